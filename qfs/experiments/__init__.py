@@ -1,0 +1,1 @@
+"""Whole experiments: config files, tables, runs, comparisons and their reports."""

@@ -1,0 +1,166 @@
+"""The rows of a text file, a workbook or a Parquet file, as text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet
+import python_calamine
+
+from qfs.core.errors import InputError, TooLargeError
+from qfs.experiments.tables.cells import parse_number
+
+MAX_BYTES = 1 << 30
+MAX_CELLS = 100_000_000
+MAX_SHEET_CELLS = 20_000_000
+MAX_COLUMNS = 25_000
+
+# In order of preference where two fit equally: a comma may also be a decimal mark.
+_SEPARATORS = "\t;|,"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def check_size(path: Path, rows: int, columns: int, limit: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS or rows * columns > limit:
+        raise TooLargeError(
+            f"{path} reaches {rows:,} rows by {columns:,} columns, and the limit is "
+            f"{MAX_COLUMNS:,} columns and {limit:,} cells. Remove rows, columns or stray cells."
+        )
+
+
+def text_rows(text: str, path: Path) -> tuple[Iterator[Row], str]:
+    """Return the rows of delimited text that hold anything, and the separator."""
+    sample = text[: 1 << 18]
+    fits = {separator: _fit(sample, separator) for separator in _SEPARATORS}
+    separator = max(fits, key=fits.__getitem__)
+    if not any(fits[separator]):
+        separator = " "
+    return _split(text, separator, path), separator
+
+
+def _fit(sample: str, separator: str) -> tuple[int, int]:
+    """How many numbers, then how many rows of equal width, a separator makes of the sample."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        reader = csv.reader(io.StringIO(sample, None), delimiter=separator, skipinitialspace=True)
+        rows.extend(islice(filter(any, reader), 200))
+    width, count = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
+    if width < 2:
+        # Notes can outnumber the rows of a short table, which then ends the sample.
+        if len(rows) < 2 or not 1 < len(rows[-1]) == len(rows[-2]):
+            return 0, 0
+        count = 2
+    numbers = sum(parse_number(cell) is not None for row in rows[-20:] for cell in row[:100])
+    return numbers, count
+
+
+def _split(text: str, separator: str, path: Path) -> Iterator[Row]:
+    # A StringIO would hold four bytes for each character.
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a quoted value does not end properly ({error}). "
+            'Close the quote, and write a quote inside a value as "".'
+        ) from error
+
+
+def sheet_rows(content: bytes, path: Path, sheet: str | None) -> tuple[list[Row], list[str]]:
+    """Return the rows of the named sheet, or else of the fullest visible one, and notes."""
+    try:
+        if content.startswith(b"PK"):
+            _check_unpacked_size(content, path)
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path} has no sheet {sheet!r}. Choose one of {book.sheet_names}.")
+        visible = [
+            about.name
+            for about in book.sheets_metadata
+            if about.visible == python_calamine.SheetVisibleEnum.Visible
+        ]
+        sheets = map(book.get_sheet_by_name, [sheet] if sheet else visible or book.sheet_names)
+        chosen = max(sheets, key=lambda each: each.height * each.width)
+        grid = chosen.to_python()
+    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} cannot be read as an Excel workbook ({error}). Save it again as .xlsx or CSV."
+        ) from error
+    first_line = chosen.start[0] + 1 if chosen.start else 1
+    rows = [Row(line, list(map(_cell_text, row))) for line, row in enumerate(grid, first_line)]
+    notes = []
+    if sheet is None and len(visible) > 1:
+        notes.append(f"Read the largest sheet, {chosen.name!r}; data.sheet names another.")
+    return [row for row in rows if any(map(str.strip, row.cells))], notes
+
+
+def _check_unpacked_size(content: bytes, path: Path) -> None:
+    """The parser fills the rectangle around a sheet's cells, so measure that first."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{path} is an archive but no .xlsx workbook. Save it as .xlsx or CSV."
+            )
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise TooLargeError(f"{path} unpacks to over {MAX_BYTES >> 20:,} MiB. Save it as CSV.")
+        for name in archive.namelist():
+            if not name.startswith("xl/worksheets/"):
+                continue
+            rows, letters = 0, {b"A"}
+            filled = rb'[<:]c\b[^<>]{0,80}?\br="([A-Z]{1,3})(\d{1,9})"[^<>]{0,200}(?<!/)>'
+            for cell in re.finditer(filled, archive.read(name)):
+                letters.add(cell[1])
+                rows = max(rows, int(cell[2]))
+            columns = max(
+                sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
+                for column in letters
+            )
+            check_size(path, rows, columns, MAX_SHEET_CELLS)
+
+
+def _cell_text(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    # A stored 1.234 is certain, so keep it from reading as a thousand and more.
+    return text + "0" if text[-4:-3] == "." else text
+
+
+def parquet_columns(content: bytes, path: Path) -> tuple[list[str], list[pa.ChunkedArray]]:
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        check_size(path, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is a damaged Parquet file ({error}). Export it again.") from error
+    names, columns = [], []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name.startswith("__index_level_"):
+            continue
+        try:
+            columns.append(column.cast(pa.string()).fill_null(""))
+        except pa.ArrowException as error:
+            raise InputError(
+                f"{path}: the column {name!r} holds {column.type}. Give each value its own column."
+            ) from error
+        names.append(name)
+    return names, columns

@@ -1,0 +1,171 @@
+"""From a path to a table of values."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qfs.core.errors import InputError
+from qfs.experiments.files import decode, read_bytes
+from qfs.experiments.tables import formats
+from qfs.experiments.tables.cells import tidy
+from qfs.experiments.tables.formats import Row
+from qfs.experiments.tables.layout import Layout, count_footer_rows, find_layout, used_width
+from qfs.experiments.tables.table import Table, list_some
+from qfs.experiments.tables.values import TextColumn
+
+_HEAD_ROWS = 200
+_FOOTER_ROWS = 50
+_BLOCK_CELLS = 100_000
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class _Grid(NamedTuple):
+    names: list[str] | None
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray
+    notes: list[str]
+
+
+def read_table(
+    path: str | Path,
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Table:
+    """Read a CSV, TSV, Excel or Parquet file, whatever its name.
+
+    Titles, empty rows and totals are skipped, and ``Table.notes`` says so. No column is removed.
+
+    Parameters
+    ----------
+    header : bool, optional
+        Whether a row holds the columns' names. By default the rows decide.
+    sheet : str, optional
+        A workbook's sheet. By default the largest.
+    decimal : {".", ","}, optional
+        Settles numbers like ``1,234`` where no other number in the table shows the mark.
+    """
+    path = Path(path)
+    content = read_bytes(path, formats.MAX_BYTES)
+    if content.startswith(b"PAR1") and (b"\0" in content or content.endswith(b"PAR1")):
+        names, columns = formats.parquet_columns(content, path)
+        lines = np.arange(1, len(columns[0]) + 1 if columns else 1)
+        grid, decimal = _Grid(names, columns, lines, []), decimal or "."
+    elif content.startswith(_WORKBOOK_SIGNATURES):
+        sheet_rows, notes = formats.sheet_rows(content, path, sheet)
+        grid = _gather(iter(sheet_rows), path, header)
+        grid.notes.extend(notes)
+    else:
+        rows, separator = formats.text_rows(decode(content, path), path)
+        grid = _gather(rows, path, header)
+        decimal = decimal or ("." if separator == "," else None)
+    if not len(grid.lines):
+        raise InputError(f"{path} has no rows of data. Check that it was saved in full.")
+    return _interpret(grid, path, decimal)
+
+
+def _gather(rows: Iterator[Row], path: Path, header: bool | None) -> _Grid:
+    """Collect the rows of data into columns, a block at a time."""
+    pending = list(islice(rows, _HEAD_ROWS))
+    if not pending:
+        raise InputError(f"{path} is empty. Check that it was saved in full.")
+    formats.check_size(path, 1, max(len(row.cells) for row in pending))
+    layout = find_layout(pending, header)
+    skipped = [row for row in pending[: layout.first_data_row] if not _is_header(row, layout)]
+    pending = pending[layout.first_data_row :]
+
+    chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
+    lines: list[int] = []
+    while pending:
+        block = list(islice(rows, max(_FOOTER_ROWS, _BLOCK_CELLS // layout.width)))
+        if block:  # The last rows wait, since they may prove to be the footer.
+            ready, pending = pending[:-_FOOTER_ROWS], pending[-_FOOTER_ROWS:] + block
+        else:
+            end = len(pending) - count_footer_rows(pending, layout)
+            ready, footer, pending = pending[:end], pending[end:], []
+            skipped += footer
+        ready = list(_data_rows(ready, layout, path, skipped))
+        lines += (row.line for row in ready)
+        formats.check_size(path, len(lines), layout.width)
+        for column, cells in zip(chunks, zip(*(r.cells for r in ready), strict=True), strict=False):
+            column.append(pa.array(cells, pa.string()))
+
+    notes = []
+    if layout.header is None:
+        notes.append("No header was found, so columns are numbered from 0 (see data.header).")
+    if skipped:
+        skipped.sort()
+        start = tidy(" ".join(skipped[0].cells))[:40]
+        which = list_some([row.line for row in skipped])
+        notes.append(f"Skipped what is not data, on line {which}: {start!r}.")
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return _Grid(layout.header and layout.header.cells, columns, np.array(lines), notes)
+
+
+def _is_header(row: Row, layout: Layout) -> bool:
+    return layout.header is not None and row.line == layout.header.line
+
+
+def _data_rows(rows: list[Row], layout: Layout, path: Path, skipped: list[Row]) -> Iterator[Row]:
+    """Yield rows of the table's width. Repeated headers and comments go to ``skipped``."""
+    width, names = layout.width, layout.header and layout.header.cells
+    for row in rows:
+        if row.cells == names and not "".join(row.cells).isdigit():
+            skipped.append(row)
+        elif len(row.cells) == width:
+            yield row
+        elif row.cells[0].startswith("#"):
+            skipped.append(row)
+        elif len(row.cells) >= layout.required_width and used_width(row.cells) <= width:
+            yield Row(row.line, list(islice(chain(row.cells, [""] * width), width)))
+        else:
+            raise InputError(
+                f"{path}, line {row.line}: found {len(row.cells)} values where the table has "
+                f"{width} columns. Give each column a value or an empty field, and put quotes "
+                "around a value that holds the separator."
+            )
+
+
+def _column_names(header: list[str] | None, width: int) -> list[str]:
+    names: dict[str, None] = {}
+    for i, cell in enumerate(header or [""] * width):
+        name = tidy(cell.removeprefix("# ") if i == 0 else cell) or f"column {i}"
+        while name in names:
+            name += f" (column {i})"
+        names[name] = None
+    return list(names)
+
+
+def _interpret(grid: _Grid, path: Path, decimal: str | None) -> Table:
+    names = _column_names(grid.names, len(grid.columns))
+    columns = [TextColumn(pc.utf8_trim_whitespace(column)) for column in grid.columns]
+    marks = {mark for column in columns for mark in column.marks}
+    shown = marks.pop() if len(marks) == 1 else None
+    index = pd.Index(grid.lines, name="line")
+    text = pa.table([column.text for column in columns], names).to_pandas(
+        types_mapper=pd.ArrowDtype
+    )
+    table = Table(str(path), text, text.set_axis(index), grid.names is not None, shown or decimal)
+    table.notes += grid.notes
+    data = {}
+    for name, column in zip(names, columns, strict=True):
+        values = column.values(table.decimal)
+        data[name] = values.data
+        table.notes += [f"The column {name!r} {note}." for note in values.notes]
+        if values.unit:
+            table.units[name] = values.unit
+        if values.problem:
+            row, reason = values.problem
+            table.problems[name] = (
+                f"{path}, line {grid.lines[row]}, column {name!r}: "
+                f"{column.text[row].as_py()[:60]!r} {reason}."
+            )
+    table.frame = pd.DataFrame(data).set_axis(index)
+    return table

@@ -1,0 +1,132 @@
+"""Turning columns of text into numbers or words."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qfs.experiments.tables.cells import Number, is_gap, parse_number, tidy, word_key
+
+# With more distinct numbers than this, a word among them is a slip and not a category like "5+".
+_MAX_NUMBERED_CATEGORIES = 10
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+
+
+@dataclass
+class Values:
+    """One column. ``problem`` is the first row that keeps it from being used, and why."""
+
+    data: np.ndarray | pd.Series
+    unit: str = ""
+    problem: tuple[int, str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+class TextColumn:
+    """A column's cells, parsed once; ``values`` then needs only the table's decimal mark."""
+
+    def __init__(self, text: pa.ChunkedArray) -> None:
+        self.text = text
+        self.marks: set[str] = set()
+        self.plain = self._as_plain_numbers()
+        if self.plain is not None:
+            return
+        encoded = text.combine_chunks().dictionary_encode()
+        self.codes = encoded.indices.to_numpy()
+        self.cells = [tidy(cell) for cell in encoded.dictionary.to_pylist()]
+        self.counts = np.bincount(self.codes, minlength=len(self.cells))
+        self.numbers: dict[int, Number] = {}
+        self.words: list[int] = []
+        for code, cell in enumerate(self.cells):
+            if number := parse_number(cell):
+                self.numbers[code] = number
+            elif not is_gap(cell, among_numbers=True):
+                self.words.append(code)
+        if not self.words:
+            certain = (n.readings for n in self.numbers.values() if len(n.readings) == 1)
+            self.marks = {mark for readings in certain for mark in readings}
+
+    def _as_plain_numbers(self) -> np.ndarray | None:
+        """The quick way, for a column that a program wrote."""
+        gaps = pc.is_in(self.text, pa.array(["", "NA", "?"]))
+        try:
+            numbers = pc.if_else(gaps, None, self.text).cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        pointed = self.text.filter(pc.match_substring(self.text, "."))
+        if len(pointed):
+            if pc.all(pc.match_substring_regex(pointed, _MAYBE_THOUSANDS)).as_py():
+                return None
+            self.marks = {"."}
+        return numbers.to_numpy()
+
+    def values(self, decimal: str | None) -> Values:
+        """``decimal`` settles numbers like ``1,234`` where the column itself does not."""
+        if self.plain is not None:
+            return self._finish(self.plain)
+        units = Counter(number.unit for number in self.numbers.values() if number.unit)
+        if self.words or len(units) > 1 or not self.numbers:
+            return self._as_words(units)
+        mark = next(iter(self.marks)) if len(self.marks) == 1 else decimal
+        lookup = np.full(len(self.cells), np.nan)
+        for code, number in self.numbers.items():
+            if mark is None and number.is_ambiguous and "," in self.cells[code]:
+                reason = (
+                    f"could mean {number.value(','):g} or {number.value('.'):g}. "
+                    "Set data.decimal to ',' or '.', or remove the thousands separators"
+                )
+                return Values(self._words(), problem=(self._first_row(code), reason))
+            lookup[code] = number.value(mark or ".")
+        return self._finish(lookup[self.codes], next(iter(units), ""))
+
+    @staticmethod
+    def _finish(numbers: np.ndarray, unit: str = "") -> Values:
+        if np.isinf(numbers).any():
+            reason = "is infinite. Correct the cell, or empty it"
+            return Values(numbers, unit, (int(np.isinf(numbers).argmax()), reason))
+        whole = (numbers == np.round(numbers)).all() and (np.abs(numbers) < 2**53).all()
+        return Values(numbers.astype(np.int64) if whole else numbers, unit)
+
+    def _as_words(self, units: Counter[str]) -> Values:
+        values = Values(self._words())
+        mostly_numbers = self.counts[list(self.numbers)].sum() >= 4 * self.counts[self.words].sum()
+        if mostly_numbers and len(self.numbers) > _MAX_NUMBERED_CATEGORIES:
+            if self.words and len(units) <= 1:
+                reason = "is not a number, unlike the rest. Correct the cell, or empty it"
+                values.problem = self._first_row(self.words[0]), reason
+            elif not self.words and len(units) <= 3 and " " in self.cells[min(self.numbers)]:
+                usual = units.most_common(1)[0][0]
+                odd = next(c for c, n in self.numbers.items() if n.unit not in ("", usual))
+                reason = f"is not in {usual}, unlike the rest. Give the column one unit"
+                values.problem = self._first_row(odd), reason
+        elif mostly_numbers and self.words:
+            values.notes.append(f"holds {self.cells[self.words[0]]!r}, so it is read as text")
+        kept = set(values.data.dropna().unique())
+        merged = [cell for cell in self.cells if cell not in kept and not is_gap(cell)]
+        if merged:
+            values.notes.append(f"has other spellings, such as {merged[0]!r}, which were merged")
+        elif len(cased := Counter(word.casefold() for word in kept)) < len(kept):
+            twins = sorted(word for word in kept if word.casefold() == cased.most_common(1)[0][0])
+            values.notes.append(f"holds {twins[0]!r} and {twins[1]!r}, kept as different values")
+        return values
+
+    def _words(self) -> pd.Series:
+        """Each word in its commonest spelling, with gaps missing."""
+        words = [cell for cell in self.cells if not is_gap(cell)]
+        # Among codes such as EU and AS, NA is one more code.
+        are_codes = len(words) > 1 and all(
+            len(w) == 2 and w.isalpha() and w.isupper() for w in words
+        )
+        spellings: dict[str, str] = {}
+        lookup = np.full(len(self.cells), None, dtype=object)
+        for code in np.argsort(-self.counts, kind="stable"):
+            cell = self.cells[code]
+            if not is_gap(cell) or (are_codes and cell == "NA"):
+                lookup[code] = spellings.setdefault(word_key(cell), cell)
+        return pd.Series(lookup[self.codes], dtype=object)
+
+    def _first_row(self, code: int) -> int:
+        return int((self.codes == code).argmax())
