@@ -26,9 +26,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(content: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(content).best()
+    # With no sample to judge, the first encoding that fits is taken. Judging misreads valid UTF-8
+    # that is mostly digits.
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1
+    ).best()
     if match is None:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return str(match)
 
 

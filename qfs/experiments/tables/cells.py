@@ -28,6 +28,7 @@ _NUMBER = re.compile(
     r"(?P<digits>[+-]?(?:\d[\d.,'’ ]{0,400}(?<! )|[.,]\d+))(?P<exponent>[eE][+-]?\d+)?"
     rf" ?(?P<unit>[%{_CURRENCY}]|°?[^\W\d_]{{1,8}}(?:/[^\W\d_]{{1,4}})?[23]?|°)?"
 )
+_ACCOUNTING_NEGATIVE = re.compile(r"\(([^+\-()]+)\)|([\d.,]+)-")
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group}'’ ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
@@ -62,6 +63,8 @@ def parse_number(cell: str) -> Number | None:
     cell = unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
     if cell.lower() in ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"):
         return Number(dict.fromkeys(".,", float(cell)), "")
+    if accounting := _ACCOUNTING_NEGATIVE.fullmatch(cell):
+        cell = "-" + (accounting[1] or accounting[2])
     match = _NUMBER.fullmatch(cell)
     if match is None:
         return None

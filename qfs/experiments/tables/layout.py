@@ -33,6 +33,10 @@ def _unit(cell: str) -> str | None:
     return None if number is None else number.unit
 
 
+def _is_rule(row: Row) -> bool:
+    return not "".join(row.cells).strip("-=:[] ")
+
+
 class _Columns:
     """What the first rows say of each column, against which one row can be judged."""
 
@@ -116,7 +120,9 @@ def find_layout(rows: list[Row], header: bool | None) -> Layout:
     if candidates and header is not False:
         names = max(candidates, key=lambda row: _header_rank(row, rows))
         start = rows.index(names) + 1
-        while start < len(preamble) and is_names(rows[start]):  # a row of units
+        while start < len(rows) and (
+            _is_rule(rows[start]) or (start < len(preamble) and is_names(rows[start]))  # units
+        ):
             start += 1
         return _layout(names, start, rows, columns)
 
