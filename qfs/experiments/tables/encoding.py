@@ -65,7 +65,7 @@ class CategoryColumn(_Saved):
 
     def encode(self, table: Table, name: str) -> np.ndarray:
         known = {word_key(category): i for i, category in enumerate(self.categories)}
-        words = table.words(name).fillna(self.categories[0])
+        words = table.words(name).fillna("" if "" in self.categories else self.categories[0])
         places = {word: known.get(word_key(word), -1) for word in words.unique()}
         if unseen := [word for word, place in places.items() if place < 0]:
             table.notes.append(
@@ -97,11 +97,13 @@ class Encoding(_Saved):
                 fill = float(values.median()) if len(values) else 0.0
                 columns.append(NumberColumn(name=name, fill=fill, unit=table.units.get(name, "")))
             else:
-                counts = Counter(values).items()
+                # One word and gaps is a tick box, where a gap is the other answer.
+                is_tick_box = values.nunique() <= 1
+                counts = Counter(
+                    table.values(name).loc[lines].fillna("") if is_tick_box else values
+                ).items()
                 ranked = [word for word, _ in sorted(counts, key=lambda item: (-item[1], item[0]))]
-                columns.append(
-                    CategoryColumn(name=name, categories=ranked[:MAX_CATEGORIES] or [""])
-                )
+                columns.append(CategoryColumn(name=name, categories=ranked[:MAX_CATEGORIES]))
         return cls.model_validate(
             {
                 "columns": columns,

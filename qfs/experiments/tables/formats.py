@@ -90,7 +90,9 @@ def sheet_rows(content: bytes, path: Path, sheet: str | None) -> tuple[list[Row]
     try:
         if content.startswith(b"PK"):
             _check_unpacked_size(content, path)
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = python_calamine.CalamineWorkbook.from_filelike(
+            io.BytesIO(content), load_merged_cells=False
+        )
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}. Choose one of {book.sheet_names}.")
         visible = [

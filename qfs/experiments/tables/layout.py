@@ -65,13 +65,15 @@ class _Columns:
     def holds_names(self, row: Row) -> bool:
         """Whether more of the row's cells are out of place in their columns than at home."""
         strange = familiar = 0
+        # pandas leaves its column of row numbers unnamed.
+        only_words = not self.numeric or (set(self.numeric) == {0} and not row.cells[0])
         for i, cell in self._values(row):
             if i in self.numeric:
                 fits = _unit(cell) in ("", self.numeric[i])
                 familiar, strange = familiar + fits, strange + (not fits)
             elif cell in self._others(row, i):
                 familiar += 1
-            elif not self.numeric:
+            elif only_words:
                 strange += 1
         return strange > familiar
 

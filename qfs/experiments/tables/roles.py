@@ -115,6 +115,8 @@ def _why_useless(table: Table, name: str) -> str | None:
     values = table.frame[name].dropna()
     if values.empty:
         return "empty"
+    if len(values) == 1 < len(table.frame) / 10:
+        return "empty but for one cell"
     numeric = table.is_numeric(name)
     if numeric and not _is_whole(values):
         return None
@@ -146,3 +148,15 @@ def _is_named_like_an_id(name: str) -> bool:
 
 def _is_whole(values: pd.Series) -> bool:
     return bool(((values % 1 == 0) & (values.abs() < 2**63)).all())
+
+
+def note_copies_of_target(table: Table, features: list[str], labels: pd.Series) -> None:
+    """A column that all but repeats the target is usually an earlier prediction of it."""
+    # A constant column matches the commonest label without telling anything.
+    enough = 1 - 0.2 * (1 - labels.value_counts(normalize=True).max())
+    for name in features:
+        if (table.frame[name].loc[labels.index].to_numpy() == labels.to_numpy()).mean() >= enough:
+            table.notes.append(
+                f"The column {name!r} all but equals the target. If it gives the answer away, "
+                "leave it out with data.drop."
+            )
