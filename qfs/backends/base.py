@@ -1,0 +1,187 @@
+"""A backend says what it can do, and runs batches. Everything else happens in the core."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from qfs.backends.noise import NoiseModel
+from qfs.circuits import GATES, Batch, Circuit, PairBatch, Result
+from qfs.core import registry
+from qfs.core.component import Settings
+from qfs.core.errors import InputError, UnsupportedError
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a backend can do. The core sends it nothing else.
+
+    Attributes
+    ----------
+    exact : set of str
+        The measurements it gives without shots, among "states", "probabilities", "expectations"
+        and "weighted". From "states" or "probabilities" the core derives the rest.
+    sampled : set of str
+        The measurements it gives with shots: "samples", and optionally "weighted".
+    gates : set of str
+        The gates it takes. The core rewrites all others into these.
+    max_qubits, max_shots : int or None
+        Its width, and the most shots for one circuit.
+    max_rows, max_executions : int or None
+        The most circuits, and the most circuits times shots, in one call or job.
+    default_shots : int
+        Used when it has no exact measurement and the user names no count.
+    pairs : bool
+        It implements ``run_pairs``.
+    gradients : bool
+        It differentiates circuits itself.
+    closed_forms : bool
+        A feature map's closed form may stand in for its circuit. Never true of a vendor.
+    noisy : bool
+        It has noise, real or simulated. Its probabilities and samples include readout error.
+    seeded : bool
+        A batch's seed fixes its samples.
+    keeps_folds : bool
+        It runs gates as given, and cancels none across a barrier.
+    remote, paid : bool
+        It takes jobs through ``submit`` and ``fetch``; running on it costs money or quota.
+    """
+
+    exact: frozenset[str] = frozenset()
+    sampled: frozenset[str] = frozenset({"samples"})
+    gates: frozenset[str] = frozenset(GATES)
+    max_qubits: int | None = None
+    max_shots: int | None = None
+    max_rows: int | None = 2048
+    max_executions: int | None = None
+    default_shots: int = 1024
+    pairs: bool = False
+    gradients: bool = False
+    closed_forms: bool = False
+    noisy: bool = False
+    seeded: bool = True
+    keeps_folds: bool = True
+    remote: bool = False
+    paid: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("exact", "sampled", "gates"):
+            object.__setattr__(self, name, frozenset(getattr(self, name)))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A compiled circuit. Qubit ``q`` of the original begins at ``start[q]``, ends at ``end[q]``.
+
+    The compiled circuit holds only the qubits in use; its ``layout`` names the physical ones.
+    """
+
+    circuit: Circuit
+    start: tuple[int, ...]
+    end: tuple[int, ...]
+
+    @classmethod
+    def in_place(cls, circuit: Circuit) -> "Placement":
+        qubits = tuple(range(circuit.n_qubits))
+        return cls(circuit, qubits, qubits)
+
+
+class Options(Settings):
+    """The base of a backend's own settings. As it is, it accepts none."""
+
+
+class Backend(ABC):
+    """A simulator or device. Subclasses give ``capabilities`` and ``run``.
+
+    Parameters
+    ----------
+    device : str
+        The part of the backend's name after the first colon.
+    noise : NoiseModel, str or None
+        Refused unless the class sets ``takes_noise``. A string names a device to imitate.
+    options : mapping, optional
+        Checked against the class's ``Options``.
+    """
+
+    Options: ClassVar[type[Options]] = Options
+    takes_noise: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        device: str = "",
+        noise: NoiseModel | str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.device = device
+        self.name = device or type(self).__name__  # open_backend puts the full name here
+        if noise is not None and not self.takes_noise:
+            raise UnsupportedError(
+                f"{self.name!r} cannot apply `noise`. Leave it out, or use the backend 'native'."
+            )
+        self.noise = noise
+        try:
+            self.options: Any = self.Options(**(options or {}))
+        except InputError as error:
+            raise InputError(f"options of {self.name!r}: {error}") from None
+
+    @classmethod
+    def create(
+        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
+    ) -> "Backend":
+        """The backend for a device. A vendor with several classes chooses among them here."""
+        if device not in (known := cls.devices()):
+            raise InputError(
+                f"Unknown device {device!r}. After the colon, use one of: {', '.join(known)}."
+                if any(known)
+                else f"This backend has no devices to choose from: leave out ':{device}'."
+            )
+        return cls(device, noise, options)
+
+    @classmethod
+    def devices(cls) -> list[str]:
+        """What may follow the colon, found without a network. ``""`` is the bare name."""
+        return [""]
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> Capabilities: ...
+
+    @abstractmethod
+    def run(self, batch: Batch) -> Result:
+        """Run every row. The batch is never empty, and stays within the capabilities.
+
+        Each angle is a finite float, or a ``Slot`` for the column ``batch.values[:, slot.index]``.
+        """
+
+    def run_pairs(self, batch: PairBatch) -> Result:
+        """Run a whole batch of pairs, in bounded memory. Needs ``capabilities.pairs``."""
+        raise NotImplementedError
+
+    def compile(self, circuit: Circuit) -> Placement:
+        """Fit a circuit to the device's qubits and gates, keeping its slots and barriers.
+
+        Afterwards the core only inverts it, repeats gates and adds one-qubit gates.
+        """
+        return Placement.in_place(circuit)
+
+    def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
+        """Whether state vectors are the best way to this circuit's exact overlaps."""
+        return "states" in self.capabilities.exact
+
+    def __sklearn_clone__(self) -> Self:
+        return self  # a device is shared, not copied
+
+    def __repr__(self) -> str:
+        return f"<Backend {self.name}>"
+
+
+def open_backend(
+    name: str, noise: NoiseModel | str | None = None, options: Mapping[str, Any] | None = None
+) -> Backend:
+    """The backend with a name such as ``"native"`` or ``"vendor:device"``."""
+    prefix, _, device = name.strip().partition(":")
+    backend: Backend = registry.lookup("backend", prefix.lower()).create(
+        device, noise, options or {}
+    )
+    backend.name = f"{prefix.lower()}:{device}" if device else prefix.lower()
+    return backend

@@ -1,0 +1,44 @@
+"""The neutral circuit and the batch: what every backend runs.
+
+Qubit 0 is the most significant bit of a state's index and comes first in a bit string.
+Rotations are exp(-i angle P / 2). Circuits are equal up to a global phase.
+"""
+
+from qfs.circuits.angles import Angle, Call, Expression, Slot, features, weights
+from qfs.circuits.batch import AnyBatch, Batch, PairBatch, Pairs, Result
+from qfs.circuits.circuit import Circuit, Op, gate
+from qfs.circuits.gates import GATES
+from qfs.circuits.measurements import (
+    Expectations,
+    Measurement,
+    Probabilities,
+    Samples,
+    States,
+    Weighted,
+)
+from qfs.circuits.translation import translate
+
+__all__ = [
+    "GATES",
+    "Angle",
+    "AnyBatch",
+    "Batch",
+    "Call",
+    "Circuit",
+    "Expectations",
+    "Expression",
+    "Measurement",
+    "Op",
+    "PairBatch",
+    "Pairs",
+    "Probabilities",
+    "Result",
+    "Samples",
+    "Slot",
+    "States",
+    "Weighted",
+    "features",
+    "gate",
+    "translate",
+    "weights",
+]

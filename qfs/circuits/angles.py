@@ -1,0 +1,154 @@
+"""Gate angles as expressions of features and weights."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "pow": np.power,
+    "neg": np.negative,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "arcsin": np.arcsin,
+    "arccos": np.arccos,
+    "arctan": np.arctan,
+    "tanh": np.tanh,
+    "exp": np.exp,
+    "log": np.log,
+    "sqrt": np.sqrt,
+}
+
+
+def _operator(function: str, reflected: bool = False) -> Callable[["Expression", Any], "Call"]:
+    def apply(self: "Expression", other: Any) -> "Call":
+        if not isinstance(other, Expression | Real):
+            return NotImplemented
+        operands = (self, as_angle(other))
+        return Call(function, operands[::-1] if reflected else operands)
+
+    return apply
+
+
+def _function(function: str) -> Callable[["Expression"], "Call"]:
+    return lambda self: Call(function, (self,))
+
+
+class Expression:
+    """An angle that depends on slots. Arithmetic and NumPy's ``np.sin`` and its like build more."""
+
+    __slots__ = ()
+
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", True)
+    __truediv__, __rtruediv__ = _operator("div"), _operator("div", True)
+    __pow__, __rpow__ = _operator("pow"), _operator("pow", True)
+
+    sin, cos, tan = _function("sin"), _function("cos"), _function("tan")
+    arcsin, arccos, arctan = _function("arcsin"), _function("arccos"), _function("arctan")
+    tanh, exp, log, sqrt = _function("tanh"), _function("exp"), _function("log"), _function("sqrt")
+
+    def __neg__(self) -> "Angle":
+        if isinstance(self, Call) and self.function == "neg":
+            return self.arguments[0]
+        return Call("neg", (self,))
+
+
+@dataclass(frozen=True, slots=True)
+class Slot(Expression):
+    """Feature number ``index``, or weight number ``index`` if ``is_weight``."""
+
+    index: int
+    is_weight: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Expression):
+    """One of :data:`FUNCTIONS` applied to other angles."""
+
+    function: str
+    arguments: tuple["Angle", ...]
+
+
+Angle = float | Expression
+
+
+def as_angle(value: Any) -> Angle:
+    return value if isinstance(value, Expression) else float(value)
+
+
+def features(count: int) -> list[Slot]:
+    return [Slot(index) for index in range(count)]
+
+
+def weights(count: int) -> list[Slot]:
+    return [Slot(index, is_weight=True) for index in range(count)]
+
+
+def slots_of(angle: Angle) -> Iterator[Slot]:
+    if isinstance(angle, Slot):
+        yield angle
+    elif isinstance(angle, Call):
+        for argument in angle.arguments:
+            yield from slots_of(argument)
+
+
+def evaluate(angle: Angle, value_of: Callable[[Slot], Any]) -> Any:
+    """The angle's value, given each slot's as a number or an array."""
+    if isinstance(angle, Slot):
+        return value_of(angle)
+    if isinstance(angle, Call):
+        return FUNCTIONS[angle.function](*[evaluate(part, value_of) for part in angle.arguments])
+    return angle
+
+
+def substitute(angle: Angle, replacement: Callable[[Slot], Angle]) -> Angle:
+    """The angle with its slots replaced, as a plain number if none remains."""
+    if isinstance(angle, Slot):
+        return as_angle(replacement(angle))
+    if not isinstance(angle, Call):
+        return angle
+    arguments = tuple(substitute(part, replacement) for part in angle.arguments)
+    if any(isinstance(part, Expression) for part in arguments):
+        return Call(angle.function, arguments)
+    return float(FUNCTIONS[angle.function](*arguments))
+
+
+_PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
+    "add": lambda a, b: (1.0, 1.0),
+    "sub": lambda a, b: (1.0, -1.0),
+    "mul": lambda a, b: (b, a),
+    "div": lambda a, b: (1 / b, -a / b**2),
+    "pow": lambda a, b: (b * a ** (b - 1), a**b * np.log(np.where(a > 0, a, 1.0))),
+    "neg": lambda a: (-1.0,),
+    "sin": lambda a: (np.cos(a),),
+    "cos": lambda a: (-np.sin(a),),
+    "tan": lambda a: (np.cos(a) ** -2,),
+    "arcsin": lambda a: ((1 - a**2) ** -0.5,),
+    "arccos": lambda a: (-((1 - a**2) ** -0.5),),
+    "arctan": lambda a: (1 / (1 + a**2),),
+    "tanh": lambda a: (np.cosh(a) ** -2,),
+    "exp": lambda a: (np.exp(a),),
+    "log": lambda a: (1 / a,),
+    "sqrt": lambda a: (0.5 / np.sqrt(a),),
+}
+
+
+def derivative(angle: Angle, slot: Slot, value_of: Callable[[Slot], Any]) -> Any:
+    """The value of d angle / d slot, given each slot's value."""
+    if not isinstance(angle, Call):
+        return float(angle == slot)
+    values = [np.asarray(evaluate(part, value_of)) for part in angle.arguments]
+    return sum(
+        partial * derivative(part, slot, value_of)
+        for part, partial in zip(angle.arguments, _PARTIALS[angle.function](*values), strict=True)
+        if slot in slots_of(part)
+    )

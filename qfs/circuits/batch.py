@@ -1,0 +1,240 @@
+"""The unit of work: one parametrised circuit, a table of values, and what to measure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from qfs.circuits.angles import Slot
+from qfs.circuits.circuit import Circuit, gate
+from qfs.circuits.measurements import Measurement, Samples, n_values
+from qfs.core.digest import digest
+from qfs.core.errors import InputError
+
+
+def _checked_table(circuit: Circuit, values: Any) -> np.ndarray:
+    table = np.asarray(values, dtype=float)
+    if table.ndim != 2 or table.shape[1] != circuit.n_columns:
+        raise InputError(
+            f"The circuit has {circuit.n_features} features and {circuit.n_weights} weights, so "
+            f"its values need the shape (rows, {circuit.n_columns}), not {table.shape}."
+        )
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """``circuit`` run once for each row of ``values``. ``shots=None`` asks for exact values."""
+
+    circuit: Circuit
+    values: np.ndarray
+    measurement: Measurement
+    shots: int | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", _checked_table(self.circuit, self.values))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def digest(self) -> str:
+        """Names all that affects the answer, except the seed."""
+        return digest(self.circuit.digest, self.values, self.measurement, self.shots)
+
+    def rows(self, start: int, stop: int) -> "Batch":
+        return replace(self, values=self.values[start:stop])
+
+    def transformed(self, rewrite: Callable[[Circuit], Circuit]) -> "Batch":
+        return replace(self, circuit=rewrite(self.circuit))
+
+    def extended(self, ops: Sequence[Any]) -> "Batch":
+        """With fixed gates added at the end."""
+        return self.transformed(lambda circuit: circuit.with_ops([*circuit.ops, *ops]))
+
+    def lowered(self) -> "Batch":
+        circuit, values = self.circuit.lowered(self.values)
+        return replace(self, circuit=circuit, values=values)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Index pairs (i, j) in row-major order, produced on demand.
+
+    A ``"triangle"`` holds i < j of a square, and a ``"diagonal"`` i == j.
+    """
+
+    shape: Literal["rectangle", "triangle", "diagonal"]
+    n_left: int
+    n_right: int
+
+    def __len__(self) -> int:
+        if self.shape == "rectangle":
+            return self.n_left * self.n_right
+        return self.n_left if self.shape == "diagonal" else self.n_left * (self.n_left - 1) // 2
+
+    def indices(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        flat = np.arange(start, len(self) if stop is None else min(stop, len(self)))
+        if self.shape == "rectangle":
+            return np.divmod(flat, max(self.n_right, 1))
+        if self.shape == "diagonal":
+            return flat, flat
+        rows = np.arange(self.n_left)
+        first_of_row = rows * (2 * self.n_left - rows - 1) // 2
+        i = np.searchsorted(first_of_row, flat, side="right") - 1
+        return i, flat - first_of_row[i] + i + 1
+
+    def to_matrix(self, values: np.ndarray, diagonal: float) -> np.ndarray:
+        """One value for each pair, as a matrix. A triangle is mirrored around ``diagonal``."""
+        if self.shape != "triangle":
+            return values.reshape(self.n_left, -1 if self.shape == "diagonal" else self.n_right)
+        from scipy.spatial.distance import squareform
+
+        matrix = squareform(values, checks=False)
+        np.fill_diagonal(matrix, diagonal)
+        return matrix
+
+
+@lru_cache(maxsize=64)
+def _joined(first: Circuit, second: Circuit) -> Circuit:
+    offset = first.n_columns
+    ops = [
+        *first.substituted(lambda slot: Slot(first.column(slot))),
+        gate("barrier"),
+        *second.substituted(lambda slot: Slot(offset + second.column(slot))),
+    ]
+    return Circuit(first.n_qubits, ops, offset + second.n_columns, layout=first.layout)
+
+
+@dataclass(frozen=True, eq=False)
+class PairBatch:
+    """For each pair (i, j): ``first`` with ``left[i]``, a barrier, ``second`` with ``right[j]``.
+
+    Keeping the halves apart lets a simulator evolve each row once instead of each pair.
+    """
+
+    first: Circuit
+    second: Circuit
+    left: np.ndarray
+    right: np.ndarray
+    pairs: Pairs
+    measurement: Measurement
+    shots: int | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "left", _checked_table(self.first, self.left))
+        object.__setattr__(self, "right", _checked_table(self.second, self.right))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def circuit(self) -> Circuit:
+        """Both halves as one circuit, whose table is a left row followed by a right row."""
+        return _joined(self.first, self.second)
+
+    @property
+    def digest(self) -> str:
+        """Names all that affects the answer, except the seed."""
+        halves = (self.first.digest, self.second.digest)
+        return digest(halves, self.left, self.right, self.pairs, self.measurement, self.shots)
+
+    def rows(self, start: int, stop: int) -> Batch:
+        """Some of the pairs, as a plain batch."""
+        i, j = self.pairs.indices(start, stop)
+        values = np.hstack([self.left[i], self.right[j]])
+        return Batch(self.circuit, values, self.measurement, self.shots, self.seed)
+
+    def transformed(self, rewrite: Callable[[Circuit], Circuit]) -> "PairBatch":
+        return replace(self, first=rewrite(self.first), second=rewrite(self.second))
+
+    def extended(self, ops: Sequence[Any]) -> "PairBatch":
+        """With fixed gates added at the end."""
+        return replace(self, second=self.second.with_ops([*self.second.ops, *ops]))
+
+    def lowered(self) -> "PairBatch":
+        first, left = self.first.lowered(self.left)
+        second, right = self.second.lowered(self.right)
+        return replace(self, first=first, second=second, left=left, right=right)
+
+
+AnyBatch = Batch | PairBatch
+
+
+def result_shape(batch: AnyBatch) -> tuple[int, ...]:
+    last = n_values(batch.measurement, batch.circuit.n_qubits)
+    if isinstance(batch.measurement, Samples):
+        return len(batch), batch.shots or 0, last
+    return len(batch), last
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Measured values, and what is known of their quality.
+
+    Attributes
+    ----------
+    values : ndarray
+        In the shape that the measurement states.
+    variances : ndarray or None
+        The estimated variance of each value; None for exact values and for samples.
+    raw : ndarray or None
+        The values before mitigation; None if there was none.
+    clipped : int
+        How many mitigated values fell outside their range and were clipped to it.
+    notes : tuple of str
+        What the user should be told, such as a fit that fell back to a simpler one.
+    info : dict
+        JSON values about the run, such as ``layout``, ``depth`` and ``two_qubit_gates``.
+    """
+
+    values: np.ndarray
+    variances: np.ndarray | None = None
+    raw: np.ndarray | None = None
+    clipped: int = 0
+    notes: tuple[str, ...] = ()
+    info: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def standard_errors(self) -> np.ndarray | None:
+        return None if self.variances is None else np.sqrt(self.variances)
+
+    @property
+    def unmitigated(self) -> np.ndarray:
+        return self.values if self.raw is None else self.raw
+
+    @classmethod
+    def derived(
+        cls,
+        sources: Sequence["Result"],
+        values: np.ndarray,
+        variances: np.ndarray | None = None,
+        raw: np.ndarray | None = None,
+    ) -> "Result":
+        """New values that keep their sources' clip counts, notes and info (the first's wins)."""
+        return cls(
+            values,
+            variances,
+            raw,
+            clipped=sum(source.clipped for source in sources),
+            notes=tuple(dict.fromkeys(note for source in sources for note in source.notes)),
+            info={key: item for source in reversed(sources) for key, item in source.info.items()},
+        )
+
+    @classmethod
+    def merged(
+        cls, sources: Sequence["Result"], merge: Callable[[list[np.ndarray]], np.ndarray]
+    ) -> "Result":
+        """Results rearranged into one: ``merge`` moves entries about and computes nothing."""
+        variances = [source.variances for source in sources if source.variances is not None]
+        mitigated = any(source.raw is not None for source in sources)
+        return cls.derived(
+            sources,
+            merge([source.values for source in sources]),
+            merge(variances) if len(variances) == len(sources) else None,
+            merge([source.unmitigated for source in sources]) if mitigated else None,
+        )

@@ -1,0 +1,191 @@
+"""An immutable parametrised circuit."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qfs.circuits.angles import Angle, Expression, Slot, as_angle, evaluate, slots_of, substitute
+from qfs.circuits.gates import BARRIER, GATES
+from qfs.core.digest import digest
+from qfs.core.errors import InputError
+from qfs.core.validation import suggestion
+
+_INVERSES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
+
+
+class Op(NamedTuple):
+    """One gate, or a barrier, which has no qubits. Build it with :func:`gate`."""
+
+    name: str
+    qubits: tuple[int, ...] = ()
+    angles: tuple[Angle, ...] = ()
+
+    def inverse(self) -> list["Op"]:
+        if self.name == "iswap":
+            return [self, Op("z", self.qubits[:1]), Op("z", self.qubits[1:])]
+        angles = [-angle for angle in self.angles]
+        if self.name == "u":
+            angles = [angles[0], angles[2], angles[1]]
+        return [Op(_INVERSES.get(self.name, self.name), self.qubits, tuple(angles))]
+
+
+def gate(name: str, qubits: int | Iterable[int] = (), *angles: Any) -> Op:
+    """``gate("h", 0)``, ``gate("rzz", (0, 1), 2 * x[0])`` or ``gate("barrier")``."""
+    if name == BARRIER:
+        return Op(BARRIER)
+    if name not in GATES:
+        raise InputError(f"Unknown gate {name!r}. {suggestion(name, GATES)}")
+    targets = tuple(map(int, qubits)) if isinstance(qubits, Iterable) else (int(qubits),)
+    known = GATES[name]
+    if not len(targets) == len(set(targets)) == known.n_qubits or len(angles) != known.n_angles:
+        raise InputError(
+            f"The gate {name!r} takes {known.n_qubits} different qubit(s) and {known.n_angles} "
+            f"angle(s), but got the qubits {targets} and {len(angles)} angle(s)."
+        )
+    return Op(name, targets, tuple(map(as_angle, angles)))
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Circuit:
+    """Gates in time order, applied to all zeros.
+
+    A table of values for it has ``n_features + n_weights`` columns, features first. Both counts
+    default to the highest slot in use. On a circuit compiled for a device, ``layout[q]`` is the
+    physical qubit that qubit ``q`` stands for.
+
+    >>> from qfs.circuits import features
+    >>> x = features(2)
+    >>> Circuit(2, [gate("h", 0), gate("rzz", (0, 1), x[0] * x[1])])
+    <Circuit: 2 qubits, 2 gates, 2 features, 0 weights>
+    """
+
+    n_qubits: int
+    ops: tuple[Op, ...]
+    n_features: int
+    n_weights: int
+    layout: tuple[int, ...] | None
+
+    def __init__(
+        self,
+        n_qubits: int,
+        ops: Iterable[Op] = (),
+        n_features: int = 0,
+        n_weights: int = 0,
+        layout: Sequence[int] | None = None,
+    ) -> None:
+        ops = tuple(ops)
+        counts = [n_features, n_weights]
+        for op in set(ops):
+            if op.qubits and not 0 <= min(op.qubits) <= max(op.qubits) < n_qubits:
+                raise InputError(
+                    f"The gate {op.name!r} acts on the qubits {op.qubits}, but the circuit has "
+                    f"only 0 to {n_qubits - 1}."
+                )
+            for angle in op.angles:
+                for slot in slots_of(angle):
+                    counts[slot.is_weight] = max(counts[slot.is_weight], slot.index + 1)
+        self.__dict__.update(
+            n_qubits=int(n_qubits),
+            ops=ops,
+            n_features=int(counts[0]),
+            n_weights=int(counts[1]),
+            layout=None if layout is None else tuple(map(int, layout)),
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.n_qubits, self.ops, self.n_features, self.n_weights, self.layout)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Circuit) and (self is other or self.digest == other.digest)
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Circuit: {self.n_qubits} qubits, {len(self.gates)} gates, "
+            f"{self.n_features} features, {self.n_weights} weights>"
+        )
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_features + self.n_weights
+
+    @cached_property
+    def gates(self) -> tuple[Op, ...]:
+        """The ops without the barriers."""
+        return tuple(op for op in self.ops if op.name != BARRIER)
+
+    @cached_property
+    def depth(self) -> int:
+        levels = [0] * self.n_qubits
+        for op in self.ops:
+            qubits = op.qubits or range(self.n_qubits)
+            level = max(levels[q] for q in qubits) + (op.name != BARRIER)
+            for q in qubits:
+                levels[q] = level
+        return max(levels, default=0)
+
+    @cached_property
+    def two_qubit_gates(self) -> int:
+        return sum(len(op.qubits) > 1 for op in self.ops)
+
+    def column(self, slot: Slot) -> int:
+        """Where a slot's values are in a table."""
+        return slot.index + (self.n_features if slot.is_weight else 0)
+
+    def with_ops(self, ops: Iterable[Op]) -> "Circuit":
+        """Other gates on the same qubits, slots and layout."""
+        return replace(self, ops=tuple(ops))
+
+    def inverse(self) -> "Circuit":
+        return self.with_ops(undo for op in reversed(self.ops) for undo in op.inverse())
+
+    def substituted(self, replacement: Callable[[Slot], Angle]) -> list[Op]:
+        """The ops, with every slot replaced by a number or another expression."""
+        return [
+            op._replace(angles=tuple(substitute(angle, replacement) for angle in op.angles))
+            for op in self.ops
+        ]
+
+    def bound(self, row: Sequence[float] | np.ndarray) -> "Circuit":
+        """The circuit for one row of a table: all its angles are numbers."""
+        ops = self.substituted(lambda slot: float(row[self.column(slot)]))
+        return Circuit(self.n_qubits, ops, layout=self.layout)
+
+    @cached_property
+    def _lowered(self) -> tuple["Circuit", tuple[Expression, ...]]:
+        slots: dict[Expression, Slot] = {}
+
+        def plain(angle: Angle) -> Angle:
+            if isinstance(angle, Expression):
+                return slots.setdefault(angle, Slot(len(slots)))
+            if not np.isfinite(angle):
+                raise InputError(f"A gate's angle is {angle}. Check the circuit's constants.")
+            return angle
+
+        ops = [op._replace(angles=tuple(map(plain, op.angles))) for op in self.ops]
+        return Circuit(self.n_qubits, ops, layout=self.layout), tuple(slots)
+
+    def lowered(self, values: np.ndarray) -> tuple["Circuit", np.ndarray]:
+        """An equal circuit and table in which each angle is a number or a bare feature slot.
+
+        This is the form that backends get. Equal expressions share a column.
+        """
+        circuit, expressions = self._lowered
+        columns = np.ascontiguousarray(values.T)
+        table = np.empty((len(expressions), len(values)))
+        with np.errstate(all="ignore"):
+            for index, expression in enumerate(expressions):
+                table[index] = evaluate(expression, lambda slot: columns[self.column(slot)])
+        if not np.isfinite(table).all():
+            row = np.flatnonzero(~np.isfinite(table).all(axis=0))[0]
+            raise InputError(
+                f"Row {row} gives a gate an angle that is NaN or infinite. Keep the features "
+                "within the range on which the circuit's expressions are defined."
+            )
+        return circuit, np.ascontiguousarray(table.T)

@@ -1,0 +1,123 @@
+"""Derives a measurement's values from states, whole distributions or samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qfs.circuits.batch import Result
+from qfs.circuits.gates import PAULIS
+from qfs.circuits.measurements import Expectations, Measurement, Probabilities, States, Weighted
+
+
+def bits_of(indices: np.ndarray, n_bits: int) -> np.ndarray:
+    """Outcome numbers as uint8 bits along a new last axis, most significant first."""
+    bits = np.empty((*np.shape(indices), n_bits), dtype=np.uint8)
+    for position in range(n_bits):
+        bits[..., position] = (indices >> (n_bits - 1 - position)) & 1
+    return bits
+
+
+def marginal(probabilities: np.ndarray, qubits: Sequence[int]) -> np.ndarray:
+    """From (rows, 2**n) over all qubits to the distribution of ``qubits``, in their order."""
+    rows, size = probabilities.shape
+    n = size.bit_length() - 1
+    if list(qubits) == list(range(n)):
+        return probabilities
+    others = [q for q in range(n) if q not in qubits]
+    ordered = probabilities.reshape(rows, *[2] * n).transpose(
+        0, *[q + 1 for q in [*qubits, *others]]
+    )
+    return ordered.reshape(rows, 2 ** len(qubits), 2 ** len(others)).sum(axis=2)
+
+
+def as_weighted(measurement: Probabilities | Weighted) -> Weighted:
+    if isinstance(measurement, Weighted):
+        return measurement
+    n = len(measurement.qubits)
+    outcomes = measurement.outcomes
+    bits = bits_of(np.arange(2**n), n) if outcomes is None else np.array(outcomes, dtype=int)
+    return Weighted.of(measurement.qubits, np.eye(2)[bits.reshape(-1, n)])
+
+
+def outcome_weights(term: np.ndarray) -> np.ndarray:
+    """One term's (qubits, 2) weights, as the product for each of the 2**qubits outcomes."""
+    table = np.ones(1)
+    for pair in term:
+        table = np.multiply.outer(table, pair).ravel()
+    return table
+
+
+def from_distribution(
+    distribution: np.ndarray, measurement: Probabilities | Weighted
+) -> np.ndarray:
+    """The values, given the probability of every outcome of the measured qubits."""
+    if isinstance(measurement, Probabilities):
+        if measurement.outcomes is None:
+            return distribution
+        return distribution[:, [int("".join(map(str, bits)), 2) for bits in measurement.outcomes]]
+    return np.column_stack([distribution @ outcome_weights(term) for term in measurement.array])
+
+
+def _pauli_mean(states: np.ndarray, pauli: str) -> np.ndarray:
+    rows, size = states.shape
+    turned = states
+    for q, letter in enumerate(pauli):
+        if letter != "I":
+            halves = turned.reshape(rows, 2**q, 2, size >> (q + 1))
+            flipped = halves if letter == "Z" else halves[:, :, ::-1]
+            turned = flipped * PAULIS[letter].sum(axis=1)[:, None]
+    return np.vecdot(states, turned.reshape(rows, size)).real
+
+
+def from_states(states: np.ndarray, measurement: Measurement) -> np.ndarray:
+    """The exact values of any measurement but samples."""
+    if isinstance(measurement, States):
+        return states
+    if isinstance(measurement, Expectations):
+        return np.column_stack([_pauli_mean(states, pauli) for pauli in measurement.paulis])
+    assert isinstance(measurement, Probabilities | Weighted)
+    distribution = marginal(states.real**2 + states.imag**2, measurement.qubits)
+    return from_distribution(distribution, measurement)
+
+
+def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> Result:
+    """Means over the shots, each with the unbiased estimate of its variance."""
+    rows, shots, n_bits = samples.shape
+    weights = as_weighted(measurement).array
+    if 2**n_bits <= shots:  # counting first is the shorter way
+        indices = np.arange(rows, dtype=np.int32 if rows * shots < 2**31 else np.int64)[:, None]
+        for position in range(n_bits):
+            indices = (indices << 1) | samples[:, :, position]
+        counts = np.bincount(indices.ravel(), minlength=rows << n_bits)
+        return from_counts(counts.reshape(rows, 2**n_bits), measurement)
+    means, squares = np.empty((2, rows, len(weights)))
+    for k, term in enumerate(weights):
+        products = np.ones((rows, shots))
+        for position in np.flatnonzero((term != 1).any(axis=1)):
+            products *= term[position][samples[:, :, position]]
+        means[:, k], squares[:, k] = products.mean(axis=1), np.vecdot(products, products) / shots
+    return from_moments(means, squares, shots)
+
+
+def from_counts(counts: np.ndarray, measurement: Probabilities | Weighted) -> Result:
+    """As :func:`from_samples`, given how often each row gave each outcome."""
+    shots = int(counts[0].sum()) if len(counts) else 1
+    means = from_distribution(counts, measurement) / shots
+    if isinstance(measurement, Probabilities):
+        return from_moments(means, means, shots)
+    squared = Weighted.of(measurement.qubits, measurement.array**2)
+    return from_moments(means, from_distribution(counts, squared) / shots, shots)
+
+
+def from_moments(means: np.ndarray, mean_squares: np.ndarray, shots: int) -> Result:
+    return Result(means, np.maximum(mean_squares - means**2, 0) / max(shots - 1, 1))
+
+
+def draw_samples(distribution: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
+    """Shots from each row's distribution over all outcomes, shaped as ``Samples`` states."""
+    rows, size = distribution.shape
+    cumulative = np.cumsum(np.maximum(distribution, 0), axis=1)
+    indices = np.empty((rows, shots), dtype=np.min_scalar_type(size))
+    for row, edges in enumerate(cumulative):
+        indices[row] = np.searchsorted(edges[:-1], rng.random(shots) * edges[-1], side="right")
+    return bits_of(indices, size.bit_length() - 1)

@@ -1,0 +1,1 @@
+"""What every layer shares: components, hooks, the registry, errors and the saved-file format."""

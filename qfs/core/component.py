@@ -1,0 +1,152 @@
+"""The base of everything that has settings: checked, cloneable, and nameable in a config."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, model_validator
+
+from qfs.core import registry
+from qfs.core.errors import InputError
+from qfs.core.validation import explained, suggestion
+
+
+class Settings(BaseModel):
+    """A pydantic model that refuses unknown keys and follows scikit-learn's parameter protocol.
+
+    Fields may be given by position, in the order in which the class declares them.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", validate_assignment=True, allow_inf_nan=False, defer_build=True
+    )
+
+    def __init__(self, *values: Any, **settings: Any) -> None:
+        cls = type(self)
+        # A subclass's own fields come first: ZZFeatureMap(2) means its reps.
+        order = [
+            name
+            for base in cls.__mro__
+            for name in getattr(base, "__annotations__", {})
+            if name in cls.model_fields
+        ]
+        positional = dict(zip(dict.fromkeys(order), values, strict=False))
+        if len(positional) < len(values) or positional.keys() & settings.keys():
+            raise TypeError(f"{cls.__name__} takes each of {list(cls.model_fields)} at most once.")
+        with explained(cls):
+            super().__init__(**positional, **settings)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            # pydantic assigns before it runs whole-model checks, so try the value on a copy.
+            type(self)(**{**self.get_params(deep=False), name: value})
+        super().__setattr__(name, value)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params = {name: getattr(self, name) for name in type(self).model_fields}
+        if deep:
+            for name, value in list(params.items()):
+                if isinstance(value, Settings):
+                    params |= {f"{name}__{key}": item for key, item in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        own, nested = split_params(params)
+        fields = type(self).model_fields
+        for name in (own.keys() | nested.keys()) - fields.keys():
+            raise InputError(
+                f"{type(self).__name__} has no setting {name!r}. {suggestion(name, fields)}"
+            )
+        values = type(self)(**{**self.get_params(deep=False), **own}).get_params(deep=False)
+        for name, inner in nested.items():
+            part = values[name]
+            if isinstance(part, Settings):
+                values[name] = part.__sklearn_clone__().set_params(**inner)
+            else:
+                values[name] = inner if part is None else {**part, **inner}
+        self.__dict__.update(type(self)(**values).__dict__)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return self.model_copy(deep=True)
+
+    def to_config(self) -> dict[str, Any]:
+        """The settings as plain JSON values, in the form that a config file takes."""
+        return {name: to_plain(value) for name, value in self.get_params(deep=False).items()}
+
+
+class Component(Settings):
+    """Settings whose class is chosen by name: ``{"type": "zz", "reps": 3}``, or just ``"zz"``.
+
+    The abstract class of each family sets ``kind``, which selects the registry's hook.
+    """
+
+    kind: ClassVar[str]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _choose_class(cls, value: Any, handler: Any) -> Any:
+        if "kind" not in vars(cls) or isinstance(value, cls):
+            return handler(value)
+        if isinstance(value, str):
+            value = {"type": value}
+        if not isinstance(value, Mapping) or not isinstance(value.get("type"), str):
+            raise InputError(
+                f"Expected a {cls.__name__}, its name, or a mapping with the key 'type'. "
+                f"The types are: {', '.join(registry.names(cls.kind))}."
+            )
+        settings = {str(key): item for key, item in value.items() if key != "type"}
+        return registry.lookup(cls.kind, value["type"].lower())(**settings)
+
+    @classmethod
+    def from_config(cls, config: Any) -> Self:
+        with explained(cls):
+            return cls.model_validate(config)
+
+    def to_config(self) -> dict[str, Any]:
+        return {"type": registry.name_of(self.kind, type(self)), **super().to_config()}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        if "kind" not in vars(cls):
+            return handler(schema)
+        classes = registry.available(cls.kind)
+        choices: list[dict[str, Any]] = [{"enum": list(classes)}]
+        generator = handler.generate_json_schema  # type: ignore[attr-defined]
+        for name, member in classes.items():
+            member.model_rebuild()
+            choice = dict(
+                handler.resolve_ref_schema(
+                    generator.generate_inner(member.__pydantic_core_schema__)
+                )
+            )
+            choice["properties"] = {"type": {"const": name}, **choice.get("properties", {})}
+            choice["required"] = ["type", *choice.get("required", [])]
+            choices.append(choice)
+        return {"anyOf": choices}
+
+
+def split_params(params: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """Separate ``name=value`` from ``name__inner=value``."""
+    own: dict[str, Any] = {}
+    nested: dict[str, dict[str, Any]] = {}
+    for key, value in params.items():
+        name, separator, inner = key.partition("__")
+        if separator:
+            nested.setdefault(name, {})[inner] = value
+        else:
+            own[name] = value
+    return own, nested
+
+
+def to_plain(value: Any) -> Any:
+    """``value`` with settings, arrays and tuples turned into JSON's own types."""
+    if isinstance(value, Settings):
+        return value.to_config()
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {to_plain(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    return value

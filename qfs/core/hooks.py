@@ -1,0 +1,55 @@
+"""The hooks through which every part of qfs, built in or not, makes itself known.
+
+A plugin is a module listed under the entry point group ``qfs``. Each registration hook returns
+a mapping from the name used in configs to a class, or to a :class:`Lazy` reference to one.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("qfs")
+hookimpl = pluggy.HookimplMarker("qfs")
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """``"module:attribute"``, imported on first use. ``cure`` is shown if that import fails."""
+
+    target: str
+    cure: str = "Reinstall the package that provides it."
+
+
+Offer = Mapping[str, Any]
+
+
+class Hooks:
+    @hookspec
+    def qfs_backends(self) -> Offer | None:
+        """``Backend`` classes, by the part of a backend's name before the first colon."""
+
+    @hookspec
+    def qfs_feature_maps(self) -> Offer | None:
+        """``FeatureMap`` classes."""
+
+    @hookspec
+    def qfs_kernels(self) -> Offer | None:
+        """``Kernel`` classes."""
+
+    @hookspec
+    def qfs_estimators(self) -> Offer | None:
+        """``Estimator`` classes."""
+
+    @hookspec
+    def qfs_mitigations(self) -> Offer | None:
+        """``Mitigation`` classes."""
+
+    @hookspec
+    def qfs_circuit_converters(self) -> Offer | None:
+        """``CircuitConverter`` classes, by the name of the SDK whose circuits they convert."""
+
+    @hookspec
+    def qfs_observe_batch(self, backend: Any, batch: Any, result: Any) -> None:
+        """Called with each batch that a backend has run, and its result."""

@@ -1,0 +1,135 @@
+"""Finds components by name, among everything that plugins offer through the hooks."""
+
+import pkgutil
+import threading
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from typing import Any
+
+import pluggy
+
+from qfs.core.errors import InputError, PluginError
+from qfs.core.hooks import Hooks, Lazy
+from qfs.core.validation import suggestion
+
+
+@dataclass
+class Registry:
+    manager: pluggy.PluginManager
+    broken: dict[str, str] = field(default_factory=dict)  # plugin name -> why it is disabled
+
+
+_registry: Registry | None = None
+_loading = threading.RLock()
+
+
+def _current() -> Registry:
+    global _registry
+    with _loading:
+        if _registry is None:
+            _registry = Registry(pluggy.PluginManager("qfs"))
+            _registry.manager.add_hookspecs(Hooks)
+            for point in entry_points(group="qfs"):
+                try:
+                    _registry.manager.register(point.load(), point.name)
+                except Exception as error:  # a broken plugin disables only itself
+                    package = point.dist.name if point.dist else point.name
+                    _registry.broken[point.name] = (
+                        f"{type(error).__name__}: {error}. Repair it, or remove it with "
+                        f"`pip uninstall {package}`."
+                    )
+        return _registry
+
+
+def register(plugin: object) -> None:
+    """Add a module or object with ``@qfs.hookimpl`` functions, for this process only."""
+    _current().manager.register(plugin)
+
+
+def unregister(plugin: object) -> None:
+    _current().manager.unregister(plugin)
+
+
+def broken_plugins() -> dict[str, str]:
+    """The plugins that failed to load, each with the cause and the cure."""
+    return dict(_current().broken)
+
+
+def notify(hook: str, **arguments: Any) -> None:
+    getattr(_current().manager.hook, hook)(**arguments)
+
+
+def _offers(kind: str) -> dict[str, Any]:
+    registry = _current()
+    offers: dict[str, Any] = {}
+    owners: dict[str, str] = {}
+    for implementation in getattr(registry.manager.hook, f"qfs_{kind}s").get_hookimpls():
+        plugin = implementation.plugin_name
+        try:
+            offered = dict(implementation.function() or {})
+        except Exception as error:
+            registry.broken[plugin] = f"{type(error).__name__}: {error}. Repair or uninstall it."
+            continue
+        for name, offer in offered.items():
+            if name in offers:
+                offer = PluginError(
+                    f"The plugins {owners[name]!r} and {plugin!r} both offer {name!r}. "
+                    "Uninstall one of them."
+                )
+            offers[name], owners[name] = offer, plugin
+    return offers
+
+
+def names(kind: str) -> list[str]:
+    """The registered names of a kind: backend, feature_map, kernel, estimator, mitigation..."""
+    return sorted(_offers(kind))
+
+
+def lookup(kind: str, name: str) -> Any:
+    """The class registered under a name, importing it if need be."""
+    offers = _offers(kind)
+    label = kind.replace("_", " ")
+    if name not in offers:
+        broken = "".join(
+            f" The plugin {plugin!r} failed to load: {why}"
+            for plugin, why in broken_plugins().items()
+        )
+        raise InputError(f"Unknown {label} {name!r}. {suggestion(name, offers)}{broken}")
+    offer = offers[name]
+    if isinstance(offer, PluginError):
+        raise offer
+    if not isinstance(offer, Lazy):
+        return offer
+    try:
+        return pkgutil.resolve_name(offer.target)
+    except PluginError:
+        raise
+    except Exception as error:
+        raise PluginError(
+            f"The {label} {name!r} cannot be loaded ({type(error).__name__}: {error}). {offer.cure}"
+        ) from error
+
+
+def available(kind: str) -> dict[str, Any]:
+    """Every class of a kind that can be loaded, by name."""
+    classes = {}
+    for name in names(kind):
+        try:
+            classes[name] = lookup(kind, name)
+        except PluginError:
+            continue
+    return classes
+
+
+def name_of(kind: str, cls: type) -> str:
+    """The name under which a class is registered, which is how saved files refer to it."""
+    for name, offer in _offers(kind).items():
+        if isinstance(offer, Lazy):
+            if offer.target.endswith(f":{cls.__name__}") and lookup(kind, name) is cls:
+                return name
+        elif offer is cls:
+            return name
+    raise InputError(
+        f"{cls.__name__} is not registered, so a config or saved model cannot name it. "
+        f"Return it from a `qfs_{kind}s` hook, in an installed plugin or through qfs.register()."
+    )

@@ -1,0 +1,57 @@
+"""Turns pydantic's findings into messages that name the cause and the cure."""
+
+import reprlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from pydantic import BaseModel, ValidationError
+
+from qfs.core.errors import InputError
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    choices = sorted(choices)
+    if not choices:
+        return "There is nothing to choose from."
+    close = get_close_matches(str(word).lower(), choices, n=1)
+    guess = f"Did you mean {close[0]!r}? " if close else ""
+    return f"{guess}Choose from: {', '.join(choices)}."
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> str:
+    """One sentence or two for each thing that is wrong, led by the setting's dotted path."""
+    findings = []
+    for problem in error.errors():
+        # Union members appear in the path under made-up names such as "literal['auto']".
+        path = ".".join(
+            str(part)
+            for depth, part in enumerate(problem["loc"])
+            if depth == 0 or not _names_a_type(part)
+        )
+        if problem["type"] == "extra_forbidden":
+            nested = len(problem["loc"]) > 1
+            text = "unknown setting. " + ("" if nested else suggestion(path, model.model_fields))
+        elif problem["type"] == "value_error":
+            text = str(problem["ctx"]["error"])
+        elif problem["type"] == "missing":
+            text = "this setting is required."
+        else:
+            text = f"{problem['msg']}, not {reprlib.repr(problem['input'])}."
+        findings.append(f"{path}: {text}".strip() if path else text)
+    return " ".join(dict.fromkeys(findings))
+
+
+def _names_a_type(part: str | int) -> bool:
+    return isinstance(part, str) and (
+        not part.isidentifier() or part in ("int", "float", "str", "bool") or part[0].isupper()
+    )
+
+
+@contextmanager
+def explained(model: type[BaseModel]) -> Iterator[None]:
+    """Raise :class:`InputError` in place of pydantic's error."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(explain(error, model)) from None

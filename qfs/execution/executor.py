@@ -1,0 +1,225 @@
+"""Runs batches as the backend settings ask."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from qfs.backends import Backend, Capabilities, NoiseModel, open_backend
+from qfs.circuits import AnyBatch, Circuit, Result, Samples, States, translate
+from qfs.circuits.batch import result_shape
+from qfs.circuits.expansion import Expansion, batches_of, combined
+from qfs.core import registry
+from qfs.core.component import to_plain
+from qfs.core.digest import derive_seed
+from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.progress import track
+from qfs.execution import stages
+from qfs.execution.jobs import Job, split
+from qfs.execution.runners import Runner, choose_runner
+from qfs.execution.settings import BackendLike, BackendSettings
+from qfs.mitigation import Mitigation
+
+Calibrate = Callable[[list[AnyBatch]], Sequence[Result] | None]
+
+
+@dataclass
+class Usage:
+    """The work done so far. A prepared state counts as one circuit."""
+
+    circuits: int = 0
+    shots: int = 0
+    jobs: int = 0
+    seconds: float = 0.0
+
+    def add(self, job: Job) -> None:
+        self.circuits += len(job)
+        self.shots += len(job) * (job.source.shots or 0)
+        self.jobs += 1
+
+
+@lru_cache(maxsize=16)
+def _shared_backend(description: str, vendor: type) -> Backend:
+    """Loading a device can take seconds, so executors with equal settings share it."""
+    name, noise, options = json.loads(description)
+    return open_backend(name, NoiseModel(**noise) if isinstance(noise, dict) else noise, options)
+
+
+class Executor:
+    """Compiles, mitigates, splits and runs batches on one backend, and counts what that took.
+
+    Parameters
+    ----------
+    backend : str, mapping, Backend or None
+        A name, or the ``backend`` block of a config. None is ``"native"``.
+    random_state : int, optional
+        The seed, unless the settings hold one.
+    usage : Usage, optional
+        A count to add to.
+    """
+
+    def __init__(
+        self,
+        backend: BackendLike = None,
+        random_state: int | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        self.settings = settings = BackendSettings.of(backend)
+        self.usage = usage or Usage()
+        self.backend = self._open()
+        device = self.capabilities
+        self.shots = settings.shots if settings.shots != "auto" else None
+        if self.shots is None and not device.exact:
+            if settings.shots is None:
+                raise UnsupportedError(f"{self.backend.name!r} cannot be exact. Set `shots`.")
+            self.shots = device.default_shots
+        if settings.seed is not None and not device.seeded:
+            raise UnsupportedError(f"{self.backend.name!r} cannot be seeded. Leave out `seed`.")
+        self.seed = random_state if settings.seed is None else settings.seed
+        self.mitigations = sorted(settings.mitigation, key=lambda m: (m.order, type(m).__name__))
+
+    @classmethod
+    def of(cls, backend: "BackendLike | Executor") -> "Executor":
+        return backend if isinstance(backend, Executor) else cls(backend)
+
+    def _open(self) -> Backend:
+        settings = self.settings
+        if isinstance(settings.name, Backend):
+            if settings.noise is not None or settings.options:
+                raise InputError("Give `noise` and `options` to the Backend object's constructor.")
+            return settings.name
+        vendor = registry.lookup("backend", settings.name.strip().partition(":")[0].lower())
+        try:
+            description = json.dumps(to_plain([settings.name, settings.noise, settings.options]))
+        except TypeError as error:
+            raise InputError(f"`options` must hold numbers, text and lists: {error}.") from None
+        backend = _shared_backend(description, vendor)
+        if backend.capabilities.remote:
+            _shared_backend.cache_clear()  # credentials and calibrations go stale
+        return backend
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return self.backend.capabilities
+
+    @cached_property
+    def runner(self) -> Runner:
+        return choose_runner(self.backend, self.settings)
+
+    @property
+    def is_ideal(self) -> bool:
+        """No noise and no mitigation: with no shots either, values are the mathematical ones."""
+        return not self.capabilities.noisy and not self.mitigations
+
+    @property
+    def is_exact(self) -> bool:
+        return self.is_ideal and self.shots is None
+
+    @property
+    def identity(self) -> Any:
+        """Equal for executors that give equal answers; None where answers may not be reused."""
+        random = self.shots is not None or bool(self.mitigations)
+        if isinstance(self.settings.name, Backend) or self.capabilities.remote:
+            return None
+        if random and (self.seed is None or not self.capabilities.seeded):
+            return None
+        mitigations = tuple((type(m), repr(m)) for m in self.mitigations)
+        return self.backend, self.shots, self.seed if random else None, mitigations
+
+    def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
+        stages.check_width(circuit.n_qubits, self.backend)
+        return self.is_exact and self.backend.prefers_states(circuit, n_rows)
+
+    def run(self, batches: Sequence[AnyBatch]) -> list[Result]:
+        """One result for each batch. A batch without shots of its own gets the settings'."""
+        started = time.perf_counter()
+        expansions = self._expand(batches, self._run_as_given)
+        results = combined(expansions, self._run_as_given(batches_of(expansions)))
+        self.usage.seconds += time.perf_counter() - started
+        if not self.mitigations:
+            return results
+        return [stages.clipped(*pair) for pair in zip(results, batches, strict=True)]
+
+    def jobs(self, batches: Sequence[AnyBatch]) -> list[Job]:
+        """The jobs that :meth:`run` would send, calibrations included. Nothing runs."""
+        groups: list[list[AnyBatch]] = []
+        groups.append(batches_of(self._expand(batches, groups.append)))
+        return [job for group in groups for _, jobs in self._split(group) for job in jobs]
+
+    def _expand(self, batches: Sequence[AnyBatch], calibrate: Calibrate) -> list[Expansion]:
+        expansions = []
+        for position, batch in enumerate(batches):
+            stages.check_width(batch.circuit.n_qubits, self.backend)
+            stages.check_measurement(batch)
+            if batch.shots is None and not isinstance(batch.measurement, States):
+                batch = replace(batch, shots=self.shots)
+            batch = stages.compiled(self._seeded(batch, position), self.backend)
+            direct = not self.mitigations and stages.answers_directly(batch, self.capabilities)
+            expansions.append(Expansion.of(batch) if direct else stages.in_z_basis(batch))
+        for mitigation in self.mitigations:
+            expansions = self._mitigate(expansions, mitigation, calibrate)
+        return expansions
+
+    def _seeded(self, batch: AnyBatch, position: int) -> AnyBatch:
+        """Different work draws different samples under one seed, and the same work the same."""
+        seed = self.seed if batch.seed is None else batch.seed
+        if seed is None or (batch.shots is None and not self.mitigations):
+            return batch
+        return replace(batch, seed=derive_seed(int(seed), position, batch.digest))
+
+    def _mitigate(
+        self, expansions: list[Expansion], mitigation: Mitigation, calibrate: Calibrate
+    ) -> list[Expansion]:
+        distinct: dict[str, AnyBatch] = {}
+        needs: dict[int, list[str]] = {}
+        for batch in batches_of(expansions):
+            needs[id(batch)] = []
+            for calibration in mitigation.calibrations(batch):
+                distinct.setdefault(calibration.digest, replace(calibration, seed=batch.seed))
+                needs[id(batch)].append(calibration.digest)
+        results = calibrate(list(distinct.values())) if distinct else []
+        known = None if results is None else dict(zip(distinct, results, strict=True))
+
+        def expand(batch: AnyBatch) -> Expansion:
+            calibrations = None if known is None else [known[key] for key in needs[id(batch)]]
+            return mitigation.expand(batch, self.capabilities, calibrations)
+
+        return [expansion.then(expand) for expansion in expansions]
+
+    def _split(self, batches: Sequence[AnyBatch]) -> list[tuple[AnyBatch, list[Job]]]:
+        gates = self.capabilities.gates
+        parts = []
+        for position, batch in enumerate(batches):
+            batch = batch.transformed(lambda circuit: translate(circuit, gates)).lowered()
+            if batch.seed is not None:
+                batch = replace(batch, seed=derive_seed(batch.seed, position, batch.circuit.digest))
+            parts.append((batch, split(batch, self.backend)))
+        return parts
+
+    def _run_as_given(self, batches: Sequence[AnyBatch]) -> list[Result]:
+        parts = self._split(batches)
+        done: dict[Job, Result] = {}
+        total = sum(len(batch) for batch in batches)
+        with track(f"Circuits on {self.backend.name}", total) as advance:
+            for job, result in self.runner.run([job for _, jobs in parts for job in jobs]):
+                done[job] = result
+                self.usage.add(job)
+                advance(len(job))
+        return [_assembled(batch, [done.pop(job) for job in jobs]) for batch, jobs in parts]
+
+
+def _assembled(batch: AnyBatch, results: list[Result]) -> Result:
+    if not results:
+        kinds: dict[type, type] = {States: complex, Samples: np.uint8}
+        values = np.empty(result_shape(batch), dtype=kinds.get(type(batch.measurement), float))
+        sampled = batch.shots is not None and not isinstance(batch.measurement, Samples)
+        return Result(values, values if sampled else None)
+    result = results[0] if len(results) == 1 else Result.merged(results, np.concatenate)
+    circuit = batch.circuit
+    info = {"depth": circuit.depth, "two_qubit_gates": circuit.two_qubit_gates}
+    layout = {} if circuit.layout is None else {"layout": list(circuit.layout)}
+    return replace(result, info=info | layout | result.info)

@@ -1,0 +1,92 @@
+"""What ``backend=`` accepts: a name, a ``Backend``, or the config file's block."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+
+from qfs.backends import Backend, NoiseModel
+from qfs.core.component import Settings
+from qfs.core.errors import InputError
+from qfs.core.validation import explained
+from qfs.mitigation import Mitigation
+
+MAX_SHOTS = 10**9
+
+
+class Budget(Settings):
+    """The most that the account ``name`` (by default the device's own) may spend."""
+
+    shots: NonNegativeInt | None = None
+    seconds: NonNegativeFloat | None = None
+    usd: NonNegativeFloat | None = None
+    name: str | None = None
+
+
+class BackendSettings(Settings):
+    """Where and how circuits run.
+
+    ``shots="auto"`` is exact where the device can be, and else the device's default count.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    name: Annotated[str | Backend, WithJsonSchema({"type": "string"})] = "native"
+    shots: Annotated[int, Field(gt=0, le=MAX_SHOTS)] | Literal["auto"] | None = "auto"
+    seed: NonNegativeInt | None = None
+    noise: NoiseModel | str | None = None
+    mitigation: list[Mitigation] = []
+    budget: Budget | None = None
+    scheduler: str | None = None
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str | Backend) else value
+
+    @field_validator("noise", mode="before")
+    @classmethod
+    def _check_noise_mapping(cls, value: Any) -> Any:
+        return NoiseModel(**value) if isinstance(value, Mapping) else value
+
+    @field_validator("mitigation", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | Mapping | Mitigation) else value or []
+
+    @field_validator("mitigation")
+    @classmethod
+    def _each_once(cls, mitigations: list[Mitigation]) -> list[Mitigation]:
+        if len({type(mitigation) for mitigation in mitigations}) < len(mitigations):
+            raise InputError("A mitigation is listed twice and would correct twice. Remove one.")
+        return mitigations
+
+    @classmethod
+    def of(cls, backend: "BackendLike") -> "BackendSettings":
+        with explained(cls):
+            return cls() if backend is None else cls.model_validate(backend)
+
+    @property
+    def label(self) -> str:
+        return self.name if isinstance(self.name, str) else self.name.name
+
+    def __sklearn_clone__(self) -> "BackendSettings":
+        shared = {id(self.name): self.name}  # a device is shared, not copied
+        return self.__deepcopy__(shared)
+
+    def shareable(self) -> dict[str, Any]:
+        """The config block for a saved model or report: no permission to spend, no addresses."""
+        config = self.model_copy(update={"name": self.label}).to_config()
+        return {key: value for key, value in config.items() if key not in ("budget", "scheduler")}
+
+
+BackendLike = str | Mapping[str, Any] | Backend | BackendSettings | None

@@ -1,0 +1,146 @@
+"""The steps that bring a batch from what a model asks for to what a device can run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qfs.backends import Backend, Capabilities
+from qfs.circuits import (
+    AnyBatch,
+    Batch,
+    Circuit,
+    Expectations,
+    Probabilities,
+    Result,
+    Slot,
+    Weighted,
+    gate,
+)
+from qfs.circuits.angles import slots_of
+from qfs.circuits.expansion import Expansion
+from qfs.circuits.measurements import moved
+from qfs.circuits.outcomes import as_weighted
+from qfs.core.errors import InputError, UnsupportedError
+
+_TO_Z_BASIS = {"X": "h", "Y": "sx"}
+
+
+def check_width(n_qubits: int, backend: Backend) -> None:
+    width = backend.capabilities.max_qubits
+    if width is not None and n_qubits > width:
+        raise UnsupportedError(
+            f"The circuit needs {n_qubits} qubits, but {backend.name!r} has {width}. Use fewer "
+            f"features or a smaller n_qubits, or a larger device."
+        )
+
+
+def compiled(batch: AnyBatch, backend: Backend) -> AnyBatch:
+    """The batch on the device's qubits, with its measurement moved along."""
+    if type(backend).compile is Backend.compile:
+        return batch.lowered()
+    if isinstance(batch, Batch):
+        batch = batch.lowered()
+        placed = backend.compile(batch.circuit)
+        circuit = replace(placed.circuit, n_features=batch.circuit.n_features)
+        measurement = moved(batch.measurement, placed.end, circuit.n_qubits)
+        return replace(batch, circuit=circuit, measurement=measurement)
+    if batch.second == batch.first.inverse():
+        # Undoing the compiled half takes every qubit back to where it began.
+        first, left = batch.first.lowered(batch.left)
+        right = batch.first.lowered(batch.right)[1]
+        placed = backend.compile(first)
+        first = replace(placed.circuit, n_features=first.n_features)
+        second, positions = first.inverse(), placed.start
+    else:
+        batch = batch.lowered()
+        left, right = batch.left, batch.right
+        placed = backend.compile(batch.circuit)
+        first, second = _halves(placed.circuit, left.shape[1], right.shape[1])
+        positions = placed.end
+    measurement = moved(batch.measurement, positions, first.n_qubits)
+    return replace(
+        batch, first=first, second=second, left=left, right=right, measurement=measurement
+    )
+
+
+def _halves(joined: Circuit, n_left: int, n_right: int) -> tuple[Circuit, Circuit]:
+    """Cut after the last gate that reads the left table; the barrier kept the rest behind it."""
+    cut = 0
+    for position, op in enumerate(joined.ops, start=1):
+        if any(slot.index < n_left for angle in op.angles for slot in slots_of(angle)):
+            cut = position
+    rest = joined.with_ops(joined.ops[cut:]).substituted(lambda slot: Slot(slot.index - n_left))
+    return (
+        Circuit(joined.n_qubits, joined.ops[:cut], n_left, layout=joined.layout),
+        Circuit(joined.n_qubits, rest, n_right, layout=joined.layout),
+    )
+
+
+def answers_directly(batch: AnyBatch, device: Capabilities) -> bool:
+    """Whether the measurement can stay as it is, with no change of basis and no weights."""
+    if isinstance(batch.measurement, Expectations):
+        ideal = batch.shots is None and not device.noisy
+        return ideal and bool(device.exact & {"expectations", "states"})
+    return True
+
+
+def in_z_basis(batch: AnyBatch) -> Expansion:
+    """As ``Weighted`` measurements: one batch for each group of Paulis that share a basis."""
+    measurement = batch.measurement
+    if isinstance(measurement, Probabilities | Weighted):
+        return Expansion.of(replace(batch, measurement=as_weighted(measurement)))
+    if not isinstance(measurement, Expectations):
+        raise UnsupportedError(f"Mitigation corrects means, not {measurement.kind}. Leave it out.")
+    groups = _shared_bases(measurement.paulis)
+    batches = []
+    for basis, members in groups:
+        qubits = sorted(basis) or [0]
+        signs = [[measurement.paulis[k][q] != "I" for q in qubits] for k in members]
+        weights = np.where(np.array(signs)[..., None], [1.0, -1.0], [1.0, 1.0])
+        turns = [gate(_TO_Z_BASIS[basis[q]], q) for q in sorted(basis) if basis[q] != "Z"]
+        batches.append(replace(batch.extended(turns), measurement=Weighted.of(qubits, weights)))
+    order = np.argsort([k for _, members in groups for k in members])
+    return Expansion(
+        batches, lambda results: Result.merged(results, lambda parts: np.hstack(parts)[:, order])
+    )
+
+
+def _shared_bases(paulis: Sequence[str]) -> list[tuple[dict[int, str], list[int]]]:
+    groups: list[tuple[dict[int, str], list[int]]] = []
+    for k, pauli in enumerate(paulis):
+        letters = {q: letter for q, letter in enumerate(pauli) if letter != "I"}
+        for basis, members in groups:
+            if all(basis.get(q, letter) == letter for q, letter in letters.items()):
+                basis.update(letters)
+                members.append(k)
+                break
+        else:
+            groups.append((letters, [k]))
+    return groups
+
+
+def check_measurement(batch: AnyBatch) -> None:
+    n, measurement = batch.circuit.n_qubits, batch.measurement
+    if isinstance(measurement, Expectations):
+        if not all(len(pauli) == n and set(pauli) <= set("IXYZ") for pauli in measurement.paulis):
+            raise InputError(f"Each Pauli string needs {n} letters out of I, X, Y and Z.")
+    elif (qubits := getattr(measurement, "qubits", None)) is not None and not (
+        0 < len(qubits) == len(set(qubits)) and set(qubits) <= set(range(n))
+    ):
+        raise InputError(f"Measure different qubits out of 0 to {n - 1}, not {qubits}.")
+
+
+def clipped(result: Result, batch: AnyBatch) -> Result:
+    """Mitigation can overshoot. Clip once, at the very end, and say so."""
+    if not isinstance(batch.measurement, Probabilities | Expectations):
+        return result
+    low = 0.0 if isinstance(batch.measurement, Probabilities) else -1.0
+    count = int(np.count_nonzero((result.values < low - 1e-9) | (result.values > 1 + 1e-9)))
+    note = f"{count} mitigated values fell outside [{low:g}, 1] and were clipped."
+    return replace(
+        result,
+        values=np.clip(result.values, low, 1.0),
+        clipped=result.clipped + count,
+        notes=(*result.notes, note) if count else result.notes,
+    )

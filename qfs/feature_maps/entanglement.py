@@ -1,0 +1,47 @@
+"""Which qubits interact."""
+
+from itertools import combinations
+from math import comb
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt
+
+from qfs.core.errors import InputError, TooLargeError
+from qfs.feature_maps.base import MAX_GATES
+
+Entanglement = Literal["full", "linear", "circular"] | tuple[tuple[NonNegativeInt, ...], ...]
+Repetitions = Annotated[int, Field(ge=1, le=10_000)]
+
+
+def groups(entanglement: Entanglement, n_qubits: int, size: int = 2) -> list[tuple[int, ...]]:
+    """The sets of ``size`` qubits that interact, in the order in which they do.
+
+    >>> groups("circular", 4)
+    [(3, 0), (0, 1), (1, 2), (2, 3)]
+    """
+    if not isinstance(entanglement, str):
+        for group in entanglement:
+            if len(set(group)) < max(len(group), 2) or max(group) >= n_qubits:
+                raise InputError(
+                    f"The group {list(group)} must name two or more different qubits out of "
+                    f"0 to {n_qubits - 1}."
+                )
+    if size == 1:
+        return [(q,) for q in range(n_qubits)]
+    if not isinstance(entanglement, str):
+        chosen = [group for group in entanglement if len(group) == size]
+        if entanglement and not chosen:
+            raise InputError(f"The entanglement list has no group of {size} qubits. Add one.")
+        return chosen
+    if entanglement == "full":
+        if comb(n_qubits, size) > MAX_GATES:
+            raise TooLargeError(
+                f"Full entanglement of {n_qubits} qubits needs more than {MAX_GATES:,} gates. "
+                "Use linear entanglement, or fewer features."
+            )
+        return list(combinations(range(n_qubits), size))
+    wraps = entanglement == "circular" and n_qubits > size
+    return [
+        tuple((first + step) % n_qubits for step in range(size))
+        for first in range(1 - size if wraps else 0, n_qubits - size + 1)
+    ]

@@ -1,0 +1,91 @@
+"""The maps of Havlíček et al. 2019, in Qiskit's sign convention."""
+
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+from itertools import pairwise
+from math import pi
+from operator import mul
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from qfs.circuits import Angle, Circuit, Op, features, gate
+from qfs.feature_maps.base import FeatureMap, InputSpec, check_size
+from qfs.feature_maps.entanglement import Entanglement, Repetitions, groups
+
+PauliString = Annotated[str, StringConstraints(to_upper=True, pattern="^[IXYZixyz]+$")]
+
+
+def pauli_rotation(letters: str, qubits: Sequence[int], angle: Angle) -> list[Op]:
+    """exp(-i angle P / 2), where P has ``letters[k]`` on ``qubits[k]``."""
+    active = {q: letter for q, letter in zip(qubits, letters, strict=True) if letter != "I"}
+    if not active:
+        return []
+    turns = [gate("h" if p == "X" else "sx", q) for q, p in active.items() if p != "Z"]
+    *others, last = active
+    turns += [gate("cx", pair) for pair in pairwise(others)]
+    core = gate("rzz", (others[-1], last), angle) if others else gate("rz", last, angle)
+    return [*turns, core, *[undo for op in reversed(turns) for undo in op.inverse()]]
+
+
+@lru_cache(maxsize=32)
+def _pauli_ops(paulis: tuple[str, ...], entanglement: Entanglement, n: int) -> tuple[Op, ...]:
+    x = features(n)
+    ops = [gate("h", q) for q in range(n)]
+    for pauli in paulis:
+        for group in groups(entanglement, n, len(pauli)):
+            phase = x[group[0]] if len(group) == 1 else reduce(mul, [pi - x[q] for q in group])
+            ops += pauli_rotation(pauli[::-1], group, 2 * phase)
+    return tuple(ops)
+
+
+@lru_cache(maxsize=32)
+def _repeated(n_qubits: int, ops: tuple[Op, ...], reps: int) -> Circuit:
+    return Circuit(n_qubits, ops * reps)
+
+
+class _PauliExpansion(FeatureMap):
+    @property
+    def input(self) -> InputSpec:
+        return InputSpec(centre=pi)  # where the products of (pi - x) are small
+
+    def _build(
+        self, paulis: tuple[str, ...], reps: int, entanglement: Entanglement, n: int
+    ) -> Circuit:
+        ops = _pauli_ops(paulis, entanglement, n)
+        check_size(len(ops) * reps, self)
+        return _repeated(n, ops, reps)
+
+
+class PauliFeatureMap(_PauliExpansion):
+    """H on every qubit, then exp(-i phi_S P_S) for each string and qubit set S, ``reps`` times.
+
+    phi_S is x_i for one qubit and the product of (pi - x_k) for more. A string reads from right
+    to left, as in Qiskit: "XY" on the qubits (i, j) is Y_i X_j.
+    """
+
+    paulis: Annotated[tuple[PauliString, ...], Field(min_length=1)] = ("Z", "ZZ")
+    reps: Repetitions = 2
+    entanglement: Entanglement = "full"
+
+    def circuit(self, n_features: int) -> Circuit:
+        return self._build(self.paulis, self.reps, self.entanglement, n_features)
+
+
+class ZZFeatureMap(_PauliExpansion):
+    """The Pauli map of "Z" and "ZZ". One qubit for each column."""
+
+    reps: Repetitions = 2
+    entanglement: Entanglement = "full"
+
+    def circuit(self, n_features: int) -> Circuit:
+        return self._build(("Z", "ZZ"), self.reps, self.entanglement, n_features)
+
+
+class ZFeatureMap(_PauliExpansion):
+    """The Pauli map of "Z" alone, which entangles nothing."""
+
+    reps: Repetitions = 2
+
+    def circuit(self, n_features: int) -> Circuit:
+        return self._build(("Z",), self.reps, "linear", n_features)

@@ -1,0 +1,112 @@
+"""The interface of a kernel."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import issparse
+
+from qfs.circuits import AnyBatch, Result
+from qfs.core.component import Component
+from qfs.core.errors import InputError
+from qfs.core.memory import require_memory
+from qfs.execution import BackendLike, Executor
+from qfs.feature_maps import FeatureMap
+from qfs.feature_maps.pauli import ZZFeatureMap
+
+
+class Kernel(Component):
+    """A similarity between rows, in two steps that an estimator can take apart.
+
+    :meth:`embed` does what can be done for each row alone, and :meth:`compare` what needs pairs.
+    A fitted model keeps its embedded rows, so it never pays for them again.
+    """
+
+    kind: ClassVar[str] = "kernel"
+
+    feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
+
+    def __call__(self, X: Any, Y: Any = None, backend: BackendLike | Executor = None) -> np.ndarray:
+        """The Gram matrix of X, or the len(X) x len(Y) matrix between X and Y."""
+        return self.evaluate(X, Y, backend).values
+
+    def evaluate(self, X: Any, Y: Any = None, backend: BackendLike | Executor = None) -> Result:
+        """The matrix with its standard errors, unmitigated values, clip count and notes."""
+        X, Y = checked_rows(X, Y)
+        executor = Executor.of(backend)
+        check_matrix_fits(len(X), len(X if Y is None else Y), executor)
+        left = self.embed(X, executor)
+        right = None if Y is None else self.embed(Y, executor)
+        return self.frozen((right or left).values).compare(left, right, executor)
+
+    def embed(self, X: np.ndarray, executor: Executor) -> Result:
+        """One vector for each row. By default the row itself."""
+        return Result(X)
+
+    def frozen(self, training: np.ndarray) -> Self:
+        """The kernel with any setting that depends on the embedded training rows made a number."""
+        return self
+
+    @abstractmethod
+    def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
+        """The matrix between embedded rows. ``right=None`` means ``left`` with itself."""
+
+    def embedding_batches(self, X: np.ndarray, executor: Executor) -> list[AnyBatch]:
+        """What :meth:`embed` would run, for pricing."""
+        return []
+
+    def comparison_batches(
+        self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+    ) -> list[AnyBatch]:
+        """What :meth:`compare` would run for these rows, for pricing."""
+        return []
+
+    def n_qubits(self, n_features: int) -> int:
+        """The width of the circuits that it runs."""
+        return self.feature_map.n_qubits(n_features)
+
+
+def checked_rows(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """Both as finite float tables of one width. Y is None if it holds the same rows as X."""
+    left = as_table(X, "X")
+    if Y is None:
+        return left, None
+    right = as_table(Y, "Y")
+    if left.shape[1] != right.shape[1]:
+        raise InputError(f"X has {left.shape[1]} columns but Y has {right.shape[1]}.")
+    if hasattr(X, "columns") and hasattr(Y, "columns") and list(X.columns) != list(Y.columns):
+        raise InputError("X and Y name their columns differently. Pass Y[X.columns].")
+    return left, None if np.array_equal(left, right) else right
+
+
+def as_table(rows: Any, name: str) -> np.ndarray:
+    if issparse(rows):
+        raise InputError(f"{name} is sparse. Pass {name}.toarray().")
+    try:
+        if np.iscomplexobj(rows):
+            raise TypeError("it is complex")
+        table = np.asarray(rows, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers ({error}). Encode it first.") from None
+    if table.ndim != 2 or 0 in table.shape:
+        raise InputError(
+            f"{name} needs the shape (rows, columns), with at least one of each, not "
+            f"{table.shape}. For a single row use {name}.reshape(1, -1)."
+        )
+    for row, column in np.argwhere(~np.isfinite(table))[:1]:
+        raise InputError(
+            f"{name} holds NaN or infinity, first in row {row}, column {column}. Fill in or drop "
+            "such values, for example with sklearn.impute.SimpleImputer."
+        )
+    return table
+
+
+def check_matrix_fits(n_left: int, n_right: int, executor: Executor) -> None:
+    copies = 1 if executor.is_exact else 4  # pairs, variances and raw values besides
+    require_memory(
+        8 * copies * n_left * n_right,
+        f"A {n_left:,} x {n_right:,} kernel matrix",
+        "Use fewer rows, give the estimator n_landmarks, or write the matrix to disk in tiles "
+        "with qfs.write_gram.",
+    )

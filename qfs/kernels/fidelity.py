@@ -1,0 +1,110 @@
+"""The fidelity kernel."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from qfs.circuits import AnyBatch, Batch, Pairs, Result, States
+from qfs.circuits.expansion import Expansion
+from qfs.circuits.outcomes import from_moments
+from qfs.core.digest import derive_seed, digest
+from qfs.execution import Executor
+from qfs.feature_maps import FeatureMap
+from qfs.feature_maps.pauli import ZZFeatureMap
+from qfs.kernels.base import Kernel
+from qfs.kernels.overlap_tests import OVERLAP_TESTS
+from qfs.kernels.statevector import fidelities_from_states
+
+
+def _pairs(X: np.ndarray, Y: np.ndarray | None) -> Pairs:
+    return Pairs("triangle", len(X), len(X)) if Y is None else Pairs("rectangle", len(X), len(Y))
+
+
+class FidelityKernel(Kernel):
+    """K(x, y) = |<phi(y)|phi(x)>|^2.
+
+    An exact, ideal backend prepares one state for each row. Otherwise N training rows cost
+    N (N - 1) / 2 circuits, with the diagonal set to 1, and M test rows cost M N.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap
+    test : "inversion", "swap" or "hadamard"
+        The circuit for a pair: on n, 2 n + 1 or n + 1 qubits. The Hadamard test runs two.
+        Sampled swap and Hadamard estimates are unbiased, and so can leave [0, 1].
+
+    Examples
+    --------
+    >>> FidelityKernel(ZZFeatureMap(reps=2))([[0.1, 0.2]], [[0.5, 0.7]]).round(6).tolist()
+    [[0.203006]]
+    """
+
+    feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
+    test: Literal["inversion", "swap", "hadamard"] = "inversion"
+
+    def n_qubits(self, n_features: int) -> int:
+        return OVERLAP_TESTS[self.test].n_qubits(super().n_qubits(n_features))
+
+    def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
+        X, Y = left.values, None if right is None else right.values
+        if self._has_closed_form(X, executor):
+            return self._from_closed_form(X, Y, executor)
+        if self._takes_states(X, Y, executor):
+            circuit, values = self.feature_map.encode(X)
+            others = None if Y is None else self.feature_map.encode(Y)[1]
+            return Result(fidelities_from_states(circuit, values, others, executor))
+        expansion = self._pair_circuits(X, Y)
+        return _as_matrix(expansion.combine(executor.run(expansion.batches)), _pairs(X, Y))
+
+    def comparison_batches(
+        self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+    ) -> list[AnyBatch]:
+        if self._has_closed_form(X, executor):
+            return []
+        if self._takes_states(X, Y, executor):
+            tables = [X] if Y is None else [X, Y]
+            return [Batch(*self.feature_map.encode(table), States()) for table in tables]
+        return list(self._pair_circuits(X, Y).batches)
+
+    def _takes_states(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> bool:
+        if self.test != "inversion" or not executor.is_exact:
+            return False
+        circuit = self.feature_map.encode(X[:1])[0]
+        return executor.prefers_states(circuit, len(X) + (0 if Y is None else len(Y)))
+
+    def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
+        circuit, left = self.feature_map.encode(X)
+        right = left if Y is None else self.feature_map.encode(Y)[1]
+        return OVERLAP_TESTS[self.test].expand(circuit, left, right, _pairs(X, Y))
+
+    def _has_closed_form(self, X: np.ndarray, executor: Executor) -> bool:
+        allowed = executor.capabilities.closed_forms and executor.is_ideal
+        if not allowed or self.test != "inversion":
+            return False
+        self.feature_map.check_width(X.shape[1])
+        return self.feature_map.closed_form(X[:1], X[:1]) is not None
+
+    def _from_closed_form(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Result:
+        exact = self.feature_map.closed_form(X, X if Y is None else Y)
+        assert exact is not None
+        if executor.shots is None:
+            return Result(exact)
+        pairs, shots = _pairs(X, Y), executor.shots
+        seed = None if executor.seed is None else derive_seed(int(executor.seed), digest(X, Y))
+        chances = np.clip(exact[pairs.indices()], 0, 1)
+        means = np.random.default_rng(seed).binomial(shots, chances)[:, None] / shots
+        executor.usage.circuits += len(pairs)
+        executor.usage.shots += len(pairs) * shots
+        return _as_matrix(from_moments(means, means, shots), pairs)
+
+
+def _as_matrix(result: Result, pairs: Pairs) -> Result:
+    variances, raw = result.variances, result.raw
+    return replace(
+        result,
+        values=pairs.to_matrix(result.values[:, 0], diagonal=1.0),
+        variances=None if variances is None else pairs.to_matrix(variances[:, 0], diagonal=0.0),
+        raw=None if raw is None else pairs.to_matrix(raw[:, 0], diagonal=1.0),
+    )

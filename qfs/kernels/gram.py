@@ -1,0 +1,106 @@
+"""The algebra of Gram matrices: repair, alignment and concentration. No circuit runs here."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from qfs.core.errors import InputError
+from qfs.kernels.base import as_table
+
+RepairMethod = Literal["clip", "flip", "shift"]
+
+
+def as_square(K: Any) -> np.ndarray:
+    matrix = as_table(K, "K")
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"K must be the square training matrix, not {matrix.shape}.")
+    return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """A positive semidefinite training matrix, and what it took to get it.
+
+    ``negative_directions`` holds the eigenvectors whose eigenvalues were below zero, as columns.
+    """
+
+    matrix: np.ndarray
+    method: RepairMethod
+    negative_eigenvalues: np.ndarray
+    negative_directions: np.ndarray
+
+    def project(self, block: np.ndarray) -> np.ndarray:
+        """A test x train block, changed as the training matrix was."""
+        strength = {"clip": 1.0, "flip": 2.0, "shift": 0.0}[self.method]
+        directions = self.negative_directions
+        return block - strength * (block @ directions) @ directions.T
+
+
+def repair_psd(K: Any, method: RepairMethod = "clip") -> Repair:
+    """Make a measured Gram matrix symmetric and positive semidefinite, in O(rows**3) time.
+
+    "clip" zeroes the negative eigenvalues, which gives the nearest such matrix and can lift the
+    diagonal above 1. "flip" takes their absolute values, and "shift" raises the whole spectrum.
+
+    >>> repair_psd([[1.0, 1.2], [1.2, 1.0]]).matrix.round(2).tolist()
+    [[1.1, 1.1], [1.1, 1.1]]
+    """
+    if method not in ("clip", "flip", "shift"):
+        raise InputError(f"Unknown repair {method!r}. Choose from: clip, flip, shift.")
+    matrix = as_square(K)
+    matrix = (matrix + matrix.T) / 2
+    eigenvalues, vectors = np.linalg.eigh(matrix)
+    rounding = len(matrix) * np.finfo(float).eps * np.abs(eigenvalues).max()
+    negative = eigenvalues < -min(rounding, 1e-11)
+    values, directions = eigenvalues[negative], vectors[:, negative]
+    if method == "shift":
+        matrix -= values.min(initial=0) * np.eye(len(matrix))
+    else:
+        lift = directions * np.sqrt(-values)
+        matrix += (1 if method == "clip" else 2) * (lift @ lift.T)
+    return Repair(matrix, method, values, directions)
+
+
+def centred(matrix: np.ndarray) -> np.ndarray:
+    return matrix - matrix.mean(axis=0) - matrix.mean(axis=1, keepdims=True) + matrix.mean()
+
+
+def alignment(K: Any, y: Any) -> float:
+    """The centred alignment (Cortes et al. 2012) of a Gram matrix with class labels.
+
+    It is 1 for a kernel that says just "same class or not", however the labels are coded.
+    """
+    matrix = as_square(K)
+    classes, codes = np.unique(np.asarray(y).ravel(), return_inverse=True)
+    if len(codes) != len(matrix):
+        raise InputError(f"K has {len(matrix)} rows, but y has {len(codes)} labels.")
+    if len(classes) < 2:
+        raise InputError("Alignment needs at least two classes, but y holds one class.")
+    kernel, target = centred(matrix), centred((codes[:, None] == codes).astype(float))
+    size = np.linalg.norm(kernel)
+    if size <= 1e-12 * np.linalg.norm(matrix):
+        raise InputError("K is constant, so it aligns with nothing. Try a larger bandwidth.")
+    return float(np.vdot(kernel, target) / (size * np.linalg.norm(target)))
+
+
+@dataclass(frozen=True)
+class Concentration:
+    """The mean and variance of a Gram matrix's entries off the diagonal."""
+
+    mean: float
+    variance: float
+
+    @property
+    def shots_to_resolve(self) -> float:
+        """With fewer shots, shot noise is larger than the differences between entries."""
+        return self.mean * (1 - self.mean) / self.variance if self.variance > 0 else float("inf")
+
+
+def concentration(K: Any) -> Concentration:
+    """How alike the entries are (Thanasilp et al. 2024). A smaller bandwidth spreads them."""
+    matrix = as_square(K)
+    if len(matrix) < 2:
+        raise InputError("Concentration needs at least two rows.")
+    entries = matrix[~np.eye(len(matrix), dtype=bool)]
+    return Concentration(float(entries.mean()), float(entries.var()))

@@ -1,0 +1,79 @@
+"""The three circuits that measure the overlap of two states."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qfs.circuits import Circuit, Op, PairBatch, Pairs, Probabilities, Result, gate
+from qfs.circuits.expansion import Expansion
+from qfs.circuits.translation import controlled
+
+
+@dataclass(frozen=True)
+class OverlapTest:
+    """``expand(circuit, left, right, pairs)`` combines into one fidelity for each pair."""
+
+    n_qubits: Callable[[int], int]
+    expand: Callable[[Circuit, np.ndarray, np.ndarray, Pairs], Expansion]
+
+
+def _inversion(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
+    zeros = Probabilities.of_zeros(range(circuit.n_qubits))
+    return Expansion.of(PairBatch(circuit, circuit.inverse(), left, right, pairs, zeros))
+
+
+def _ancilla_mean(result: Result) -> Result:
+    """From P(0) to 2 P(0) - 1."""
+    return replace(
+        result,
+        values=2 * result.values - 1,
+        variances=None if result.variances is None else 4 * result.variances,
+        raw=None if result.raw is None else 2 * result.raw - 1,
+    )
+
+
+def _widened(circuit: Circuit, n_qubits: int, ops: Sequence[Op]) -> Circuit:
+    return replace(circuit, n_qubits=n_qubits, ops=tuple(ops))
+
+
+def _swap(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
+    n = circuit.n_qubits
+    ancilla = 2 * n
+    ops = [op._replace(qubits=tuple(q + n for q in op.qubits)) for op in circuit.ops]
+    swaps = [gate("cswap", (ancilla, q, q + n)) for q in range(n)]
+    first = _widened(circuit, ancilla + 1, circuit.ops)
+    second = first.with_ops([*ops, gate("h", ancilla), *swaps, gate("h", ancilla)])
+    batch = PairBatch(first, second, left, right, pairs, Probabilities.of_zeros([ancilla]))
+    return Expansion([batch], lambda results: _ancilla_mean(results[0]))
+
+
+def _hadamard(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
+    ancilla = circuit.n_qubits
+    forward = _widened(circuit, ancilla + 1, controlled(circuit.ops, ancilla))
+    back = forward.with_ops([*forward.inverse().ops, gate("h", ancilla)])
+    zero = Probabilities.of_zeros([ancilla])
+    batches = [
+        PairBatch(forward.with_ops([*start, *forward.ops]), back, left, right, pairs, zero)
+        for start in ([gate("h", ancilla)], [gate("h", ancilla), gate("sdg", ancilla)])
+    ]
+
+    def combine(results: Sequence[Result]) -> Result:
+        r, s = map(_ancilla_mean, results)
+        values, variances = r.values**2 + s.values**2, None
+        raw = None if r.raw is None else r.raw**2 + s.unmitigated**2
+        if r.variances is not None and s.variances is not None:
+            values -= r.variances + s.variances  # a squared mean is too high by its variance
+            variances = sum(
+                4 * p.values**2 * v + 2 * v**2 for p, v in [(r, r.variances), (s, s.variances)]
+            )
+        return Result.derived(results, values, variances, raw)
+
+    return Expansion(batches, combine)
+
+
+OVERLAP_TESTS = {
+    "inversion": OverlapTest(lambda n: n, _inversion),
+    "swap": OverlapTest(lambda n: 2 * n + 1, _swap),
+    "hadamard": OverlapTest(lambda n: n + 1, _hadamard),
+}

@@ -1,0 +1,80 @@
+"""The projected kernel of Huang et al. 2021."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+from scipy.spatial.distance import cdist
+
+from qfs.circuits import AnyBatch, Batch, Expectations, Result
+from qfs.execution import Executor
+from qfs.feature_maps import FeatureMap
+from qfs.feature_maps.pauli import ZZFeatureMap
+from qfs.kernels.base import Kernel
+
+
+class ProjectedKernel(Kernel):
+    """K(x, y) = exp(-gamma |v(x) - v(y)|^2), where v holds every qubit's Bloch vector.
+
+    It costs three circuits for each row and none for a pair, and stays positive semidefinite
+    under any noise.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap
+    gamma : float or "auto"
+        "auto" is ``gamma_scale / (n_qubits * variance of v)``, taken from the training rows: Y,
+        or X when it is alone. An estimator freezes it when fitted.
+    gamma_scale : float
+
+    Examples
+    --------
+    >>> ProjectedKernel(ZZFeatureMap(), gamma=1)([[0.1, 0.2]], [[0.5, 0.7]]).round(6).tolist()
+    [[0.096485]]
+    """
+
+    feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
+    gamma: PositiveFloat | Literal["auto"] = "auto"
+    gamma_scale: PositiveFloat = 1.0
+
+    def embedding_batches(self, X: np.ndarray, executor: Executor) -> list[AnyBatch]:
+        circuit, values = self.feature_map.encode(X)
+        n = circuit.n_qubits
+        paulis = tuple("I" * q + axis + "I" * (n - 1 - q) for q in range(n) for axis in "XYZ")
+        return [Batch(circuit, values, Expectations(paulis))]
+
+    def embed(self, X: np.ndarray, executor: Executor) -> Result:
+        """The means of X, Y and Z on qubit 0, then on qubit 1, and so on."""
+        return executor.run(self.embedding_batches(X, executor))[0]
+
+    def frozen(self, training: np.ndarray) -> Self:
+        if self.gamma != "auto":
+            return self
+        spread = training.shape[1] / 3 * float(training.var())
+        return self.model_copy(
+            update={"gamma": self.gamma_scale / (spread if spread > 1e-12 else 1)}
+        )
+
+    def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
+        other = right or left
+        gamma = float(self.frozen(other.values).gamma)
+        matrix = _gaussian(left.values, other.values, gamma)
+        raw = None if left.raw is None else _gaussian(left.raw, other.unmitigated, gamma)
+        variances = None
+        if left.variances is not None and other.variances is not None:
+            spread = _spread(left.values, left.variances, other.values)
+            spread += _spread(other.values, other.variances, left.values).T
+            variances = (2 * gamma * matrix) ** 2 * np.maximum(spread, 0)  # to first order
+        return Result.derived([left] if right is None else [left, right], matrix, variances, raw)
+
+
+def _gaussian(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
+    distances = cdist(left, right, "sqeuclidean")
+    distances *= -gamma
+    return np.exp(distances, out=distances)
+
+
+def _spread(rows: np.ndarray, variances: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The sum over k of variances[i, k] (rows[i, k] - others[j, k])^2."""
+    own = (variances * rows**2).sum(axis=1, keepdims=True)
+    return own - 2 * (variances * rows) @ others.T + variances @ (others**2).T

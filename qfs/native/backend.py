@@ -1,0 +1,7 @@
+"""The backend ``native``."""
+
+from qfs.native.reference import ReferenceBackend
+
+
+class NativeBackend(ReferenceBackend):
+    pass

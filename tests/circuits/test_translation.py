@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from qfs.circuits import GATES, Circuit, gate, translate
+from qfs.circuits.translation import RULES, controlled
+from qfs.core.errors import UnsupportedError
+from qfs.native.reference import reference_states
+from tests.random_circuits import random_circuit
+
+ROWS = np.random.default_rng(0).uniform(-3, 3, (2, 3))
+
+
+def assert_same_states(first, second):
+    overlaps = np.vecdot(reference_states(first, ROWS), reference_states(second, ROWS))
+    np.testing.assert_allclose(abs(overlaps), 1, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", GATES)
+def test_each_rule_and_inverse_matches_its_gate(name):
+    op = gate(name, [2, 0, 1][: GATES[name].n_qubits], *[0.7, -1.9, 2.3][: GATES[name].n_angles])
+    start = random_circuit(1, n_gates=40, names=("u", "cx"))
+    for rule in RULES[name]:
+        assert_same_states(
+            start.with_ops([*start.ops, op]),
+            start.with_ops([*start.ops, *rule(*op.qubits, *op.angles)]),
+        )
+    assert_same_states(start, start.with_ops([*start.ops, op, *op.inverse()]))
+
+
+@pytest.mark.parametrize(
+    "basis", ["rz sx x cx", "rz sx x ecr", "rz sx cz", "rx ry cz", "rx rz cz", "rz ry rzz"]
+)
+def test_every_gate_reaches_a_device_basis(basis):
+    gates = frozenset(basis.split())
+    circuit = random_circuit(2, n_gates=200)
+    translated = translate(circuit, gates)
+    assert {op.name for op in circuit.ops} == set(GATES)
+    assert {op.name for op in translated.ops} <= gates
+    assert_same_states(circuit, translated)
+
+
+def test_a_gate_set_without_entanglement_is_refused():
+    with pytest.raises(UnsupportedError, match="'cx' cannot be built"):
+        translate(Circuit(2, [gate("cx", (0, 1))]), frozenset({"rx", "rz"}))
+
+
+def test_controlled_ops_act_only_where_the_control_is_one():
+    circuit = random_circuit(3, n_gates=60)
+    both = Circuit(4, [gate("h", 3), *controlled(circuit.ops, 3)], 3)
+    states = reference_states(both, ROWS).reshape(2, 8, 2) * np.sqrt(2)
+    np.testing.assert_allclose(abs(states[:, 0, 0]), 1)
+    np.testing.assert_allclose(abs(np.vecdot(states[:, :, 1], reference_states(circuit, ROWS))), 1)

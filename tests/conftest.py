@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import qfs
+from qfs.core import registry
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile(
+    "qfs",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("qfs")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the reference data is not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def plugin():
+    """``plugin(qfs_backends=lambda: {...})`` registers hooks for the length of a test."""
+    registered = []
+
+    def register(**hooks):
+        registered.append(
+            type("Plugin", (), {k: staticmethod(qfs.hookimpl(v)) for k, v in hooks.items()})
+        )
+        registry.register(registered[-1])
+
+    yield register
+    for hooks in registered:
+        registry.unregister(hooks)
+
+
+@pytest.fixture
+def batches(plugin):
+    """Every batch that reaches a backend during the test."""
+    seen = []
+    plugin(qfs_observe_batch=lambda batch: seen.append(batch))
+    return seen
