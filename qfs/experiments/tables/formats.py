@@ -90,9 +90,7 @@ def sheet_rows(content: bytes, path: Path, sheet: str | None) -> tuple[list[Row]
     try:
         if content.startswith(b"PK"):
             _check_unpacked_size(content, path)
-        book = python_calamine.CalamineWorkbook.from_filelike(
-            io.BytesIO(content), load_merged_cells=False
-        )
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}. Choose one of {book.sheet_names}.")
         visible = [
@@ -100,7 +98,8 @@ def sheet_rows(content: bytes, path: Path, sheet: str | None) -> tuple[list[Row]
             for about in book.sheets_metadata
             if about.visible == python_calamine.SheetVisibleEnum.Visible
         ]
-        sheets = map(book.get_sheet_by_name, [sheet] if sheet else visible or book.sheet_names)
+        names = [sheet] if sheet else visible or book.sheet_names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         chosen = max(sheets, key=lambda each: each.height * each.width)
         grid = chosen.to_python()
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
