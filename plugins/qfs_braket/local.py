@@ -1,0 +1,61 @@
+"""``braket:local`` and ``braket:local_dm`` without noise.
+
+They drive the engines behind Braket's ``LocalSimulator`` directly. That class cannot be seeded,
+and spends most of its time writing and parsing OpenQASM.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from braket.default_simulator import DensityMatrixSimulation, StateVectorSimulation
+
+from qfs.backends import Backend, Capabilities
+from qfs.backends.simulators import blocks, from_outcome_probabilities, state_bytes
+from qfs.circuits import Batch, Circuit, Expectations, Result, States
+from qfs.circuits.outcomes import marginal
+from qfs_braket.convert import GATE_SET, to_operation
+
+
+class BraketLocalBackend(Backend):
+    @property
+    def mixed(self) -> bool:
+        return self.device == "local_dm"
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            exact=frozenset({"probabilities"} if self.mixed else {"probabilities", "states"}),
+            sampled=frozenset({"samples", "weighted"}),
+            gates=GATE_SET,
+        )
+
+    def operations(self, circuit: Circuit, row: Sequence[float]) -> list[Any]:
+        """What the simulator evolves for one row of values."""
+        return [to_operation(op, row) for op in circuit.gates]
+
+    def run(self, batch: Batch) -> Result:
+        row_bytes = state_bytes(batch.circuit.n_qubits, self.mixed)
+        if isinstance(batch.measurement, States):
+            rows = batch.values.tolist()
+            return Result(np.array([self._evolved(batch.circuit, r).state_vector for r in rows]))
+        parts = [
+            from_outcome_probabilities(self.distribution(block), block)
+            for block in blocks(batch, row_bytes)
+        ]
+        return Result.merged(parts, np.concatenate)
+
+    def distribution(self, batch: Batch) -> np.ndarray:
+        """For each row, the probability of every outcome of the measured qubits."""
+        assert not isinstance(batch.measurement, States | Expectations)
+        whole = [self._evolved(batch.circuit, row).probabilities for row in batch.values.tolist()]
+        return marginal(np.array(whole), batch.measurement.qubits)
+
+    def _evolved(self, circuit: Circuit, row: Sequence[float]) -> Any:
+        if self.mixed:
+            simulation = DensityMatrixSimulation(circuit.n_qubits, shots=0)
+        else:
+            simulation = StateVectorSimulation(circuit.n_qubits, shots=0, batch_size=1)
+        simulation.evolve(self.operations(circuit, row))
+        return simulation

@@ -1,0 +1,37 @@
+"""Finds the backend for a name that begins with ``braket:``."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from qfs.backends import Backend, NoiseModel
+from qfs.backends.sdk import require_supported
+from qfs.core.errors import InputError
+from qfs_braket import CURE
+from qfs_braket.local import BraketLocalBackend
+
+require_supported("amazon-braket-sdk", cure=CURE)
+
+
+class BraketProvider:
+    @staticmethod
+    def devices() -> list[str]:
+        return ["local", "local_dm"]
+
+    @classmethod
+    def create(
+        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
+    ) -> Backend:
+        if device.startswith("arn:"):
+            from qfs_braket.cloud import BraketCloudBackend
+
+            return BraketCloudBackend(device, noise, options)
+        if (device := device.lower()) not in cls.devices():
+            raise InputError(
+                f"Unknown Braket device {device!r}. Use braket:local, braket:local_dm, or a "
+                "device's ARN as in braket:arn:aws:braket:::device/quantum-simulator/amazon/sv1."
+            )
+        if noise is None:
+            return BraketLocalBackend(device, noise, options)
+        from qfs_braket.noisy import NoisyBraketBackend
+
+        return NoisyBraketBackend(device, noise, options)

@@ -1,0 +1,129 @@
+"""``pennylane:<device>`` without noise."""
+
+import re
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pennylane as qml
+from pydantic import field_validator
+
+from qfs.backends import Backend, Capabilities, Options
+from qfs.backends.simulators import blocks, state_bytes
+from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Result, Samples
+from qfs.circuits.outcomes import from_distribution
+from qfs.core.errors import BackendError, InputError, UnsupportedError
+from qfs_pennylane.catalogue import LOCAL_SIMULATORS
+from qfs_pennylane.convert import to_operations
+
+_BYTES_FOR_AN_OPERATION = 1024
+_WIDEST_NETWORK_AS_A_VECTOR = 16
+
+
+class PennyLaneOptions(Options):
+    """``arguments`` go to ``qml.device`` as keywords."""
+
+    arguments: dict[str, Any] = {}
+
+    @field_validator("arguments")
+    @classmethod
+    def _only_the_devices_own(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        for name in arguments:
+            if name in ("wires", "shots", "seed"):
+                raise InputError(f"qfs sets {name} itself. Put shots and seed beside `name`.")
+            if re.search("token|secret|password|credential|key$", name, re.IGNORECASE):
+                raise InputError(
+                    f"{name} would be written into saved models and reports. Keep credentials in "
+                    "the vendor's own store, or in PennyLane's configuration file."
+                )
+        return arguments
+
+
+class PennyLaneBackend(Backend):
+    """Runs a batch as one broadcast tape where the device can, and else as one tape a row."""
+
+    Options: ClassVar[type[Options]] = PennyLaneOptions
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        known = LOCAL_SIMULATORS.get(self.device)
+        if known is None:
+            return Capabilities(paid=True, seeded=False, keeps_folds=False, noisy=True)
+        states = set() if known.holds == "matrix" else {"states"}
+        return Capabilities(
+            exact=frozenset({"probabilities", "expectations", *states}),
+            sampled=frozenset({"samples"} if known.samples else ()),
+        )
+
+    def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
+        known = LOCAL_SIMULATORS.get(self.device)
+        if known and known.holds == "network" and circuit.n_qubits > _WIDEST_NETWORK_AS_A_VECTOR:
+            return False
+        return super().prefers_states(circuit, n_rows)
+
+    def operations(self, circuit: Circuit, values: np.ndarray) -> list[Any]:
+        """The tape's operations for one row of values, or broadcast over a table."""
+        return to_operations(circuit, values)
+
+    def open_device(self, batch: Batch) -> Any:
+        """A device of the batch's width and seed. Naming the wires keeps idle qubits."""
+        known, arguments = LOCAL_SIMULATORS.get(self.device), dict(self.options.arguments)
+        if known and known.samples:  # left out, the seed would come from NumPy's global generator
+            arguments["seed"] = batch.seed
+        try:
+            return qml.device(self.device, wires=batch.circuit.n_qubits, **arguments)
+        except Exception as error:
+            cure = "Check `options.arguments`"
+            if known and known.gpu:
+                cure += ", and that this machine has a GPU with its drivers"
+            raise UnsupportedError(
+                f"PennyLane cannot open {self.device} ({type(error).__name__}: {error}). {cure}."
+            ) from error
+
+    def run(self, batch: Batch) -> Result:
+        known, n = LOCAL_SIMULATORS.get(self.device), batch.circuit.n_qubits
+        row_bytes = 8 * n * (batch.shots or 0)
+        if known and known.holds != "network" and not known.gpu:
+            row_bytes += state_bytes(n, mixed=known.holds == "matrix")
+        broadcasts = bool(known and known.broadcasts and batch.circuit.n_columns)
+        if not broadcasts:
+            row_bytes += _BYTES_FOR_AN_OPERATION * (1 + len(batch.circuit.ops))
+        parts = [self._values(block, broadcasts) for block in blocks(batch, row_bytes)]
+        return Result(parts[0] if len(parts) == 1 else np.concatenate(parts))
+
+    def _values(self, batch: Batch, broadcasts: bool) -> np.ndarray:
+        measurement, rows = batch.measurement, len(batch)
+        device, wanted = self.open_device(batch), _measurements(batch)
+        tapes = [
+            qml.tape.QuantumScript(
+                self.operations(batch.circuit, values), wanted, batch.shots, trainable_params=[]
+            )
+            for values in ([batch.values] if broadcasts else batch.values)
+        ]
+        try:
+            answers = qml.execute(tapes, device, diff_method=None, cache=False)
+        except Exception as error:
+            raise BackendError(
+                f"{self.name!r} failed ({type(error).__name__}: {error}). Check its options, or "
+                "use another device."
+            ) from error
+        values = np.asarray(answers[0] if len(answers) == 1 else answers)
+        if isinstance(measurement, Samples):
+            return values.reshape(rows, -1, len(measurement.qubits)).astype(np.uint8)
+        if isinstance(measurement, Expectations) and broadcasts and len(wanted) > 1:
+            return values.reshape(-1, rows).T
+        values = values.reshape(rows, -1)
+        if isinstance(measurement, Probabilities):
+            return from_distribution(values, measurement)
+        return values
+
+
+def _measurements(batch: Batch) -> list[Any]:
+    match batch.measurement:
+        case Samples(qubits):
+            return [qml.sample(wires=qubits)]
+        case Probabilities(qubits):
+            return [qml.probs(wires=qubits)]
+        case Expectations(paulis):
+            return [qml.expval(qml.pauli.string_to_pauli_word(pauli)) for pauli in paulis]
+    return [qml.state()]

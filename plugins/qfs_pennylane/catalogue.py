@@ -1,0 +1,40 @@
+"""What is known of PennyLane's devices without constructing one, which may open a connection."""
+
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """``broadcasts``: it evolves many rows at once. ``samples``: it takes shots and a seed."""
+
+    holds: Literal["vector", "matrix", "network"] = "vector"
+    broadcasts: bool = False
+    samples: bool = True
+    gpu: bool = False
+
+
+LOCAL_SIMULATORS = {
+    "default.qubit": Simulator(broadcasts=True),
+    "default.mixed": Simulator("matrix", broadcasts=True),
+    "default.tensor": Simulator("network", samples=False),
+    "reference.qubit": Simulator(),
+    "lightning.qubit": Simulator(),
+    "lightning.kokkos": Simulator(),
+    "lightning.gpu": Simulator(gpu=True),
+    "lightning.amdgpu": Simulator(gpu=True),
+    "lightning.tensor": Simulator("network", samples=False, gpu=True),
+}
+
+UNSUITABLE = {
+    "null.qubit": "returns zeros instead of simulating",
+    "default.clifford": "cannot rotate by the arbitrary angles that data needs",
+    "default.gaussian": "has no qubits",
+    "default.qutrit": "has no qubits",
+    "default.qutrit.mixed": "has no qubits",
+}
+
+
+def installed_devices() -> list[str]:
+    return sorted(entry_points(group="pennylane.plugins").names - UNSUITABLE.keys())

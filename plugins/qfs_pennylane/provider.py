@@ -1,0 +1,42 @@
+"""Finds the backend for a name that begins with ``pennylane:``."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from qfs.backends import Backend, NoiseModel
+from qfs.backends.sdk import require_supported
+from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.validation import suggestion
+from qfs_pennylane import CURE
+from qfs_pennylane.backend import PennyLaneBackend
+from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devices
+
+require_supported("pennylane", cure=CURE)
+
+
+class PennyLaneProvider:
+    devices = staticmethod(installed_devices)
+
+    @staticmethod
+    def create(device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]) -> Backend:
+        installed = installed_devices()
+        device = device if device in installed else device.lower()
+        if device in UNSUITABLE:
+            raise UnsupportedError(
+                f"PennyLane's {device} {UNSUITABLE[device]}. Use pennylane:default.qubit."
+            )
+        if device in LOCAL_SIMULATORS and device not in installed:
+            gpu = "It needs a GPU with its drivers. " if LOCAL_SIMULATORS[device].gpu else ""
+            raise UnsupportedError(
+                f"PennyLane's {device} is not installed. {gpu}Run `pip install "
+                f"pennylane-{device.replace('.', '-')}`, or use pennylane:lightning.qubit."
+            )
+        if device not in installed:
+            raise InputError(
+                f"No PennyLane device {device!r} is installed. {suggestion(device, installed)}"
+            )
+        if noise is None:
+            return PennyLaneBackend(device, noise, options)
+        from qfs_pennylane.noisy import NoisyPennyLaneBackend
+
+        return NoisyPennyLaneBackend(device, noise, options)

@@ -1,0 +1,47 @@
+"""What adapters of local simulators share: from a simulator's output to a batch's result."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qfs.circuits import Batch, Probabilities, Result, Samples, Weighted
+from qfs.circuits.outcomes import draw_samples, from_counts, from_distribution
+from qfs.core.memory import require_memory
+
+_BYTES_FOR_A_BLOCK = 2**26
+
+
+def from_outcome_probabilities(distribution: np.ndarray, batch: Batch) -> Result:
+    """The batch's result, exact or drawn with its seed, for a simulator that cannot be seeded.
+
+    ``distribution`` has one row for each of the batch's, over every outcome of the measured qubits.
+    """
+    measurement, rng = batch.measurement, np.random.default_rng(batch.seed)
+    if isinstance(measurement, Samples):
+        assert batch.shots is not None
+        return Result(draw_samples(distribution, batch.shots, rng))
+    assert isinstance(measurement, Probabilities | Weighted)
+    if batch.shots is None:
+        return Result(from_distribution(distribution, measurement))
+    chances = np.maximum(distribution, 0)
+    counts = rng.multinomial(batch.shots, chances / chances.sum(axis=1, keepdims=True))
+    return from_counts(counts, measurement)
+
+
+def state_bytes(n_qubits: int, mixed: bool = False) -> int:
+    """The size of one state vector or density matrix, refused if it cannot be worked on."""
+    size = 16 * (4 if mixed else 2) ** n_qubits
+    what = f"A {'density matrix' if mixed else 'state vector'} of {n_qubits} qubits"
+    cure = "Use fewer features or qubits, or the backend 'native'."
+    require_memory(size, what, cure)
+    require_memory(4 * size, f"{what}, with its working copies,", cure)
+    return size
+
+
+def blocks(batch: Batch, bytes_for_a_row: int) -> Iterator[Batch]:
+    """The batch in parts that keep memory bounded, each with a seed of its own."""
+    step = max(1, _BYTES_FOR_A_BLOCK // bytes_for_a_row)
+    rng = np.random.default_rng(batch.seed)
+    for start in range(0, len(batch), step):
+        values, seed = batch.values[start : start + step], int(rng.integers(2**62))
+        yield Batch(batch.circuit, values, batch.measurement, batch.shots, seed)
