@@ -142,6 +142,11 @@ class Backend(ABC):
         """What may follow the colon, found without a network. ``""`` is the bare name."""
         return [""]
 
+    @classmethod
+    def is_local(cls, device: str) -> bool:
+        """Whether the device is known, without opening it, to run on this machine for free."""
+        return not hasattr(cls, "submit") and device in cls.devices()
+
     @property
     @abstractmethod
     def capabilities(self) -> Capabilities: ...

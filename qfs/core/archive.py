@@ -18,7 +18,7 @@ from qfs.core.files import replacing
 from qfs.core.memory import require_memory
 
 FORMAT_VERSION = 1
-_ARRAY = "$array"
+_ARRAY, _ITEMS = "$array", "$items"
 
 
 def write_archive(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
@@ -32,8 +32,9 @@ def write_archive(path: str | os.PathLike[str], kind: str, content: Mapping[str,
             arrays.append(value)
             return {_ARRAY: len(arrays) - 1}
         if isinstance(value, Mapping):
-            # A key of the user's that starts with "$" must not pass for an array marker.
-            return {("$" + k if k.startswith("$") else k): pack(v) for k, v in value.items()}
+            if all(isinstance(key, str) and not key.startswith("$") for key in value):
+                return {key: pack(item) for key, item in value.items()}
+            return {_ITEMS: pack(list(value.items()))}  # JSON would turn these keys into text
         if isinstance(value, list | tuple):
             return [pack(item) for item in value]
         return to_plain(value)
@@ -74,8 +75,10 @@ def read_archive(path: str | os.PathLike[str], kind: str) -> dict[str, Any]:
                 return [unpack(item) for item in value]
             if not isinstance(value, dict):
                 return value
+            if _ITEMS in value:
+                return dict(unpack(value[_ITEMS]))
             if _ARRAY not in value:
-                return {key.removeprefix("$"): unpack(item) for key, item in value.items()}
+                return {key: unpack(item) for key, item in value.items()}
             if isinstance(value[_ARRAY], list):
                 return np.array(value[_ARRAY], dtype=object)
             return _read_array(archive, f"arrays/{value[_ARRAY]}.npy")

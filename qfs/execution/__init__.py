@@ -1,6 +1,6 @@
 """From backend settings to results: compiling, mitigation, chunks and where they run."""
 
-from qfs.execution.executor import Executor, Usage
+from qfs.execution.executor import Executor, Phase, Usage
 from qfs.execution.settings import BackendLike, BackendSettings
 
-__all__ = ["BackendLike", "BackendSettings", "Executor", "Usage"]
+__all__ = ["BackendLike", "BackendSettings", "Executor", "Phase", "Usage"]

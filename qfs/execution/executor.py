@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -40,6 +40,19 @@ class Usage:
         self.circuits += len(job)
         self.shots += len(job) * (job.source.shots or 0)
         self.jobs += 1
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One call of :meth:`Executor.run` that a model will make, ``repeats`` times over.
+
+    ``upper_bound`` marks work whose size depends on results, and is given at its largest.
+    """
+
+    name: str
+    batches: Sequence[AnyBatch]
+    repeats: int = 1
+    upper_bound: bool = False
 
 
 @lru_cache(maxsize=16)
@@ -149,6 +162,13 @@ class Executor:
         groups: list[list[AnyBatch]] = []
         groups.append(batches_of(self._expand(batches, groups.append)))
         return [job for group in groups for _, jobs in self._split(group) for job in jobs]
+
+    def check_affordable(self, phases: Iterable[Phase]) -> None:
+        """Refuse work that would pass the budget, before its first job."""
+        runner: Any = self.runner
+        if getattr(runner, "limited", False):
+            jobs = [job for phase in phases for job in self.jobs(phase.batches) * phase.repeats]
+            runner.check_affordable(jobs)
 
     def _expand(self, batches: Sequence[AnyBatch], calibrate: Calibrate) -> list[Expansion]:
         expansions = []

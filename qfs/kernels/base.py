@@ -62,6 +62,10 @@ class Kernel(Component):
         """What :meth:`compare` would run for these rows, for pricing."""
         return []
 
+    def simplest(self) -> Self:
+        """The kernel with the same exact values that is quickest to simulate."""
+        return self
+
     def n_qubits(self, n_features: int) -> int:
         """The width of the circuits that it runs."""
         return self.feature_map.n_qubits(n_features)

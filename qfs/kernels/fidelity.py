@@ -1,7 +1,7 @@
 """The fidelity kernel."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -46,6 +46,9 @@ class FidelityKernel(Kernel):
 
     def n_qubits(self, n_features: int) -> int:
         return OVERLAP_TESTS[self.test].n_qubits(super().n_qubits(n_features))
+
+    def simplest(self) -> Self:
+        return self.model_copy(update={"test": "inversion"})
 
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
         X, Y = left.values, None if right is None else right.values

@@ -1,0 +1,1 @@
+"""scikit-learn estimators, and the data preparation that they share."""

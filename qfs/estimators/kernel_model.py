@@ -1,0 +1,307 @@
+"""What the kernel estimators share: preparation, the Gram matrix, and prediction in blocks."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+
+from qfs.circuits import Result
+from qfs.core.component import Settings
+from qfs.core.errors import InputError, TooLargeError
+from qfs.core.progress import track
+from qfs.estimators.base import Estimator
+from qfs.estimators.folds import folds, sample_rows
+from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
+from qfs.estimators.nystroem import whitening
+from qfs.estimators.preparation import Preparation, preparations
+from qfs.execution import Executor, Phase
+from qfs.feature_maps.pauli import ZZFeatureMap
+from qfs.kernels import Kernel
+from qfs.kernels.base import check_matrix_fits
+from qfs.kernels.cache import training_matrix
+from qfs.kernels.fidelity import FidelityKernel
+from qfs.kernels.gram import repair_psd
+
+DEFAULT_MIN_QUBITS = 6
+SEARCH_ROWS = 600
+ENTRIES_IN_A_BLOCK = 2**24
+
+# (coefficients with one column for each output, intercepts)
+Solution = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A fit as it stands before any circuit runs on the backend."""
+
+    settings: Any
+    data: TrainingData
+    kernel: Kernel
+    X: np.ndarray  # prepared
+    landmarks: np.ndarray | None
+    executor: Executor
+
+
+class KernelModel(Estimator):
+    """A model whose outputs are ``K(x, support rows) @ coefficients_ + intercept_``.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The kernel in use, with its data-dependent settings frozen.
+    bandwidth_ : float or None
+        None if the columns pass unchanged.
+    bandwidth_scores_ : dict
+        The cross-validated score of each candidate; empty if there was no choice.
+    n_qubits_ : int
+    preparation_ : Preparation
+        Call it on raw rows to get what the feature map gets.
+    gram_ : Result
+        The training (or landmark) matrix as measured, before repair. It is not saved.
+    negative_eigenvalues_ : ndarray
+        What the repair found.
+    support_ : ndarray
+        The positions of the training rows that prediction needs.
+    support_rows_ : ndarray
+        Those rows, prepared and embedded.
+    """
+
+    saved_attributes: ClassVar[tuple[str, ...]] = (
+        *Estimator.saved_attributes,
+        "bandwidth_scores_",
+        "n_qubits_",
+        "negative_eigenvalues_",
+        "support_",
+        "support_rows_",
+        "coefficients_",
+        "intercept_",
+    )
+
+    @classmethod
+    def default_parts(cls) -> dict[str, Settings]:
+        kernel = FidelityKernel(ZZFeatureMap(reps=2, entanglement="linear"))
+        return {**super().default_parts(), "kernel": kernel}
+
+    @abstractmethod
+    def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any) -> Solution:
+        """The coefficient of each training row, from their Gram matrix."""
+
+    @abstractmethod
+    def _solve_linear(
+        self, features: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any
+    ) -> Solution:
+        """The same model for the linear kernel of explicit features: a coefficient for each."""
+
+    @abstractmethod
+    def _merit(
+        self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
+    ) -> tuple[float, float]:
+        """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
+
+    def _finish(self, problem: Problem, gram_of: Any) -> None:
+        """Anything further to learn. ``gram_of(rows)`` gives a part of the training matrix."""
+
+    @property
+    def bandwidth_(self) -> float | None:
+        return self.preparation_.bandwidth
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coefficients_")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from rows X and targets y. Rows of weight 0 cost no circuits."""
+        problem = self._pose(X, y, sample_weight)
+        problem.executor.check_affordable(_fit_phases(problem))
+        basis = np.arange(len(problem.X)) if problem.landmarks is None else problem.landmarks
+        measured = training_matrix(problem.kernel, problem.X[basis], problem.executor)
+        self.kernel_, self.gram_ = measured.kernel.__sklearn_clone__(), measured.gram
+        self.negative_eigenvalues_ = np.empty(0)
+        self._note(*self.gram_.notes)
+        if problem.landmarks is None:
+            coefficients, intercept = self._fit_full(problem)
+        else:
+            coefficients, intercept = self._fit_landmarks(problem, measured.rows.values)
+        needed = np.flatnonzero(coefficients.any(axis=1))
+        self.support_ = problem.data.rows[basis[needed]]
+        self.support_rows_ = measured.rows.values[needed]
+        self.coefficients_, self.intercept_ = coefficients[needed], intercept
+        return self
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> Problem:
+        settings = self.checked_settings()
+        executor = self._begin_fit()
+        data = training_data(self, X, y, sample_weight, getattr(settings, "class_weight", None))
+        kernel = settings.kernel or self.default_parts()["kernel"]
+        landmarks = None
+        if settings.n_landmarks is not None and settings.n_landmarks < len(data.X):
+            landmarks = sample_rows(data, settings.n_landmarks, self.seed_)
+        check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
+        candidates = preparations(
+            data.X,
+            kernel.feature_map,
+            settings.bandwidth,
+            settings.n_qubits,
+            executor,
+            circuit_width=kernel.n_qubits,
+            fill_to=DEFAULT_MIN_QUBITS if settings.kernel is None else 0,
+        )
+        self.bandwidth_scores_: dict[float | None, float] = {}
+        self.preparation_ = self._best_of(candidates, kernel, data, settings)
+        self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
+        return Problem(settings, data, kernel, self.preparation_(data.X), landmarks, executor)
+
+    def _best_of(
+        self, candidates: list[Preparation], kernel: Kernel, data: TrainingData, settings: Any
+    ) -> Preparation:
+        """Cross-validate on the built-in engine, whatever the backend: it is fast and free."""
+        rows = sample_rows(data, SEARCH_ROWS, self.seed_, each_class=2)
+        splits = list(folds(data, rows, self.seed_)) if len(candidates) > 1 else []
+        if not splits:
+            return candidates[(len(candidates) - 1) // 2]
+        ranks = []
+        with track("Choosing the bandwidth", len(candidates)) as advance:
+            for candidate in candidates:
+                try:
+                    trial = training_matrix(
+                        kernel.simplest(), candidate(data.X[rows]), Executor(), purpose="search"
+                    )
+                except TooLargeError as error:
+                    raise TooLargeError(
+                        f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
+                    ) from None
+                held_out = self._held_out(trial.gram.values, data, rows, splits, settings)
+                self.bandwidth_scores_[candidate.bandwidth], rank = self._merit(*held_out)
+                ranks.append(rank)
+                advance(1)
+        return candidates[int(np.argmax(ranks))]
+
+    def _held_out(
+        self,
+        K: np.ndarray,
+        data: TrainingData,
+        rows: np.ndarray,
+        splits: list[tuple[np.ndarray, np.ndarray]],
+        settings: Any,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Outputs for rows that the model did not see, with their targets and weights."""
+        y, weights = data.y[rows], data.weights[rows]
+        outputs = []
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for train, test in splits:
+                part = K[np.ix_(train, train)]
+                coefficients, intercept = self._solve(part, y[train], weights[train], settings)
+                outputs.append(K[np.ix_(test, train)] @ coefficients + intercept)
+        tested = np.concatenate([test for _, test in splits])
+        return np.concatenate(outputs), y[tested], weights[tested]
+
+    def _fit_full(self, problem: Problem) -> Solution:
+        settings, data, K = problem.settings, problem.data, self.gram_.values
+        repair = None
+        if settings.psd_repair is not None and not problem.executor.is_exact:
+            repair = repair_psd(K, settings.psd_repair)
+            K, self.negative_eigenvalues_ = repair.matrix, repair.negative_eigenvalues
+            if len(found := self.negative_eigenvalues_):
+                self._note(
+                    f"The Gram matrix had {len(found)} negative eigenvalues, down to "
+                    f"{found.min():.3g}, and was repaired ({repair.method})."
+                )
+        coefficients, intercept = self._solve(K, data.y, data.weights, settings)
+        self._finish(problem, lambda rows: K[np.ix_(rows, rows)])
+        if repair is not None and settings.project_test:
+            coefficients = repair.project(coefficients.T).T  # the projection is symmetric
+        return coefficients, intercept
+
+    def _fit_landmarks(self, problem: Problem, landmarks: np.ndarray) -> Solution:
+        data = problem.data
+        transform, self.negative_eigenvalues_ = whitening(self.gram_)
+        features = np.empty((len(problem.X), transform.shape[1]))
+        features[problem.landmarks] = self.gram_.values @ transform
+        others = np.delete(np.arange(len(features)), np.asarray(problem.landmarks))
+        for rows, block in self._kernel_blocks(problem.X[others], landmarks, problem.executor):
+            features[others[rows]] = block.values @ transform
+        weights, intercept = self._solve_linear(features, data.y, data.weights, problem.settings)
+        self._finish(problem, lambda rows: features[rows] @ features[rows].T)
+        return transform @ weights, intercept
+
+    def _kernel_blocks(
+        self, X: np.ndarray, basis: np.ndarray, executor: Executor
+    ) -> Iterator[tuple[slice, Result]]:
+        executor.check_affordable(_block_phases("predict", self.kernel_, X, basis, executor))
+        with track("Kernel rows", len(X)) as advance:
+            for rows in _blocks(len(X), len(basis)):
+                embedded = self.kernel_.embed(X[rows], executor)
+                block = self.kernel_.compare(embedded, Result(basis), executor)
+                self._note(*block.notes)
+                yield rows, block
+                advance(len(block.values))
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        X = rows_to_predict(self, X)
+        outputs = np.tile(self.intercept_, (len(X), 1))
+        if len(self.support_):
+            blocks = self._kernel_blocks(self.preparation_(X), self.support_rows_, self._executor())
+            for rows, block in blocks:
+                outputs[rows] += block.values @ self.coefficients_
+        return outputs
+
+    def workload(
+        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None
+    ) -> tuple[Executor, list[Phase]]:
+        draft = clone(self)
+        problem = draft._pose(X, y, sample_weight)
+        phases = list(_fit_phases(problem))
+        if X_test is not None:
+            draft.coefficients_ = None  # lets the draft check the test rows' columns
+            rows = draft.preparation_(rows_to_predict(draft, X_test))
+            basis = problem.X if problem.landmarks is None else problem.X[problem.landmarks]
+            predicting = _block_phases("predict", problem.kernel, rows, basis, problem.executor)
+            phases += [replace(phase, upper_bound=True) for phase in predicting]
+        return problem.executor, phases
+
+    def fitted_state(self) -> dict[str, Any]:
+        parts = {"kernel": self.kernel_.to_config(), "preparation": asdict(self.preparation_)}
+        return super().fitted_state() | parts
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self.kernel_ = Kernel.from_config(state["kernel"])
+        self.preparation_ = Preparation(**state["preparation"])
+        if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
+            raise InputError("The saved model's arrays do not match. Save it again.")
+
+
+def _blocks(n_rows: int, n_columns: int) -> list[slice]:
+    size = max(1, ENTRIES_IN_A_BLOCK // n_columns)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def _phases(
+    name: str, kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+) -> Iterator[Phase]:
+    for batches in (
+        kernel.embedding_batches(X, executor),
+        kernel.comparison_batches(X, Y, executor),
+    ):
+        if batches:
+            yield Phase(name, batches)
+
+
+def _block_phases(
+    name: str, kernel: Kernel, X: np.ndarray, basis: np.ndarray, executor: Executor
+) -> Iterator[Phase]:
+    for rows in _blocks(len(X), len(basis)):
+        yield from _phases(name, kernel, X[rows], basis, executor)
+
+
+def _fit_phases(problem: Problem) -> Iterator[Phase]:
+    kernel, X, landmarks = problem.kernel, problem.X, problem.landmarks
+    yield from _phases(
+        "fit", kernel, X if landmarks is None else X[landmarks], None, problem.executor
+    )
+    if landmarks is not None:
+        others = np.delete(X, landmarks, axis=0)
+        yield from _block_phases("fit", kernel, others, X[landmarks], problem.executor)

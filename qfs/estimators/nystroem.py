@@ -1,0 +1,82 @@
+"""The Nyström approximation: explicit features from a few landmarks, and a linear solver."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.optimize import brentq
+
+from qfs.circuits import Result
+
+_ROWS_AT_ONCE = 8192
+_MAX_NEWTON_STEPS = 60
+
+
+def whitening(gram: Result) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix that turns kernel values against the landmarks into features.
+
+    Also returns the landmark matrix's negative eigenvalues. Directions that are no stronger than
+    its noise are dropped: dividing by them would blow that noise up.
+    """
+    eigenvalues, vectors = np.linalg.eigh(gram.values)
+    floor = max(1e-10 * eigenvalues[-1], -eigenvalues[0])
+    if gram.variances is not None:
+        floor = max(floor, float(np.sqrt(gram.variances.sum(axis=1).mean())))
+    kept = eigenvalues >= min(floor, eigenvalues[-1])
+    negative = eigenvalues[eigenvalues < -1e-10 * eigenvalues[-1]]
+    return vectors[:, kept] / np.sqrt(eigenvalues[kept]), negative
+
+
+def fit_within_bounds(
+    features: np.ndarray, lower: np.ndarray, upper: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Minimise |w|^2 / 2 + sum of costs * (how far features @ w + b lies outside its bounds).
+
+    The bounds [1, inf] and [-inf, -1] give a support vector classifier, and y -+ epsilon a
+    regressor. Newton's method on the loss with its corners rounded takes a few dozen passes
+    however many rows there are, and unlike liblinear copies none of them.
+    """
+    n_features = features.shape[1]
+    w, b, outputs = np.zeros(n_features), 0.0, np.zeros(len(features))
+    finite = np.concatenate([lower[np.isfinite(lower)], upper[np.isfinite(upper)]])
+    for rounding in (float(finite.std()) or 1.0) * np.array([2.0, 0.3, 0.04]):
+
+        def pull(outputs: np.ndarray, rounding: float = rounding) -> np.ndarray:
+            return np.clip((outputs - np.clip(outputs, lower, upper)) / rounding, -1, 1)
+
+        for _ in range(_MAX_NEWTON_STEPS):
+            slopes = pull(outputs)
+            gradient = np.append(w + (costs * slopes) @ features, costs @ slopes)
+            curved = np.flatnonzero((slopes != 0) & (np.abs(slopes) < 1))
+            hessian = _hessian(features, curved, costs / rounding)
+            step = -solve(hessian, gradient, assume_a="sym")
+            if -step @ gradient < 1e-7 * (w @ w + costs @ np.abs(slopes)) + 1e-12:
+                break
+            dw, change = step[:-1], features @ step[:-1] + step[-1]
+            length = _line_search(w, dw, outputs, change, costs, pull)
+            w, b, outputs = w + length * dw, b + length * step[-1], outputs + length * change
+    return w, float(b)
+
+
+def _hessian(features: np.ndarray, rows: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+    hessian = np.eye(features.shape[1] + 1)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[start : start + _ROWS_AT_ONCE]
+        block = np.column_stack([features[part], np.ones(len(part))])
+        block *= np.sqrt(curvatures[part])[:, None]
+        hessian += block.T @ block
+    return hessian
+
+
+def _line_search(
+    w: np.ndarray,
+    dw: np.ndarray,
+    outputs: np.ndarray,
+    change: np.ndarray,
+    costs: np.ndarray,
+    pull: Callable[[np.ndarray], np.ndarray],
+) -> float:
+    def slope(length: float) -> float:
+        return (w + length * dw) @ dw + (costs * pull(outputs + length * change)) @ change
+
+    return 1.0 if slope(1.0) <= 0 else brentq(slope, 0.0, 1.0, xtol=1e-9)

@@ -1,0 +1,124 @@
+"""From raw columns to the numbers that a feature map gets. Fitted on training rows only."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
+
+from qfs.core.errors import InputError, UnsupportedError
+from qfs.execution import Executor
+from qfs.execution.stages import check_width
+from qfs.feature_maps import FeatureMap
+
+AUTO_MAX_QUBITS = 10
+BANDWIDTHS = (0.25, 0.5, 0.8, 1.2, 1.7, 2.4)
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """x -> centre + bandwidth * ((x - mean) / scale) @ projection, or x if bandwidth is None.
+
+    Before the bandwidth, the training rows have a root-mean-square length of 1.
+    """
+
+    n_columns: int
+    bandwidth: float | None = None
+    centre: float = 0.0
+    mean: Any = None
+    scale: Any = None
+    projection: Any = None
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        if self.bandwidth is None:
+            return X
+        return self.centre + self.bandwidth * (((X - self.mean) / self.scale) @ self.projection)
+
+    @classmethod
+    def scaling(cls, X: np.ndarray, n_columns: int, centre: float) -> "Preparation":
+        """Standardise, then reduce by PCA or repeat to reach ``n_columns``. Bandwidth 1."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaler = StandardScaler().fit(X)
+        for column in np.flatnonzero(~np.isfinite(scaler.var_)):
+            raise InputError(f"Column {column} holds numbers too large to square. Rescale it.")
+        standard = (X - scaler.mean_) / scaler.scale_
+        n_rows, n_features = X.shape
+        projection = np.zeros((n_features, n_columns))
+        if n_columns >= n_features:
+            source = np.arange(n_columns) % n_features
+            # A column's copies share its length, so repeating favours no column.
+            projection[source, np.arange(n_columns)] = np.bincount(source)[source] ** -0.5
+        elif standard.any():
+            rank = min(n_columns, n_rows)
+            projection[:, :rank] = PCA(rank, random_state=0).fit(standard).components_.T
+        length = np.sqrt(np.sum((standard @ projection) ** 2) / n_rows)
+        projection /= length if length > 1e-12 else 1
+        return cls(n_columns, 1.0, centre, scaler.mean_, scaler.scale_, projection)
+
+
+def preparations(
+    X: np.ndarray,
+    feature_map: FeatureMap,
+    bandwidth: float | Literal["auto"] | None,
+    n_qubits: int | Literal["auto"],
+    executor: Executor,
+    *,
+    circuit_width: Callable[[int], int] | None = None,
+    fill_to: int = 0,
+    bandwidths: Sequence[float] = BANDWIDTHS,
+    auto_max_qubits: int = AUTO_MAX_QUBITS,
+) -> list[Preparation]:
+    """The preparations that the settings allow: one, unless ``bandwidth="auto"`` has a choice.
+
+    ``circuit_width`` gives the qubits that run for a number of columns, if more than the map's.
+    Columns are repeated only with ``fill_to``, the fewest qubits that "auto" should use.
+    """
+    spec, n_features = feature_map.input, X.shape[1]
+    name = type(feature_map).__name__
+    width_of = circuit_width or feature_map.n_qubits
+    device_width = executor.capabilities.max_qubits
+
+    def checked(n_columns: int) -> int:
+        feature_map.check_width(n_columns)
+        if n_qubits not in ("auto", actual := feature_map.n_qubits(n_columns)):
+            raise InputError(
+                f"n_qubits={n_qubits} does not fit: {name} puts {n_columns} columns on {actual} "
+                f"qubits. Use n_qubits='auto'"
+                + (
+                    ", or a number for bandwidth, which reduces them."
+                    if actual > int(n_qubits)
+                    else "."
+                )
+            )
+        check_width(width_of(n_columns), executor.backend)
+        return n_columns
+
+    if bandwidth is None or (bandwidth == "auto" and not spec.rescale):
+        return [Preparation(checked(n_features))]
+
+    if spec.width is not None:
+        n_columns = min(spec.width, n_features)
+    else:
+        wanted = max(n_features, feature_map.n_columns(fill_to)) if fill_to else n_features
+        if n_qubits == "auto":
+            n_columns = min(wanted, feature_map.n_columns(auto_max_qubits))
+        else:
+            most = feature_map.n_columns(n_qubits)
+            n_columns = most if fill_to else min(most, n_features)
+        step = spec.columns_per_qubit
+        n_columns -= n_columns % step
+        if n_columns < 1:
+            raise UnsupportedError(f"{name} needs more columns or qubits than it was given.")
+        while n_qubits == "auto" and device_width and n_columns > step:
+            if width_of(n_columns) <= device_width:
+                break
+            n_columns -= step
+    scaling = Preparation.scaling(X, checked(n_columns), spec.centre)
+    if bandwidth != "auto":
+        return [replace(scaling, bandwidth=bandwidth)]
+    candidates = [replace(scaling, bandwidth=value) for value in bandwidths]
+    if n_features == n_columns or (n_features < n_columns and n_qubits == "auto"):
+        candidates.append(Preparation(n_features))
+    return candidates

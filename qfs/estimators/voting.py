@@ -1,0 +1,61 @@
+"""From one margin for each pair of classes to a label and to probabilities.
+
+Pairs run (0, 1), (0, 2), ..., (1, 2), ... and a positive margin favours the later class.
+"""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+
+def _duels(margins: np.ndarray) -> list[np.ndarray]:
+    """For each class, its margin against every other."""
+    n_classes = int(np.ceil(np.sqrt(2 * margins.shape[1] + 1)))
+    earlier, later = np.triu_indices(n_classes, 1)
+    return [
+        np.hstack([margins[:, later == k], -margins[:, earlier == k]]) for k in range(n_classes)
+    ]
+
+
+def votes(margins: np.ndarray) -> np.ndarray:
+    """Duels won by each class. The summed margins add less than half a vote, to break ties."""
+    duels = _duels(margins)
+    total = np.column_stack([duel.sum(axis=1) for duel in duels])
+    won = np.column_stack([(duel > 0).sum(axis=1) for duel in duels])
+    return won + total / (3 * (np.abs(total) + 1))
+
+
+def closest_duels(margins: np.ndarray) -> np.ndarray:
+    """Each class's worst margin: positive only for a class that wins every duel."""
+    return np.column_stack([duel.min(axis=1) for duel in _duels(margins)])
+
+
+def _scores(margins: np.ndarray) -> np.ndarray:
+    scores = closest_duels(margins)
+    # Where no class wins every duel, the vote's winner must still come out most probable.
+    rows, winners = np.arange(len(scores)), votes(margins).argmax(axis=1)
+    upset = scores.argmax(axis=1) != winners
+    scores[rows[upset], winners[upset]] = scores[upset].max(axis=1) + 1e-9
+    return scores
+
+
+def probabilities(margins: np.ndarray, sharpness: float) -> np.ndarray:
+    return softmax(sharpness * _scores(margins), axis=1)
+
+
+def fit_sharpness(margins: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """The factor under which held-out labels are most likely.
+
+    One factor, unlike Platt's two, never lets ``predict_proba`` contradict ``predict``. His
+    softened targets keep it finite when every held-out row is right.
+    """
+    scores = _scores(margins)
+    n_rows, n_classes = scores.shape
+    targets = (np.eye(n_classes)[y] * n_rows + 1) / (n_rows + n_classes)
+
+    def surprise(log_sharpness: float) -> float:
+        return -weights @ (targets * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum(
+            axis=1
+        )
+
+    return float(np.exp(minimize_scalar(surprise, bounds=(-6, 6), method="bounded").x))

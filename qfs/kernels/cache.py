@@ -1,0 +1,73 @@
+"""Remembers training matrices by content, so that a search over C computes each one once."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from qfs.circuits import Result
+from qfs.core.digest import digest
+from qfs.execution import Executor
+from qfs.kernels.base import Kernel, check_matrix_fits
+
+MAX_BYTES = 2**29
+MAX_ENTRIES = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingMatrix:
+    """The kernel frozen on the training rows, those rows embedded, and their Gram matrix."""
+
+    kernel: Kernel
+    rows: Result
+    gram: Result
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        parts = [(result.values, result.variances, result.raw) for result in (self.rows, self.gram)]
+        return [array for part in parts for array in part if array is not None]
+
+
+_entries: OrderedDict[Hashable, tuple[TrainingMatrix, int]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def clear() -> None:
+    with _lock:
+        _entries.clear()
+
+
+def _key(kernel: Kernel, X: np.ndarray, executor: Executor) -> Hashable:
+    feature_map = kernel.feature_map
+    feature_map.check_width(X.shape[1])
+    content = digest(kernel, X)
+    if feature_map.closed_form(X[:1], X[:1]) is None:
+        circuit, values = feature_map.encode(X)  # a user's map may depend on more than its fields
+        content = digest(content, circuit.digest, values)
+    return executor.identity, type(kernel), type(feature_map), content
+
+
+def training_matrix(
+    kernel: Kernel, X: np.ndarray, executor: Executor, purpose: str = "fit"
+) -> TrainingMatrix:
+    """Its arrays are read-only. Samples that no seed fixes are never remembered."""
+    key = None if executor.identity is None else (purpose, _key(kernel, X, executor))
+    with _lock:
+        if key in _entries:
+            _entries.move_to_end(key)
+            return _entries[key][0]
+    check_matrix_fits(len(X), len(X), executor)
+    rows = kernel.embed(X.copy(), executor)
+    frozen = kernel.frozen(rows.values).__sklearn_clone__()
+    entry = TrainingMatrix(frozen, rows, frozen.compare(rows, None, executor))
+    for array in entry.arrays:
+        array.flags.writeable = False
+    size = sum(array.nbytes for array in entry.arrays)
+    if key is not None and size <= MAX_BYTES:
+        with _lock:
+            _entries[key] = entry, size
+            while len(_entries) > MAX_ENTRIES or sum(n for _, n in _entries.values()) > MAX_BYTES:
+                _entries.popitem(last=False)
+    return entry
