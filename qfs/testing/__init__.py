@@ -1,0 +1,8 @@
+"""The conformance suite: ``qfs.testing.check_backend("vendor:device")``.
+
+It needs no test framework. From a shell, run ``python -m qfs.testing vendor:device``.
+"""
+
+from qfs.testing.suite import CHECKS, ConformanceError, Finding, Report, check_backend, examine
+
+__all__ = ["CHECKS", "ConformanceError", "Finding", "Report", "check_backend", "examine"]

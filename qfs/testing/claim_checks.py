@@ -1,0 +1,179 @@
+"""Checks of what a backend claims in its capabilities."""
+
+import numpy as np
+
+from qfs.backends import Backend, NoiseModel
+from qfs.circuits import (
+    GATES,
+    Batch,
+    Circuit,
+    Expectations,
+    PairBatch,
+    Pairs,
+    Probabilities,
+    States,
+    Weighted,
+    features,
+    gate,
+    translate,
+)
+from qfs.circuits.outcomes import from_distribution
+from qfs.execution import Executor
+from qfs.testing.trial import FALSE_ALARM, Mismatch, NotApplicable, Trial, ideal
+
+_EXACT = {"states", "probabilities", "expectations", "weighted"}
+_SAMPLED = {"samples", "weighted"}
+
+
+def _entangled(trial: Trial, n_rows: int = 4) -> tuple[Circuit, np.ndarray]:
+    """A circuit with complex amplitudes and no symmetry between its qubits, and rows for it."""
+    n = trial.width(3)
+    x = features(2 * n)
+    ops = [gate("ry", q, x[q]) for q in range(n)]
+    ops += [gate("cx", (q, q + 1)) for q in range(n - 1)]
+    ops += [gate("rx", q, x[n + q]) for q in range(n)]
+    return Circuit(n, ops), np.random.default_rng(n_rows).uniform(-3, 3, (n_rows, 2 * n))
+
+
+def _own_distribution(trial: Trial, circuit: Circuit, values: np.ndarray) -> np.ndarray:
+    """The ideal outcomes, or a noisy backend's own exact ones."""
+    outcomes = Probabilities(tuple(range(circuit.n_qubits)))
+    if not trial.claims.noisy:
+        return ideal(circuit, values, outcomes)
+    if not trial.claims.exact:
+        raise NotApplicable("it is noisy and has no exact values to compare with")
+    return trial.run(Batch(circuit, values, outcomes)).values
+
+
+def capabilities(trial: Trial) -> None:
+    """The capabilities name known things and do not contradict each other."""
+    claims, cls = trial.claims, type(trial.backend)
+    unknown = (claims.exact - _EXACT) | (claims.sampled - _SAMPLED) | (claims.gates - GATES.keys())
+    faults = {
+        f"Unknown names: {sorted(unknown)}.": unknown,
+        "It offers no measurement.": not (claims.exact or claims.sampled),
+        "With shots it must give samples.": claims.sampled and "samples" not in claims.sampled,
+        "A noisy backend has no state vectors.": claims.noisy and "states" in claims.exact,
+        "It claims pairs but has no run_pairs.": claims.pairs
+        and cls.run_pairs is Backend.run_pairs,
+        "It claims to be remote but lacks submit or fetch.": claims.remote
+        and not (hasattr(cls, "submit") and hasattr(cls, "fetch")),
+    }
+    if found := [fault for fault, present in faults.items() if present]:
+        raise Mismatch(" ".join(found))
+    if trial.width(2) == 2:
+        translate(Circuit(2, [gate("u", 0, 1, 2, 3), gate("cx", (0, 1))]), claims.gates)
+
+
+def states(trial: Trial) -> None:
+    """State vectors are right, relative phases included, up to one global phase for each row."""
+    if "states" not in trial.claims.exact:
+        raise NotApplicable("it claims no state vectors")
+    circuit, values = _entangled(trial)
+    got, expected = (
+        trial.run(Batch(circuit, values, States())).values,
+        ideal(circuit, values, States()),
+    )
+    phases = np.exp(1j * np.angle(np.vecdot(got, expected)))
+    trial.expect_close("The amplitudes", got * phases[:, None], expected)
+
+
+def chosen_outcomes(trial: Trial) -> None:
+    """Probabilities of chosen outcomes come in the order in which they were asked for."""
+    if not trial.claims.exact:
+        raise NotApplicable("it claims no exact values")
+    circuit, values = _entangled(trial)
+    n, whole = circuit.n_qubits, _own_distribution(trial, circuit, values)
+    mixed = Probabilities(tuple(range(n)), ((1,) * n, (0,) * n, (1,) + (0,) * (n - 1)))
+    for wanted in (mixed, Probabilities.of_zeros(range(n))):
+        got = trial.run(Batch(circuit, values, wanted)).values
+        trial.expect_close(f"The outcomes {wanted.outcomes}", got, from_distribution(whole, wanted))
+
+
+def expectations(trial: Trial) -> None:
+    """The first letter of a Pauli string belongs to qubit 0."""
+    for n_rows in (4, 1):
+        circuit, values = _entangled(trial, n_rows)
+        paulis = [p[: circuit.n_qubits] for p in ("XII", "YII", "ZII", "IIY", "XYZ", "III")]
+        for wanted in (Expectations(tuple(paulis)), Expectations(tuple(paulis[:1]))):
+            result = trial.run(Batch(circuit, values, wanted, trial.executor.shots, trial.seed))
+            slack = 2 * trial.allowance + 2 * _shot_slack(trial.executor.shots)
+            expected = ideal(circuit, values, wanted)
+            trial.expect_close(f"The means of {wanted.paulis}", result.values, expected, slack)
+
+
+def _shot_slack(shots: int | None) -> float:
+    """Hoeffding's bound on the error of a mean of values in an interval of length 1."""
+    return 0.0 if shots is None else float(np.sqrt(np.log(2 / FALSE_ALARM) / (2 * shots)))
+
+
+def weighted(trial: Trial) -> None:
+    """A weighted measurement is the mean of the product of one weight for each bit."""
+    if "weighted" not in trial.claims.exact | trial.claims.sampled:
+        raise NotApplicable("it claims no weighted measurement")
+    circuit, values = _entangled(trial)
+    n = circuit.n_qubits
+    terms = np.array([[[1, -1], [1, 1], [0.5, 1]], [[-0.2, 1], [1, 0], [1, 0.9]]])[:, :n]
+    batch = Batch(circuit, values, wanted := Weighted.of(range(n), terms))
+    expected = from_distribution(_own_distribution(trial, circuit, values), wanted)
+    if "weighted" in trial.claims.exact:
+        trial.expect_close("Exact", trial.run(batch).values, expected)
+    if "weighted" in trial.claims.sampled:
+        got = trial.run(trial.sampled(batch)).values
+        trial.expect_close("Sampled", got, expected, 2 * _shot_slack(trial.shots))
+
+
+def pairs(trial: Trial) -> None:
+    """A batch of pairs gives what the same circuits give one by one."""
+    circuit, values = _entangled(trial)
+    n = circuit.n_qubits
+    # Rows close together keep the overlaps large, where a mistake shows.
+    rows = values[0] + 0.25 * values
+    for layout in (Pairs("rectangle", 2, 4), Pairs("triangle", 4, 4)):
+        zeros = Probabilities.of_zeros(range(n))
+        batch = PairBatch(circuit, circuit.inverse(), rows[: layout.n_left], rows, layout, zeros)
+        plain = batch.rows(0, len(batch))
+        expected, slack = ideal(plain.circuit, plain.values, zeros), trial.allowance
+        if trial.claims.exact:
+            if trial.claims.noisy and type(trial.backend).compile is Backend.compile:
+                expected, slack = trial.run(plain).values, 0.0
+            trial.expect_close(f"An exact {layout.shape}", trial.run(batch).values, expected, slack)
+        if trial.claims.sampled:
+            got, slack = trial.run(trial.sampled(batch)).values, slack + _shot_slack(trial.shots)
+            trial.expect_close(f"A sampled {layout.shape}", got, expected, slack)
+
+
+def noisy_samples(trial: Trial) -> None:
+    """Shots follow the backend's own exact probabilities: both include readout error."""
+    if not (trial.claims.noisy and trial.claims.exact and trial.claims.sampled):
+        raise NotApplicable("it is not noisy with both exact values and shots")
+    circuit, values = _entangled(trial)
+    values = np.vstack([np.zeros(circuit.n_columns), values])
+    batch = Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
+    got = trial.run(trial.sampled(batch)).values
+    trial.expect_chances("With shots", got, trial.run(batch).values, True, 0.0)
+
+
+def noise_model(trial: Trial) -> None:
+    """The `noise` mapping means the same channels as on the backend 'native'."""
+    noise = trial.backend.noise
+    if not isinstance(noise, NoiseModel):
+        raise NotApplicable("no `noise` mapping was given")
+    circuit, values = _entangled(trial)
+    batch = Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
+    expected = Executor({"name": "native", "noise": noise}).run([batch])[0].values
+    sampled = not trial.claims.exact
+    got = trial.run(trial.sampled(batch) if sampled else batch).values
+    trial.expect_chances("Under noise", got, expected, sampled, 0.0)
+
+
+CHECKS = (
+    capabilities,
+    states,
+    chosen_outcomes,
+    expectations,
+    weighted,
+    pairs,
+    noisy_samples,
+    noise_model,
+)
