@@ -1,19 +1,93 @@
-"""The noise mapping of a backend's settings."""
+"""The noise mapping of a backend's settings, and noise in a form that any simulator can apply."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
+from qfs.circuits import Circuit
 from qfs.core.component import Settings
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """The noise on one compiled circuit.
+
+    Attributes
+    ----------
+    gates : mapping
+        For each gate's ``(name, qubits)``, the channel that follows it, as a Pauli transfer matrix:
+        entry (P, Q) is Tr[P channel(Q)] / 2**len(qubits). Paulis count I, X, Y, Z, with the first
+        qubit the most significant digit.
+    readout : ndarray of shape (n_qubits, 2)
+        For each qubit, P(1 given 0) and P(0 given 1).
+    """
+
+    gates: Mapping[tuple[str, tuple[int, ...]], np.ndarray]
+    readout: np.ndarray
+
+
 class NoiseModel(Settings):
-    """Gate and readout noise that means the same on every simulator."""
+    """Gate and readout noise that means the same on every simulator.
+
+    Circuits are rewritten into one-qubit gates, cx and cz. Every one of those is followed by
+    depolarising noise on its qubits, then amplitude damping and phase damping on each of them.
+
+    Parameters
+    ----------
+    depolarizing_1q, depolarizing_2q : float
+        The weight of the fully mixed state on the gate's qubits.
+    amplitude_damping : float
+        The chance that 1 decays to 0.
+    phase_damping : float
+        Multiplies the off-diagonal entries by sqrt(1 - phase_damping).
+    readout : (float, float)
+        P(1 given 0) and P(0 given 1), for every qubit.
+    """
 
     depolarizing_1q: Probability = 0.0
     depolarizing_2q: Probability = 0.0
     amplitude_damping: Probability = 0.0
     phase_damping: Probability = 0.0
     readout: tuple[Probability, Probability] = (0.0, 0.0)
+
+    def depolarizing(self, n_qubits: int) -> float:
+        return self.depolarizing_1q if n_qubits == 1 else self.depolarizing_2q
+
+    def pauli_error(self, n_qubits: int) -> float:
+        """The same depolarising noise, as the chance of some Pauli other than the identity."""
+        return self.depolarizing(n_qubits) * (1 - 0.25**n_qubits)
+
+    def channels(self, circuit: Circuit) -> Channels:
+        excited = 1 - self.amplitude_damping
+        coherent = np.sqrt(excited * (1 - self.phase_damping))
+        damping = np.diag([1, coherent, coherent, excited])
+        damping[3, 0] = self.amplitude_damping
+        after = {}
+        for n in (1, 2):
+            kept = np.r_[1.0, np.full(4**n - 1, 1 - self.depolarizing(n))]
+            after[n] = reduce(np.kron, [damping] * n) * kept
+        return Channels(
+            {(op.name, op.qubits): after[len(op.qubits)] for op in circuit.gates},
+            np.tile(self.readout, (circuit.n_qubits, 1)),
+        )
+
+
+def confusion_matrices(errors: np.ndarray) -> np.ndarray:
+    """From (qubits, 2) readout errors to (qubits, 2, 2): P(read the column, given the row)."""
+    e0, e1 = np.transpose(errors)
+    return np.array([[1 - e0, e0], [e1, 1 - e1]]).transpose(2, 0, 1)
+
+
+def misread(distribution: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The (rows, 2**qubits) distribution of what is read, given that of the true bits."""
+    rows, size = distribution.shape
+    for position, matrix in enumerate(confusion_matrices(errors)):
+        halves = distribution.reshape(rows << position, 2, size >> (position + 1))
+        distribution = halves[:, :1] * matrix[0, :, None] + halves[:, 1:] * matrix[1, :, None]
+    return distribution.reshape(rows, size)

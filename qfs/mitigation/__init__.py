@@ -1,5 +1,15 @@
 """Error mitigation, written once for every backend."""
 
 from qfs.mitigation.base import Mitigation
+from qfs.mitigation.depolarizing import DepolarizingCorrection
+from qfs.mitigation.readout import ReadoutInversion
+from qfs.mitigation.twirl import PauliTwirling
+from qfs.mitigation.zne import ZeroNoiseExtrapolation
 
-__all__ = ["Mitigation"]
+__all__ = [
+    "DepolarizingCorrection",
+    "Mitigation",
+    "PauliTwirling",
+    "ReadoutInversion",
+    "ZeroNoiseExtrapolation",
+]

@@ -4,17 +4,21 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from qfs.backends import Capabilities
-from qfs.circuits import AnyBatch, Batch, Result
+from qfs.circuits import AnyBatch, Batch, Result, Weighted
 from qfs.circuits.expansion import Expansion
 from qfs.core.component import Component
+from qfs.core.errors import UnsupportedError
 
 
 class Mitigation(Component):
     """Rewrites compiled batches, whose measurement is always ``Weighted``.
 
     Mitigations expand in rising ``order`` and so combine in falling order, however the user lists
-    them. A batch of pairs should stay one, which keeps the fast noisy route open.
+    them. The built-in orders are 10 (depolarizing), 20 (zne), 80 (readout) and 90 (twirl). A batch
+    of pairs should stay one, which keeps the fast noisy route open.
     """
 
     kind: ClassVar[str] = "mitigation"
@@ -33,3 +37,22 @@ class Mitigation(Component):
         ``calibrations`` is None while a run is only being priced. They may change the weights of
         the measurement, but not the circuits, rows or shots.
         """
+
+
+def weighted(batch: AnyBatch) -> Weighted:
+    assert isinstance(batch.measurement, Weighted)
+    return batch.measurement
+
+
+def fully_mixed_values(measurement: Weighted) -> np.ndarray:
+    """What each term gives when noise has left nothing: 2**-n for an outcome, 0 for a Pauli."""
+    return measurement.array.mean(axis=2).prod(axis=1)
+
+
+def require_kept_gates(device: Capabilities, name: str) -> None:
+    if not device.keeps_folds:
+        raise UnsupportedError(
+            f"`{name}` adds gates that cancel each other, and this device's compiler cannot be "
+            f"stopped from removing them. Leave out `{name}`, or use a device that runs circuits "
+            "as given."
+        )

@@ -1,0 +1,56 @@
+"""An IBM device's calibration as noise, built only for the gates that a circuit uses."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from qiskit.quantum_info import PTM
+from qiskit.transpiler import Target
+from qiskit_aer.noise.device import basic_device_gate_errors, readout_error_values
+
+from qfs.backends.noise import Channels
+from qfs.circuits import Circuit
+
+# Qiskit's first qubit is the least significant digit of a Pauli's number, and the core's the most.
+_CORE_ORDER = {1: np.arange(4), 2: np.arange(16).reshape(4, 4).T.ravel()}
+
+
+class DeviceNoise:
+    """Aer's model of a device: after each gate, depolarising noise and then T1 and T2 decay.
+
+    Readout errors come from ``properties``, because a ``Target`` keeps only their mean.
+    """
+
+    def __init__(self, target: Target, properties: Any) -> None:
+        self.target = target
+        self.readout = np.array([pair or (0.0, 0.0) for pair in readout_error_values(properties)])
+        self._error = cache(self._build_error)
+        self._transfer_matrix = cache(self._build_transfer_matrix)
+
+    def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
+        """Aer's ``QuantumError`` for a gate of a compiled circuit, or None if it has none."""
+        return self._error(name, _physical(circuit, qubits))
+
+    def channels(self, circuit: Circuit) -> Channels:
+        gates = {
+            (name, qubits): self._transfer_matrix(name, _physical(circuit, qubits))
+            for name, qubits in {(op.name, op.qubits) for op in circuit.gates}
+        }
+        return Channels(gates, self.readout[list(circuit.layout or range(circuit.n_qubits))])
+
+    def _build_error(self, name: str, qubits: tuple[int, ...]) -> Any:
+        decays = [self.target.qubit_properties[q] for q in qubits]
+        alone = Target(num_qubits=len(qubits), qubit_properties=decays)
+        calibration = {tuple(range(len(qubits))): self.target[name][qubits]}
+        alone.add_instruction(self.target.operation_from_name(name), calibration)
+        return next((error for _, _, error in basic_device_gate_errors(target=alone)), None)
+
+    def _build_transfer_matrix(self, name: str, qubits: tuple[int, ...]) -> np.ndarray:
+        error, order = self._error(name, qubits), _CORE_ORDER[len(qubits)]
+        if error is None:
+            return np.eye(len(order))
+        return PTM(error.to_quantumchannel()).data.real[np.ix_(order, order)]
+
+
+def _physical(circuit: Circuit, qubits: tuple[int, ...]) -> tuple[int, ...]:
+    return qubits if circuit.layout is None else tuple(circuit.layout[q] for q in qubits)

@@ -1,0 +1,161 @@
+"""Fits a neutral circuit to an IBM device, fake or real, and puts it back on the chip."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import Measure, ParameterExpression, ParameterVector
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
+
+from qfs.backends import Placement
+from qfs.circuits import Angle, Circuit, Expression, Op, Slot
+from qfs.core.errors import UnsupportedError
+from qfs_qiskit.convert import to_qiskit
+
+# Older devices list the same three pulses under other names.
+_ONE_QUBIT_GATES = {"rz": "u1", "sx": "u2", "x": "u3"}
+_TWO_QUBIT_GATES = ("cx", "cz", "ecr")
+_CIRCUITS_KEPT = 64
+
+
+def _error(properties: Any) -> float:
+    return getattr(properties, "error", None) or 0.0
+
+
+def working_target(target: Target, avoid: Collection[int] = ()) -> Target:
+    """The device in rz, sx, x and its fixed two-qubit gates, without the couplers that are dead.
+
+    Couplers to a dead qubit go too. The qubits in ``avoid`` lose every instruction.
+    """
+    standard = get_standard_gate_name_mapping()
+    working = Target(num_qubits=target.num_qubits, qubit_properties=target.qubit_properties)
+
+    def entries(name: str, unusable: Collection[int]) -> dict[tuple[int, ...], Any]:
+        return {on: known for on, known in target[name].items() if set(on).isdisjoint(unusable)}
+
+    for name, older in _ONE_QUBIT_GATES.items():
+        working.add_instruction(standard[name], entries(name if name in target else older, avoid))
+    working.add_instruction(Measure(), entries("measure", avoid))
+    dead = {q for name in working for (q,), known in working[name].items() if _error(known) >= 1}
+    for name in filter(target.__contains__, _TWO_QUBIT_GATES):
+        couplers = entries(name, {*dead, *avoid})
+        if alive := {on: known for on, known in couplers.items() if _error(known) < 1}:
+            working.add_instruction(standard[name], alive)
+    return working
+
+
+class DeviceCompiler:
+    """Compiles each circuit once, onto well-calibrated qubits, and always in the same way.
+
+    Parameters
+    ----------
+    target : qiskit.transpiler.Target
+    name : str
+        The device's name, for messages.
+    avoid : collection of int
+        Physical qubits to leave alone.
+    """
+
+    def __init__(self, target: Target, name: str, avoid: Collection[int] = ()) -> None:
+        self.target = working_target(target, avoid)
+        self.name = name
+        self.gates = frozenset(self.target) - {"measure"}
+        self._placements: dict[Circuit, Placement] = {}
+
+    def compile(self, circuit: Circuit) -> Placement:
+        """The circuit on just the qubits that it uses; its ``layout`` names the physical ones."""
+        placement = self._placements.get(circuit)
+        if placement is None:
+            if len(self._placements) >= _CIRCUITS_KEPT:
+                self._placements.clear()
+            placement = self._placements[circuit] = self._compile(circuit)
+        return placement
+
+    def check(self, circuit: Circuit) -> None:
+        """Refuse a circuit with a gate that the device lacks, or has only on other qubits."""
+        layout = circuit.layout or range(circuit.n_qubits)
+        for name, qubits in {(op.name, op.qubits) for op in circuit.gates}:
+            physical = tuple(layout[q] for q in qubits)
+            if name not in self.gates or physical not in self.target[name]:
+                raise UnsupportedError(
+                    f"{self.name!r} has no working gate {name!r} on the qubits {physical}. Pass "
+                    "the circuit through the backend's `compile`, as qfs.execution.Executor does."
+                )
+
+    @cached_property
+    def _passes(self) -> Any:
+        return generate_preset_pass_manager(
+            2, target=self.target, seed_transpiler=0, qubits_initially_zero=False
+        )
+
+    def _compile(self, circuit: Circuit) -> Placement:
+        angles = list(
+            dict.fromkeys(a for op in circuit.ops for a in op.angles if isinstance(a, Expression))
+        )
+        slot_of = {angle: Slot(index) for index, angle in enumerate(angles)}
+        ops = [
+            op._replace(angles=tuple(slot_of.get(a, a) for a in op.angles)) for op in circuit.ops
+        ]
+        logical, _ = to_qiskit(Circuit(circuit.n_qubits, ops))
+        # Readout quality then counts in the choice of qubits. The barrier that comes with it stops
+        # the transpiler from dropping phases that a Z measurement would not see.
+        logical.measure_all()
+        try:
+            placed = self._passes.run(logical)
+        except TranspilerError as error:
+            raise UnsupportedError(
+                f"{self.name!r} has no {circuit.n_qubits} qubits joined by working couplers that "
+                f"can hold this circuit ({error.message}) Use fewer qubits or another device."
+            ) from error
+        ops = [
+            Op(step.name, tuple(placed.find_bit(q).index for q in step.qubits), tuple(step.params))
+            for step in placed.data
+            if step.name != "measure"
+        ]
+        del ops[max(k for k, op in enumerate(ops) if op.name == "barrier")]
+        start, end = list(range(circuit.n_qubits)), list(range(circuit.n_qubits))
+        if placed.layout is not None:
+            start = placed.layout.initial_index_layout(filter_ancillas=True)
+            end = placed.layout.final_index_layout()
+        used = (q for op in ops if op.name != "barrier" for q in op.qubits)
+        layout = list(dict.fromkeys([*start, *end, *used]))
+        compact = {physical: q for q, physical in enumerate(layout)}
+        ops = [
+            Op(name)
+            if name == "barrier"
+            else Op(name, tuple(compact[q] for q in on), tuple(_angle(v, angles) for v in values))
+            for name, on, values in ops
+        ]
+        return Placement(
+            Circuit(len(layout), ops, circuit.n_features, circuit.n_weights, layout),
+            tuple(compact[q] for q in start),
+            tuple(compact[q] for q in end),
+        )
+
+
+def _angle(value: Any, angles: list[Expression]) -> Angle:
+    """Back from Qiskit, whose passes only add, negate and halve the angles that they are given."""
+    if not isinstance(value, ParameterExpression):
+        return float(value)
+    total: Angle = float(value.bind(dict.fromkeys(value.parameters, 0.0)))
+    for parameter in sorted(value.parameters, key=lambda parameter: parameter.index):
+        slope = float(value.gradient(parameter))
+        term = angles[parameter.index] if slope == 1 else slope * angles[parameter.index]
+        total = term if total == 0 else total + term
+    return total
+
+
+def on_chip(
+    circuit: Circuit, n_physical: int, measured: Sequence[int]
+) -> tuple[QuantumCircuit, ParameterVector]:
+    """A compiled, lowered circuit as the device takes it, and the parameter for each column.
+
+    Bit ``k`` of its one register, ``meas``, holds the compact qubit ``measured[k]``.
+    """
+    layout = circuit.layout or range(circuit.n_qubits)
+    built, slots = to_qiskit(circuit, layout, n_physical)
+    built.add_register(ClassicalRegister(len(measured), "meas"))
+    built.measure([layout[q] for q in measured], range(len(measured)))
+    return built, slots

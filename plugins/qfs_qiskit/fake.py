@@ -1,0 +1,83 @@
+"""``qiskit:fake_<name>``: a snapshot of an IBM device's calibration, simulated on Aer."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache, cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ClassVar
+
+from qfs.backends import Capabilities, NoiseModel, Placement
+from qfs.backends.noise import Channels
+from qfs.circuits import Circuit
+from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.validation import suggestion
+from qfs_qiskit.calibration import DeviceNoise
+from qfs_qiskit.compiling import DeviceCompiler
+from qfs_qiskit.noisy import NoisyAerBackend
+
+
+@cache
+def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise]:
+    from qiskit_ibm_runtime import fake_provider
+
+    snapshot = next(
+        member()
+        for member in vars(fake_provider).values()
+        if getattr(member, "backend_name", None) == device
+    )
+    compiler = DeviceCompiler(snapshot.target, f"qiskit:{device}")
+    return compiler, DeviceNoise(compiler.target, snapshot.properties())
+
+
+class FakeDeviceBackend(NoisyAerBackend):
+    """Compiles as for the real chip, and simulates only the qubits that the circuit uses."""
+
+    takes_noise: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        device: str,
+        noise: NoiseModel | str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        if device not in (known := self.devices()):
+            raise InputError(f"Unknown fake device {device!r}. {suggestion(device, known)}")
+        if noise is not None:
+            raise UnsupportedError(
+                f"qiskit:{device} brings its own noise. Leave out `noise`, or use qiskit:aer."
+            )
+        super().__init__(device, noise, options)
+
+    @classmethod
+    def devices(cls) -> list[str]:
+        # Importing the runtime takes seconds. Each snapshot is a folder named for its device.
+        runtime: Any = find_spec("qiskit_ibm_runtime")
+        snapshots = Path(runtime.origin).parent.glob("fake_provider/backends/*/conf_*.json")
+        return sorted({f"fake_{path.parent.name}" for path in snapshots})
+
+    @property
+    def compiler(self) -> DeviceCompiler:
+        return _loaded(self.device)[0]
+
+    @property
+    def calibration(self) -> DeviceNoise:
+        return _loaded(self.device)[1]
+
+    @property
+    def gates(self) -> frozenset[str]:
+        return self.compiler.gates
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return replace(super().capabilities, max_qubits=self.compiler.target.num_qubits)
+
+    def compile(self, circuit: Circuit) -> Placement:
+        return self.compiler.compile(circuit)
+
+    def channels(self, circuit: Circuit) -> Channels:
+        self.compiler.check(circuit)
+        return self.calibration.channels(circuit)
+
+    def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
+        return self.calibration.error(circuit, name, qubits)

@@ -1,0 +1,66 @@
+"""What every density-matrix simulator shares, so that one noise gives one answer on them all."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from qfs.backends.base import Backend, Capabilities, Placement
+from qfs.backends.noise import Channels, NoiseModel, misread
+from qfs.backends.simulators import blocks, from_outcome_probabilities, state_bytes
+from qfs.circuits import GATES, Batch, Circuit, Expectations, Result, States, translate
+from qfs.core.errors import UnsupportedError
+
+ONE_QUBIT_GATES = frozenset(name for name, gate in GATES.items() if gate.n_qubits == 1)
+# Not every SDK has "u" as one gate, and noise must follow the same gates everywhere.
+NOISY_GATES = ONE_QUBIT_GATES - {"u"} | {"cx", "cz"}
+
+
+class NoisySimulator(Backend):
+    """A subclass evolves density matrices. Readout error and shots are applied here."""
+
+    takes_noise: ClassVar[bool] = True
+
+    @property
+    def model(self) -> NoiseModel:
+        if not isinstance(self.noise, NoiseModel):
+            raise UnsupportedError(
+                f"Only 'native' can imitate a device, so {self.name!r} cannot take the noise "
+                f"{self.noise!r}. Use that as the backend's name, or give `noise` as a mapping."
+            )
+        return self.noise
+
+    @property
+    def gates(self) -> frozenset[str]:
+        return NOISY_GATES
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            exact=frozenset({"probabilities", "weighted"}),
+            sampled=frozenset({"samples", "weighted"}),
+            gates=self.gates,
+            noisy=True,
+        )
+
+    def compile(self, circuit: Circuit) -> Placement:
+        return Placement.in_place(translate(circuit, self.gates))
+
+    def channels(self, circuit: Circuit) -> Channels:
+        return self.model.channels(circuit)
+
+    @abstractmethod
+    def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
+        """For each row, the chance of every outcome of ``qubits`` before readout error."""
+
+    def run(self, batch: Batch) -> Result:
+        assert not isinstance(batch.measurement, States | Expectations)
+        qubits = batch.measurement.qubits
+        row_bytes = state_bytes(batch.circuit.n_qubits, mixed=True)
+        errors = self.channels(batch.circuit).readout[list(qubits)]
+        parts = [
+            from_outcome_probabilities(misread(self.true_distribution(part, qubits), errors), part)
+            for part in blocks(batch, row_bytes)
+        ]
+        return Result.merged(parts, np.concatenate)

@@ -1,0 +1,113 @@
+"""The global depolarising correction of Hubregtsen et al. 2022."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import PositiveInt
+
+from qfs.backends import Capabilities
+from qfs.circuits import AnyBatch, Circuit, PairBatch, Pairs, Result, Weighted
+from qfs.circuits.expansion import Expansion
+from qfs.core.errors import BackendError
+from qfs.mitigation.base import Mitigation, fully_mixed_values, require_kept_gates, weighted
+
+_STANDARD_ERRORS = 3.0
+_LEAST_SURVIVAL = 0.02
+
+
+class DepolarizingCorrection(Mitigation):
+    """Takes noise to be a mix with the fully mixed state, measures its weight, and removes it.
+
+    The weight comes from running a row's circuit and then its inverse, which for a fidelity kernel
+    is the diagonal of the matrix. That costs one circuit for each row, and none for a pair.
+
+    Parameters
+    ----------
+    rows : int, optional
+        Measure only this many rows, and use their mean for all. By default each has its own.
+    """
+
+    order: ClassVar[int] = 10
+
+    rows: PositiveInt | None = None
+
+    def expand(
+        self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
+    ) -> Expansion:
+        require_kept_gates(device, "depolarizing")
+        if not len(batch):
+            return Expansion.of(batch)
+        probes, probe_of_term = _probes(weighted(batch))
+        limit = fully_mixed_values(weighted(batch))
+
+        def mirror(first: Circuit, second: Circuit, table: np.ndarray) -> PairBatch:
+            table = table[: self.rows]
+            pairs = Pairs("diagonal", len(table), len(table))
+            return PairBatch(first, second, table, table, pairs, probes, batch.shots, batch.seed)
+
+        if not isinstance(batch, PairBatch):
+            mirrors = [mirror(batch.circuit, batch.circuit.inverse(), batch.values)]
+        else:
+            mirrors = [mirror(batch.first, batch.first.inverse(), batch.left)]
+            if not _halves_undo_each_other(batch):
+                mirrors.append(mirror(batch.second.inverse(), batch.second, batch.right))
+
+        def combine(results: Sequence[Result]) -> Result:
+            measured, *mirrored = results
+            factors = [self._survival(result, probes) for result in mirrored]
+            if not isinstance(batch, PairBatch):
+                parts = [_of_rows(factors[0], np.arange(len(batch)))]
+            else:
+                i, j = batch.pairs.indices()
+                parts = [_of_rows(factors[0], i), _of_rows(factors[-1], j)]
+            survival = np.prod([part[0] for part in parts], axis=0)[:, probe_of_term]
+            offsets = (measured.values - limit) / survival
+            variances = None
+            if measured.variances is not None:
+                errors = np.array([part[1] for part in parts])[..., probe_of_term]
+                shared = len(mirrored) == 1 and self.rows is not None  # one estimate, used twice
+                relative = errors.sum(axis=0) ** 2 if shared else (errors**2).sum(axis=0)
+                variances = measured.variances / survival**2 + offsets**2 * relative
+            return Result.derived(results, limit + offsets, variances, measured.unmitigated)
+
+        return Expansion([batch, *mirrors], combine)
+
+    def _survival(self, mirrored: Result, probes: Weighted) -> np.ndarray:
+        """The share of the signal that one pass keeps, and its relative standard error."""
+        limit = fully_mixed_values(probes)
+        span = np.where(limit < 1, 1 - limit, np.inf)  # the identity has nothing to lose
+        kept = 1 - (1 - mirrored.values) / span
+        variances = (0 * kept if mirrored.variances is None else mirrored.variances) / span**2
+        if self.rows is not None:
+            variances = variances.mean(axis=0, keepdims=True) / len(kept)
+            kept = kept.mean(axis=0, keepdims=True)
+        errors = np.sqrt(variances)
+        if (kept <= np.maximum(_STANDARD_ERRORS * errors, _LEAST_SURVIVAL)).any():
+            raise BackendError(
+                f"A circuit and its inverse keep as little as {max(kept.min(), 0):.1%} of the "
+                "signal, which is not clearly above noise, so `depolarizing` cannot correct it. "
+                "Use more shots, fewer qubits or repetitions, or a better device."
+            )
+        return np.array([np.sqrt(kept), errors / (2 * kept)])
+
+
+def _of_rows(factors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return factors if factors.shape[1] == 1 else factors[:, rows]
+
+
+def _probes(measurement: Weighted) -> tuple[Weighted, np.ndarray]:
+    """Terms that are 1 on all zeros and decay as the measurement's do, and which serves each."""
+    on_zero, on_one = np.moveaxis(measurement.array, 2, 0)
+    kinds = np.where(on_one == on_zero, 1.0, np.where(on_one == -on_zero, -1.0, 0.0))
+    kinds, probe_of_term = np.unique(kinds, axis=0, return_inverse=True)
+    weights = np.stack([np.ones_like(kinds), kinds], axis=2)
+    return Weighted.of(measurement.qubits, weights), probe_of_term.ravel()
+
+
+def _halves_undo_each_other(batch: PairBatch) -> bool:
+    """Whether row i of the left table and row i of the right one give the same circuit."""
+    own, given = batch.lowered(), replace(batch, second=batch.first.inverse(), right=batch.left)
+    given = given.lowered()
+    return own.second == given.second and np.array_equal(own.right, given.right)

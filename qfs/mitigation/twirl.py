@@ -1,0 +1,117 @@
+"""Pauli twirling."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from itertools import product
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from qfs.backends import Capabilities
+from qfs.backends.noisy import ONE_QUBIT_GATES
+from qfs.circuits import GATES, AnyBatch, Circuit, Op, Result, translate
+from qfs.circuits.expansion import Expansion
+from qfs.circuits.gates import BARRIER
+from qfs.core.digest import derive_seed
+from qfs.mitigation.base import Mitigation, require_kept_gates
+
+_CLIFFORD_GATES = frozenset({"cx", "cy", "cz", "ecr", "swap", "iswap"})
+# In this order, the product of two Paulis is the XOR of their numbers, up to a phase.
+_PAULIS = ("id", "x", "z", "y")
+_PAIRS = list(product(range(4), repeat=2))
+
+
+@cache
+def _images(name: str) -> list[tuple[int, ...]]:
+    """For each of the 16 pairs P, the pair G P G^-1 that undoes it after the gate G."""
+    matrix = GATES[name].matrix()
+    paulis = np.array([np.kron(*[GATES[_PAULIS[p]].matrix() for p in pair]) for pair in _PAIRS])
+    overlaps = np.einsum("pab,qab->pq", matrix @ paulis @ matrix.conj().T, paulis.conj())
+    return [_PAIRS[k] for k in np.abs(overlaps).argmax(axis=1)]
+
+
+@lru_cache(maxsize=32)
+def twirled(circuit: Circuit, copies: int, seed: int) -> list[Circuit]:
+    """Equal circuits with Paulis around each two-qubit gate, which must be a Clifford gate.
+
+    Each gate meets the 16 pairs of Paulis in random order before it meets any again. The draw
+    depends on the circuit alone, so a resumed run asks for the same work as the first.
+    """
+    rng = np.random.default_rng(derive_seed(seed, circuit.digest))
+    rounds = np.broadcast_to(np.arange(16), (circuit.two_qubit_gates, -(-copies // 16), 16))
+    draws = rng.permuted(rounds, axis=2).reshape(len(rounds), 16 * rounds.shape[1])
+    return [_with_paulis(circuit, draws[:, copy]) for copy in range(copies)]
+
+
+def _with_paulis(circuit: Circuit, draws: np.ndarray) -> Circuit:
+    ops: list[Op] = []
+    waiting = [0] * circuit.n_qubits  # Paulis that meet on a qubit become one gate
+    remaining = iter(draws)
+
+    def flush(qubits: Sequence[int]) -> None:
+        for q in qubits:
+            if waiting[q]:
+                ops.append(Op(_PAULIS[waiting[q]], (q,)))
+                waiting[q] = 0
+
+    for op in circuit.ops:
+        draw = next(remaining) if len(op.qubits) == 2 else None
+        if draw is not None:
+            for q, pauli in zip(op.qubits, _PAIRS[draw], strict=True):
+                waiting[q] ^= pauli
+        flush(range(circuit.n_qubits) if op.name == BARRIER else op.qubits)
+        ops.append(op)
+        if draw is not None:
+            for q, pauli in zip(op.qubits, _images(op.name)[draw], strict=True):
+                waiting[q] = pauli
+    flush(range(circuit.n_qubits))
+    return circuit.with_ops(ops)
+
+
+class PauliTwirling(Mitigation):
+    """Averages over copies with random Paulis around each two-qubit gate.
+
+    That turns the gates' coherent errors, which add up in step, into Pauli noise, which
+    extrapolates well. It does nothing for noise that is already of that kind. The copies share
+    the shots.
+
+    Parameters
+    ----------
+    copies : int
+    seed : int
+        Chooses the Paulis.
+    """
+
+    order: ClassVar[int] = 90
+
+    copies: Annotated[int, Field(ge=2, le=1024)] = 16
+    seed: NonNegativeInt = 0
+
+    def expand(
+        self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
+    ) -> Expansion:
+        require_kept_gates(device, "twirl")
+        if not batch.circuit.two_qubit_gates:
+            return Expansion.of(batch)
+        gates = (device.gates & ONE_QUBIT_GATES) | (device.gates & _CLIFFORD_GATES or {"cz"})
+        batch = batch.transformed(partial(translate, gates=gates))
+        count = min(self.copies, batch.shots or self.copies)
+        copies = []
+        for k in range(count):
+            copy = batch.transformed(lambda half, k=k: twirled(half, count, self.seed)[k])  # type: ignore[misc]
+            copies.append(replace(copy, shots=batch.shots and (batch.shots + k) // count))
+        return Expansion(copies, _averaged)
+
+
+def _averaged(results: Sequence[Result]) -> Result:
+    values = np.array([result.values for result in results])
+    raw = np.mean([result.unmitigated for result in results], axis=0)
+    variances = None
+    if results[0].variances is not None:
+        # The scatter between copies includes the shots' own, but is a rough estimate of it.
+        within = np.array([result.variances for result in results]).mean(axis=0)
+        between = values.var(axis=0, ddof=1) if len(results) > 1 else within
+        variances = np.maximum(within, between) / len(results)
+    return Result.derived(results, values.mean(axis=0), variances, raw)

@@ -1,0 +1,107 @@
+"""Zero-noise extrapolation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from qfs.backends import Capabilities
+from qfs.circuits import AnyBatch, Result, translate
+from qfs.circuits.expansion import Expansion
+from qfs.core.errors import InputError
+from qfs.mitigation import extrapolation
+from qfs.mitigation.base import Mitigation, fully_mixed_values, require_kept_gates, weighted
+from qfs.mitigation.folding import count_gates, folded
+
+Scale = Annotated[float, Field(ge=1, le=101)]
+
+
+class ZeroNoiseExtrapolation(Mitigation):
+    """Runs each circuit with its noise amplified by folding, and extrapolates to no noise.
+
+    It costs one circuit for each scale. Folding does not amplify readout error, so list
+    ``readout`` with it.
+
+    Parameters
+    ----------
+    scales : sequence of float
+        By how much to multiply the gates. The fit uses the scales that folding really reaches.
+    fit : "exponential", "linear" or "richardson"
+        The exponential decays towards the value of the fully mixed state. Where the data do not
+        support it, the linear fit stands in and the result's notes say so.
+    """
+
+    order: ClassVar[int] = 20
+
+    scales: Annotated[tuple[Scale, ...], Field(min_length=2, max_length=100)] = (1.0, 3.0, 5.0)
+    fit: Literal["exponential", "linear", "richardson"] = "exponential"
+
+    @model_validator(mode="after")
+    def _check_scales(self) -> Self:
+        if len(set(self.scales)) < len(self.scales):
+            raise InputError(f"The scales {self.scales} repeat. Give each once, as in [1, 3, 5].")
+        self._weights(np.array(self.scales))
+        return self
+
+    def _weights(self, scales: np.ndarray) -> np.ndarray:
+        """The polynomial fit, which is also the exponential's stand-in."""
+        richardson = self.fit == "richardson"
+        fit = extrapolation.richardson_weights if richardson else extrapolation.linear_weights
+        weights = fit(scales)
+        if not (gain := np.linalg.norm(weights)) <= extrapolation.LARGEST_GAIN:
+            raise InputError(
+                f"The {self.fit} fit through the scales {scales.round(3).tolist()} is "
+                f"ill-conditioned: it multiplies errors by {gain:.3g}. Use a few scales that "
+                "start at 1 and lie further apart, such as [1, 3, 5]."
+            )
+        return weights
+
+    def expand(
+        self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
+    ) -> Expansion:
+        require_kept_gates(device, "zne")
+        batch = batch.transformed(partial(translate, gates=device.gates))
+        width = 2 if batch.circuit.two_qubit_gates else 1
+        gates = count_gates(batch.circuit, width)
+        if not gates:
+            return Expansion.of(batch)
+        copies = [
+            batch.transformed(partial(folded, scale=scale, width=width))
+            for scale in sorted(self.scales)
+        ]
+        scales = np.array([count_gates(copy.circuit, width) / gates for copy in copies])
+        if len(set(scales)) < len(scales):
+            raise InputError(
+                f"This circuit has too few gates for the scales {list(self.scales)}: folding "
+                f"reaches {scales.round(3).tolist()}. Use odd whole numbers, such as [1, 3, 5]."
+            )
+        weights, limit = self._weights(scales), fully_mixed_values(weighted(batch))
+        return Expansion(copies, partial(self._combine, scales, weights, limit))
+
+    def _combine(
+        self, scales: np.ndarray, weights: np.ndarray, limit: np.ndarray, results: Sequence[Result]
+    ) -> Result:
+        values = np.array([result.values for result in results])
+        sampled = results[0].variances is not None
+        variances = np.array([r.variances for r in results]) if sampled else np.zeros_like(values)
+        notes = []
+        if self.fit == "exponential":
+            estimate, failed = extrapolation.exponential(scales, values, variances, limit)
+            if failed.any():
+                notes.append(
+                    f"zne: {failed.sum()} of {failed.size} values showed no clear exponential "
+                    "decay, and were extrapolated with a line."
+                )
+        else:
+            estimate = extrapolation.weighted_sum(weights, values, variances)
+        result = Result.derived(
+            results,
+            estimate.values,
+            estimate.variances if sampled else None,
+            results[0].unmitigated,
+        )
+        info = result.info | {"noise_scales": scales.tolist()}
+        return replace(result, notes=(*result.notes, *notes), info=info)
