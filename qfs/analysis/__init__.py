@@ -1,0 +1,1 @@
+"""Studies of models and data. They return data and write no files."""

@@ -1,0 +1,124 @@
+"""The feature map of Liu, Arunachalam and Temme 2021."""
+
+from math import log2, pi
+from typing import Self
+
+import numpy as np
+from pydantic import PositiveInt, model_validator
+
+from qfs.circuits import Circuit, features, gate
+from qfs.circuits.preparation import multiplexed, multiplexer_rotations
+from qfs.core.errors import InputError, TooLargeError
+from qfs.feature_maps.base import FeatureMap, InputSpec
+from qfs.feature_maps.modular import check_generator, logarithms, powers
+
+MAX_CIRCUIT_BITS = 8
+
+
+class DiscreteLogFeatureMap(FeatureMap):
+    """Sends an integer x to the equal superposition of x g**i mod p, for i below 2**k.
+
+    The fidelity is max(0, 1 - D / 2**k)**2, where D is the distance between the two logarithms
+    around their circle. ``native`` computes that from a table of logarithms; the circuit, for p
+    below 256, holds a table of products. Both solve the problem classically, so they illustrate
+    the paper's separation and are no speed-up.
+
+    Parameters
+    ----------
+    p : int
+        A prime.
+    g : int
+        A generator of the numbers from 1 to p - 1.
+    k : int or None
+        2**k is at most (p - 1) / 2. None makes it about p / 8. Learning needs some 5 p / 2**k rows.
+
+    Examples
+    --------
+    >>> DiscreteLogFeatureMap(23, 5, 2).closed_form(np.array([[1]]), np.array([[5], [2], [22]]))
+    array([[0.5625, 0.25  , 0.    ]])
+    """
+
+    p: int
+    g: int
+    k: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _check_group(self) -> Self:
+        check_generator(self.p, self.g)
+        if self.index_bits > (most := (self.p - 1).bit_length() - 2):
+            raise InputError(
+                f"2**k must be at most (p - 1) / 2, or the states overlap at both ends. "
+                f"With p={self.p}, use k={most} or less."
+            )
+        return self
+
+    @property
+    def index_bits(self) -> int:
+        return self.k or max(1, round(log2(self.p / 8)))
+
+    @property
+    def value_bits(self) -> int:
+        return self.p.bit_length()
+
+    @property
+    def input(self) -> InputSpec:
+        return InputSpec(width=1, rescale=False)
+
+    def n_qubits(self, n_features: int) -> int:
+        return self.value_bits + self.index_bits
+
+    def closed_form(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        table = logarithms(self.p, self.g)
+        apart = np.abs(table[self._integers(X), None] - table[self._integers(Y)])
+        overlap = 1 - np.minimum(apart, self.p - 1 - apart) / 2**self.index_bits
+        return np.maximum(overlap, 0) ** 2
+
+    def bits(self, X: np.ndarray) -> np.ndarray:
+        """Each row's binary digits: what the paper's classical learner sees."""
+        return _digits(self._integers(X), self.value_bits).astype(float)
+
+    def circuit(self, n_features: int) -> Circuit:
+        """Spread the index i, write x g**i in the value qubits, then erase i given that value.
+
+        The erasure is the step that needs Shor's algorithm at scale.
+        """
+        n, k = self.value_bits, self.index_bits
+        if n > MAX_CIRCUIT_BITS:
+            raise TooLargeError(
+                f"The circuit of DiscreteLogFeatureMap is for p below {2**MAX_CIRCUIT_BITS}, not "
+                f"{self.p}. Use a smaller p, or the closed form: FidelityKernel on the backend "
+                "'native', with or without shots, but with no noise or mitigation."
+            )
+        value, index = range(n), range(n, n + k)
+        slots = iter(features(n * 2**k + k * 2**n))
+        ops = [gate("h", q) for q in index]
+        for controls, targets in ((index, value), (value, index)):
+            for target in targets:
+                rotations = [next(slots) for _ in range(2 ** len(controls))]
+                ops += multiplexed("ry", controls, target, rotations)
+        return Circuit(n + k, ops)
+
+    def slot_values(self, X: np.ndarray) -> np.ndarray:
+        n, k = self.value_bits, self.index_bits
+        products = self._integers(X)[:, None] * powers(self.p, self.g, 2**k) % self.p
+        index_of = np.zeros((len(X), 2**n), dtype=int)
+        np.put_along_axis(index_of, products, np.arange(2**k), axis=1)
+        # RY(pi) turns |0> into |1> and RY(-pi) turns it back, both without a sign.
+        turns = [pi * _digits(products, n), -pi * _digits(index_of, k)]
+        return np.hstack(
+            [multiplexer_rotations(turn.swapaxes(1, 2)).reshape(len(X), -1) for turn in turns]
+        )
+
+    def _integers(self, X: np.ndarray) -> np.ndarray:
+        self.check_width(X.shape[1])
+        x = X[:, 0]
+        for wrong in x[(x < 1) | (x >= self.p) | (x != np.round(x))][:1]:
+            raise InputError(
+                f"DiscreteLogFeatureMap takes whole numbers from 1 to {self.p - 1}, not "
+                f"{wrong:.10g}. Check p, and do not scale the column or set a bandwidth."
+            )
+        return x.astype(np.int64)
+
+
+def _digits(numbers: np.ndarray, count: int) -> np.ndarray:
+    return numbers[..., None] >> np.arange(count)[::-1] & 1
