@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import qfs
 from qfs.core import registry
+from qfs.kernels import cache
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -58,3 +59,10 @@ def batches(plugin):
     seen = []
     plugin(qfs_observe_batch=lambda batch: seen.append(batch))
     return seen
+
+
+@pytest.fixture(autouse=True)
+def _own_journal_and_cache(tmp_path_factory, monkeypatch):
+    """No test sees another's jobs, spending or remembered matrices, or the developer's."""
+    monkeypatch.setenv("QFS_JOURNAL", str(tmp_path_factory.mktemp("journal") / "journal.sqlite"))
+    cache.clear()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from qfs.backends.noise import NoiseModel
+from qfs.backends.noise import Channels, NoiseModel
 from qfs.circuits import GATES, Batch, Circuit, PairBatch, Result
 from qfs.core import registry
 from qfs.core.component import Settings
@@ -168,6 +168,13 @@ class Backend(ABC):
         Afterwards the core only inverts it, repeats gates and adds one-qubit gates.
         """
         return Placement.in_place(circuit)
+
+    def channels(self, circuit: Circuit) -> Channels:
+        """The noise on a compiled circuit, with which ``native`` can imitate this device."""
+        raise UnsupportedError(
+            f"{self.name!r} does not describe its noise, so it cannot be imitated. Give `noise` as "
+            "a mapping, or name a calibrated device; `qfs backends` lists them."
+        )
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         """Whether state vectors are the best way to this circuit's exact overlaps."""
