@@ -1,0 +1,22 @@
+"""How the simulator's inner loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+# No reference counts, so a kernel cannot allocate: its caller hands it every buffer.
+_FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A loop that runs without the GIL, compiled on first use and kept on disk where possible."""
+    try:
+        return njit(cache=True, **_FLAGS)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache is writable
+        return njit(**_FLAGS)(function)
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """A part of a kernel, which Python cannot call."""
+    return njit(no_cpython_wrapper=True, **_FLAGS)(function)

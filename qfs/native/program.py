@@ -1,0 +1,198 @@
+"""Compiles fused gates into the tables that the state-vector kernel runs.
+
+A program is a list of stages. A stage picks up to eight qubits, so that the amplitudes which
+differ only in those (a tile) fit the first-level cache, and applies to each tile every gate that
+can be applied there. A state thus crosses the slower caches once a stage, not once a gate.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qfs.circuits import GATES, Circuit
+from qfs.native.fusion import Block, Fused, Phases, column_and_scale, fuse, set_bits
+
+TILE_BITS = 8
+_LANE_BITS = 3
+_MOST_IN_A_STAGE = 128
+_LOOK_AHEAD = 256
+
+
+class Program(NamedTuple):
+    """Masks are over a state's index, except where they are said to be over a tile's.
+
+    Attributes
+    ----------
+    stages : (first step, end of steps, tile mask, lane mask, mask of the other qubits in use)
+        A lane mask that passes ``n_qubits`` puts several rows side by side.
+    steps : (first, end, tile mask of its qubits, x, y)
+        The product of those ``factors`` mixes the amplitudes whose qubits read x and y. Where the
+        mask is 0, those ``terms`` are applied instead, through a table of x entries.
+    factors : (matrix, turn)
+        A + B z + C conj(z), with A, B and C from ``matrices`` and z the turn.
+    terms : (tile mask, mask, turn)
+        The turn where an index has even parity under the mask, and else its conjugate.
+    columns, scales
+        Turn k is exp(i scales[k] values[columns[k]]).
+    slots : int
+        The most coefficients that a stage needs.
+    work : int
+        Complex multiplications for one row, roughly.
+    """
+
+    n_qubits: int
+    stages: np.ndarray
+    steps: np.ndarray
+    factors: np.ndarray
+    terms: np.ndarray
+    matrices: np.ndarray
+    columns: np.ndarray
+    scales: np.ndarray
+    slots: int
+    work: int
+
+    @property
+    def rows_together(self) -> int:
+        """How many rows it takes to fill the lanes."""
+        return 1 << max(0, _LANE_BITS - max(0, self.n_qubits - TILE_BITS))
+
+
+@lru_cache(maxsize=64)
+def program_of(circuit: Circuit) -> Program:
+    return compile_program(fuse(circuit), range(circuit.n_qubits))
+
+
+def compile_program(fused: Sequence[Fused], qubits: Sequence[int]) -> Program:
+    """The program on ``qubits``, of which the first is the most significant."""
+    n = len(qubits)
+    bit_of = {q: 1 << (n - 1 - position) for position, q in enumerate(qubits)}
+    tables = _Tables()
+    stages, used, slots = [], 0, 0
+    for needed, members in _stages(fused, bit_of):
+        tile = _filled(needed, min(n, TILE_BITS), 0)
+        lanes = _filled(0, _LANE_BITS, tile)
+        place = {1 << bit: 1 << position for position, bit in enumerate(set_bits(tile))}
+        local = {q: place.get(bit, 0) for q, bit in bit_of.items()}
+        first = len(tables.steps)
+        taken = sum(
+            tables.add_block(item, local)
+            if isinstance(item, Block)
+            else tables.add_phases(item, local, bit_of)
+            for item in members
+        )
+        # Where a qubit that no gate has flipped reads 1, amplitudes are still 0 and are skipped.
+        stages.append((first, len(tables.steps), tile, lanes, used & ~tile & ~lanes))
+        used, slots = used | needed, max(slots, taken)
+    return Program(
+        n,
+        np.array(stages, dtype=np.int64).reshape(-1, 5),
+        np.array(tables.steps, dtype=np.int64).reshape(-1, 5),
+        np.array(tables.factors, dtype=np.int64).reshape(-1, 2),
+        np.array(tables.terms, dtype=np.int64).reshape(-1, 3),
+        np.array([_submatrices(*key) for key in tables.matrices], dtype=complex).reshape(-1, 12),
+        np.array([column for column, _ in tables.turns], dtype=np.int64),
+        np.array([scale for _, scale in tables.turns], dtype=float),
+        slots,
+        state_work(fused, n) + 100 * len(tables.turns),
+    )
+
+
+def state_work(fused: Sequence[Fused], n_qubits: int) -> int:
+    """Complex multiplications for one state vector, roughly."""
+    return (8 + sum(3 if isinstance(item, Block) else 10 for item in fused)) << n_qubits
+
+
+def _filled(mask: int, count: int, avoid: int) -> int:
+    """With the lowest free bits added until ``count`` are set: those share cache lines."""
+    while mask.bit_count() < count:
+        taken = mask | avoid
+        mask |= ~taken & (taken + 1)
+    return mask
+
+
+def _stages(fused: Sequence[Fused], bit_of: dict[int, int]) -> Iterator[tuple[int, list[Fused]]]:
+    """The qubits that each stage needs in its tile, and its gates. Phases need none."""
+    waiting = deque((sum(bit_of[q] for q in item.qubits), item) for item in fused)
+    everything = sum(bit_of.values())
+    while waiting:
+        tile = blocked = 0
+        members: list[Fused] = []
+        skipped: list[tuple[int, Fused]] = []
+        while waiting and len(members) < _MOST_IN_A_STAGE and len(skipped) < _LOOK_AHEAD:
+            mask, item = waiting.popleft()
+            wider = tile | mask if isinstance(item, Block) else tile
+            if mask & blocked or wider.bit_count() > TILE_BITS:
+                blocked |= mask
+                skipped.append((mask, item))
+                if blocked == everything:
+                    break
+            else:
+                tile = wider
+                members.append(item)
+        waiting.extendleft(reversed(skipped))
+        yield tile, members
+
+
+def _frequency(name: str) -> float:
+    return 1.0 if name in ("p", "cp") else 0.5
+
+
+@cache
+def _submatrices(name: str, x: int, y: int) -> tuple[complex, ...] | None:
+    """A, B and C of the gate between the basis states x and y; None if it does nothing there."""
+    known, between = GATES[name], np.ix_([x, y], [x, y])
+    if known.n_angles:
+        quarters = np.arange(4) * np.pi / 2
+        samples = np.array([known.matrix(angle)[between] for angle in quarters / _frequency(name)])
+        parts = (np.fft.fft(samples, axis=0) / 4)[[0, 1, 3]].round(12)  # halves and ones
+    else:
+        parts = np.array([known.matrix()[between], np.zeros((2, 2)), np.zeros((2, 2))])
+    idle = np.array_equal(parts[0], np.eye(2)) and not parts[1:].any()
+    return None if idle else tuple(parts.ravel().tolist())
+
+
+class _Tables:
+    """Each ``add`` returns the number of coefficient slots that its steps take."""
+
+    def __init__(self) -> None:
+        self.steps: list[tuple[int, int, int, int, int]] = []
+        self.factors: list[tuple[int, int]] = []
+        self.terms: list[tuple[int, int, int]] = []
+        self.matrices: dict[tuple[str, int, int], int] = {}
+        self.turns: dict[tuple[int, float], int] = {}
+
+    def _turn(self, key: tuple[int, float]) -> int:
+        return self.turns.setdefault(key, len(self.turns))
+
+    def add_block(self, block: Block, local: dict[int, int]) -> int:
+        patterns = [0]
+        for q in reversed(block.qubits):
+            patterns += [pattern | local[q] for pattern in patterns]
+        before = len(self.steps)
+        for x in range(len(patterns)):
+            if x > (y := x ^ block.flip):
+                continue
+            first = len(self.factors)
+            for name, _, angles in block.gates:
+                if _submatrices(name, x, y) is not None:
+                    matrix = self.matrices.setdefault((name, x, y), len(self.matrices))
+                    turn = column_and_scale(angles[0] if angles else 0.0, _frequency(name))
+                    self.factors.append((matrix, self._turn(turn)))
+            if len(self.factors) > first:
+                self.steps.append(
+                    (first, len(self.factors), patterns[-1], patterns[x], patterns[y])
+                )
+        return 4 * (len(self.steps) - before)
+
+    def add_phases(self, phases: Phases, local: dict[int, int], bit_of: dict[int, int]) -> int:
+        first, count = len(self.terms), len(phases.terms)
+        for (qubits, column), scale in phases.terms.items():
+            masks = sum(local[q] for q in qubits), sum(bit_of[q] for q in qubits)
+            self.terms.append((*masks, self._turn((column, scale))))
+        # A longer table takes more passes to build, and a shorter one is built more often.
+        table_bits = min(len(bit_of), TILE_BITS, max(3, count.bit_length()))
+        self.steps.append((first, len(self.terms), 0, 1 << table_bits, 0))
+        return 2 * count

@@ -1,0 +1,50 @@
+"""One pool of plain threads for every kernel.
+
+numba's own parallel loops are avoided: depending on what is installed, they abort the process
+when two threads enter them, or after a fork.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numba
+
+# Work is counted in complex multiplications. Less than this is done before a thread would wake.
+_WORTH_A_THREAD = 2**20
+
+
+def thread_count() -> int:
+    """The usable cores, or fewer where the environment says so, as joblib and Dask workers' do."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    cores = int(numba.config.NUMBA_NUM_THREADS)
+    return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="qfs")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
+
+
+def for_slices(
+    task: Callable[[slice], object], count: int, work: float, most: int | None = None, unit: int = 1
+) -> None:
+    """Run ``task`` on slices that cover ``range(count)``, on several threads if that pays.
+
+    ``work`` is the cost of all of it. A slice holds a multiple of ``unit`` items, and about
+    ``most`` at most. A task must not call this function: it would wait for its own thread.
+    """
+    threads = thread_count() if work >= _WORTH_A_THREAD else 1
+    # Several slices for each thread even out their speeds, and let an interrupt through.
+    wanted = max(1 if threads == 1 else 4 * threads, int(work) >> 30)
+    size = min(-(-count // wanted), most or count)
+    size = max(1, -(-size // unit)) * unit
+    slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    run = map if threads == 1 or len(slices) == 1 else _pool(threads).map
+    for _ in run(task, slices):
+        pass
