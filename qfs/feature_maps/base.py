@@ -2,13 +2,19 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from qfs.circuits import Circuit
+from qfs.circuits import Circuit, Slot, drawing
+from qfs.circuits.converters import converter_named
+from qfs.circuits.qasm import write_qasm
 from qfs.core.component import Component
 from qfs.core.errors import InputError, TooLargeError
+
+if TYPE_CHECKING:
+    from qfs.feature_maps.imported import ImportedFeatureMap
 
 MAX_QUBITS = 1024
 MAX_GATES = 1_000_000
@@ -101,6 +107,109 @@ class FeatureMap(Component):
         if (circuit.n_features, circuit.n_weights) != (slots.shape[1], len(weights)):
             circuit = replace(circuit, n_features=slots.shape[1], n_weights=len(weights))
         return circuit, np.hstack([slots, np.broadcast_to(weights, (n_rows, len(weights)))])
+
+    @staticmethod
+    def from_circuit(
+        circuit: Any, features: Any = None, weights: Any = None
+    ) -> "ImportedFeatureMap":
+        """Your own circuit as a map that runs on every backend and is saved with a model.
+
+        Parameters
+        ----------
+        circuit : OpenQASM text or the path of a .qasm file, or an SDK's circuit or function
+        features : names, parameters or vectors, in column order, optional
+            Needed unless the circuit has just one vector or one run of numbered names besides its
+            ``weights``. For a function, it is the number of columns.
+        weights : names, parameters or vectors; starting values; or a mapping of both, optional
+            By default, every parameter that is not a feature.
+
+        >>> text = "input float a; input float b; qubit q; ry(a * b) q;"
+        >>> print(FeatureMap.from_circuit(text, features="b", weights=[0.5]).draw())
+        q0: ─RY(w0*x0)─
+        """
+        from qfs.feature_maps.imported import import_circuit
+
+        return import_circuit(circuit, features, weights)
+
+    def to_qasm(
+        self,
+        n_features: int | None = None,
+        *,
+        row: ArrayLike | None = None,
+        free_weights: bool = False,
+    ) -> str:
+        """The circuit as OpenQASM 3. The arguments are those of :meth:`export`."""
+        return write_qasm(self._to_export(n_features, row, free_weights))
+
+    def export(
+        self,
+        sdk: str,
+        n_features: int | None = None,
+        *,
+        row: ArrayLike | None = None,
+        free_weights: bool = False,
+    ) -> Any:
+        """The circuit as an SDK's own object, with a parameter for each feature.
+
+        Parameters
+        ----------
+        sdk : str
+            The name of a circuit converter.
+        n_features : int, optional
+            Needed unless the map has a fixed width or ``row`` is given.
+        row : array-like of shape (n_features,), optional
+            Numbers to put in place of the features. A map with a classical step needs them.
+        free_weights : bool
+            Leave the weights as parameters, and do not put in their present values.
+        """
+        return converter_named(sdk).write(self._to_export(n_features, row, free_weights))
+
+    def draw(self, n_features: int | None = None, width: int = 100) -> str:
+        """The circuit as text, cut short if it is large."""
+        picture = drawing.draw(self.circuit(self._stated_width(n_features)), width)
+        if self._has_classical_step():
+            picture += "\n\nx0, x1... are angles computed from the row, not its columns."
+        return picture
+
+    def _has_classical_step(self) -> bool:
+        return type(self).slot_values is not FeatureMap.slot_values
+
+    def _stated_width(self, n_features: int | None) -> int:
+        if n_features is None and self.input.width is not None:
+            return self.input.width
+        if not isinstance(n_features, int | np.integer) or n_features < 1:
+            raise InputError(
+                f"{type(self).__name__} takes its width from the data. Give the number of columns, "
+                "as in n_features=4."
+            )
+        self.check_width(n_features)
+        return int(n_features)
+
+    def _to_export(
+        self, n_features: int | None, row: ArrayLike | None, free_weights: bool
+    ) -> Circuit:
+        if row is None:
+            if self._has_classical_step():
+                raise InputError(
+                    f"{type(self).__name__} computes its angles from the row outside the circuit, "
+                    "so it is exported one row at a time. Give row=[...]."
+                )
+            X = np.zeros((1, self._stated_width(n_features)))
+        else:
+            X = np.asarray(row, dtype=float)[None]
+            if X.ndim != 2 or n_features not in (None, X.size) or not np.isfinite(X).all():
+                raise InputError("row= takes one row, of one finite number for each feature.")
+            self._stated_width(X.size)
+        circuit, table = self.encode(X)
+        if row is not None:
+            circuit.lowered(table)  # Refuses a row on which an angle is not defined.
+
+        def fill(slot: Slot) -> Slot | float:
+            is_free = free_weights if slot.is_weight else row is None
+            return slot if is_free else float(table[0, circuit.column(slot)])
+
+        n_inputs = circuit.n_features * (row is None), circuit.n_weights * free_weights
+        return Circuit(circuit.n_qubits, circuit.substituted(fill), *n_inputs)
 
 
 class TrainableFeatureMap(FeatureMap):

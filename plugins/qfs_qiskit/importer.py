@@ -1,0 +1,103 @@
+"""Converts between a user's ``QuantumCircuit`` and a neutral circuit."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import ParameterExpression, ParameterVector, ParameterVectorElement
+from qiskit.circuit.exceptions import CircuitError
+from qiskit.transpiler import TranspilerError
+
+from qfs.circuits import GATES, Angle, Circuit, Op, Slot, gate
+from qfs.circuits.converters import CircuitConverter, from_sympy, rebuilt
+from qfs.circuits.gates import BARRIER
+from qfs.circuits.parameters import Imported, NamedCircuit
+from qfs.circuits.unitary import UnitaryBuilder
+from qfs.core.errors import InputError
+
+
+class QiskitConverter(CircuitConverter):
+    def accepts(self, source: object) -> bool:
+        return isinstance(source, QuantumCircuit)
+
+    def read(self, source: QuantumCircuit, features: Any, weights: Any) -> Imported:
+        # A vector counts whole, so that x[2] is the third column even if no gate uses x[1].
+        vectors = {
+            p.vector.name: p.vector
+            for p in source.parameters
+            if isinstance(p, ParameterVectorElement)
+        }
+        parameters = [*source.parameters, *(p for vector in vectors.values() for p in vector)]
+        names = tuple(dict.fromkeys(p.name for p in parameters))
+        reader = _Reader({name: Slot(index) for index, name in enumerate(names)})
+        reader.add(source, range(source.num_qubits))
+        circuit = reader.builder.circuit(range(source.num_qubits), len(names))
+        return NamedCircuit(circuit, names).assign(features, weights)
+
+    def write(self, circuit: Circuit) -> QuantumCircuit:
+        """The parameters are the vectors ``x`` and ``w``."""
+        vectors = ParameterVector("x", circuit.n_features), ParameterVector("w", circuit.n_weights)
+        built = QuantumCircuit(circuit.n_qubits)
+        for name, qubits, angles in circuit.ops:
+            values = [rebuilt(a, lambda s: vectors[s.is_weight][s.index], _apply) for a in angles]
+            getattr(built, name)(*values, *qubits)
+        return built
+
+
+def _apply(function: str, value: ParameterExpression) -> ParameterExpression:
+    if function == "sqrt":
+        return value**0.5
+    if function == "tanh":
+        return 1 - 2 / ((2 * value).exp() + 1)
+    return getattr(value, function)()
+
+
+class _Reader:
+    def __init__(self, slots: dict[str, Slot]) -> None:
+        self.builder = UnitaryBuilder()
+        self._symbolic = cache(lambda value: from_sympy(value.sympify(), slots))
+
+    def _angle(self, value: Any) -> Angle:
+        is_free = isinstance(value, ParameterExpression) and value.parameters
+        return self._symbolic(value) if is_free else float(value)
+
+    def add(self, circuit: QuantumCircuit, places: Sequence[int]) -> None:
+        place = dict(zip(circuit.qubits, places, strict=True))
+        for instruction in circuit.data:
+            name, qubits = instruction.name, [place[qubit] for qubit in instruction.qubits]
+            # The name alone proves nothing: a user's own block may be called "u" or "x".
+            if instruction.is_standard_gate() and name in GATES:
+                self.builder.add(gate(name, qubits, *map(self._angle, instruction.params)))
+            elif instruction.is_control_flow():
+                raise InputError(
+                    f"The circuit has control flow ({name}), but a feature map is a fixed list of "
+                    "gates. Unroll loops in Python, and use controlled gates for conditions."
+                )
+            elif (definition := getattr(instruction.operation, "definition", None)) is not None:
+                self.add(definition, qubits)
+            elif name == BARRIER:
+                self.builder.add(Op(BARRIER))
+            elif name in ("measure", "reset"):
+                getattr(self.builder, name)(qubits)
+            else:
+                self.add(_synthesised(instruction.operation), qubits)
+
+
+def _synthesised(operation: Any) -> QuantumCircuit:
+    """Gates for an operation that has no definition, such as a Clifford or an annotated gate."""
+    refusal = InputError(
+        f"The instruction {operation.name!r} cannot be written as gates. Remove it, or give it a "
+        "definition."
+    )
+    alone = QuantumCircuit(operation.num_qubits)
+    try:
+        alone.append(operation, alone.qubits)
+        gates = transpile(
+            alone, basis_gates=list(GATES), optimization_level=0, qubits_initially_zero=False
+        )
+    except (CircuitError, TranspilerError) as error:
+        raise refusal from error
+    if not all(instruction.is_standard_gate() for instruction in gates.data):
+        raise refusal
+    return gates

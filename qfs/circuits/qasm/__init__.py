@@ -1,0 +1,7 @@
+"""Reads and writes OpenQASM 3. Reading opens no file and runs no code."""
+
+from qfs.circuits.qasm.limits import MAX_BYTES
+from qfs.circuits.qasm.reader import read_qasm
+from qfs.circuits.qasm.writer import write_qasm
+
+__all__ = ["MAX_BYTES", "read_qasm", "write_qasm"]

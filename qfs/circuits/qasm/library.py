@@ -1,0 +1,76 @@
+"""The gates that need no definition: those of stdgates.inc and qelib1.inc, and common names."""
+
+from collections.abc import Callable, Sequence
+from math import pi
+from typing import NamedTuple
+
+import numpy as np
+
+from qfs.circuits.angles import Angle
+from qfs.circuits.gates import GATES
+from qfs.circuits.modifiers import DISPUTED_PHASE, PHASE, Step, step
+
+
+class Definition(NamedTuple):
+    n_qubits: int
+    n_angles: int
+    steps: Callable[[Sequence[int], Sequence[Angle]], list[Step]]
+    least_size: int = 1
+
+
+def _neutral(name: str) -> Definition:
+    """A gate of the neutral set, behind any number of c's."""
+    base = name.lstrip("c")
+    n_qubits = GATES[base].n_qubits + len(name) - len(base)
+    return Definition(n_qubits, GATES[base].n_angles, lambda q, a: [step(name, q, *a)])
+
+
+_RENAMED = {
+    **{"CX": "cx", "cnot": "cx", "ccnot": "ccx", "c3x": "cccx", "c4x": "ccccx", "i": "id"},
+    **{"phase": "p", "u1": "p", "phaseshift": "p", "cphase": "cp", "cu1": "cp", "cu3": "cu"},
+    **{"cphaseshift": "cp", "si": "sdg", "ti": "tdg", "v": "sx", "vi": "sxdg", "c3sqrtx": "cccsx"},
+    **{"xx": "rxx", "yy": "ryy", "zz": "rzz"},
+}
+_GENERAL = Definition(1, 3, lambda q, a: [step("u", q, *a), step(DISPUTED_PHASE)])
+
+LIBRARY: dict[str, Definition] = {
+    **{name: _neutral(name) for name in (*GATES, "ch", "csx")},
+    **{name: _neutral(neutral) for name, neutral in _RENAMED.items()},
+    **dict.fromkeys(["U", "u", "u3"], _GENERAL),
+    "u2": Definition(1, 2, lambda q, a: _GENERAL.steps(q, [pi / 2, *a])),
+    "cu": Definition(2, 4, lambda q, a: [step("p", q[:1], a[3]), step("cu", q, *a[:3])]),
+    "gphase": Definition(0, 1, lambda q, a: [step(PHASE, (), *a)]),
+}
+
+
+def recognised(name: str, written: Definition) -> Definition:
+    """The neutral gate of this name if the text defines that very matrix, else its definition.
+
+    Exporters spell out rzz and its like, which simulators and compilers handle better whole.
+    """
+    known = GATES.get(name)
+    if known is None or written[:2] != (known.n_qubits, known.n_angles):
+        return written
+    for trial in ([0.7, -1.9, 2.3], [-8.1, 11.3, -0.2]):
+        angles = trial[: known.n_angles]
+        matrix = _matrix(written.steps(range(known.n_qubits), angles), known.n_qubits)
+        if matrix is None or np.abs(matrix - known.matrix(*angles)).max() > 1e-13:
+            return written
+    return _neutral(name)
+
+
+def _matrix(steps: list[Step], n_qubits: int) -> np.ndarray | None:
+    tensor = np.eye(2**n_qubits, dtype=complex).reshape(*[2] * n_qubits, -1)
+    for op, controls in steps:
+        if len(steps) > 32 or any(not isinstance(angle, float) for angle in op.angles):
+            return None
+        if op.name == PHASE:
+            block = np.exp(1j * np.array([op.angles]))
+        elif op.name in GATES:
+            block = GATES[op.name].matrix(*op.angles)
+        else:
+            return None
+        axes = [*(q for q, _ in controls), *op.qubits]
+        view = np.moveaxis(tensor, axes, range(len(axes)))[tuple(value for _, value in controls)]
+        view[...] = (block @ view.reshape(len(block), -1)).reshape(view.shape)
+    return tensor.reshape(2**n_qubits, -1)

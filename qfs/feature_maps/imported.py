@@ -1,0 +1,107 @@
+"""A user's own circuit as a feature map."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import NonNegativeInt, field_validator, model_validator
+
+from qfs.circuits import Circuit
+from qfs.circuits.converters import converter_for
+from qfs.circuits.parameters import Imported, NamedCircuit
+from qfs.circuits.qasm import MAX_BYTES, read_qasm, write_qasm
+from qfs.core.errors import InputError
+from qfs.core.files import decode, read_bytes
+from qfs.feature_maps.base import InputSpec, TrainableFeatureMap
+
+Names = tuple[str, ...] | None
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> NamedCircuit:
+    return read_qasm(text)
+
+
+@lru_cache(maxsize=16)
+def _circuit(text: str, features: Names, trainable: Names) -> Circuit:
+    return _parsed(text).assign(features, trainable).circuit
+
+
+class ImportedFeatureMap(TrainableFeatureMap):
+    """A circuit kept as OpenQASM text. :meth:`FeatureMap.from_circuit` makes one from any SDK's.
+
+    Parameters
+    ----------
+    text : str
+        The program itself, never a path.
+    features : names of inputs, optional
+        What takes the columns, in order. The name of an array stands for all its items.
+    trainable : names of inputs, optional
+        The weights, in order. By default, every input that is not a feature.
+    seed : int
+        Draws the weights' starting values, between -pi and pi, where ``weights`` is None.
+    """
+
+    text: str
+    features: Names = None
+    trainable: Names = None
+    seed: NonNegativeInt = 0
+
+    @field_validator("features", "trainable", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, names: Any) -> Any:
+        return (names,) if isinstance(names, str) else names
+
+    @model_validator(mode="after")
+    def _check_the_circuit(self) -> Self:
+        if not self.circuit().n_columns:
+            raise InputError(
+                "The circuit has no parameters, so every row would give the same state. Leave its "
+                "angles unbound; in OpenQASM, declare each as `input float name;`."
+            )
+        self.weight_values(self.circuit().n_features)
+        return self
+
+    @property
+    def input(self) -> InputSpec:
+        return InputSpec(width=self.circuit().n_features, rescale=False)
+
+    def circuit(self, n_features: int | None = None) -> Circuit:
+        """The same circuit whatever ``n_features`` is: ``encode`` checks the width."""
+        return _circuit(self.text, self.features, self.trainable)
+
+    def n_columns(self, n_qubits: int) -> int:
+        return self.circuit().n_features if n_qubits >= self.circuit().n_qubits else 0
+
+    def initial_weights(self, n_features: int) -> np.ndarray:
+        # RandomState's stream is frozen, so a saved model keeps its weights in any NumPy.
+        draw = np.random.RandomState(self.seed % 2**32).uniform
+        return draw(-np.pi, np.pi, self.circuit().n_weights)
+
+
+def import_circuit(source: Any, features: Any, weights: Any) -> ImportedFeatureMap:
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and _names_a_file(source)):
+        source = decode(read_bytes(Path(source), MAX_BYTES), Path(source))
+    if isinstance(source, str):
+        text, found = source, _parsed(source).assign(features, weights)
+    else:
+        if isinstance(source, Circuit):
+            if features is not None or weights is not None:
+                raise InputError("A qfs Circuit has its roles already. Omit features and weights.")
+            found = Imported(source)
+        else:
+            found = converter_for(source).read(source, features, weights)
+        text = write_qasm(found.circuit)
+        found = found._replace(
+            features=("x",) if found.circuit.n_features else (),
+            weights=("w",) if found.circuit.n_weights else (),
+        )
+    return ImportedFeatureMap(
+        text=text, features=found.features, trainable=found.weights, weights=found.values
+    )
+
+
+def _names_a_file(source: str) -> bool:
+    return "\n" not in source and Path(source).suffix.lower() in (".qasm", ".qasm3", ".qasm2")
