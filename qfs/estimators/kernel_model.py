@@ -62,6 +62,8 @@ class KernelModel(Estimator):
         Call it on raw rows to get what the feature map gets.
     gram_ : Result
         The training (or landmark) matrix as measured, before repair. It is not saved.
+    gram_rows_ : ndarray
+        The positions of the training rows that it covers.
     negative_eigenvalues_ : ndarray
         What the repair found.
     support_ : ndarray
@@ -126,7 +128,8 @@ class KernelModel(Estimator):
         else:
             coefficients, intercept = self._fit_landmarks(problem, measured.rows.values)
         needed = np.flatnonzero(coefficients.any(axis=1))
-        self.support_ = problem.data.rows[basis[needed]]
+        self.gram_rows_ = problem.data.rows[basis]
+        self.support_ = self.gram_rows_[needed]
         self.support_rows_ = measured.rows.values[needed]
         self.coefficients_, self.intercept_ = coefficients[needed], intercept
         return self
