@@ -19,6 +19,7 @@ from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
 
 CALIBRATION_ROWS = 1500
+SOFTNESS = 4
 
 
 class QSVC(ClassifierMixin, KernelModel):
@@ -140,9 +141,6 @@ class QSVC(ClassifierMixin, KernelModel):
         if splits:
             held_out = self._held_out(gram_of(rows), data, rows, splits, problem.settings)
             self.sharpness_ = voting.fit_sharpness(*held_out)
-
-
-SOFTNESS = 4
 
 
 def _class_pairs(y: np.ndarray, n_coefficients: int) -> list[tuple[int, int]]:
