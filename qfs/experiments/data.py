@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictInt, field_validator, model_validator
 
+from qfs.core.component import Settings
 from qfs.core.errors import InputError, TooLargeError
 from qfs.experiments.named_datasets import load_named_dataset
 from qfs.experiments.tables import Table, read_table, roles, splits
@@ -18,10 +19,8 @@ from qfs.experiments.tables.table import list_some
 Column = StrictInt | str
 
 
-class DataConfig(BaseModel):
+class DataConfig(Settings):
     """Where the rows come from, and how they are split. A column is a name or a number from 0."""
-
-    model_config = ConfigDict(extra="forbid")
 
     path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file.")
     dataset: str | None = Field(None, description="A named data set, instead of a file.")
@@ -42,12 +41,17 @@ class DataConfig(BaseModel):
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | int) else value
 
+    @field_validator("task", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         if (self.path is None) == (self.dataset is None):
-            raise ValueError("give either path (a file) or dataset (a name such as breast_cancer)")
+            raise ValueError("give either path (a file) or dataset (a name such as wine).")
         if self.options and self.dataset is None:
-            raise ValueError("options are for a generated dataset, not for a file; remove them")
+            raise ValueError("options are for a generated dataset, not for a file. Remove them.")
         return self
 
 

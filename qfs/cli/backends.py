@@ -1,0 +1,2 @@
+def backends() -> None:
+    """List."""

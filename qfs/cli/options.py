@@ -1,0 +1,88 @@
+"""The flags that commands share, and the experiment that they describe."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qfs.cli.terminal import note
+from qfs.core.errors import InputError
+
+if TYPE_CHECKING:
+    from qfs.experiments.experiment import Experiment
+
+DEFAULT_OUT = Path("qfs-out")
+
+Input = Annotated[
+    Path,
+    typer.Argument(
+        metavar="INPUT", help="A config (.yaml, .json) or a table (CSV, TSV, Excel, Parquet)."
+    ),
+]
+Target = Annotated[
+    str | None,
+    typer.Option(
+        "--target", help="The column to predict: a name, or a number from 0. Else the last."
+    ),
+]
+Test = Annotated[
+    Path | None, typer.Option("--test", help="A table of test rows, instead of a split.")
+]
+Backend = Annotated[
+    str | None,
+    typer.Option("--backend", help="A name from `qfs backends`, or a mapping in braces."),
+]
+Backends = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--backend", help="A name from `qfs backends`, or a mapping in braces. Repeat it."
+    ),
+]
+Shots = Annotated[str | None, typer.Option("--shots", help="Shots for each circuit, or `exact`.")]
+Seed = Annotated[int | None, typer.Option("--seed", help="Seeds the split, the model and shots.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as model.C=10."),
+]
+Out = Annotated[Path, typer.Option("--out", help="The folder for the results.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def load_experiment(
+    source: Path,
+    *,
+    target: str | None = None,
+    test: Path | None = None,
+    backend: str | list[str] | None = None,
+    shots: str | None = None,
+    seed: int | None = None,
+    settings: list[str] | None = None,
+) -> "Experiment":
+    """Read the input, apply the flags, split the rows, and say what was assumed."""
+    from qfs.experiments.experiment import Experiment
+    from qfs.experiments.loading import load_config
+
+    flags = {"data.target": target, "data.test": test, "seed": seed}
+    changes = [(key, value) for key, value in flags.items() if value is not None]
+    config = load_config(source, changes + parse_changes(shots, settings), parse_backends(backend))
+    experiment = Experiment.prepare(config)
+    note(*experiment.split.notes)
+    return experiment
+
+
+def parse_changes(shots: str | None, settings: list[str] | None) -> list[tuple[str, Any]]:
+    from qfs.experiments.loading import parse_change
+
+    changes = [parse_change(assignment) for assignment in settings or ()]
+    if shots is None:
+        return changes
+    if shots.lower() not in ("exact", "none", "null") and not shots.isdecimal():
+        raise InputError(f"--shots takes a whole number or `exact`, not {shots!r}.")
+    return [*changes, ("backend.shots", int(shots[:30]) if shots.isdecimal() else None)]
+
+
+def parse_backends(backend: str | list[str] | None) -> list[Any]:
+    from qfs.experiments.yaml_files import parse_yaml
+
+    texts = [backend] if isinstance(backend, str) else backend or []
+    return [parse_yaml(text, "--backend") if text.startswith("{") else text for text in texts]

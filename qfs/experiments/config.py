@@ -1,0 +1,163 @@
+"""The config file: its schema, and the estimator that it describes."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
+from sklearn.base import is_classifier
+
+from qfs.core import registry
+from qfs.core.component import Settings, to_plain
+from qfs.core.errors import InputError
+from qfs.estimators.base import Estimator
+from qfs.execution import BackendSettings
+from qfs.experiments.data import DataConfig
+from qfs.experiments.tables.roles import Task
+
+MAX_REPEATS = 1000
+MAX_BACKENDS = 100
+
+DEFAULT_MODELS = {"classification": "qsvc", "regression": "qsvr"}
+# Settings of an estimator that a config states at its top level, under another name.
+_TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
+
+
+class _EstimatorChoices:
+    """Describes the ``model`` block as one of the registered estimators."""
+
+    def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> Any:
+        estimators = registry.available("estimator")
+        choices: list[dict[str, Any]] = [{"enum": list(estimators)}]
+        generator = handler.generate_json_schema  # type: ignore[attr-defined]
+        for name, estimator in estimators.items():
+            settings = estimator.settings_schema()
+            settings.model_rebuild()
+            reference = generator.generate_inner(settings.__pydantic_core_schema__)
+            choice = dict(handler.resolve_ref_schema(reference))
+            own = {k: v for k, v in choice["properties"].items() if k not in _TOP_LEVEL}
+            choice["properties"] = {"type": {"const": name}, **own}
+            if name not in DEFAULT_MODELS.values():
+                choice["required"] = ["type", *choice.get("required", [])]
+            choices.append(choice)
+        return {"anyOf": choices}
+
+
+class Config(Settings):
+    """One experiment: the data, the model, and where its circuits run."""
+
+    data: DataConfig
+    model: Annotated[dict[str, Any], _EstimatorChoices()] = Field(
+        {}, description="An estimator's type and settings. By default qsvc, or qsvr for regression."
+    )
+    backend: BackendSettings | None = Field(None, description="By default native.")
+    backends: list[BackendSettings] = Field(
+        [], max_length=MAX_BACKENDS, description="Several, instead of backend, for qfs compare."
+    )
+    seed: int = Field(0, ge=0, lt=2**32 - MAX_REPEATS, description="Seeds the split and the model.")
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS, description="Splits and seeds for qfs compare.")
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"type": value} if isinstance(value, str) else {} if value is None else value
+
+    @field_validator("model")
+    @classmethod
+    def _check_stated_model(cls, model: dict[str, Any]) -> dict[str, Any]:
+        for key in model.keys() & _TOP_LEVEL.keys():
+            raise InputError(f"{key} does not belong here. Set {_TOP_LEVEL[key]} at the top level.")
+        if "type" in model:
+            _build(model)
+        return model
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.backend is not None and self.backends:
+            raise InputError("Give backend or backends, not both.")
+        if self.data.task is not None and self.task != self.data.task:
+            raise InputError(
+                f"data.task is {self.data.task}, but the model {self.model['type']} does "
+                f"{self.task}. Change one of them."
+            )
+        return self
+
+    @property
+    def all_backends(self) -> list[BackendSettings]:
+        return self.backends or [self.backend or BackendSettings()]
+
+    @property
+    def task(self) -> Task | None:
+        """The task where the config settles it, by the model's type or outright."""
+        if "type" not in self.model:
+            return self.data.task
+        return "classification" if is_classifier(_build(self.model)) else "regression"
+
+    def estimator(self, task: Task) -> Estimator:
+        """The unfitted model, on the first backend."""
+        try:
+            model = _build({"type": DEFAULT_MODELS[task], **self.model})
+        except InputError as error:
+            raise InputError(f"model: {error}") from None
+        return model.set_params(backend=self.all_backends[0], random_state=self.seed)
+
+    def shareable(self) -> dict[str, Any]:
+        """The config for a report: no budget or address, and paths as seen from the table."""
+        data = self.data.model_dump(mode="json", exclude_defaults=True)
+        for key in data.keys() & {"path", "test"}:
+            folder = (self.data.path or Path(data[key])).parent
+            data[key] = os.path.relpath(data[key], folder)
+        blocks = [stated_settings(backend) for backend in self.all_backends]
+        return {
+            "data": data,
+            **({"model": to_plain(self.model)} if self.model else {}),
+            **({"backends": blocks} if len(blocks) > 1 else {"backend": blocks[0]}),
+            "seed": self.seed,
+            **({"repeats": self.repeats} if self.repeats > 1 else {}),
+        }
+
+
+def stated_settings(backend: BackendSettings) -> dict[str, Any]:
+    """A backend's name, and its shareable settings that differ from the defaults."""
+    defaults = BackendSettings().shareable()
+    return {k: v for k, v in backend.shareable().items() if k == "name" or v != defaults[k]}
+
+
+def _build(block: Mapping[str, Any]) -> Estimator:
+    estimator = registry.lookup("estimator", str(block["type"]).lower())
+    settings = {key: value for key, value in block.items() if key != "type"}
+    for name, default in estimator.default_parts().items():
+        if name in settings:
+            settings[name] = _completed(settings[name], default.to_config())
+    checked = estimator.settings_schema()(**settings)
+    return estimator(**{name: getattr(checked, name) for name in settings})
+
+
+def _completed(stated: Any, default: Any) -> Any:
+    """A mapping that names no ``type`` adjusts the default part."""
+    if not isinstance(stated, Mapping) or not isinstance(default, Mapping) or "type" in stated:
+        return stated
+    return {**default, **{key: _completed(item, default.get(key)) for key, item in stated.items()}}
+
+
+def config_schema() -> dict[str, Any]:
+    """The JSON Schema of a config file, with every installed plugin's types."""
+    schema = Config.model_json_schema()
+    _allow_shorthands(schema)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _allow_shorthands(node: Any) -> None:
+    """Add the forms that are rewritten before pydantic sees them."""
+    for child in node.values() if isinstance(node, dict) else node if type(node) is list else ():
+        _allow_shorthands(child)
+    if not isinstance(node, dict) or not isinstance(properties := node.get("properties"), dict):
+        return
+    if node.get("title") == BackendSettings.__name__:
+        node["type"] = ["object", "string"]
+    if properties.get("type", {}).get("const") == "qasm":
+        properties["path"] = {"type": "string", "description": "A file, instead of text."}
+        node["required"] = [key for key in node.get("required", []) if key != "text"]
+    if "type" in node.get("required", ()) and properties["type"]["const"] in ("fidelity", "zz"):
+        node["required"].remove("type")

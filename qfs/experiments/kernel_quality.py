@@ -1,0 +1,69 @@
+"""How a model's measured Gram matrix compares with the exact one."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from qfs.core.errors import InputError, TooLargeError
+from qfs.estimators.base import Estimator
+from qfs.experiments.data import Split
+from qfs.kernels import Kernel
+from qfs.kernels.fidelity import FidelityKernel
+from qfs.kernels.gram import alignment
+
+# Enough to measure an error to a fraction of a per cent, and all that a picture can show.
+MAX_ROWS = 1000
+
+
+@dataclass
+class KernelQuality:
+    """``measured`` and ``exact`` cover at most ``MAX_ROWS`` training rows, whose targets are ``y``.
+
+    ``exact`` and the errors are None where the circuit is too large to simulate.
+    """
+
+    measured: np.ndarray
+    y: np.ndarray
+    exact: np.ndarray | None = None
+    rmse: float | None = None
+    shot_noise_rmse: float | None = None
+    alignment: float | None = None
+
+    @classmethod
+    def of(
+        cls, model: Estimator, split: Split, shots: int | None, ideal: Estimator | None = None
+    ) -> "KernelQuality | None":
+        """None for a model without a Gram matrix. ``ideal`` is the same model, fitted exactly."""
+        if not hasattr(model, "gram_rows_") or len(model.gram_rows_) < 2:
+            return None
+        kept = np.sort(np.random.default_rng(0).permutation(len(model.gram_rows_))[:MAX_ROWS])
+        rows = model.gram_rows_[kept]
+        quality = cls(model.gram_.values[np.ix_(kept, kept)], split.y_train[rows])
+        if split.task == "classification":
+            with suppress(InputError):  # a constant matrix aligns with nothing
+                quality.alignment = alignment(quality.measured, quality.y)
+        # Noise moves a projected kernel's automatic scale, which is part of the error. Training
+        # moves a map's weights, which is not.
+        same_map = ideal is not None and ideal.kernel_.feature_map == model.kernel_.feature_map
+        kernel = ideal.kernel_ if ideal is not None and same_map else model.kernel_
+        X = model.preparation_(split.X_train[rows])
+        with suppress(TooLargeError):
+            quality.exact = kernel(X)
+            quality.rmse = _rms(quality.measured - quality.exact)
+            quality.shot_noise_rmse = _shot_noise(kernel, X, quality.exact, shots)
+        return quality
+
+
+def _rms(matrix: np.ndarray) -> float:
+    """Above the diagonal, since the diagonal is set and not measured."""
+    return float(np.sqrt(np.mean(matrix[np.triu_indices(len(matrix), 1)] ** 2)))
+
+
+def _shot_noise(kernel: Kernel, X: np.ndarray, exact: np.ndarray, shots: int | None) -> float:
+    """The error of a perfect device with as many shots."""
+    if shots is None:
+        return 0.0
+    if isinstance(kernel, FidelityKernel) and kernel.test == "inversion":
+        return _rms(np.sqrt(np.clip(exact * (1 - exact), 0, None) / shots))
+    return _rms(kernel(X, backend={"shots": shots, "seed": 0}) - exact)

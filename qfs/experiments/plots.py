@@ -1,0 +1,194 @@
+"""The report's plots. Each draws on ``ax``, or on a new figure, and returns the axes."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import MaxNLocator
+from sklearn.base import is_classifier
+from sklearn.metrics import confusion_matrix
+
+from qfs.core.errors import InputError
+from qfs.estimators.base import Estimator
+from qfs.execution import Usage
+from qfs.kernels.gram import as_square
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a7d00", "#555555")
+_MOST_TICKS = 20
+
+
+def plot_gram(K: Any, y: Any = None, ax: Axes | None = None) -> Axes:
+    """A Gram matrix, with rows sorted by ``y`` so that classes show as blocks."""
+    return _heat_map(as_square(K), y, ax, "Kernel value", cmap="viridis", vmin=0, vmax=1)
+
+
+def plot_gram_error(
+    K: Any, exact: Any, y: Any = None, limit: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Measured minus exact entries. ``limit`` ends the colour scale, to match several plots."""
+    error = as_square(K) - as_square(exact)
+    limit = limit or float(np.abs(error).max()) or 1e-16
+    return _heat_map(error, y, ax, "Measured − exact", cmap="RdBu_r", vmin=-limit, vmax=limit)
+
+
+def plot_spectrum(matrices: Any, ax: Axes | None = None) -> Axes:
+    """The eigenvalues of a Gram matrix, or of a mapping from names to several."""
+    ax = _axes(ax)
+    named = matrices if isinstance(matrices, Mapping) else {"": matrices}
+    lines = []
+    for i, K in enumerate(named.values()):
+        values = np.linalg.eigvalsh(as_square(K))[::-1]
+        # Each line is thinner than the last, so that equal spectra all stay visible.
+        width = 1.2 + 2.4 * (len(named) - 1 - i) / max(1, len(named) - 1)
+        lines += ax.plot(np.arange(1, len(values) + 1), values, color=_colour(i), linewidth=width)
+    ax.set_yscale("symlog", linthresh=1e-2)
+    ax.axhline(0, color="#999999", linewidth=0.6, zorder=0)
+    ax.set(xlabel="Rank", ylabel="Eigenvalue")
+    if len(named) > 1:
+        ax.legend(lines, [as_label(name, 52) for name in named], frameon=False, fontsize=7)
+    return ax
+
+
+def plot_confusion(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axes:
+    ax = _axes(ax)
+    classes = np.unique(np.concatenate([y_true, y_predicted]))
+    counts = confusion_matrix(y_true, y_predicted, labels=classes)
+    ax.imshow(counts, cmap="Blues", vmin=0)
+    if len(classes) <= _MOST_TICKS:
+        _name_ticks(ax, np.arange(len(classes)), classes)
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if count > 0.6 * counts.max() else "#222222"
+            size = min(12, 100 / len(classes))
+            ax.text(column, row, str(count), ha="center", va="center", color=colour, size=size)
+    ax.set(xlabel="Predicted", ylabel="True")
+    return ax
+
+
+def plot_predictions(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axes:
+    """A regressor's predictions against the truth."""
+    ax = _axes(ax)
+    ax.scatter(y_true, y_predicted, s=12, color=COLOURS[0], alpha=0.6, lw=0, rasterized=True)
+    middle = float(np.mean(y_true))
+    ax.axline((middle, middle), slope=1, color="#999999", linewidth=0.8)
+    ax.set(xlabel="True", ylabel="Predicted")
+    return ax
+
+
+def plot_boundary(
+    model: Estimator,
+    X: Any,
+    y: Any,
+    names: Sequence[str] = ("x0", "x1"),
+    resolution: int = 90,
+    ax: Axes | None = None,
+) -> Axes:
+    """What a fitted model predicts over the plane of two features, under the rows X.
+
+    The grid runs on the built-in exact simulator, so drawing never spends anything.
+    """
+    points, y = np.asarray(X, dtype=float), np.asarray(y)
+    if points.ndim != 2 or points.shape[1] != 2:
+        raise InputError(f"A boundary needs exactly two features, but X has shape {points.shape}.")
+    margin = 0.05 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+    low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
+    across, up = np.meshgrid(*np.linspace(low, high, resolution).T)
+    grid: Any = np.column_stack([across.ravel(), up.ravel()])
+    if hasattr(X, "columns"):
+        grid, names = type(X)(grid, columns=X.columns), list(X.columns)
+    simulated = copy.copy(model)
+    simulated.backend, simulated.usage_, simulated.notes_ = None, Usage(), []
+    surface = simulated.predict(grid).reshape(across.shape)
+
+    ax = _axes(ax)
+    frame: dict[str, Any] = {"extent": (low[0], high[0], low[1], high[1]), "origin": "lower"}
+    dots: dict[str, Any] = {"s": 16, "edgecolors": "white", "lw": 0.4, "rasterized": len(y) > 999}
+    if is_classifier(model):
+        classes = np.unique(np.concatenate([model.classes_, y]))
+        colours = ListedColormap([_colour(i) for i in range(len(classes))])
+        codes = np.searchsorted(classes, surface)
+        ax.imshow(colours(codes), alpha=0.25, aspect="auto", interpolation="bilinear", **frame)
+        handles = [
+            ax.scatter(*points[y == label].T, color=_colour(i), **dots)
+            for i, label in enumerate(classes)
+        ]
+        if len(classes) <= len(COLOURS):
+            labels = [as_label(label) for label in classes]
+            ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    else:
+        image = ax.imshow(surface, aspect="auto", vmin=y.min(), vmax=y.max(), **frame)
+        ax.scatter(*points.T, c=y, **dots)
+        ax.figure.colorbar(image, ax=ax)
+    ax.set(xlabel=as_label(names[0], 40), ylabel=as_label(names[1], 40))
+    return ax
+
+
+def plot_scores(
+    scores: Mapping[str, tuple[float, float, float]],
+    metric: str = "Accuracy",
+    ax: Axes | None = None,
+) -> Axes:
+    """A point and an interval for each name, from ``(value, low, high)``."""
+    ax = _axes(ax)
+    for row, (value, low, high) in enumerate(scores.values()):
+        ax.plot([low, high], [row, row], color=COLOURS[0], linewidth=2, alpha=0.45)
+        ax.plot(value, row, "o", color=COLOURS[0])
+    ax.set_yticks(range(len(scores)), [as_label(name, 60) for name in scores])
+    ax.set(ylim=(len(scores) - 0.5, -0.5), xlabel=f"{metric}, with 95% interval")
+    ax.grid(axis="x", color="#e5e5e5")
+    return ax
+
+
+def plot_loss(losses: Sequence[float], ax: Axes | None = None) -> Axes:
+    ax = _axes(ax)
+    ax.plot(np.arange(1, len(losses) + 1), losses, color=COLOURS[0])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Step", ylabel="Training loss")
+    return ax
+
+
+def as_label(text: Any, most: int = 18) -> str:
+    r"""A user's text, shortened, and kept from being read as mathematics.
+
+    >>> as_label("$5 to $9")
+    '\\$5 to \\$9'
+    """
+    text = "".join(c if c.isprintable() else " " for c in str(text))
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # only notebooks need its windows
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _colour(i: int) -> str:
+    return COLOURS[i % len(COLOURS)]
+
+
+def _heat_map(matrix: np.ndarray, y: Any, ax: Axes | None, title: str, **scale: Any) -> Axes:
+    ax = _axes(ax)
+    order = np.arange(len(matrix)) if y is None else np.argsort(np.asarray(y), kind="stable")
+    image = ax.imshow(matrix[np.ix_(order, order)], **scale)
+    ax.figure.colorbar(image, ax=ax, label=title, shrink=0.85)
+    classes, counts = np.unique([] if y is None else y, return_counts=True)
+    if 0 < len(classes) <= min(_MOST_TICKS, len(matrix) / 2):
+        shown = counts >= len(matrix) / 25  # narrower blocks have no room for a name
+        _name_ticks(ax, (np.cumsum(counts) - counts / 2 - 0.5)[shown], classes[shown])
+    else:
+        ax.set(xlabel="Row", ylabel="Row")
+    return ax
+
+
+def _name_ticks(ax: Axes, places: np.ndarray, names: np.ndarray) -> None:
+    labels = [as_label(name) for name in names]
+    crowded = len(labels) * max(map(len, labels), default=0) > 30
+    ax.set_xticks(places, labels, rotation=40 * crowded, ha="right" if crowded else "center")
+    ax.set_yticks(places, labels)
+    ax.tick_params(length=0)

@@ -1,0 +1,113 @@
+"""Predictions for the rows of a table, as CSV."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from qfs.core.errors import InputError
+from qfs.core.progress import track
+from qfs.estimators.base import Estimator
+from qfs.experiments.data import Split
+from qfs.experiments.tables import Table, read_table
+from qfs.experiments.tables.cells import parse_number
+from qfs.experiments.tables.encoding import Encoding, NumberColumn
+
+BLOCK_ROWS = 4096
+
+
+def saved_encoding(model: Estimator) -> Encoding | None:
+    """The encoding that ``qfs run`` stored. A model saved from Python has none."""
+    if "encoding" not in model.extra_:
+        return None
+    try:
+        return Encoding.model_validate(model.extra_["encoding"])
+    except ValidationError as error:
+        raise InputError(
+            "The model's table encoding is damaged, or from a later version of qfs. "
+            "Upgrade qfs, or train the model again."
+        ) from error
+
+
+def read_rows(model: Estimator, path: Path, **options: Any) -> tuple[Any, list[str]]:
+    """Return a table's rows as the model takes them, and notes. Options go to ``read_table``."""
+    encoding = saved_encoding(model)
+    if encoding is not None:
+        table = read_table(
+            path, **{**options, "decimal": options.get("decimal") or encoding.decimal}
+        )
+        return encoding.transform(table), table.notes
+    table = read_table(path, **options)
+    return _plain_rows(model, table), table.notes
+
+
+def _plain_rows(model: Estimator, table: Table) -> Any:
+    named = hasattr(model, "feature_names_in_")
+    names = list(model.feature_names_in_) if named else list(map(str, range(model.n_features_in_)))
+    columns: list[Any] = [NumberColumn(name=name, fill=np.nan) for name in names]
+    encoding = Encoding(columns=columns, file_columns=names, has_header=named)
+    X = encoding.transform(table)
+    for row, column in np.argwhere(np.isnan(X))[:1]:
+        raise InputError(
+            f"{table.source}, line {table.frame.index[row]}: the column {names[column]!r} has no "
+            "value, and this model was saved without a rule for gaps. Fill it in."
+        )
+    return pd.DataFrame(X, columns=names) if named else X
+
+
+def write_predictions(
+    model: Estimator, X: Any, stream: TextIO, probabilities: bool = False
+) -> None:
+    """Write a header and a line for each row, a block at a time."""
+    if probabilities and not hasattr(model, "predict_proba"):
+        raise InputError("This model predicts numbers, not classes. Leave out --probabilities.")
+    header = ["prediction", *(f"P({label})" for label in (model.classes_ if probabilities else ()))]
+    with track("Predicting", len(X)) as advance:
+        for start in range(0, len(X), BLOCK_ROWS):
+            block = X[start : start + BLOCK_ROWS]
+            if probabilities:  # one pass, since each costs circuits
+                chances = model.predict_proba(block)
+                columns = [model.classes_[chances.argmax(axis=1)], *chances.T]
+            else:
+                columns = [model.predict(block)]
+            if start == 0:
+                write_csv(stream, [header])
+            write_csv(stream, zip(*(column.tolist() for column in columns), strict=True))
+            stream.flush()
+            advance(len(block))
+
+
+def write_test_predictions(
+    path: Path, splits: Sequence[Split], predictions: Mapping[str, np.ndarray]
+) -> None:
+    """Each test row's line in its file and true value, beside the named predictions."""
+    sizes = [len(split.y_test) for split in splits]
+    columns = {
+        **({"repeat": np.repeat(range(len(splits)), sizes)} if len(splits) > 1 else {}),
+        "line": np.concatenate([split.test_lines for split in splits]),
+        "true": np.concatenate([split.y_test for split in splits]),
+        **predictions,
+    }
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, [list(columns)])
+        write_csv(file, zip(*(column.tolist() for column in columns.values()), strict=True))
+
+
+def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:
+    csv.writer(stream, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+
+
+def as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from running a label as a formula.
+
+    >>> [as_text(cell) for cell in ("=1+1", "-1.5", "+", "a=b")]
+    ["'=1+1", '-1.5', '+', 'a=b']
+    """
+    if not isinstance(cell, str) or len(cell) < 2 or not cell.lstrip().startswith(tuple("=+-@")):
+        return cell
+    number = parse_number(cell)
+    return cell if number and not number.unit else "'" + cell

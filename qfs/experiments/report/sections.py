@@ -1,0 +1,149 @@
+"""Sections and figures that several reports share."""
+
+import platform
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, requires, version
+from typing import Any
+
+import numpy as np
+import yaml
+
+from qfs.circuits.drawing import draw as draw_circuit
+from qfs.core import registry
+from qfs.core.errors import QfsError
+from qfs.estimators.base import Estimator
+from qfs.experiments import plots
+from qfs.experiments.data import Split
+from qfs.experiments.kernel_quality import KernelQuality
+from qfs.experiments.report.page import Figure, Section, draw
+from qfs.experiments.tables.table import list_some
+
+MAX_DRAWN_POINTS = 2000
+MAX_BOUNDARY_QUBITS = 12
+
+
+def data_summary(split: Split) -> str:
+    classes = split.classes
+    target = f"{len(classes):,} classes" if classes else "a continuous target"
+    return (
+        f"{split.n_rows:,} rows ({len(split.y_train):,} to train, {len(split.y_test):,} to test), "
+        f"{split.n_features:,} feature{'s' * (split.n_features != 1)}, {target}"
+    )
+
+
+def data_section(split: Split, notes: list[str]) -> Section:
+    facts = {"Size": data_summary(split)}
+    if split.encoding and split.encoding.target:
+        facts["Target"] = split.encoding.target
+    if classes := split.classes:
+        facts["Classes"] = list_some(classes, 20)
+    facts["Features"] = list_some(split.feature_names, 20)
+    return Section("Data, and what was assumed", facts=facts, items=notes)
+
+
+def outcome_figure(title: str, split: Split, predictions: np.ndarray) -> Figure:
+    """A confusion matrix, or for regression the predictions against the truth."""
+    if split.task == "classification":
+        plot, caption = plots.plot_confusion, "Confusion matrix of the test rows."
+    else:
+        plot, caption = plots.plot_predictions, "Predictions for the test rows."
+    return draw(title, caption, lambda ax: plot(split.y_test, predictions, ax=ax))
+
+
+def boundary_figures(model: Estimator, split: Split) -> list[Figure]:
+    """The decision boundary, if there are two features and the map takes any point."""
+    if split.X_train.shape[1] != 2 or getattr(model, "n_qubits_", 0) > MAX_BOUNDARY_QUBITS:
+        return []
+    rows = np.random.default_rng(0).permutation(len(split.y_test))[:MAX_DRAWN_POINTS]
+    X, y = split.X_test[rows], split.y_test[rows]
+    with suppress(QfsError):
+        caption = "The fitted model on the exact simulator, under the test rows."
+        return [
+            draw(
+                "Decision boundary" if split.task == "classification" else "Fitted surface",
+                caption,
+                lambda ax: plots.plot_boundary(model, X, y, split.feature_names, ax=ax),
+            )
+        ]
+    return []
+
+
+def gram_figure(title: str, matrix: np.ndarray, y: np.ndarray) -> Figure:
+    caption = f"{len(y):,} training rows, sorted by target."
+    return draw(title, caption, lambda ax: plots.plot_gram(matrix, y, ax=ax))
+
+
+def error_figure(title: str, quality: KernelQuality, limit: float | None = None) -> Figure:
+    caption = f"Root-mean-square error {quality.rmse:.2g}."
+    return draw(
+        title,
+        caption,
+        lambda ax: plots.plot_gram_error(quality.measured, quality.exact, quality.y, limit, ax),
+    )
+
+
+def spectrum_figure(matrices: Mapping[str, np.ndarray]) -> Figure:
+    caption = "Before any repair. Eigenvalues below zero come from noise."
+    return draw("Spectrum", caption, lambda ax: plots.plot_spectrum(matrices, ax))
+
+
+def training_section(model: Estimator) -> Section | None:
+    if not len(losses := getattr(model, "loss_curve_", ())):
+        return None
+    caption = f"{len(losses):,} steps, ending at {losses[-1]:.4g}."
+    return Section(
+        "Training", figures=[draw("Loss", caption, lambda ax: plots.plot_loss(losses, ax))]
+    )
+
+
+def circuit_section(model: Estimator) -> Section | None:
+    """The feature map as fitted, and how the columns are prepared for it."""
+    feature_map = getattr(getattr(model, "kernel_", None), "feature_map", None)
+    feature_map = feature_map or getattr(model, "feature_map_", None)
+    if feature_map is None:
+        return None
+    preparation = model.preparation_
+    facts = {"Feature map": type(feature_map).__name__, "Columns": "passed on unchanged"}
+    if preparation.bandwidth is not None:
+        facts["Columns"] = (
+            f"standardised, mapped from {model.n_features_in_:,} to {preparation.n_columns:,}, "
+            f"and scaled to bandwidth {preparation.bandwidth:g}"
+        )
+    section = Section("Circuit", facts=facts)
+    with suppress(QfsError):  # a map with a closed form may have no circuit of this size
+        circuit = feature_map.circuit(preparation.n_columns)
+        facts["Size"] = (
+            f"{circuit.n_qubits} qubits, depth {circuit.depth:,}, "
+            f"{circuit.two_qubit_gates:,} two-qubit gates, before compiling"
+        )
+        section.code = draw_circuit(circuit, width=130)
+    return section
+
+
+def repeat_section(config: Mapping[str, Any], command: str | None) -> Section:
+    """The settings and versions. ``command`` is the one that takes ``config`` as a file."""
+    text = f"Save this as config.yaml beside the data, and run: qfs {command} config.yaml"
+    return Section(
+        "To repeat this",
+        text if command else "",
+        facts={"Versions": ", ".join(f"{name} {number}" for name, number in versions().items())},
+        code=yaml.safe_dump(
+            dict(config), sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
+    )
+
+
+def versions() -> dict[str, str]:
+    """Of qfs, its numerical libraries, and the installed packages of the extras for SDKs."""
+    names = ["numpy", "scipy", "scikit-learn", "numba"]
+    for requirement in requires("quantum-feature-spaces") or ():
+        extra = re.fullmatch(r"([\w.-]+).*; extra == .(\w+).", requirement)
+        if extra and extra[2] in registry.names("backend"):
+            names.append(extra[1])
+    found = {"qfs": version("quantum-feature-spaces"), "Python": platform.python_version()}
+    for name in names:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
