@@ -8,7 +8,10 @@ from qfs.circuits import Result
 from qfs.core import registry
 from qfs.core.errors import UnsupportedError
 from qfs.execution.jobs import Job, answer_locally
+from qfs.execution.metering import BudgetedSimulator
+from qfs.execution.remote import RemoteRunner
 from qfs.execution.settings import BackendSettings
+from qfs.execution.work import is_journaled
 
 
 class Runner(Protocol):
@@ -29,10 +32,16 @@ class LocalRunner:
 
 
 def choose_runner(backend: Backend, settings: BackendSettings) -> Runner:
-    if backend.capabilities.remote or backend.capabilities.paid or settings.budget is not None:
-        raise UnsupportedError(f"{backend.name!r} would need a budget, which qfs cannot keep yet.")
+    if is_journaled(backend):  # never on a cluster's workers: there is one journal and budget
+        return RemoteRunner(backend, settings)
+    if settings.timeout is not None or settings.trial != 1:
+        raise UnsupportedError(
+            f"`timeout` and `trial` are for remote devices, and {backend.name!r} runs here. "
+            "Leave them out."
+        )
+    runner: Runner = LocalRunner(backend)
     if settings.scheduler is not None:
         from qfs.execution.cluster import ClusterRunner
 
-        return ClusterRunner(backend, settings)
-    return LocalRunner(backend)
+        runner = ClusterRunner(backend, settings)
+    return runner if settings.budget is None else BudgetedSimulator(backend, settings, runner)

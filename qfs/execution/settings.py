@@ -1,13 +1,12 @@
 """What ``backend=`` accepts: a name, a ``Backend``, or the config file's block."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     ConfigDict,
     Field,
-    NonNegativeFloat,
-    NonNegativeInt,
     WithJsonSchema,
     field_validator,
     model_validator,
@@ -16,37 +15,68 @@ from pydantic import (
 from qfs.backends import Backend, NoiseModel
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
+from qfs.core.secrets import without_secrets
 from qfs.core.validation import explained
 from qfs.mitigation import Mitigation
 
 MAX_SHOTS = 10**9
 
 
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise InputError(f"Expected a number, not {value}.")
+    return value
+
+
+_Count = Annotated[int, Field(ge=0), BeforeValidator(_no_boolean)]
+_PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_no_boolean)]
+_Shots = Annotated[int, Field(gt=0, le=MAX_SHOTS), BeforeValidator(_no_boolean)]
+_Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
+_Seconds = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
+
+
 class Budget(Settings):
     """The most that the account ``name`` (by default the device's own) may spend."""
 
-    shots: NonNegativeInt | None = None
-    seconds: NonNegativeFloat | None = None
-    usd: NonNegativeFloat | None = None
-    name: str | None = None
+    shots: _Count | None = None
+    seconds: _Amount | None = None
+    usd: _Amount | None = None
+    name: Annotated[str, Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not self.limits:
+            raise InputError("A budget needs a limit. Give it `shots`, `seconds` or `usd`.")
+        return self
+
+    @property
+    def limits(self) -> dict[str, float]:
+        limits = {"shots": self.shots, "seconds": self.seconds, "usd": self.usd}
+        return {unit: limit for unit, limit in limits.items() if limit is not None}
 
 
 class BackendSettings(Settings):
     """Where and how circuits run.
 
     ``shots="auto"`` is exact where the device can be, and else the device's default count.
+    ``copies`` runs that many circuits side by side on a chip, or with "auto" all that fit well.
+    On a remote device, ``timeout`` is the most seconds to wait for jobs, and work is measured
+    afresh for each number ``trial``.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     name: Annotated[str | Backend, WithJsonSchema({"type": "string"})] = "native"
-    shots: Annotated[int, Field(gt=0, le=MAX_SHOTS)] | Literal["auto"] | None = "auto"
-    seed: NonNegativeInt | None = None
+    shots: _Shots | Literal["auto"] | None = "auto"
+    seed: _Count | None = None
     noise: NoiseModel | str | None = None
     mitigation: list[Mitigation] = []
     budget: Budget | None = None
     scheduler: str | None = None
     options: dict[str, Any] = {}
+    copies: _PositiveCount | Literal["auto"] = 1
+    timeout: _Seconds | None = None
+    trial: _PositiveCount = 1
 
     @model_validator(mode="before")
     @classmethod
@@ -84,8 +114,9 @@ class BackendSettings(Settings):
         return self.__deepcopy__(shared)
 
     def shareable(self) -> dict[str, Any]:
-        """The config block for a saved model or report: no permission to spend, no addresses."""
+        """The config block for a saved model or report: no budget, address or credential."""
         config = self.model_copy(update={"name": self.label}).to_config()
+        config["options"] = without_secrets(config["options"])
         return {key: value for key, value in config.items() if key not in ("budget", "scheduler")}
 
 

@@ -1,0 +1,60 @@
+"""Deals a batch's rows out to copies of its circuit on separate qubits.
+
+Each copy is a batch of its own until its jobs are made, so it is calibrated and mitigated for
+its own qubits. The shipments then put the copies side by side.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qfs.backends.chip import Layout
+from qfs.circuits import AnyBatch, Batch, Pairs, Result
+from qfs.circuits.expansion import Expansion
+
+
+@dataclass(frozen=True)
+class DealtPairs(Pairs):
+    """Every ``step``-th pair, beginning with number ``offset``."""
+
+    offset: int = 0
+    step: int = 1
+
+    @property
+    def _all(self) -> Pairs:
+        return Pairs(self.shape, self.n_left, self.n_right)
+
+    def __len__(self) -> int:
+        return len(range(self.offset, len(self._all), self.step))
+
+    def indices(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        stop = len(self) if stop is None else stop
+        i, j = self._all.indices(self.offset + start * self.step, stop * self.step)
+        return i[:: self.step], j[:: self.step]
+
+
+def dealt(batch: AnyBatch, layouts: Sequence[Layout]) -> Expansion:
+    """In turn and not in runs, or rows sorted by class would give each class its own noise."""
+    rounds = -(-len(batch) // len(layouts))
+    n_copies = -(-len(batch) // max(rounds, 1))  # the worst places go unused if that costs nothing
+    if n_copies < 2:
+        return Expansion.of(batch)
+
+    def hand(copy: int) -> AnyBatch:
+        moved = batch.transformed(lambda circuit: replace(circuit, layout=layouts[copy]))
+        if isinstance(moved, Batch):
+            return replace(moved, values=moved.values[copy::n_copies])
+        return replace(moved, pairs=DealtPairs(**vars(moved.pairs), offset=copy, step=n_copies))
+
+    def gather(hands: list[np.ndarray]) -> np.ndarray:
+        whole = np.empty((len(batch), *hands[0].shape[1:]), dtype=hands[0].dtype)
+        for copy, values in enumerate(hands):
+            whole[copy::n_copies] = values
+        return whole
+
+    def combine(results: Sequence[Result]) -> Result:
+        result = Result.merged(results, gather)
+        return replace(result, info=result.info | {"copies": [*map(list, layouts[:n_copies])]})
+
+    return Expansion([hand(copy) for copy in range(n_copies)], combine)
