@@ -64,9 +64,12 @@ class NativeBackend(Backend):
                 for start in range(0, len(batch), 4096)
             ]
             return Result.merged(parts, np.concatenate)
-        matrix = np.empty((len(batch.left), len(batch.right)))
-        right = state_vectors(*batch.second.inverse().lowered(batch.right))
-        squared_overlaps(state_vectors(batch.first, batch.left), right, matrix)
+        undo, right = batch.second.inverse().lowered(batch.right)
+        matrix = squared_overlaps(
+            n,
+            (lambda rows: state_vectors(batch.first, rows), batch.left),
+            (lambda rows: state_vectors(undo, rows), right),
+        )
         values = np.clip(matrix[batch.pairs.indices()], 0, 1)[:, None]
         if batch.shots is None:
             return Result(values)
