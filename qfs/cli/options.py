@@ -45,6 +45,9 @@ Set = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as model.C=10."),
 ]
 Out = Annotated[Path, typer.Option("--out", help="The folder for the results.")]
+Yes = Annotated[
+    bool, typer.Option("--yes", "-y", help="Spend on a paid device without being asked.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -57,12 +60,13 @@ def load_experiment(
     shots: str | None = None,
     seed: int | None = None,
     settings: list[str] | None = None,
+    repeats: int | None = None,
 ) -> "Experiment":
     """Read the input, apply the flags, split the rows, and say what was assumed."""
     from qfs.experiments.experiment import Experiment
     from qfs.experiments.loading import load_config
 
-    flags = {"data.target": target, "data.test": test, "seed": seed}
+    flags = {"data.target": target, "data.test": test, "seed": seed, "repeats": repeats}
     changes = [(key, value) for key, value in flags.items() if value is not None]
     config = load_config(source, changes + parse_changes(shots, settings), parse_backends(backend))
     experiment = Experiment.prepare(config)

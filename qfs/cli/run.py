@@ -32,7 +32,7 @@ def run(
     )
     if len(experiment.config.backends) > 1 or experiment.config.repeats > 1:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
-    with staged_folder(out) as folder:
+    with staged_folder(out, [source, *experiment.tables]) as folder:
         result = run_experiment(experiment)
         note(*result.trial.model.notes_)
         save_run(result, folder)
@@ -44,15 +44,14 @@ def run(
 
 
 def _print_summary(result: "Run") -> None:
-    from qfs.experiments.report.sections import data_summary
-    from qfs.experiments.run import describe_backend, describe_model
+    from qfs.experiments.report.sections import data_summary, model_summary
+    from qfs.experiments.run import describe_backend
     from qfs.experiments.scoring import BASELINE_NAME, metric_name, verdict
 
     split, trial = result.split, result.trial
-    name, chosen = type(trial.model).__name__, describe_model(trial.model)
-    columns = f"bandwidth {chosen['bandwidth']:g}" if chosen["bandwidth"] else "columns unchanged"
+    name = type(trial.model).__name__
     say(f"Data     {data_summary(split)}")
-    say(f"Model    {name}, {chosen['qubits']} qubits, {columns}")
+    say(f"Model    {name}, {model_summary(trial.model)}")
     say(
         f"Backend  {describe_backend(result.backend)}: "
         f"{trial.usage.circuits:,} circuits in {trial.seconds:.1f} s\n"

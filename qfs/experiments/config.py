@@ -1,7 +1,7 @@
 """The config file: its schema, and the estimator that it describes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -108,20 +108,23 @@ class Config(Settings):
         for key in data.keys() & {"path", "test"}:
             folder = (self.data.path or Path(data[key])).parent
             data[key] = os.path.relpath(data[key], folder)
-        blocks = [stated_settings(backend) for backend in self.all_backends]
         return {
             "data": data,
             **({"model": to_plain(self.model)} if self.model else {}),
-            **({"backends": blocks} if len(blocks) > 1 else {"backend": blocks[0]}),
+            **backend_block(self.all_backends),
             "seed": self.seed,
             **({"repeats": self.repeats} if self.repeats > 1 else {}),
         }
 
 
-def stated_settings(backend: BackendSettings) -> dict[str, Any]:
-    """A backend's name, and its shareable settings that differ from the defaults."""
+def backend_block(backends: Sequence[BackendSettings]) -> dict[str, Any]:
+    """Each backend's name, and its shareable settings that differ from the defaults."""
     defaults = BackendSettings().shareable()
-    return {k: v for k, v in backend.shareable().items() if k == "name" or v != defaults[k]}
+    blocks = [
+        {k: v for k, v in backend.shareable().items() if k == "name" or v != defaults[k]}
+        for backend in backends
+    ]
+    return {"backends": blocks} if len(blocks) > 1 else {"backend": blocks[0]}
 
 
 def _build(block: Mapping[str, Any]) -> Estimator:

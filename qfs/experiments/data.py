@@ -57,7 +57,7 @@ class DataConfig(Settings):
 
 @dataclass
 class Split:
-    """Encoded rows, ready for an estimator. The lines say where each test row stands in its file."""
+    """Encoded rows, ready for an estimator. ``test_lines`` places each test row in its file."""
 
     X_train: np.ndarray
     y_train: np.ndarray
@@ -67,6 +67,7 @@ class Split:
     test_lines: np.ndarray
     encoding: Encoding | None = None
     notes: list[str] = field(default_factory=list)
+    column_names: list[str] = field(default_factory=list)  # where there is no encoding
 
     @property
     def n_rows(self) -> int:
@@ -81,7 +82,7 @@ class Split:
     def feature_names(self) -> list[str]:
         if self.encoding:
             return self.encoding.feature_names
-        return [f"column {i}" for i in range(self.X_train.shape[1])]
+        return self.column_names or [f"column {i}" for i in range(self.X_train.shape[1])]
 
     @property
     def classes(self) -> list | None:
@@ -92,7 +93,7 @@ class Split:
 
 @dataclass
 class Data:
-    """A table whose target, task and features are settled, ready to be split any number of times."""
+    """A table whose target, task and features are settled, ready to be split many times."""
 
     table: Table
     target: str
@@ -174,7 +175,7 @@ class Data:
         )
         if self.test_table is not None:
             self._take_test_rows(split, encoding, replace(self.test_table, notes=[]))
-        _check_classes(split)
+        check_classes(split)
         return split
 
     def _take_test_rows(self, split: Split, encoding: Encoding, table: Table) -> None:
@@ -202,7 +203,7 @@ class Data:
         split.notes += [f"{table.source}: {note}" for note in own_notes] + table.notes
 
 
-def _check_classes(split: Split) -> None:
+def check_classes(split: Split) -> None:
     if split.task == "regression":
         if len(split.y_test) < 2:
             raise InputError("Regression needs two test rows. Add rows, or raise data.test_size.")

@@ -1,47 +1,26 @@
-"""Reading the files that users name, and replacing results without leaving them half written."""
+"""Replaces a folder's results all together, or not at all."""
 
-import os
+import errno
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import charset_normalizer
+from qfs.core.errors import InputError
 
-from qfs.core.errors import InputError, TooLargeError
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    """Return a file's content, refusing one of more than ``limit`` bytes."""
-    try:
-        with path.open("rb") as file:
-            # A pipe has no size to ask for, so its limit is applied while reading.
-            size = os.fstat(file.fileno()).st_size
-            content = b"" if size > limit else file.read(size or limit + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if max(size, len(content)) > limit:
-        raise TooLargeError(f"{path} is over the limit of {limit >> 20:,} MiB. Use a smaller file.")
-    return content
-
-
-def decode(content: bytes, path: Path) -> str:
-    # With no sample to judge, the first encoding that fits is taken. Judging misreads valid UTF-8
-    # that is mostly digits.
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1
-    ).best()
-    if match is None:
-        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return str(match)
+# The results that could also be someone's input.
+_READABLE_RESULTS = ("predictions.csv", "results.json")
 
 
 @contextmanager
-def staged_folder(out: Path) -> Iterator[Path]:
+def staged_folder(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a folder whose files replace their namesakes in ``out`` if the block succeeds.
 
     Enter it before the work starts, so that a folder that cannot be written costs nothing.
     """
+    for path in inputs:
+        if path.resolve() in [out.resolve() / name for name in _READABLE_RESULTS]:
+            raise InputError(f"The results would replace {path}. Name another folder with --out.")
     created = not out.exists()
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -53,12 +32,36 @@ def staged_folder(out: Path) -> Iterator[Path]:
     try:
         with staging as folder:
             yield Path(folder)
-            files = list(Path(folder).iterdir())
-            for file in files:
-                if (out / file.name).is_dir():
-                    raise InputError(f"{out / file.name} is a folder. Move it, or change --out.")
-            for file in files:
-                file.replace(out / file.name)
+            _swap_in(Path(folder), out)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise InputError(f"The disk of {out} is full. Free some space, or change --out.") from error
     finally:
-        if created and not any(out.iterdir()):
-            out.rmdir()
+        if created:
+            with suppress(OSError):  # it holds results
+                out.rmdir()
+
+
+def _swap_in(staging: Path, out: Path) -> None:
+    """Windows refuses to move a file that a spreadsheet has open, so every move can be undone."""
+    names = sorted(file.name for file in staging.iterdir())
+    for name in names:
+        if (out / name).is_dir():
+            raise InputError(f"{out / name} is a folder. Move it, or change --out.")
+    (earlier := staging / ".earlier").mkdir()
+    moves = [(out / name, earlier / name) for name in names if (out / name).exists()]
+    moves += [(staging / name, out / name) for name in names]
+    done = []
+    try:
+        for source, target in moves:
+            source.replace(target)
+            done.append((source, target))
+    except OSError as error:
+        raise InputError(
+            f"Cannot replace {out / source.name}: {error.strerror}. The earlier results are "
+            "unchanged. Close the program that has it open, or change --out."
+        ) from error
+    finally:
+        for source, target in reversed(done) if len(done) < len(moves) else ():
+            target.replace(source)

@@ -7,6 +7,7 @@ import numpy as np
 
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import Estimator
+from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
@@ -14,6 +15,8 @@ from qfs.kernels.gram import alignment
 
 # Enough to measure an error to a fraction of a per cent, and all that a picture can show.
 MAX_ROWS = 1000
+# Smaller errors and eigenvalues come from floating-point arithmetic.
+ROUNDING = 1e-9
 
 
 @dataclass
@@ -25,6 +28,7 @@ class KernelQuality:
 
     measured: np.ndarray
     y: np.ndarray
+    negative_eigenvalues: int
     exact: np.ndarray | None = None
     rmse: float | None = None
     shot_noise_rmse: float | None = None
@@ -32,21 +36,26 @@ class KernelQuality:
 
     @classmethod
     def of(
-        cls, model: Estimator, split: Split, shots: int | None, ideal: Estimator | None = None
+        cls, model: Estimator, split: Split, shots: int | None, ideal: Kernel | None = None
     ) -> "KernelQuality | None":
-        """None for a model without a Gram matrix. ``ideal`` is the same model, fitted exactly."""
+        """None for a model without a Gram matrix. ``ideal`` is the kernel of an exact fit."""
         if not hasattr(model, "gram_rows_") or len(model.gram_rows_) < 2:
             return None
         kept = np.sort(np.random.default_rng(0).permutation(len(model.gram_rows_))[:MAX_ROWS])
         rows = model.gram_rows_[kept]
-        quality = cls(model.gram_.values[np.ix_(kept, kept)], split.y_train[rows])
+        measured = model.gram_.values[np.ix_(kept, kept)]
+        negative = int(np.sum(np.linalg.eigvalsh(measured) < -ROUNDING))
+        quality = cls(measured, split.y_train[rows], negative)
         if split.task == "classification":
             with suppress(InputError):  # a constant matrix aligns with nothing
                 quality.alignment = alignment(quality.measured, quality.y)
+        if ideal is None and BackendSettings.of(model.backend) == BackendSettings():
+            quality.exact, quality.rmse, quality.shot_noise_rmse = measured, 0.0, 0.0
+            return quality
         # Noise moves a projected kernel's automatic scale, which is part of the error. Training
         # moves a map's weights, which is not.
-        same_map = ideal is not None and ideal.kernel_.feature_map == model.kernel_.feature_map
-        kernel = ideal.kernel_ if ideal is not None and same_map else model.kernel_
+        same_map = ideal is not None and ideal.feature_map == model.kernel_.feature_map
+        kernel = ideal if ideal is not None and same_map else model.kernel_
         X = model.preparation_(split.X_train[rows])
         with suppress(TooLargeError):
             quality.exact = kernel(X)

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from qfs.circuits.qasm import MAX_BYTES
 from qfs.core.errors import InputError
+from qfs.core.files import decode, read_bytes
 from qfs.experiments.config import Config
-from qfs.experiments.files import decode, read_bytes
-from qfs.experiments.yaml_files import MAX_BYTES, MAX_DEPTH, parse_yaml, read_yaml
+from qfs.experiments.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 

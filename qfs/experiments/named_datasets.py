@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from qfs.core.errors import InputError, QfsError, TooLargeError
+import qfs.datasets
+from qfs.core.errors import InputError, TooLargeError
 from qfs.experiments.tables import Table
 from qfs.experiments.tables.roles import Task
 
@@ -27,12 +28,13 @@ BUNDLED = {
 GENERATORS: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
     "circles": datasets.make_circles,
     "moons": datasets.make_moons,
+    **{name.removeprefix("make_"): getattr(qfs.datasets, name) for name in qfs.datasets.__all__},
 }
 
 
 def load_named_dataset(name: str, options: dict[str, Any], seed: int) -> tuple[Table, Task | None]:
     """Return the rows, with the target last, and the task where it is known."""
-    key = name.lower().replace("-", "_").replace(" ", "_")
+    key = name.lower().replace("-", "_").replace(" ", "_").removeprefix("make_")
     if key in GENERATORS:
         X, y = _generate(key, {"random_state": seed, **options})
         frame = pd.DataFrame(X).add_prefix("x").assign(target=y)
@@ -57,8 +59,9 @@ def _generate(name: str, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarra
         if np.sum(options.get("n_samples", 0)) > MAX_GENERATED_ROWS:
             raise TooLargeError(f"data.options.n_samples: give at most {MAX_GENERATED_ROWS:,}.")
         return generator(**options)
-    except QfsError:
+    except TooLargeError:
         raise
     except (TypeError, ValueError) as error:
         known = ", ".join(inspect.signature(generator).parameters)
-        raise InputError(f"data.options: {error} The data set {name} takes {known}.") from error
+        cause = str(error).rstrip(".")
+        raise InputError(f"data.options: {cause}. The data set {name} takes {known}.") from error

@@ -113,4 +113,5 @@ def describe_backend(backend: BackendSettings) -> str:
         parts.append(f"noise of {backend.noise}" if isinstance(backend.noise, str) else "noisy")
     if backend.mitigation:
         parts.append("+".join(each.to_config()["type"] for each in backend.mitigation))
+    parts += [f"{key}={value}" for key, value in backend.shareable()["options"].items()]
     return ", ".join(parts)

@@ -76,7 +76,9 @@ def baseline_predictions(split: Split, seed: int) -> np.ndarray:
     return pipeline.fit(split.X_train[rows], split.y_train[rows]).predict(split.X_test)
 
 
-def verdict(split: Split, predicted: np.ndarray, baseline: np.ndarray) -> str:
+def verdict(
+    split: Split, predicted: np.ndarray, baseline: np.ndarray, name: str = "The quantum model"
+) -> str:
     """Whether the two models differ by more than chance, on the same test rows."""
     y = split.y_test
     if split.task == "classification":
@@ -87,10 +89,10 @@ def verdict(split: Split, predicted: np.ndarray, baseline: np.ndarray) -> str:
         gains = (baseline - y) ** 2 - (predicted - y) ** 2
         chance = ttest_1samp(gains, 0).pvalue if np.ptp(gains) > 0 else 1.0
     if chance >= 0.05:
-        return "The difference from the baseline is within chance on these test rows."
+        return f"{name} and the baseline differ by no more than chance on these test rows."
     if gains.mean() < 0:
         return f"The baseline does better on these test rows (paired test, p = {chance:.2g})."
     return (
-        f"The quantum model does better on these test rows (paired test, p = {chance:.2g}). "
+        f"{name} does better on these test rows (paired test, p = {chance:.2g}). "
         "The baseline is untuned; qfs advantage holds a fair contest."
     )

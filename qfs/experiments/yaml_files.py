@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from qfs.core.errors import InputError, TooLargeError
-from qfs.experiments.files import decode, read_bytes
+from qfs.core.files import decode, read_bytes
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000

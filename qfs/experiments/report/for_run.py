@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from qfs.experiments.kernel_quality import KernelQuality
+from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.predict import write_test_predictions
 from qfs.experiments.report import sections
 from qfs.experiments.report.page import Section, Tile, render_page
@@ -26,10 +26,8 @@ def run_report(run: Run) -> str:
     name, metric = type(model).__name__, metric_name(split.task)
     shots = f"{trial.usage.shots:,} shots" if trial.usage.shots else "no shots"
     tiles = [
-        Tile(f"{metric} of {name}", f"{run.score.value:.3f}", f"95%: {run.score.interval}"),
-        Tile(
-            BASELINE_NAME, f"{run.baseline_score.value:.3f}", f"95%: {run.baseline_score.interval}"
-        ),
+        sections.score_tile(name, metric, run.score),
+        sections.score_tile(BASELINE_NAME, metric, run.baseline_score),
         Tile("Qubits", str(getattr(model, "n_qubits_", "?")), describe_backend(run.backend)),
         Tile("Circuits", f"{trial.usage.circuits:,}", f"{shots}, {trial.seconds:.1f} s in all"),
     ]
@@ -68,11 +66,11 @@ def _kernel_section(run: Run) -> Section | None:
         section.facts["Alignment with the labels"] = f"{quality.alignment:.3f}"
     section.figures.append(sections.gram_figure("Gram matrix", quality.measured, quality.y))
     spectra = {"Measured": quality.measured}
-    if quality.exact is not None and (quality.rmse or 0) > 1e-12:
+    if quality.exact is not None and (quality.rmse or 0) > ROUNDING:
         section.facts["Error (root mean square)"] = (
             f"{quality.rmse:.2g}; shot noise alone would give {quality.shot_noise_rmse:.2g}"
         )
-        section.facts["Negative eigenvalues"] = f"{len(model.negative_eigenvalues_):,}"
+        section.facts["Negative eigenvalues"] = f"{quality.negative_eigenvalues:,}"
         section.figures.append(sections.error_figure("Error", quality))
         spectra = {"Exact": quality.exact, **spectra}
     section.figures.append(sections.spectrum_figure(spectra))

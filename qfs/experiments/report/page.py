@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 _STYLE = {
     "svg.fonttype": "none",  # the browser has fonts for every script
     "svg.hashsalt": "qfs",
-    "font.size": 9,
+    "font.size": 10,
     "text.usetex": False,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -16,8 +16,10 @@ from qfs.core.errors import QfsError
 from qfs.estimators.base import Estimator
 from qfs.experiments import plots
 from qfs.experiments.data import Split
-from qfs.experiments.kernel_quality import KernelQuality
-from qfs.experiments.report.page import Figure, Section, draw
+from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
+from qfs.experiments.report.page import Figure, Section, Tile, draw
+from qfs.experiments.run import describe_model
+from qfs.experiments.scoring import Score
 from qfs.experiments.tables.table import list_some
 
 MAX_DRAWN_POINTS = 2000
@@ -31,6 +33,16 @@ def data_summary(split: Split) -> str:
         f"{split.n_rows:,} rows ({len(split.y_train):,} to train, {len(split.y_test):,} to test), "
         f"{split.n_features:,} feature{'s' * (split.n_features != 1)}, {target}"
     )
+
+
+def model_summary(model: Estimator) -> str:
+    chosen = describe_model(model)
+    columns = f"bandwidth {chosen['bandwidth']:g}" if chosen["bandwidth"] else "columns unchanged"
+    return f"{chosen['qubits']} qubit{'s' * (chosen['qubits'] != 1)}, {columns}"
+
+
+def score_tile(name: str, metric: str, score: Score) -> Tile:
+    return Tile(name, f"{score.value:.3f}", f"{metric}; 95%: {score.interval}")
 
 
 def data_section(split: Split, notes: list[str]) -> Section:
@@ -76,7 +88,8 @@ def gram_figure(title: str, matrix: np.ndarray, y: np.ndarray) -> Figure:
 
 
 def error_figure(title: str, quality: KernelQuality, limit: float | None = None) -> Figure:
-    caption = f"Root-mean-square error {quality.rmse:.2g}."
+    cause = ": floating-point rounding only" if (quality.rmse or 0) < ROUNDING else ""
+    caption = f"Root mean square {quality.rmse:.2g}{cause}."
     return draw(
         title,
         caption,
@@ -113,12 +126,12 @@ def circuit_section(model: Estimator) -> Section | None:
         )
     section = Section("Circuit", facts=facts)
     with suppress(QfsError):  # a map with a closed form may have no circuit of this size
-        circuit = feature_map.circuit(preparation.n_columns)
+        circuit = getattr(model, "circuit_", None) or feature_map.circuit(preparation.n_columns)
         facts["Size"] = (
             f"{circuit.n_qubits} qubits, depth {circuit.depth:,}, "
             f"{circuit.two_qubit_gates:,} two-qubit gates, before compiling"
         )
-        section.code = draw_circuit(circuit, width=130)
+        section.code = draw_circuit(circuit, width=1000)  # the page scrolls it sideways
     return section
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qfs.core.errors import InputError
-from qfs.experiments.files import decode, read_bytes
+from qfs.core.files import decode, read_bytes
 from qfs.experiments.tables import formats
 from qfs.experiments.tables.cells import tidy
 from qfs.experiments.tables.formats import Row

@@ -1,0 +1,74 @@
+"""``qfs compare``."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qfs.cli import options
+from qfs.cli.terminal import note, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from qfs.experiments.comparison import Comparison
+
+
+def compare(
+    source: options.Input,
+    target: options.Target = None,
+    test: options.Test = None,
+    backend: options.Backends = None,
+    shots: options.Shots = None,
+    seed: options.Seed = None,
+    repeats: Annotated[
+        int | None, typer.Option("--repeats", help="Repeat with this many splits and seeds.")
+    ] = None,
+    settings: options.Set = None,
+    out: options.Out = Path("qfs-comparison"),
+    as_json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Run one experiment on several backends, and report how far they agree."""
+    from qfs.experiments.compare import compare_experiment
+    from qfs.experiments.files import staged_folder
+
+    experiment = options.load_experiment(
+        source,
+        target=target,
+        test=test,
+        backend=backend,
+        shots=shots,
+        seed=seed,
+        settings=settings,
+        repeats=repeats,
+    )
+    with staged_folder(out, [source, *experiment.tables]) as folder:
+        comparison = compare_experiment(experiment, nullcontext)
+        note(*comparison.notes)
+        comparison.write(folder)
+    if as_json:
+        print_json(comparison.to_dict())
+    else:
+        _print_summary(comparison)
+    for result in comparison.results:
+        if result.error is not None:
+            say(f"{result.label} failed: {result.error}", err=True)
+    say(f"Saved {out / 'report.html'}, with the predictions and Gram matrices", err=True)
+
+
+def _print_summary(comparison: "Comparison") -> None:
+    from qfs.experiments.report.for_compare import kernel_table, results_table
+    from qfs.experiments.report.sections import data_summary, model_summary
+    from qfs.experiments.scoring import BASELINE_NAME
+
+    repeats = len(comparison.rounds)
+    say(f"Data   {data_summary(comparison.split)}" + f", split {repeats} times" * (repeats > 1))
+    say(f"Model  {type(comparison.model).__name__}, {model_summary(comparison.model)}\n")
+    header, *rows = results_table(comparison)
+    baseline = comparison.score(comparison.baseline_predictions)
+    rows = [row if len(row) == len(header) else [row[0], "failed"] for row in rows]
+    print_table(header, [*rows, [BASELINE_NAME, f"{baseline.value:.3f}", baseline.interval]])
+    header, *rows = kernel_table(comparison)
+    if rows:
+        say()
+        print_table(header, rows)

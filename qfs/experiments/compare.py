@@ -1,0 +1,191 @@
+"""One experiment, with one split and one preparation of the data, on many backends."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import clone, is_classifier
+
+from qfs.core.errors import BackendError, InputError, TooLargeError, UnsupportedError
+from qfs.core.memory import require_memory
+from qfs.core.progress import track
+from qfs.estimators.base import Estimator
+from qfs.execution import BackendLike, BackendSettings, Executor
+from qfs.experiments.arrays import split_arrays
+from qfs.experiments.comparison import BackendResult, Comparison, Round
+from qfs.experiments.config import MAX_REPEATS, backend_block
+from qfs.experiments.data import Split
+from qfs.experiments.experiment import Experiment
+from qfs.experiments.run import Trial, describe_backend
+from qfs.experiments.scoring import baseline_predictions
+from qfs.kernels import cache
+from qfs.native.backend import NativeBackend
+
+# Surrounds one backend's work, given as (model, X, y, X_test) for each repeat, and may refuse it.
+Approve = Callable[[list[Any]], AbstractContextManager[Any]]
+
+
+def compare(
+    model: Estimator,
+    X: Any,
+    y: Any,
+    backends: Sequence[BackendLike],
+    *,
+    X_test: Any = None,
+    y_test: Any = None,
+    test_size: float = 0.25,
+    repeats: int = 1,
+    random_state: int | None = None,
+) -> Comparison:
+    """Fit and test a model on each backend, beside its exact simulation and a classical baseline.
+
+    A backend that fails is recorded as failed. If all do, ``BackendError`` says why.
+
+    Parameters
+    ----------
+    model : Estimator
+        It is cloned, and its own ``backend`` plays no part.
+    backends : list of names, mappings or Backend objects
+    X_test, y_test : array-like, optional
+        Without them ``test_size`` of the rows is held out: stratified, identical rows together.
+    repeats : int
+        Each repeat has the next seed, for its split and its shots.
+    random_state : int, optional
+        The first seed. By default the model's, or 0.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_havlicek(24, random_state=0)
+    >>> model = qfs.QSVC(qfs.FidelityKernel(), bandwidth=None)
+    >>> frame = compare(model, X, y, ["native", {"shots": 100}]).to_frame()
+    >>> (frame["kernel_rmse"] < 1e-10).to_dict()
+    {'native': True, 'native, 100 shots': False}
+    """
+    if not isinstance(model, Estimator):
+        raise InputError("compare takes a qfs estimator first: compare(QSVC(), X, y, backends).")
+    if not isinstance(backends, list | tuple) or not backends:
+        raise InputError("backends takes a list, such as ['native', {'shots': 1000}].")
+    if not isinstance(repeats, Integral) or not 1 <= repeats <= MAX_REPEATS:
+        raise InputError(f"repeats takes a whole number from 1 to {MAX_REPEATS}, not {repeats!r}.")
+    seed = next(int(s) for s in (random_state, model.random_state, 0) if isinstance(s, Integral))
+    settings = [BackendSettings.of(backend) for backend in backends]
+    model = clone(model).set_params(backend=None)
+    task: Any = "classification" if is_classifier(model) else "regression"
+    splits = _splits(
+        lambda seed: split_arrays(X, y, X_test, y_test, task, test_size, seed), seed, repeats
+    )
+    rounds, results = _run(model, splits, settings, seed, approve=nullcontext)
+    config = {"model": " ".join(repr(model).split()), **backend_block(settings), "seed": seed}
+    return Comparison(None, rounds, results, config | {"repeats": repeats})
+
+
+def compare_experiment(experiment: Experiment, approve: Approve) -> Comparison:
+    config = experiment.config
+    splits = _splits(experiment.data.split, config.seed, config.repeats)
+    rounds, results = _run(experiment.model, splits, config.all_backends, config.seed, approve)
+    return Comparison(experiment.name, rounds, results, config.shareable())
+
+
+def _splits(split: Callable[[int], Split], seed: int, repeats: int) -> list[Split]:
+    first = split(seed)
+    size = first.X_train.nbytes + first.X_test.nbytes
+    require_memory(size * (repeats - 1), f"Keeping {repeats:,} splits", "Use fewer repeats.")
+    return [first, *(split(seed + i) for i in range(1, repeats))]
+
+
+def _run(
+    model: Estimator,
+    splits: list[Split],
+    backends: Sequence[BackendSettings],
+    seed: int,
+    approve: Approve,
+) -> tuple[list[Round], list[BackendResult]]:
+    results = [BackendResult(*pair) for pair in zip(backends, _labels(backends), strict=True)]
+    widths = set()
+    for result in results:
+        with result.failure_recorded():
+            widths.add(Executor(result.backend).capabilities.max_qubits)
+
+    rounds: list[Round] = []
+    for i, split in enumerate(splits if _working(results) else ()):
+        seeded = clone(model).set_params(random_state=seed + i)
+        rounds.append(_exact_round(seeded, split, sorted(filter(None, widths)), keep_fit=i == 0))
+
+    for result in _working(results):
+        with result.failure_recorded():
+            _run_backend(result, rounds, approve)
+    if not _working(results):
+        raise BackendError("No backend ran. " + " ".join(f"{r.label}: {r.error}" for r in results))
+    return rounds, results
+
+
+def _run_backend(result: BackendResult, rounds: list[Round], approve: Approve) -> None:
+    fits = [(_on(result.backend, each, i), each) for i, each in enumerate(rounds)]
+    work = [(model, r.split.X_train, r.split.y_train, r.split.X_test) for model, r in fits]
+    with approve(work), track(result.label, len(rounds)) as advance:
+        for model, each in fits:
+            cache.clear()  # a remembered matrix would look like no circuits and no time
+            result.add(Trial.of(model, each.split), each)
+            advance(1)
+
+
+def _working(results: list[BackendResult]) -> list[BackendResult]:
+    return [result for result in results if result.error is None]
+
+
+def _labels(backends: Sequence[BackendSettings]) -> list[str]:
+    labels = [describe_backend(backend) for backend in backends]
+    counts = Counter(labels)
+    return [f"{label} (#{i})" if counts[label] > 1 else label for i, label in enumerate(labels, 1)]
+
+
+def _on(backend: BackendSettings, each: Round, repeat: int) -> Estimator:
+    if backend.seed is not None:
+        backend = backend.model_copy(update={"seed": backend.seed + repeat})
+    return clone(each.model).set_params(backend=backend)
+
+
+def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bool) -> Round:
+    """Fit exactly, which settles the preparation and gives the answers to compare with."""
+    baseline = baseline_predictions(split, model.random_state)
+    try:
+        exact = _fit_narrowest(model, split, widths)
+    except TooLargeError:
+        if model.get_params().get("bandwidth") == "auto":
+            raise
+        return Round(split, model, baseline)  # beyond simulation, but perhaps not beyond a device
+    return Round(
+        split,
+        _settled(model, exact.model),
+        baseline,
+        exact.predictions,
+        getattr(exact.model, "kernel_", None),
+        exact.model if keep_fit else None,
+    )
+
+
+def _fit_narrowest(model: Estimator, split: Split, widths: list[int]) -> Trial:
+    """A device that the model cannot shrink to is passed over here, and fails by itself later."""
+    for width in widths:
+        engine = NativeBackend("native")
+        engine.capabilities = replace(engine.capabilities, max_qubits=width)
+        with suppress(UnsupportedError):
+            return Trial.of(clone(model).set_params(backend=engine), split)
+    return Trial.of(clone(model).set_params(backend=None), split)
+
+
+def _settled(model: Estimator, fitted: Estimator) -> Estimator:
+    """The unfitted model with the fit's automatic choices stated outright."""
+    stated = model.get_params(deep=False)
+    chosen = {
+        name: getattr(fitted, f"{name}_")
+        for name in ("bandwidth", "n_qubits")
+        if stated.get(name) == "auto" and hasattr(fitted, f"{name}_")
+    }
+    if "bandwidth" in chosen and stated.get("scale_target") == "auto":
+        chosen["scale_target"] = True  # which a stated bandwidth of None would switch off
+    return clone(model).set_params(**chosen)
