@@ -1,6 +1,6 @@
 """The noise mapping of a backend's settings, and noise in a form that any simulator can apply."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Annotated
@@ -84,10 +84,15 @@ def confusion_matrices(errors: np.ndarray) -> np.ndarray:
     return np.array([[1 - e0, e0], [e1, 1 - e1]]).transpose(2, 0, 1)
 
 
+def per_qubit(table: np.ndarray, matrices: Iterable[np.ndarray]) -> np.ndarray:
+    """(rows, 2**qubits) times the Kronecker product of one 2 x 2 matrix for each qubit."""
+    rows, size = table.shape
+    for position, matrix in enumerate(matrices):
+        halves = table.reshape(rows << position, 2, size >> (position + 1))
+        table = halves[:, :1] * matrix[0, :, None] + halves[:, 1:] * matrix[1, :, None]
+    return table.reshape(rows, size)
+
+
 def misread(distribution: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """The (rows, 2**qubits) distribution of what is read, given that of the true bits."""
-    rows, size = distribution.shape
-    for position, matrix in enumerate(confusion_matrices(errors)):
-        halves = distribution.reshape(rows << position, 2, size >> (position + 1))
-        distribution = halves[:, :1] * matrix[0, :, None] + halves[:, 1:] * matrix[1, :, None]
-    return distribution.reshape(rows, size)
+    return per_qubit(distribution, confusion_matrices(errors))

@@ -50,6 +50,10 @@ class NoisySimulator(Backend):
     def channels(self, circuit: Circuit) -> Channels:
         return self.model.channels(circuit)
 
+    def row_bytes(self, n_qubits: int) -> int:
+        """The memory that each row of a call takes. Refuses a width that cannot fit."""
+        return state_bytes(n_qubits, mixed=True)
+
     @abstractmethod
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
         """For each row, the chance of every outcome of ``qubits`` before readout error."""
@@ -57,7 +61,7 @@ class NoisySimulator(Backend):
     def run(self, batch: Batch) -> Result:
         assert not isinstance(batch.measurement, States | Expectations)
         qubits = batch.measurement.qubits
-        row_bytes = state_bytes(batch.circuit.n_qubits, mixed=True)
+        row_bytes = self.row_bytes(batch.circuit.n_qubits)
         errors = self.channels(batch.circuit).readout[list(qubits)]
         parts = [
             from_outcome_probabilities(misread(self.true_distribution(part, qubits), errors), part)

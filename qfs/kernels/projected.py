@@ -1,6 +1,6 @@
 """The projected kernel of Huang et al. 2021."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -8,9 +8,11 @@ from scipy.spatial.distance import cdist
 
 from qfs.circuits import AnyBatch, Batch, Expectations, Result
 from qfs.execution import Executor
+from qfs.execution.stages import clipped
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
+from qfs.kernels.shadows import bloch_vectors, snapshots
 
 
 class ProjectedKernel(Kernel):
@@ -26,6 +28,9 @@ class ProjectedKernel(Kernel):
         "auto" is ``gamma_scale / (n_qubits * variance of v)``, taken from the training rows: Y,
         or X when it is alone. An estimator freezes it when fitted.
     gamma_scale : float
+    shadows : int, optional
+        Measure v from a classical shadow instead: this many snapshots of each row, each with every
+        qubit in a random basis. A snapshot is one shot, unless the backend states ``shots``.
 
     Examples
     --------
@@ -36,16 +41,28 @@ class ProjectedKernel(Kernel):
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
     gamma: PositiveFloat | Literal["auto"] = "auto"
     gamma_scale: PositiveFloat = 1.0
+    shadows: Annotated[int, Field(ge=6, le=10**6)] | None = None
 
-    def embedding_batches(self, X: np.ndarray, executor: Executor) -> list[AnyBatch]:
+    def simplest(self) -> Self:
+        return self.model_copy(update={"shadows": None})
+
+    def _bloch_batch(self, X: np.ndarray) -> Batch:
         circuit, values = self.feature_map.encode(X)
         n = circuit.n_qubits
         paulis = tuple("I" * q + axis + "I" * (n - 1 - q) for q in range(n) for axis in "XYZ")
-        return [Batch(circuit, values, Expectations(paulis))]
+        return Batch(circuit, values, Expectations(paulis))
+
+    def embedding_batches(self, X: np.ndarray, executor: Executor) -> list[AnyBatch]:
+        if self.shadows is None:
+            return [self._bloch_batch(X)]
+        return [snapshots(*self.feature_map.encode(X), self.shadows, executor)]
 
     def embed(self, X: np.ndarray, executor: Executor) -> Result:
         """The means of X, Y and Z on qubit 0, then on qubit 1, and so on."""
-        return executor.run(self.embedding_batches(X, executor))[0]
+        (result,) = executor.run(self.embedding_batches(X, executor))
+        if self.shadows is None:
+            return result
+        return clipped(bloch_vectors(result, self.shadows), self._bloch_batch(X))
 
     def frozen(self, training: np.ndarray) -> Self:
         if self.gamma != "auto":

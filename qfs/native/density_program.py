@@ -1,0 +1,161 @@
+"""A noisy circuit as a short list of real linear maps on the Pauli coefficients of an operator.
+
+Fixed gates and their channels are multiplied together. What depends on the row is only ever a
+rotation about Z, which turns a qubit's X and Y coefficients into each other.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache, reduce
+from itertools import product
+
+import numpy as np
+
+from qfs.backends import Channels
+from qfs.circuits import GATES, Circuit, Expression
+from qfs.circuits.gates import PAULIS
+from qfs.circuits.translation import translate_ops
+
+_FIXED_OR_RZ = frozenset(name for name, gate in GATES.items() if not gate.n_angles) | {"rz"}
+_ROUNDING = 1e-15
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """A Pauli transfer matrix on some qubits, the same for every row."""
+
+    qubits: tuple[int, ...]
+    matrix: np.ndarray
+
+    def widened(self, qubits: tuple[int, ...]) -> np.ndarray:
+        """The matrix on ``qubits``, which include its own."""
+        if qubits == self.qubits:
+            return self.matrix
+        picks, same = _embedding(tuple(map(qubits.index, self.qubits)), len(qubits))
+        return self.matrix[picks[:, None], picks] * same
+
+
+@dataclass(frozen=True)
+class Turn:
+    """rz by an angle that depends on the row."""
+
+    qubits: tuple[int, ...]
+    angle: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class DensityProgram:
+    """Steps in the form that the kernel reads.
+
+    Attributes
+    ----------
+    circuit : Circuit
+        Where the angles' slots are in a table.
+    angles : tuple of Expression
+    steps : ndarray of shape (steps, 6)
+        The angle's number, or -1 for a matrix; the range of the matrix's entries; and the strides
+        of its qubits, rising and padded with 0.
+    places : ndarray of shape (entries, 3)
+        For each nonzero entry the offsets of its row and column, and whether it opens its row.
+    entries : ndarray
+    """
+
+    circuit: Circuit
+    angles: tuple[Expression, ...]
+    steps: np.ndarray
+    places: np.ndarray
+    entries: np.ndarray
+
+
+def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False) -> DensityProgram:
+    """The program that evolves a state, or with ``adjoint`` takes an observable back in time."""
+    steps = _fused(_steps(circuit, channels))
+    if adjoint:
+        steps = [
+            Turn(s.qubits, -s.angle) if isinstance(s, Turn) else Transfer(s.qubits, s.matrix.T)  # type: ignore[arg-type]
+            for s in reversed(steps)
+        ]
+    angles: dict[Expression, int] = {}
+    table = np.zeros((len(steps), 6), dtype=np.int64)
+    places, entries = [np.empty((0, 3), dtype=np.int64)], [np.empty(0)]
+    count = 0
+    for line, step in zip(table, steps, strict=True):
+        strides = [4 ** (circuit.n_qubits - 1 - q) for q in step.qubits]
+        line[3 : 3 + len(strides)] = sorted(strides)
+        if isinstance(step, Turn):
+            line[0] = angles.setdefault(step.angle, len(angles))
+            continue
+        kept = np.abs(step.matrix) > _ROUNDING
+        kept[~kept.any(axis=1), 0] = True  # a row of zeros must still be written
+        rows, columns = np.nonzero(kept)
+        offsets = _digits(len(strides)) @ strides
+        opens = np.r_[True, rows[1:] != rows[:-1]]
+        places.append(np.column_stack([offsets[rows], offsets[columns], opens]))
+        entries.append(step.matrix[kept])
+        line[:3] = -1, count, count + len(rows)
+        count += len(rows)
+    return DensityProgram(
+        circuit, tuple(angles), table, np.concatenate(places), np.concatenate(entries)
+    )
+
+
+def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | Turn]:
+    for op in circuit.gates:
+        channel = channels.gates[op.name, op.qubits]
+        if not any(isinstance(angle, Expression) for angle in op.angles):
+            yield Transfer(op.qubits, channel @ _transfer_matrix(op.name, op.angles))
+            continue
+        for name, qubits, angles in translate_ops([op], _FIXED_OR_RZ):
+            if angles and isinstance(angles[0], Expression):
+                yield Turn(qubits, angles[0])
+            else:
+                yield Transfer(qubits, _transfer_matrix(name, angles))
+        if not np.array_equal(channel, np.eye(len(channel))):
+            yield Transfer(op.qubits, channel)
+
+
+def _fused(steps: Iterator[Transfer | Turn]) -> list[Transfer | Turn]:
+    """Each matrix joins the step before it where that covers it, or takes in narrower ones."""
+    fused: dict[int, Transfer | Turn] = {}
+    latest: dict[int, int] = {}  # for each qubit, the last step on it
+    for number, step in enumerate(steps):
+        if isinstance(step, Transfer):
+            before = {latest.get(q, -1) for q in step.qubits}
+            if len(before) == 1 and isinstance(host := fused.get(at := min(before)), Transfer):
+                fused[at] = Transfer(host.qubits, step.widened(host.qubits) @ host.matrix)
+                continue
+            for at in before:
+                if isinstance(guest := fused.get(at), Transfer) and len(guest.qubits) == 1:
+                    step = Transfer(step.qubits, step.matrix @ guest.widened(step.qubits))
+                    del fused[at]
+        fused[number] = step
+        latest.update(dict.fromkeys(step.qubits, number))
+    return list(fused.values())
+
+
+@lru_cache(maxsize=1024)
+def _transfer_matrix(name: str, angles: tuple[float, ...]) -> np.ndarray:
+    unitary = GATES[name].matrix(*angles)
+    paulis = _pauli_strings(GATES[name].n_qubits)
+    images = unitary @ paulis @ unitary.conj().T
+    return np.einsum("pab,qba->pq", paulis, images).real / len(unitary)
+
+
+@cache
+def _pauli_strings(n_qubits: int) -> np.ndarray:
+    return np.array([reduce(np.kron, each) for each in product(PAULIS.values(), repeat=n_qubits)])
+
+
+@cache
+def _digits(n_qubits: int) -> np.ndarray:
+    """For each Pauli string, the letter on each qubit as a number."""
+    return np.array(list(product(range(4), repeat=n_qubits)))
+
+
+@cache
+def _embedding(positions: tuple[int, ...], n_qubits: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each string's part at ``positions``, and which two strings agree everywhere else."""
+    digits = _digits(n_qubits)
+    picks = np.ravel_multi_index(tuple(digits[:, positions].T), (4,) * len(positions))
+    others = np.delete(digits, positions, axis=1)
+    return picks, (others[:, None] == others).all(axis=2)

@@ -1,0 +1,118 @@
+"""The backend ``native`` when it is given ``noise``."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from qfs.backends import Backend, Capabilities, Channels, NoiseModel, Placement, open_backend
+from qfs.backends.noise import confusion_matrices, per_qubit
+from qfs.backends.noisy import NoisySimulator
+from qfs.circuits import Batch, Circuit, PairBatch, Probabilities, Result, Weighted
+from qfs.circuits.outcomes import as_weighted, bits_of, from_counts
+from qfs.core.errors import InputError
+from qfs.native.density import ZERO_STATE, evolved, operator_bytes
+from qfs.native.density_program import DensityProgram, density_program
+from qfs.native.noisy_pairs import (
+    drawn_around_one_outcome,
+    moment_terms,
+    pair_means,
+    picks_one_outcome,
+)
+
+# From the coefficients of I and Z, in the rows, to the chances of 0 and 1.
+_TO_CHANCES = np.array([[0.5, 0.5], [0.5, -0.5]])
+_PAIRS_AT_ONCE = 2**14
+_MOST_PAIR_OUTCOMES = 2**25
+
+
+class NoisyNativeBackend(NoisySimulator):
+    """Density matrices under a noise mapping, or under a named device's compiler and channels."""
+
+    def __init__(
+        self,
+        device: str = "",
+        noise: NoiseModel | str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(device, noise, options)
+        self.imitated: Backend | None = None
+        if isinstance(noise, str):
+            try:
+                self.imitated = open_backend(noise)
+            except InputError as error:
+                raise InputError(f"noise must be a mapping or a device's name. {error}") from None
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        own = replace(super().capabilities, pairs=True, max_rows=None)
+        if self.imitated is None:
+            return own
+        device = self.imitated.capabilities
+        return replace(own, gates=device.gates, max_qubits=device.max_qubits)
+
+    def compile(self, circuit: Circuit) -> Placement:
+        return (self.imitated or super()).compile(circuit)
+
+    def channels(self, circuit: Circuit) -> Channels:
+        return (self.imitated or super()).channels(circuit)
+
+    def row_bytes(self, n_qubits: int) -> int:
+        operator_bytes(n_qubits)
+        return 32 * 2**n_qubits  # only the distribution is kept
+
+    def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
+        n, m = batch.circuit.n_qubits, len(qubits)
+        z_strings = bits_of(np.arange(2**m), m) @ (3 * 4 ** (n - 1 - np.array(qubits)))
+        program = _program(self, batch.circuit, adjoint=False)
+        means = evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), z_strings)
+        return np.maximum(per_qubit(means, [_TO_CHANCES] * m), 0)
+
+    def run_pairs(self, batch: PairBatch) -> Result:
+        measurement, rng = batch.measurement, np.random.default_rng(batch.seed)
+        assert isinstance(measurement, Weighted)
+        weights, outcomes = measurement.array, 2 ** len(measurement.qubits)
+        if batch.shots is None:
+            if _worth_a_product(batch, len(weights)):
+                return Result(self._pair_means(batch, measurement))
+        elif outcomes > 4 and picks_one_outcome(weights):
+            if _worth_a_product(batch, len(terms := moment_terms(weights))):
+                moments = self._pair_means(batch, Weighted.of(measurement.qubits, terms))
+                return drawn_around_one_outcome(moments, weights, batch.shots, rng)
+        elif _worth_a_product(batch, outcomes) and (
+            outcomes <= 4 or outcomes * len(batch) <= _MOST_PAIR_OUTCOMES
+        ):
+            every = as_weighted(Probabilities(measurement.qubits))
+            chances = np.maximum(self._pair_means(batch, every), 0)
+            chances /= chances.sum(axis=1, keepdims=True)
+            return from_counts(rng.multinomial(batch.shots, chances), measurement)
+        return self._one_by_one(batch, rng)
+
+    def _pair_means(self, batch: PairBatch, measurement: Weighted) -> np.ndarray:
+        qubits = list(measurement.qubits)
+        confusion = confusion_matrices(self.channels(batch.second).readout[qubits])
+        weights = np.ones((len(measurement.weights), batch.first.n_qubits, 2))
+        weights[:, qubits] = np.einsum("qtr,kqr->kqt", confusion, measurement.array)
+        forward = _program(self, batch.first, adjoint=False)
+        return pair_means(batch, forward, _program(self, batch.second, adjoint=True), weights)
+
+    def _one_by_one(self, batch: PairBatch, rng: np.random.Generator) -> Result:
+        parts = []
+        for start in range(0, len(batch), _PAIRS_AT_ONCE):
+            part = batch.rows(start, start + _PAIRS_AT_ONCE)
+            parts.append(self.run(replace(part, seed=int(rng.integers(2**62)))))
+        return Result.merged(parts, np.concatenate)
+
+
+def _worth_a_product(batch: PairBatch, n_terms: int) -> bool:
+    """Whether it evolves fewer half circuits than running each pair would."""
+    pairs = batch.pairs
+    return pairs.shape != "diagonal" and pairs.n_left + n_terms * pairs.n_right <= 2 * len(pairs)
+
+
+@lru_cache(maxsize=128)
+def _program(backend: Backend, circuit: Circuit, adjoint: bool) -> DensityProgram:
+    operator_bytes(circuit.n_qubits)
+    return density_program(circuit, backend.channels(circuit), adjoint)
