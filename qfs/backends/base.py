@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from qfs.backends.chip import Chip
 from qfs.backends.noise import Channels, NoiseModel
+from qfs.backends.price import Price
 from qfs.circuits import GATES, Batch, Circuit, PairBatch, Result
 from qfs.core import registry
 from qfs.core.component import Settings
@@ -175,6 +177,15 @@ class Backend(ABC):
             f"{self.name!r} does not describe its noise, so it cannot be imitated. Give `noise` as "
             "a mapping, or name a calibrated device; `qfs backends` lists them."
         )
+
+    @property
+    def chip(self) -> Chip | None:
+        """The qubits and couplers among which :meth:`compile` chooses. ``copies`` needs them."""
+        return None
+
+    def price(self, circuits: int, shots: int) -> Price:
+        """Of one job of so many circuits, with ``shots`` for each (0 if exact)."""
+        return Price() if self.capabilities.paid else Price(seconds=0.0, usd=0.0)
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         """Whether state vectors are the best way to this circuit's exact overlaps."""

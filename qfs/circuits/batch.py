@@ -1,9 +1,10 @@
 """The unit of work: one parametrised circuit, a table of values, and what to measure."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -60,6 +61,11 @@ class Batch:
         return replace(self, circuit=circuit, values=values)
 
 
+class Tile(NamedTuple):
+    rows: slice
+    columns: slice
+
+
 @dataclass(frozen=True)
 class Pairs:
     """Index pairs (i, j) in row-major order, produced on demand.
@@ -86,6 +92,34 @@ class Pairs:
         first_of_row = rows * (2 * self.n_left - rows - 1) // 2
         i = np.searchsorted(first_of_row, flat, side="right") - 1
         return i, flat - first_of_row[i] + i + 1
+
+    def tiles(self, side: int) -> list[Tile]:
+        """Blocks of at most ``side`` x ``side`` that cover a rectangle or a triangle."""
+        return [
+            Tile(slice(i, min(i + side, self.n_left)), slice(j, min(j + side, self.n_right)))
+            for i in range(0, self.n_left, side)
+            for j in range(i if self.shape == "triangle" else 0, self.n_right, side)
+        ]
+
+    def tile_side(self, count: int) -> int:
+        """The side that gives about ``count`` tiles."""
+        short, long = sorted((self.n_left, self.n_right))
+        if count == 1:
+            return long
+        return max(1, math.isqrt(len(self) // count), long // count if long > count * short else 0)
+
+    def within(self, tile: Tile) -> "Pairs":
+        """The pairs of a tile, counted from its corner."""
+        shape = self.shape if tile.rows == tile.columns else "rectangle"
+        return Pairs(shape, *(part.stop - part.start for part in tile))
+
+    def positions(self, tile: Tile) -> np.ndarray:
+        """Where the pairs of a tile stand among all pairs."""
+        i, j = self.within(tile).indices()
+        i, j = i + tile.rows.start, j + tile.columns.start
+        if self.shape == "rectangle":
+            return i * self.n_right + j
+        return i * (2 * self.n_left - i - 1) // 2 + j - i - 1
 
     def to_matrix(self, values: np.ndarray, diagonal: float) -> np.ndarray:
         """One value for each pair, as a matrix. A triangle is mirrored around ``diagonal``."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy.fft import dct
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
@@ -14,7 +15,8 @@ from qfs.execution.stages import check_width
 from qfs.feature_maps import FeatureMap
 
 AUTO_MAX_QUBITS = 10
-BANDWIDTHS = (0.25, 0.5, 0.8, 1.2, 1.7, 2.4)
+BANDWIDTHS = (0.25, 0.45, 0.7, 1.0, 1.4, 2.0)
+OUTLIER = 3.0  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,12 @@ class Preparation:
             projection[source, np.arange(n_columns)] = np.bincount(source)[source] ** -0.5
         elif standard.any():
             rank = min(n_columns, n_rows)
-            projection[:, :rank] = PCA(rank, random_state=0).fit(standard).components_.T
+            # A column that is nearly constant has huge outliers, which would claim a component.
+            tamed = standard.clip(-OUTLIER, OUTLIER)
+            projection[:, :rank] = PCA(rank, random_state=0).fit(tamed).components_.T
+        if n_columns != n_features:
+            # A rotation keeps distances and evens out the qubits' angles, so none wraps early.
+            projection = dct(projection, type=4, norm="ortho")
         length = np.sqrt(np.sum((standard @ projection) ** 2) / n_rows)
         projection /= length if length > 1e-12 else 1
         return cls(n_columns, 1.0, centre, scaler.mean_, scaler.scale_, projection)

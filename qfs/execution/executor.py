@@ -2,10 +2,11 @@
 
 import json
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,10 +20,16 @@ from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
 from qfs.execution import stages
-from qfs.execution.jobs import Job, split
+from qfs.execution.jobs import Job, joined
+from qfs.execution.metering import MeteredRunner
 from qfs.execution.runners import Runner, choose_runner
 from qfs.execution.settings import BackendLike, BackendSettings
+from qfs.execution.shipments import Cost, cost_of
+from qfs.execution.work import RemoteWork, Work, is_journaled
 from qfs.mitigation import Mitigation
+
+if TYPE_CHECKING:
+    from qfs.execution.cluster import ClusterRunner
 
 Calibrate = Callable[[list[AnyBatch]], Sequence[Result] | None]
 
@@ -36,10 +43,10 @@ class Usage:
     jobs: int = 0
     seconds: float = 0.0
 
-    def add(self, job: Job) -> None:
-        self.circuits += len(job)
-        self.shots += len(job) * (job.source.shots or 0)
-        self.jobs += 1
+    def add(self, cost: Cost) -> None:
+        self.circuits += cost.circuits
+        self.shots += cost.shots
+        self.jobs += cost.jobs
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,7 @@ class Executor:
         self.settings = settings = BackendSettings.of(backend)
         self.usage = usage or Usage()
         self.backend = self._open()
+        self._finished: Counter[str] = Counter()
         device = self.capabilities
         self.shots = settings.shots if settings.shots != "auto" else None
         if self.shots is None and not device.exact:
@@ -121,7 +129,16 @@ class Executor:
 
     @cached_property
     def runner(self) -> Runner:
-        return choose_runner(self.backend, self.settings)
+        return choose_runner(self.backend, self.settings, self.cluster)
+
+    @cached_property
+    def cluster(self) -> "ClusterRunner | None":
+        """The workers that run the jobs. Paid ones stay here, with the one journal and budget."""
+        if self.settings.scheduler is None or is_journaled(self.backend):
+            return None
+        from qfs.execution.cluster import ClusterRunner
+
+        return ClusterRunner(self.settings)
 
     @property
     def is_ideal(self) -> bool:
@@ -136,12 +153,13 @@ class Executor:
     def identity(self) -> Any:
         """Equal for executors that give equal answers; None where answers may not be reused."""
         random = self.shots is not None or bool(self.mitigations)
-        if isinstance(self.settings.name, Backend) or self.capabilities.remote:
+        if isinstance(self.settings.name, Backend) or is_journaled(self.backend):
             return None
         if random and (self.seed is None or not self.capabilities.seeded):
             return None
+        copies = self.settings.copies
         mitigations = tuple((type(m), repr(m)) for m in self.mitigations)
-        return self.backend, self.shots, self.seed if random else None, mitigations
+        return self.backend, self.shots, self.seed if random else None, mitigations, copies
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         stages.check_width(circuit.n_qubits, self.backend)
@@ -150,8 +168,15 @@ class Executor:
     def run(self, batches: Sequence[AnyBatch]) -> list[Result]:
         """One result for each batch. A batch without shots of its own gets the settings'."""
         started = time.perf_counter()
-        expansions = self._expand(batches, self._run_as_given)
-        results = combined(expansions, self._run_as_given(batches_of(expansions)))
+        work = self._work(batches)
+        work.shares = self.cluster.shares if self.cluster else 1
+        if isinstance(self.runner, MeteredRunner):
+            self.runner.prepare(self._jobs(batches, work), work)
+        run_as_given = partial(self._run_as_given, work=work)
+        expansions = self._expand(batches, run_as_given, work)
+        results = combined(expansions, run_as_given(batches_of(expansions)))
+        self._finished[work.subject] += 1
+        self.usage.add(self.cost(work.done))
         self.usage.seconds += time.perf_counter() - started
         if not self.mitigations:
             return results
@@ -159,27 +184,41 @@ class Executor:
 
     def jobs(self, batches: Sequence[AnyBatch]) -> list[Job]:
         """The jobs that :meth:`run` would send, calibrations included. Nothing runs."""
-        groups: list[list[AnyBatch]] = []
-        groups.append(batches_of(self._expand(batches, groups.append)))
-        return [job for group in groups for _, jobs in self._split(group) for job in jobs]
+        return self._jobs(batches, self._work(batches))
+
+    def cost(self, jobs: Iterable[Job]) -> Cost:
+        """What the device counts and charges for the jobs of one run."""
+        return cost_of(jobs, self.backend, packed=self.settings.copies != 1)
 
     def check_affordable(self, phases: Iterable[Phase]) -> None:
         """Refuse work that would pass the budget, before its first job."""
-        runner: Any = self.runner
-        if getattr(runner, "limited", False):
-            jobs = [job for phase in phases for job in self.jobs(phase.batches) * phase.repeats]
-            runner.check_affordable(jobs)
+        if isinstance(self.runner, MeteredRunner):
+            self.runner.check_affordable([(phase, self.jobs(phase.batches)) for phase in phases])
 
-    def _expand(self, batches: Sequence[AnyBatch], calibrate: Calibrate) -> list[Expansion]:
+    def _work(self, batches: Sequence[AnyBatch]) -> Work:
+        if is_journaled(self.backend):
+            return RemoteWork(self.backend, self.settings, batches, self.seed, self._finished)
+        return Work(self.backend, self.settings)
+
+    def _jobs(self, batches: Sequence[AnyBatch], work: Work) -> list[Job]:
+        groups: list[list[AnyBatch]] = []
+        groups.append(batches_of(self._expand(batches, groups.append, work)))
+        return [job for group in groups for _, jobs in self._split(group, work) for job in jobs]
+
+    def _expand(
+        self, batches: Sequence[AnyBatch], calibrate: Calibrate, work: Work
+    ) -> list[Expansion]:
         expansions = []
         for position, batch in enumerate(batches):
             stages.check_width(batch.circuit.n_qubits, self.backend)
             stages.check_measurement(batch)
             if batch.shots is None and not isinstance(batch.measurement, States):
                 batch = replace(batch, shots=self.shots)
-            batch = stages.compiled(self._seeded(batch, position), self.backend)
+            batch = work.seeded(self._seeded(batch, position), position)
+            batch = stages.compiled(batch, self.backend, work.compile)
             direct = not self.mitigations and stages.answers_directly(batch, self.capabilities)
-            expansions.append(Expansion.of(batch) if direct else stages.in_z_basis(batch))
+            copies = work.spread(batch)
+            expansions.append(copies if direct else copies.then(stages.in_z_basis))
         for mitigation in self.mitigations:
             expansions = self._mitigate(expansions, mitigation, calibrate)
         return expansions
@@ -210,35 +249,35 @@ class Executor:
 
         return [expansion.then(expand) for expansion in expansions]
 
-    def _split(self, batches: Sequence[AnyBatch]) -> list[tuple[AnyBatch, list[Job]]]:
+    def _split(self, batches: Sequence[AnyBatch], work: Work) -> list[tuple[AnyBatch, list[Job]]]:
         gates = self.capabilities.gates
         parts = []
         for position, batch in enumerate(batches):
             batch = batch.transformed(lambda circuit: translate(circuit, gates)).lowered()
             if batch.seed is not None:
                 batch = replace(batch, seed=derive_seed(batch.seed, position, batch.circuit.digest))
-            parts.append((batch, split(batch, self.backend)))
+            parts.append((batch, work.split(batch)))
         return parts
 
-    def _run_as_given(self, batches: Sequence[AnyBatch]) -> list[Result]:
-        parts = self._split(batches)
+    def _run_as_given(self, batches: Sequence[AnyBatch], work: Work) -> list[Result]:
+        parts = self._split(batches, work)
         done: dict[Job, Result] = {}
         total = sum(len(batch) for batch in batches)
         with track(f"Circuits on {self.backend.name}", total) as advance:
             for job, result in self.runner.run([job for _, jobs in parts for job in jobs]):
                 done[job] = result
-                self.usage.add(job)
+                work.done.append(job)
                 advance(len(job))
-        return [_assembled(batch, [done.pop(job) for job in jobs]) for batch, jobs in parts]
+        return [_assembled(batch, jobs, [done.pop(job) for job in jobs]) for batch, jobs in parts]
 
 
-def _assembled(batch: AnyBatch, results: list[Result]) -> Result:
+def _assembled(batch: AnyBatch, jobs: list[Job], results: list[Result]) -> Result:
     if not results:
         kinds: dict[type, type] = {States: complex, Samples: np.uint8}
         values = np.empty(result_shape(batch), dtype=kinds.get(type(batch.measurement), float))
         sampled = batch.shots is not None and not isinstance(batch.measurement, Samples)
         return Result(values, values if sampled else None)
-    result = results[0] if len(results) == 1 else Result.merged(results, np.concatenate)
+    result = joined(jobs, results)
     circuit = batch.circuit
     info = {"depth": circuit.depth, "two_qubit_gates": circuit.two_qubit_gates}
     layout = {} if circuit.layout is None else {"layout": list(circuit.layout)}

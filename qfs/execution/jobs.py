@@ -1,5 +1,6 @@
 """Cuts a batch into jobs that fit the device and memory. A job builds its rows on demand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from qfs.circuits import (
     States,
     Weighted,
 )
-from qfs.circuits.batch import result_shape
+from qfs.circuits.batch import Tile, result_shape
 from qfs.circuits.measurements import n_values
 from qfs.circuits.outcomes import as_weighted, from_distribution, from_samples, from_states
 from qfs.core.digest import derive_seed
@@ -23,6 +24,8 @@ from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.memory import require_memory
 
 _BYTES_FOR_A_JOB = 2**28
+# Fixed, since each tile has its own seed and samples must not depend on where they are drawn.
+SAMPLED_TILE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,12 @@ class Job:
 
     def batch(self) -> AnyBatch:
         """What the device gets. Its seed depends on the work alone, not on who runs it."""
-        part = self.source if self.as_pairs else self.source.rows(self.start, self.stop)
+        part = self._part()
         seed = None if part.seed is None else derive_seed(part.seed, self.start)
         return replace(part, measurement=self.request, seed=seed)
+
+    def _part(self) -> AnyBatch:
+        return self.source if self.as_pairs else self.source.rows(self.start, self.stop)
 
     def reduce(self, answer: Result) -> Result:
         """From the device's answer to the measurement that was wanted."""
@@ -58,6 +64,38 @@ class Job:
         if isinstance(self.request, Probabilities):
             return replace(answer, values=from_distribution(answer.values, wanted))
         return answer  # probabilities, asked for as weights
+
+
+@dataclass(frozen=True, eq=False)
+class TileJob(Job):
+    """One tile of a batch of pairs. ``start`` and ``stop`` count pairs in the order of tiles."""
+
+    tile: Tile = Tile(slice(0, 0), slice(0, 0))
+
+    def _part(self) -> AnyBatch:
+        whole, (rows, columns) = self.source, self.tile
+        assert isinstance(whole, PairBatch)
+        pairs = whole.pairs.within(self.tile)
+        return replace(whole, left=whole.left[rows], right=whole.right[columns], pairs=pairs)
+
+
+def joined(jobs: Sequence[Job], results: Sequence[Result]) -> Result:
+    """The results of all of a batch's jobs as one, in the batch's own order."""
+    if len(results) == 1:
+        return results[0]
+    tiles = [job.tile for job in jobs if isinstance(job, TileJob)]
+    if not tiles:
+        return Result.merged(results, np.concatenate)
+    whole = jobs[0].source
+    assert isinstance(whole, PairBatch)
+
+    def scatter(parts: list[np.ndarray]) -> np.ndarray:
+        values = np.empty((len(whole), parts[0].shape[1]))
+        for tile, part in zip(tiles, parts, strict=True):
+            values[whole.pairs.positions(tile)] = part
+        return values
+
+    return Result.merged(results, scatter)
 
 
 def checked(answer: Result, batch: AnyBatch, backend: Backend) -> Result:
@@ -87,10 +125,15 @@ def _request(batch: AnyBatch, backend: Backend) -> Measurement:
     """The nearest measurement that the device offers."""
     wanted, device = batch.measurement, backend.capabilities
     offered = device.exact if batch.shots is None else device.sampled
-    if wanted.kind in offered:
+    chosen = isinstance(wanted, Probabilities) and wanted.outcomes is not None
+    for_pairs = chosen and isinstance(batch, PairBatch) and device.pairs and "weighted" in offered
+    if wanted.kind in offered and not for_pairs:
         return wanted
     if isinstance(wanted, Probabilities | Weighted):
-        if "weighted" in offered:
+        # All outcomes as weights would take 4**n numbers.
+        if "weighted" in offered and (
+            chosen or len(wanted.qubits) <= 6 or "samples" not in offered
+        ):
             return as_weighted(wanted)
         if "samples" in offered:
             return Samples(wanted.qubits)
@@ -120,7 +163,21 @@ def _rows_for_a_job(batch: AnyBatch, request: Measurement, device: Capabilities)
     return max(1, min(limit for limit in limits if limit is not None))
 
 
-def split(batch: AnyBatch, backend: Backend) -> list[Job]:
+def _tile_jobs(batch: PairBatch, request: Measurement, shares: int) -> list[Job]:
+    pairs = batch.pairs
+    side = SAMPLED_TILE if batch.shots else pairs.tile_side(shares)
+    if max(pairs.n_left, pairs.n_right) <= side or pairs.shape == "diagonal":
+        return [Job(batch, 0, len(batch), request, as_pairs=True)]
+    jobs: list[Job] = []
+    for tile in pairs.tiles(side):
+        start = jobs[-1].stop if jobs else 0
+        if count := len(pairs.within(tile)):
+            jobs.append(TileJob(batch, start, start + count, request, as_pairs=True, tile=tile))
+    return jobs
+
+
+def split(batch: AnyBatch, backend: Backend, shares: int = 1) -> list[Job]:
+    """Exact work comes in about ``shares`` jobs or more. Sampled work is always cut alike."""
     device = backend.capabilities
     most = min(filter(None, [device.max_shots, device.max_executions]), default=None)
     if batch.shots and most and batch.shots > most:
@@ -130,8 +187,10 @@ def split(batch: AnyBatch, backend: Backend) -> list[Job]:
         )
     request = _request(batch, backend)
     if isinstance(batch, PairBatch) and device.pairs and isinstance(request, Weighted):
-        return [Job(batch, 0, len(batch), request, as_pairs=True)] if len(batch) else []
+        return _tile_jobs(batch, request, shares) if len(batch) else []
     step = _rows_for_a_job(batch, request, device)
+    if batch.shots is None:
+        step = min(step, max(1, -(-len(batch) // shares)))
     return [
         Job(batch, start, min(start + step, len(batch)), request)
         for start in range(0, len(batch), step)

@@ -1,11 +1,11 @@
 """The steps that bring a batch from what a model asks for to what a device can run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from qfs.backends import Backend, Capabilities
+from qfs.backends import Backend, Capabilities, Placement
 from qfs.circuits import (
     AnyBatch,
     Batch,
@@ -35,13 +35,13 @@ def check_width(n_qubits: int, backend: Backend) -> None:
         )
 
 
-def compiled(batch: AnyBatch, backend: Backend) -> AnyBatch:
+def compiled(batch: AnyBatch, backend: Backend, place: Callable[[Circuit], Placement]) -> AnyBatch:
     """The batch on the device's qubits, with its measurement moved along."""
     if type(backend).compile is Backend.compile:
         return batch.lowered()
     if isinstance(batch, Batch):
         batch = batch.lowered()
-        placed = backend.compile(batch.circuit)
+        placed = place(batch.circuit)
         circuit = replace(placed.circuit, n_features=batch.circuit.n_features)
         measurement = moved(batch.measurement, placed.end, circuit.n_qubits)
         return replace(batch, circuit=circuit, measurement=measurement)
@@ -49,13 +49,13 @@ def compiled(batch: AnyBatch, backend: Backend) -> AnyBatch:
         # Undoing the compiled half takes every qubit back to where it began.
         first, left = batch.first.lowered(batch.left)
         right = batch.first.lowered(batch.right)[1]
-        placed = backend.compile(first)
+        placed = place(first)
         first = replace(placed.circuit, n_features=first.n_features)
         second, positions = first.inverse(), placed.start
     else:
         batch = batch.lowered()
         left, right = batch.left, batch.right
-        placed = backend.compile(batch.circuit)
+        placed = place(batch.circuit)
         first, second = _halves(placed.circuit, left.shape[1], right.shape[1])
         positions = placed.end
     measurement = moved(batch.measurement, positions, first.n_qubits)

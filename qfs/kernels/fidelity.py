@@ -57,6 +57,10 @@ class FidelityKernel(Kernel):
         if self._takes_states(X, Y, executor):
             circuit, values = self.feature_map.encode(X)
             others = None if Y is None else self.feature_map.encode(Y)[1]
+            if executor.cluster:
+                from qfs.kernels.spread import fidelities_on_cluster
+
+                return Result(fidelities_on_cluster(circuit, values, others, executor))
             return Result(fidelities_from_states(circuit, values, others, executor))
         expansion = self._pair_circuits(X, Y)
         return _as_matrix(expansion.combine(executor.run(expansion.batches)), _pairs(X, Y))

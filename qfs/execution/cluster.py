@@ -1,0 +1,84 @@
+"""Runs jobs on the workers of a Dask scheduler. A job carries its seed, so any worker will do."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+from qfs.circuits import AnyBatch, Measurement, Result
+from qfs.core.errors import BackendError
+from qfs.execution import scheduler
+from qfs.execution.executor import Executor
+from qfs.execution.jobs import Job, answer_locally
+from qfs.execution.settings import BackendSettings
+
+# Several jobs for each thread even out the workers' speeds, and hide the trips between them.
+JOBS_FOR_A_THREAD = 4
+
+Item = TypeVar("Item")
+
+
+class ClusterRunner:
+    def __init__(self, settings: BackendSettings) -> None:
+        self.address = str(settings.scheduler)
+        # Workers open the device by name. Mitigation is already in the jobs.
+        self.device = {"name": settings.name, "noise": settings.noise, "options": settings.options}
+
+    @property
+    def client(self) -> Any:
+        return scheduler.client_for(self.address)
+
+    @cached_property
+    def shares(self) -> int:
+        return JOBS_FOR_A_THREAD * scheduler.worker_threads(self.client)
+
+    def start(self, job: Job) -> Any:
+        """A future for the job's result, which stays on the worker until it is asked for."""
+        return self.client.submit(
+            _answer, self.device, job.batch(), job.source.measurement, pure=False
+        )
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
+        return self.completed(jobs, self.start)
+
+    def completed(
+        self, items: Iterable[Item], start: Callable[[Item], Any]
+    ) -> Iterator[tuple[Item, Any]]:
+        """Each item with its future's result. Few are under way at once, to bound the memory."""
+        from distributed import KilledWorker, as_completed
+
+        waiting, running = iter(items), {}
+        finished = as_completed(loop=self.client.loop)
+
+        def launch(count: int) -> None:
+            for item in islice(waiting, count):
+                future = start(item)
+                running[future] = item
+                finished.add(future)
+
+        try:
+            launch(self.shares)
+            for future in finished:
+                launch(1)
+                yield running.pop(future), future.result()
+        except KilledWorker as error:
+            raise BackendError(
+                "One job killed several Dask workers in turn, most likely for want of memory. "
+                "Give the workers more, or use fewer qubits."
+            ) from error
+        except (CancelledError, OSError) as error:
+            raise BackendError(
+                f"The Dask scheduler at {self.address} dropped the work ({error!r}). Check that "
+                "it is still running, and run again."
+            ) from error
+        finally:
+            for future in running:
+                future.release()
+
+
+def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Result:
+    answer = answer_locally(batch, Executor(device).backend)
+    # Reducing here sends back a mean for each row in place of every shot.
+    return Job(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(answer)

@@ -1,0 +1,92 @@
+"""Connects to a Dask scheduler, or starts one on this machine."""
+
+import atexit
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import ExitStack
+
+from qfs.core.errors import BackendError, InputError, PluginError
+
+try:
+    from distributed import Client, LocalCluster
+    from distributed.system import CPU_COUNT
+except ImportError as error:
+    raise PluginError(
+        "`scheduler` needs Dask. In the project's folder, run `pip install '.[dask]'`."
+    ) from error
+
+CONNECT_SECONDS = 10.0
+WORKER_SECONDS = 120.0
+
+_clients: dict[str, Client] = {}
+_lock = threading.Lock()
+_opened = ExitStack()
+atexit.register(_opened.close)
+
+
+def client_for(scheduler: str) -> Client:
+    """One client for each scheduler, shared by every model in this process."""
+    with _lock:
+        if scheduler not in _clients or _clients[scheduler].status != "running":
+            _clients[scheduler] = _start_local() if scheduler == "local" else _connect(scheduler)
+        return _clients[scheduler]
+
+
+def disconnect() -> None:
+    """Close every client, and stop the workers of ``scheduler: local``."""
+    with _lock:
+        _clients.clear()
+        _opened.close()
+
+
+def worker_threads(client: Client, at_least: int = 1) -> int:
+    """The threads of all workers together, once there are enough workers."""
+    try:
+        client.wait_for_workers(at_least, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        address = client.scheduler.address
+        raise BackendError(
+            f"No worker joined the scheduler at {address} within {WORKER_SECONDS:g} seconds. "
+            f"Start one with `dask worker {address}`, or leave out `scheduler`."
+        ) from None
+    return max(1, sum(client.nthreads().values()))
+
+
+def _connect(address: str) -> Client:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise InputError(
+            f"`scheduler` is 'local' or an address such as tcp://host:8786, not {address!r}."
+        ) from error
+    except OSError as error:
+        raise BackendError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or set "
+            "`scheduler` to 'local'."
+        ) from error
+    _opened.callback(client.close)
+    return client
+
+
+def _start_local() -> Client:
+    cluster = LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=logging.CRITICAL
+    )
+    folder = _opened.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+    # LocalCluster's own workers would run a script again that has no `__main__` guard.
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+    command += ["--nworkers", str(CPU_COUNT), "--nthreads", "1", "--host", "127.0.0.1"]
+    command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--death-timeout", "30"]
+    command += ["--local-directory", folder]
+    quiet = {**os.environ, "DASK_LOGGING__DISTRIBUTED": "critical"}
+    workers = _opened.enter_context(subprocess.Popen(command, env=quiet))
+    _opened.callback(cluster.close)
+    _opened.callback(workers.wait)
+    _opened.callback(workers.terminate)
+    client = _connect(cluster.scheduler_address)
+    worker_threads(client, CPU_COUNT)
+    return client

@@ -1,0 +1,56 @@
+"""A real Dask scheduler and one-thread workers on loopback, each a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from qfs.execution import scheduler
+
+ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.processes, self.address = folder, [], None
+
+    def start(self, role, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *ON_LOOPBACK, *arguments]
+        environment = os.environ | ONE_THREAD | {"DASK_LOGGING__DISTRIBUTED": "critical"}
+        self.processes.append(subprocess.Popen(command, env=environment, cwd=self.folder))
+        return self.processes[-1]
+
+    def start_scheduler(self):
+        contact = Path(self.folder, "scheduler.json")
+        process = self.start("scheduler", "--port", "0", "--scheduler-file", str(contact))
+        while self.address is None:
+            assert process.poll() is None, "the scheduler did not start"
+            time.sleep(0.05)
+            with suppress(FileNotFoundError, json.JSONDecodeError):
+                self.address = json.loads(contact.read_text())["address"]
+
+    def add_worker(self):
+        options = ["--nthreads", "1", "--no-nanny", "--local-directory", self.folder]
+        return self.start("worker", self.address, *options)
+
+
+@contextmanager
+def running_cluster(n_workers):
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = Cluster(folder)
+        try:
+            cluster.start_scheduler()
+            for _ in range(n_workers):
+                cluster.add_worker()
+            scheduler.worker_threads(scheduler.client_for(cluster.address), n_workers)
+            yield cluster
+        finally:
+            scheduler.disconnect()
+            for process in cluster.processes:
+                process.kill()
+                process.wait()
