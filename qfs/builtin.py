@@ -44,6 +44,7 @@ def qfs_estimators() -> Offer:
     return _lazy(
         "estimators",
         qsvc="qsvc:QSVC",
+        explicit_qsvc="explicit:ExplicitQSVC",
         qsvr="regressors:QSVR",
         qkernelridge="regressors:QKernelRidge",
         vqc="variational:VQC",
@@ -59,4 +60,48 @@ def qfs_mitigations() -> Offer:
         zne="zne:ZeroNoiseExtrapolation",
         twirl="twirl:PauliTwirling",
         depolarizing="depolarizing:DepolarizingCorrection",
+    )
+
+
+@hookimpl
+def qfs_ansatz_circuits() -> Offer:
+    return _lazy(
+        "estimators.variational",
+        layered="ansatz:LayeredAnsatz",
+        tree="ansatz:TreeAnsatz",
+        mera="ansatz:MERAAnsatz",
+        reuploading="ansatz:ReuploadingAnsatz",
+        qasm="ansatz:ImportedAnsatz",
+    )
+
+
+@hookimpl
+def qfs_observables() -> Offer:
+    return _lazy(
+        "estimators.variational",
+        local="observables:LocalZ",
+        parity="observables:Parity",
+        scaled="observables:ScaledParity",
+        low_rank="observables:LowRank",
+    )
+
+
+@hookimpl
+def qfs_loss_functions() -> Offer:
+    return _lazy(
+        "estimators.variational",
+        cross_entropy="losses:CrossEntropy",
+        misclassification="losses:Misclassification",
+        hinge="losses:Hinge",
+        squared_error="losses:SquaredError",
+    )
+
+
+@hookimpl
+def qfs_optimizers() -> Offer:
+    return _lazy(
+        "estimators.variational",
+        spsa="optimizers:SPSA",
+        adam="optimizers:Adam",
+        scipy="optimizers:SciPy",
     )

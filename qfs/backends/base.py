@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from qfs.backends.chip import Chip
 from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
-from qfs.circuits import GATES, Batch, Circuit, PairBatch, Result
+from qfs.circuits import GATES, Batch, Circuit, Measurement, PairBatch, Result
+from qfs.circuits.gradients import Differentiable
 from qfs.core import registry
 from qfs.core.component import Settings
 from qfs.core.errors import InputError, UnsupportedError
@@ -162,6 +165,15 @@ class Backend(ABC):
 
     def run_pairs(self, batch: PairBatch) -> Result:
         """Run a whole batch of pairs, in bounded memory. Needs ``capabilities.pairs``."""
+        raise NotImplementedError
+
+    def differentiable(
+        self, circuit: Circuit, features: np.ndarray, measurement: Measurement
+    ) -> Differentiable:
+        """Exact values on these rows as a function of the weights. Needs ``gradients``.
+
+        The measurement is of states, or is diagonal. Angles may be any expression.
+        """
         raise NotImplementedError
 
     def compile(self, circuit: Circuit) -> Placement:

@@ -43,6 +43,22 @@ class Hooks:
         """``Estimator`` classes."""
 
     @hookspec
+    def qfs_ansatz_circuits(self) -> Offer | None:
+        """``Ansatz`` classes."""
+
+    @hookspec
+    def qfs_observables(self) -> Offer | None:
+        """``Observable`` classes."""
+
+    @hookspec
+    def qfs_loss_functions(self) -> Offer | None:
+        """``Loss`` classes."""
+
+    @hookspec
+    def qfs_optimizers(self) -> Offer | None:
+        """``Optimizer`` classes."""
+
+    @hookspec
     def qfs_mitigations(self) -> Offer | None:
         """``Mitigation`` classes."""
 

@@ -44,12 +44,15 @@ def probabilities(margins: np.ndarray, sharpness: float) -> np.ndarray:
 
 
 def fit_sharpness(margins: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    return likeliest_sharpness(_scores(margins), y, weights)
+
+
+def likeliest_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """The factor under which held-out labels are most likely.
 
     One factor, unlike Platt's two, never lets ``predict_proba`` contradict ``predict``. His
     softened targets keep it finite when every held-out row is right.
     """
-    scores = _scores(margins)
     n_rows, n_classes = scores.shape
     targets = (np.eye(n_classes)[y] * n_rows + 1) / (n_rows + n_classes)
 

@@ -12,8 +12,8 @@ from contextlib import ExitStack
 from qfs.core.errors import BackendError, InputError, PluginError
 
 try:
+    from dask.system import CPU_COUNT
     from distributed import Client, LocalCluster
-    from distributed.system import CPU_COUNT
 except ImportError as error:
     raise PluginError(
         "`scheduler` needs Dask. In the project's folder, run `pip install '.[dask]'`."
