@@ -12,7 +12,12 @@ import numpy as np
 from braket.default_simulator import DensityMatrixSimulation, StateVectorSimulation
 
 from qfs.backends import Backend, Capabilities
-from qfs.backends.simulators import blocks, from_outcome_probabilities, state_bytes
+from qfs.backends.simulators import (
+    blocks,
+    from_outcome_probabilities,
+    operations_for,
+    state_bytes,
+)
 from qfs.circuits import Batch, Circuit, Expectations, Result, States
 from qfs.circuits.outcomes import marginal
 from qfs_braket.convert import GATE_SET, to_operation
@@ -33,7 +38,7 @@ class BraketLocalBackend(Backend):
 
     def operations(self, circuit: Circuit, row: Sequence[float]) -> list[Any]:
         """What the simulator evolves for one row of values."""
-        return [to_operation(op, row) for op in circuit.gates]
+        return operations_for(circuit, to_operation)(row)
 
     def run(self, batch: Batch) -> Result:
         row_bytes = state_bytes(batch.circuit.n_qubits, self.mixed)

@@ -7,15 +7,23 @@ from qfs.backends import Backend, NoiseModel
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError
 from qfs_braket import CURE
-from qfs_braket.local import BraketLocalBackend
 
+# Before any import of the SDK, which another version may break in ways that explain nothing.
 require_supported("amazon-braket-sdk", cure=CURE)
+
+from qfs_braket.local import BraketLocalBackend  # noqa: E402
 
 
 class BraketProvider:
+    remote_devices = ("<device ARN>",)
+
     @staticmethod
     def devices() -> list[str]:
         return ["local", "local_dm"]
+
+    @classmethod
+    def is_local(cls, device: str) -> bool:
+        return device.lower() in cls.devices()
 
     @classmethod
     def create(

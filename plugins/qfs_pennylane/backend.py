@@ -17,7 +17,6 @@ from qfs_pennylane.catalogue import LOCAL_SIMULATORS
 from qfs_pennylane.convert import to_operations
 
 _BYTES_FOR_AN_OPERATION = 1024
-_WIDEST_NETWORK_AS_A_VECTOR = 16
 
 
 class PennyLaneOptions(Options):
@@ -49,17 +48,10 @@ class PennyLaneBackend(Backend):
         known = LOCAL_SIMULATORS.get(self.device)
         if known is None:
             return Capabilities(paid=True, seeded=False, keeps_folds=False, noisy=True)
+        if known.holds == "network":
+            return Capabilities(exact=frozenset({"states", "expectations"}), sampled=frozenset())
         states = set() if known.holds == "matrix" else {"states"}
-        return Capabilities(
-            exact=frozenset({"probabilities", "expectations", *states}),
-            sampled=frozenset({"samples"} if known.samples else ()),
-        )
-
-    def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
-        known = LOCAL_SIMULATORS.get(self.device)
-        if known and known.holds == "network" and circuit.n_qubits > _WIDEST_NETWORK_AS_A_VECTOR:
-            return False
-        return super().prefers_states(circuit, n_rows)
+        return Capabilities(exact=frozenset({"probabilities", "expectations", *states}))
 
     def operations(self, circuit: Circuit, values: np.ndarray) -> list[Any]:
         """The tape's operations for one row of values, or broadcast over a table."""
@@ -68,7 +60,8 @@ class PennyLaneBackend(Backend):
     def open_device(self, batch: Batch) -> Any:
         """A device of the batch's width and seed. Naming the wires keeps idle qubits."""
         known, arguments = LOCAL_SIMULATORS.get(self.device), dict(self.options.arguments)
-        if known and known.samples:  # left out, the seed would come from NumPy's global generator
+        if known and known.holds != "network":
+            # Left out, the seed would come from NumPy's global generator.
             arguments["seed"] = batch.seed
         try:
             return qml.device(self.device, wires=batch.circuit.n_qubits, **arguments)
@@ -94,14 +87,24 @@ class PennyLaneBackend(Backend):
     def _values(self, batch: Batch, broadcasts: bool) -> np.ndarray:
         measurement, rows = batch.measurement, len(batch)
         device, wanted = self.open_device(batch), _measurements(batch)
+        known = LOCAL_SIMULATORS.get(self.device)
+        # Some devices number the wires by first use, whatever they were opened with.
+        renumbers = known is None or known.holds == "network"
+        start = [qml.Identity(q) for q in range(batch.circuit.n_qubits) if renumbers]
         tapes = [
             qml.tape.QuantumScript(
-                self.operations(batch.circuit, values), wanted, batch.shots, trainable_params=[]
+                start + self.operations(batch.circuit, values),
+                wanted,
+                batch.shots,
+                trainable_params=[],
             )
             for values in ([batch.values] if broadcasts else batch.values)
         ]
         try:
-            answers = qml.execute(tapes, device, diff_method=None, cache=False)
+            if known and known.direct and not self.options.arguments:
+                answers = device.execute(tapes)
+            else:
+                answers = qml.execute(tapes, device, diff_method=None, cache=False)
         except Exception as error:
             raise BackendError(
                 f"{self.name!r} failed ({type(error).__name__}: {error}). Check its options, or "
@@ -126,4 +129,4 @@ def _measurements(batch: Batch) -> list[Any]:
             return [qml.probs(wires=qubits)]
         case Expectations(paulis):
             return [qml.expval(qml.pauli.string_to_pauli_word(pauli)) for pauli in paulis]
-    return [qml.state()]
+    return [qml.measurements.StateMP(wires=qml.wires.Wires(range(batch.circuit.n_qubits)))]

@@ -7,24 +7,27 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Simulator:
-    """``broadcasts``: it evolves many rows at once. ``samples``: it takes shots and a seed."""
+    """``broadcasts``: it evolves many rows at once. A network takes no shots and no seed.
+
+    ``direct``: it takes all of the core's gates and measurements without PennyLane's preprocessing.
+    """
 
     holds: Literal["vector", "matrix", "network"] = "vector"
     broadcasts: bool = False
-    samples: bool = True
+    direct: bool = False
     gpu: bool = False
 
 
 LOCAL_SIMULATORS = {
-    "default.qubit": Simulator(broadcasts=True),
+    "default.qubit": Simulator(broadcasts=True, direct=True),
     "default.mixed": Simulator("matrix", broadcasts=True),
-    "default.tensor": Simulator("network", samples=False),
+    "default.tensor": Simulator("network"),
     "reference.qubit": Simulator(),
-    "lightning.qubit": Simulator(),
+    "lightning.qubit": Simulator(direct=True),
     "lightning.kokkos": Simulator(),
     "lightning.gpu": Simulator(gpu=True),
     "lightning.amdgpu": Simulator(gpu=True),
-    "lightning.tensor": Simulator("network", samples=False, gpu=True),
+    "lightning.tensor": Simulator("network", gpu=True),
 }
 
 UNSUITABLE = {

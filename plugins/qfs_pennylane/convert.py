@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pennylane as qml
 
+from qfs.backends.simulators import operations_for
 from qfs.circuits import Circuit, Op, Slot
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -45,7 +46,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 
 def to_operation(op: Op, values: np.ndarray) -> Any:
     """One gate for one row of values, or broadcast over a table's rows."""
-    angles = [values[..., a.index] if isinstance(a, Slot) else a for a in op.angles]
+    angles = [values.T[a.index] if isinstance(a, Slot) else a for a in op.angles]
     if len(angles) > 1:  # PennyLane broadcasts a gate's angles only if all have one shape
         angles = list(np.broadcast_arrays(*angles))
     return OPERATIONS[op.name](*angles, wires=op.qubits)
@@ -53,4 +54,4 @@ def to_operation(op: Op, values: np.ndarray) -> Any:
 
 def to_operations(circuit: Circuit, values: np.ndarray) -> list[Any]:
     """The gates on the wires 0 to n - 1, without barriers. See :func:`to_operation`."""
-    return [to_operation(op, values) for op in circuit.gates]
+    return operations_for(circuit, to_operation)(values)

@@ -8,19 +8,26 @@ from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
 from qfs_pennylane import CURE
-from qfs_pennylane.backend import PennyLaneBackend
 from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devices
 
+# Before any import of the SDK, which another version may break in ways that explain nothing.
 require_supported("pennylane", cure=CURE)
+
+from qfs_pennylane.backend import PennyLaneBackend  # noqa: E402
 
 
 class PennyLaneProvider:
     devices = staticmethod(installed_devices)
 
     @staticmethod
+    def is_local(device: str) -> bool:
+        return device.lower() in LOCAL_SIMULATORS
+
+    @staticmethod
     def create(device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]) -> Backend:
         installed = installed_devices()
-        device = device if device in installed else device.lower()
+        if device not in installed or device.lower() in LOCAL_SIMULATORS:
+            device = device.lower()
         if device in UNSUITABLE:
             raise UnsupportedError(
                 f"PennyLane's {device} {UNSUITABLE[device]}. Use pennylane:default.qubit."

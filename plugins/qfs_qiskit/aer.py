@@ -1,6 +1,7 @@
 """``qiskit:aer`` without noise."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,23 +11,41 @@ from qiskit.quantum_info import Pauli
 from qiskit_aer import AerSimulator
 
 from qfs.backends import Backend, Capabilities, Options
-from qfs.backends.simulators import state_bytes
-from qfs.circuits import GATES, Batch, Circuit, Expectations, Probabilities, Result, Samples
+from qfs.backends.simulators import blocks, from_outcome_probabilities, state_bytes
+from qfs.circuits import (
+    GATES,
+    Batch,
+    Circuit,
+    Expectations,
+    Measurement,
+    Probabilities,
+    Result,
+    Samples,
+    States,
+    Weighted,
+)
 from qfs.circuits.outcomes import from_distribution
+from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs_qiskit.convert import to_qiskit
 from qfs_qiskit.counts import from_aer_counts
 
 _MPS = "matrix_product_state"
 _WIDEST_MPS_AS_A_VECTOR = 16
+_WIDEST_ON_ONE_THREAD = 13  # above it Aer shares out each state, and fuses gates
 
 # Aer's parameter_binds passes over controlled rotations, and silently runs them at the angle 0.
 BINDABLE_GATES = frozenset(GATES) - {"cp", "crx", "cry", "crz"}
 
 
 class AerOptions(Options):
-    """Each has the name and meaning of an ``AerSimulator`` option."""
+    """All but ``sampler`` have the name and meaning of an ``AerSimulator`` option.
 
+    Aer takes longer to draw a small circuit's shots than to simulate it. So where there are no
+    more outcomes than shots, they are drawn from Aer's probabilities, unless ``sampler`` is "aer".
+    """
+
+    sampler: Literal["automatic", "aer"] = "automatic"
     method: Literal[
         "automatic", "statevector", "density_matrix", "matrix_product_state", "tensor_network"
     ] = "automatic"
@@ -54,7 +73,7 @@ def simulator_for(options: AerOptions, **overrides: Any) -> AerSimulator:
             "Aer finds no GPU. It needs an NVIDIA GPU with CUDA, and the package qiskit-aer-gpu in "
             "place of qiskit-aer. Or leave out the option `device`."
         )
-    chosen = {name: value for name, value in options.get_params().items() if value is not None}
+    chosen = options.model_dump(exclude={"sampler"}, exclude_none=True)
     return AerSimulator(**chosen | overrides)
 
 
@@ -86,42 +105,51 @@ class AerBackend(Backend):
         return not too_wide and super().prefers_states(circuit, n_rows)
 
     def run(self, batch: Batch) -> Result:
-        n, measurement = batch.circuit.n_qubits, batch.measurement
         if self.method in ("statevector", "density_matrix") and self.options.device == "CPU":
-            state_bytes(n, mixed=self.method == "density_matrix")
-        # Qiskit's qubit 0 is the least significant bit, so mirroring gives the core's order.
-        circuit, slots = to_qiskit(batch.circuit, range(n - 1, -1, -1))
-        measured = [n - 1 - q for q in reversed(getattr(measurement, "qubits", ()))]
+            state_bytes(batch.circuit.n_qubits, mixed=self.method == "density_matrix")
+        measurement = batch.measurement
+        if batch.shots is None:
+            return Result(self._exact(batch, measurement))
+        assert isinstance(measurement, Samples | Weighted)
+        n_outcomes = 2 ** len(measurement.qubits)
+        if self.options.sampler == "aer" or n_outcomes > batch.shots:
+            rows = self.execute(*_measured(batch.circuit, Samples(measurement.qubits)), batch)
+            return from_aer_counts([data["counts"] for data in rows], batch)
+        # Under one seed, each platform in a comparison still has shot noise of its own.
+        seed = None if batch.seed is None else derive_seed(batch.seed, "aer")
+        parts = [
+            from_outcome_probabilities(self._exact(block, Probabilities(measurement.qubits)), block)
+            for block in blocks(replace(batch, seed=seed), 16 * n_outcomes)
+        ]
+        return Result.merged(parts, np.concatenate)
 
-        def saved(key: str) -> list[Any]:
-            return [data[key] for data in self.execute(circuit, slots, batch)]
-
-        if batch.shots is not None:
-            circuit = QuantumCircuit(n, len(measured)).compose(circuit)
-            circuit.measure(measured, range(len(measured)))
-            return from_aer_counts(saved("counts"), batch)
-        assert not isinstance(measurement, Samples)
+    def _exact(self, batch: Batch, measurement: Measurement) -> np.ndarray:
+        late = self.method == "statevector" and self._is_small(batch.circuit.n_qubits)
+        circuit, slots = _measured(batch.circuit, measurement)
+        rows = self.execute(circuit, slots, batch, shots=1, runtime_parameter_bind_enable=late)
+        if isinstance(measurement, States):
+            return np.array([data["statevector"].data for data in rows])
         if isinstance(measurement, Expectations):
-            for k, pauli in enumerate(measurement.paulis):
-                circuit.save_expectation_value(Pauli(pauli), range(n), label=str(k))
-            labels = [str(k) for k in range(len(measurement.paulis))]
-            rows = self.execute(circuit, slots, batch)
-            return Result(np.array([[data[label] for label in labels] for data in rows]))
-        if not isinstance(measurement, Probabilities):
-            circuit.save_statevector()
-            return Result(np.array([state.data for state in saved("statevector")]))
-        if measurement == Probabilities.of_zeros(range(n)):
-            circuit.save_amplitudes_squared([0], label="zeros")
-            return Result(np.array(saved("zeros")))
-        circuit.save_probabilities(measured)
-        return Result(from_distribution(np.array(saved("probabilities")), measurement))
+            return np.array([[data[pauli] for pauli in measurement.paulis] for data in rows])
+        if "zeros" in rows[0]:
+            return np.array([data["zeros"] for data in rows])
+        assert isinstance(measurement, Probabilities)
+        return from_distribution(np.array([data["probabilities"] for data in rows]), measurement)
+
+    def _is_small(self, n_qubits: int) -> bool:
+        size = n_qubits * (2 if self.method == "density_matrix" else 1)
+        return self.options.device == "CPU" and size <= _WIDEST_ON_ONE_THREAD
 
     def execute(
         self, circuit: QuantumCircuit, slots: Any, batch: Batch, **run_options: Any
     ) -> list[dict[str, Any]]:
         """Aer's data for each row of the batch, whose columns are bound to ``slots``."""
-        seed = int(np.random.default_rng(batch.seed).integers(2**62))
-        settings = {"shots": batch.shots or 1, "seed_simulator": seed, **run_options}
+        settings = {
+            "shots": batch.shots or 1,
+            "seed_simulator": int(np.random.default_rng(batch.seed).integers(2**62)),
+            "max_parallel_experiments": 0 if self._is_small(circuit.num_qubits) else 1,  # 0 is all
+            **run_options,
+        }
         if circuit.num_parameters:
             binds = dict(zip(slots, batch.values.T.tolist(), strict=True))
             result = self.simulator.run(circuit, parameter_binds=[binds], **settings).result()
@@ -130,3 +158,25 @@ class AerBackend(Backend):
         if not result.success:
             raise BackendError(f"Aer failed: {result.status}. Check the options of {self.name!r}.")
         return [row.data.to_dict() for row in result.results]
+
+
+@lru_cache(maxsize=32)
+def _measured(circuit: Circuit, measurement: Measurement) -> tuple[QuantumCircuit, list[Any]]:
+    """Qiskit's circuit with what Aer is to save, and the parameter for each column."""
+    n = circuit.n_qubits
+    # Qiskit's qubit 0 is the least significant bit, so mirroring gives the core's order.
+    built, slots = to_qiskit(circuit, range(n - 1, -1, -1))
+    measured = [n - 1 - q for q in reversed(getattr(measurement, "qubits", ()))]
+    if isinstance(measurement, States):
+        built.save_statevector()
+    elif isinstance(measurement, Samples):
+        built = QuantumCircuit(n, len(measured)).compose(built)
+        built.measure(measured, range(len(measured)))
+    elif isinstance(measurement, Expectations):
+        for pauli in set(measurement.paulis):
+            built.save_expectation_value(Pauli(pauli), range(n), label=pauli)
+    elif measurement == Probabilities.of_zeros(range(n)):
+        built.save_amplitudes_squared([0], label="zeros")
+    else:
+        built.save_probabilities(measured)
+    return built, list(slots)

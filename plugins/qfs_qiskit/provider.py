@@ -1,24 +1,35 @@
 """Finds the backend for a name that begins with ``qiskit:``."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 from qfs.backends import Backend, NoiseModel
-from qfs.backends.sdk import require_supported
+from qfs.backends.sdk import require_supported, require_version
 from qfs.core.errors import InputError
 from qfs_qiskit import CURE
-from qfs_qiskit.aer import AerBackend
 
-require_supported("qiskit", "qiskit-aer", cure=CURE)
+# Before any import of the SDK, which another version may break in ways that explain nothing.
+require_supported("qiskit", cure=CURE)
+# Aer's GPU build is another package with the same module.
+require_version("qiskit-aer", import_module("qiskit_aer").__version__, cure=CURE)
+
+from qfs_qiskit.aer import AerBackend  # noqa: E402
 
 
 class QiskitProvider:
+    remote_devices = ("ibm_<device>",)
+
     @staticmethod
     def devices() -> list[str]:
         require_supported("qiskit-ibm-runtime", cure=CURE)
         from qfs_qiskit.fake import FakeDeviceBackend
 
         return ["aer", *FakeDeviceBackend.devices()]
+
+    @staticmethod
+    def is_local(device: str) -> bool:
+        return device.lower() == "aer" or device.lower().startswith("fake_")
 
     @staticmethod
     def create(device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]) -> Backend:

@@ -1,10 +1,12 @@
 """What adapters of local simulators share: from a simulator's output to a batch's result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from qfs.circuits import Batch, Probabilities, Result, Samples, Weighted
+from qfs.circuits import Batch, Circuit, Op, Probabilities, Result, Samples, Slot, Weighted
 from qfs.circuits.outcomes import draw_samples, from_counts, from_distribution
 from qfs.core.memory import require_memory
 
@@ -12,7 +14,7 @@ _BYTES_FOR_A_BLOCK = 2**26
 
 
 def from_outcome_probabilities(distribution: np.ndarray, batch: Batch) -> Result:
-    """The batch's result, exact or drawn with its seed, for a simulator that cannot be seeded.
+    """The batch's result, exact or drawn with its seed.
 
     ``distribution`` has one row for each of the batch's, over every outcome of the measured qubits.
     """
@@ -45,3 +47,23 @@ def blocks(batch: Batch, bytes_for_a_row: int) -> Iterator[Batch]:
     for start in range(0, len(batch), step):
         values, seed = batch.values[start : start + step], int(rng.integers(2**62))
         yield Batch(batch.circuit, values, batch.measurement, batch.shots, seed)
+
+
+@lru_cache(maxsize=32)
+def operations_for(circuit: Circuit, build: Callable[[Op, Any], Any]) -> Callable[[Any], list[Any]]:
+    """A function from values to the SDK's objects for the gates, each made by ``build``.
+
+    Making them can take longer than simulating them, so equal gates share one object, and a
+    gate without a slot is made once for all rows.
+    """
+    distinct = list(dict.fromkeys(circuit.gates))
+    varying = [op for op in distinct if any(isinstance(angle, Slot) for angle in op.angles)]
+    fixed = list(set(distinct).difference(varying))
+    positions = {op: position for position, op in enumerate(fixed + varying)}
+    order, ready = [positions[op] for op in circuit.gates], [build(op, None) for op in fixed]
+
+    def operations(values: Any) -> list[Any]:
+        made = ready + [build(op, values) for op in varying]
+        return [made[position] for position in order]
+
+    return operations

@@ -5,7 +5,7 @@ A check's docstring states the rule, and opens the message when it fails.
 
 import numpy as np
 
-from qfs.circuits import GATES, Circuit, Op, Probabilities, Slot, features, gate
+from qfs.circuits import GATES, Circuit, Expectations, Op, Probabilities, Slot, features, gate
 from qfs.testing.trial import Mismatch, NotApplicable, Trial, ideal
 
 _ONE_ROW = np.empty((1, 0))
@@ -28,6 +28,10 @@ def idle_qubits(trial: Trial) -> None:
         circuit = Circuit(n, [gate("x", q) for q in flipped])
         trial.expect_outcomes(f"X on {flipped} of {n} qubits", circuit, _ONE_ROW)
     trial.expect_outcomes("An idle qubit alone", Circuit(n, [gate("x", 1)]), _ONE_ROW, [0])
+    turned, angles = Circuit(n, [gate("ry", 1, Slot(0))]), np.array([[np.pi], [1.0]])
+    trial.expect_outcomes("A slot beside idle qubits", turned, angles)
+    paulis = Expectations(tuple("I" * q + "Z" + "I" * (n - 1 - q) for q in range(n)))
+    trial.expect_means(turned, angles, paulis)
 
 
 def wide_registers(trial: Trial) -> None:

@@ -18,8 +18,9 @@ from qfs.circuits import (
     translate,
 )
 from qfs.circuits.outcomes import from_distribution
+from qfs.core import registry
 from qfs.execution import Executor
-from qfs.testing.trial import FALSE_ALARM, Mismatch, NotApplicable, Trial, ideal
+from qfs.testing.trial import Mismatch, NotApplicable, Trial, ideal, shot_slack
 
 _EXACT = {"states", "probabilities", "expectations", "weighted"}
 _SAMPLED = {"samples", "weighted"}
@@ -45,6 +46,12 @@ def _own_distribution(trial: Trial, circuit: Circuit, values: np.ndarray) -> np.
     return trial.run(Batch(circuit, values, outcomes)).values
 
 
+def _said_to_be_local(backend: Backend) -> bool:
+    prefix = backend.name.partition(":")[0]
+    vendor = registry.lookup("backend", prefix) if prefix in registry.names("backend") else backend
+    return bool(vendor.is_local(backend.device))
+
+
 def capabilities(trial: Trial) -> None:
     """The capabilities name known things and do not contradict each other."""
     claims, cls = trial.claims, type(trial.backend)
@@ -58,6 +65,9 @@ def capabilities(trial: Trial) -> None:
         and cls.run_pairs is Backend.run_pairs,
         "It claims to be remote but lacks submit or fetch.": claims.remote
         and not (hasattr(cls, "submit") and hasattr(cls, "fetch")),
+        "It is remote or paid, but is_local says otherwise, so a saved model could select it.": (
+            (claims.remote or claims.paid) and _said_to_be_local(trial.backend)
+        ),
     }
     if found := [fault for fault, present in faults.items() if present]:
         raise Mismatch(" ".join(found))
@@ -96,15 +106,7 @@ def expectations(trial: Trial) -> None:
         circuit, values = _entangled(trial, n_rows)
         paulis = [p[: circuit.n_qubits] for p in ("XII", "YII", "ZII", "IIY", "XYZ", "III")]
         for wanted in (Expectations(tuple(paulis)), Expectations(tuple(paulis[:1]))):
-            result = trial.run(Batch(circuit, values, wanted, trial.executor.shots, trial.seed))
-            slack = 2 * trial.allowance + 2 * _shot_slack(trial.executor.shots)
-            expected = ideal(circuit, values, wanted)
-            trial.expect_close(f"The means of {wanted.paulis}", result.values, expected, slack)
-
-
-def _shot_slack(shots: int | None) -> float:
-    """Hoeffding's bound on the error of a mean of values in an interval of length 1."""
-    return 0.0 if shots is None else float(np.sqrt(np.log(2 / FALSE_ALARM) / (2 * shots)))
+            trial.expect_means(circuit, values, wanted)
 
 
 def weighted(trial: Trial) -> None:
@@ -120,7 +122,7 @@ def weighted(trial: Trial) -> None:
         trial.expect_close("Exact", trial.run(batch).values, expected)
     if "weighted" in trial.claims.sampled:
         got = trial.run(trial.sampled(batch)).values
-        trial.expect_close("Sampled", got, expected, 2 * _shot_slack(trial.shots))
+        trial.expect_close("Sampled", got, expected, 2 * shot_slack(trial.shots))
 
 
 def pairs(trial: Trial) -> None:
@@ -139,7 +141,7 @@ def pairs(trial: Trial) -> None:
                 expected, slack = trial.run(plain).values, 0.0
             trial.expect_close(f"An exact {layout.shape}", trial.run(batch).values, expected, slack)
         if trial.claims.sampled:
-            got, slack = trial.run(trial.sampled(batch)).values, slack + _shot_slack(trial.shots)
+            got, slack = trial.run(trial.sampled(batch)).values, slack + shot_slack(trial.shots)
             trial.expect_close(f"A sampled {layout.shape}", got, expected, slack)
 
 

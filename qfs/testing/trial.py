@@ -10,6 +10,7 @@ from qfs.circuits import (
     AnyBatch,
     Batch,
     Circuit,
+    Expectations,
     Measurement,
     Probabilities,
     Result,
@@ -36,6 +37,11 @@ class NotApplicable(Exception):
 
 def ideal(circuit: Circuit, values: np.ndarray, measurement: Measurement) -> np.ndarray:
     return from_states(reference_states(circuit, values), measurement)
+
+
+def shot_slack(shots: int | None) -> float:
+    """Hoeffding's bound on the error of a mean of values in an interval of length 1."""
+    return 0.0 if shots is None else float(np.sqrt(np.log(2 / FALSE_ALARM) / (2 * shots)))
 
 
 class Trial:
@@ -99,6 +105,12 @@ class Trial:
                 got = from_samples(got, outcomes).values
             route = f"{what}, by {'sampled' if takes_shots else 'exact'} {measurement.kind}"
             self.expect_chances(route, got, expected, takes_shots, self.allowance)
+
+    def expect_means(self, circuit: Circuit, values: np.ndarray, wanted: Expectations) -> None:
+        shots = self.executor.shots and self.shots
+        got = self.run(Batch(circuit, values, wanted, shots, self.seed)).values
+        expected, slack = ideal(circuit, values, wanted), 2 * (self.allowance + shot_slack(shots))
+        self.expect_close(f"The means of {wanted.paulis}", got, expected, slack)
 
     def expect_chances(
         self, what: str, got: np.ndarray, expected: np.ndarray, sampled: bool, allowance: float
