@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 import qfs
-from qfs.cli import backends, compare, new_plugin, predict, run, schema
+from qfs.cli import advantage, backends, compare, new_plugin, predict, run, schema
 from qfs.cli.terminal import note, progress_bars, say
 from qfs.core.errors import QfsError
 
@@ -51,6 +51,7 @@ def _qfs(
 app.command()(run.run)
 app.command()(predict.predict)
 app.command()(compare.compare)
+app.command()(advantage.advantage)
 app.command()(backends.backends)
 app.command()(schema.schema)
 app.command()(new_plugin.new_plugin)

@@ -14,7 +14,13 @@ from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.huang import E2FeatureMap, HamiltonianFeatureMap, heisenberg_evolution
 from qfs.kernels import Kernel
 from qfs.kernels.base import as_table
-from qfs.kernels.geometry import Spectrum, classical_spectra, closest_kernel, separating_labels
+from qfs.kernels.geometry import (
+    REGULARIZATIONS,
+    Spectrum,
+    classical_spectra,
+    closest_kernel,
+    separating_labels,
+)
 from qfs.kernels.projected import ProjectedKernel
 
 MAX_ENGINEERED_ROWS = 5000
@@ -69,12 +75,11 @@ def make_engineered(
     quantum = Spectrum.of((kernel or ProjectedKernel(E2FeatureMap()))(X))
     classical = classical_spectra(X)
     closest = closest_kernel(classical, quantum)
-    if closest is None:
-        raise InputError(
-            "No classical kernel can fit this kernel's functions on these rows, so none is the "
-            "closest to engineer labels against. Use more columns, or fewer rows."
-        )
-    values = separating_labels(classical[closest.kernel], quantum, closest.regularization)
+    if closest is None:  # with few columns none is admissible, and the narrowest comes nearest
+        rival, regularization = list(classical.values())[-1], min(REGULARIZATIONS)
+    else:
+        rival, regularization = classical[closest.kernel], closest.regularization
+    values = separating_labels(rival, quantum, regularization)
     y = np.where(values > np.median(values), 1, -1)
     return X, np.where(rng.random(len(y)) < noise, rng.choice([-1, 1], len(y)), y)
 

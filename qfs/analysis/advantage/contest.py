@@ -1,0 +1,126 @@
+"""Scores on the test rows, and which of their differences are more than noise."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import stats
+
+from qfs.analysis.advantage.rows import Table, Task, Training, losses
+from qfs.analysis.advantage.tuning import Tuned
+
+Outcome = Literal["quantum", "classical", "tie"]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The quantum model's score minus another's on the same rows, with a 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, task: Task, quantum_losses: np.ndarray, other_losses: np.ndarray) -> "Lead":
+        """Bonett and Price's interval for paired proportions, or Student's for paired errors."""
+        gains, n = other_losses - quantum_losses, len(quantum_losses)
+        if task == "classification":
+            won, lost = (np.sum(gains > 0) + 1) / (n + 2), (np.sum(gains < 0) + 1) / (n + 2)
+            centre = won - lost
+            reach = stats.norm.ppf(0.975) * np.sqrt((won + lost - centre**2) / (n + 2))
+            low, high = max(centre - reach, -1), min(centre + reach, 1)
+        else:
+            reach = stats.t.ppf(0.975, n - 1) * gains.std(ddof=1) / np.sqrt(n)
+            low, high = gains.mean() - reach, gains.mean() + reach
+        return cls(float(gains.mean()), float(low), float(high))
+
+    @property
+    def outcome(self) -> Outcome:
+        return "quantum" if self.low > 0 else "classical" if self.high < 0 else "tie"
+
+    def __str__(self) -> str:
+        return f"{self.value:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One family's tuned model. Scores are accuracies, or R² for regression."""
+
+    name: str
+    settings: dict[str, Any]
+    validation_score: float
+    score: float
+    predictions: np.ndarray
+    lead: Lead  # of the chosen quantum model over this one
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.name,
+            "settings": self.settings,
+            "validation_score": self.validation_score,
+            "score": self.score,
+            "quantum_lead": self.lead.value,
+            "quantum_lead_interval": [self.lead.low, self.lead.high],
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """The first entry on each side is the one that the training rows chose."""
+
+    quantum: list[Entry]
+    classical: list[Entry]
+    constant_guess: Entry
+    y_test: np.ndarray
+
+    @classmethod
+    def hold(
+        cls,
+        quantum: dict[str, Tuned],
+        classical: dict[str, Tuned],
+        constant_guess: Tuned,
+        training: Training,
+        test: Table,
+    ) -> "Contest":
+        """The only place where a model meets the test rows."""
+        ranked = sorted(classical.items(), key=lambda item: -item[1].score)
+        field = [*quantum.items(), *ranked, ("Constant guess", constant_guess)]
+        predictions = [tuned.predictions(training, test.X) for _, tuned in field]
+        lost = [losses(training.task, test.y, predicted) for predicted in predictions]
+        entries = [
+            Entry(
+                name,
+                tuned.candidate.settings,
+                tuned.score,
+                float(1 - own.mean()),
+                predicted,
+                Lead.of(training.task, lost[0], own),
+            )
+            for (name, tuned), predicted, own in zip(field, predictions, lost, strict=True)
+        ]
+        return cls(entries[: len(quantum)], entries[len(quantum) : -1], entries[-1], test.y)
+
+    @property
+    def rival(self) -> Entry:
+        """The entry that decides the outcome. To win, the quantum model must beat them all."""
+        chosen = self.classical[0]
+        if chosen.lead.outcome != "quantum":
+            return chosen
+        return min([*self.classical, self.constant_guess], key=lambda entry: entry.lead.low)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.rival.lead.outcome
+
+    def summary(self) -> str:
+        quantum, rival, lead = self.quantum[0], self.rival, self.rival.lead
+        opening = {
+            "quantum": "The quantum model wins",
+            "classical": "The classical side wins",
+            "tie": "A tie",
+        }[self.outcome]
+        return (
+            f"{opening}: on {len(self.y_test):,} test rows {quantum.name} scores "
+            f"{quantum.score:.3f} and {rival.name} {rival.score:.3f}, a difference of "
+            f"{lead.value:+.3f} (95% interval {lead.low:+.3f} to {lead.high:+.3f})."
+        )

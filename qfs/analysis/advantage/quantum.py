@@ -1,0 +1,53 @@
+"""The quantum side of the contest: a chosen kernel, measured on the user's backend."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qfs.analysis.advantage.grid import Grid
+from qfs.analysis.advantage.rows import Training
+from qfs.analysis.advantage.screening import Choice
+from qfs.analysis.advantage.tuning import Tuned, kernel_machines, tune
+from qfs.circuits import Result
+from qfs.execution import Executor, Phase
+from qfs.kernels.cache import training_matrix
+from qfs.kernels.gram import repair_psd
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """``gram`` is as measured. The model learned from it after any repair."""
+
+    choice: Choice
+    gram: Result
+    tuned: Tuned
+
+
+def phases(choice: Choice, X: np.ndarray, X_test: np.ndarray, executor: Executor) -> list[Phase]:
+    """The most that measuring and testing this kernel can run."""
+    kernel, train, test = choice.kernel, choice.preparation(X), choice.preparation(X_test)
+    work = [
+        kernel.embedding_batches(train, executor),
+        kernel.comparison_batches(train, None, executor),
+        kernel.embedding_batches(test, executor),
+        kernel.comparison_batches(test, train, executor),
+    ]
+    return [Phase("advantage", batches) for batches in work if batches]
+
+
+def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) -> Measured:
+    """C is tuned on the measured matrix, since noise asks for more regularisation."""
+    matrix = training_matrix(choice.kernel, choice.preparation(training.X), executor)
+    K = matrix.gram.values.copy() if executor.is_exact else repair_psd(matrix.gram.values).matrix
+
+    def predict(model: Any, X: np.ndarray) -> np.ndarray:
+        needed = np.sort(getattr(model, "support_", np.arange(len(K))))
+        embedded = matrix.kernel.embed(choice.preparation(X), executor)
+        basis = Result(matrix.rows.values[needed])
+        block = np.zeros((len(X), len(K)))
+        block[:, needed] = matrix.kernel.compare(embedded, basis, executor).values
+        return model.predict(block)
+
+    candidates = kernel_machines(K, training, grid, choice.settings, predict)
+    return Measured(choice, matrix.gram, tune(candidates, training))

@@ -1,0 +1,168 @@
+"""What ``advantage`` returns."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+from qfs.analysis.advantage.contest import Contest
+from qfs.analysis.advantage.evidence import Evidence
+from qfs.analysis.advantage.rows import Task, Training
+from qfs.analysis.advantage.rule import DecisionRule, Step, Verdict
+from qfs.analysis.advantage.scaling import ScalingPoint, scaling
+from qfs.analysis.advantage.screening import Choice, Screened
+from qfs.estimators.base import Estimator
+from qfs.execution import Usage
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Advantage:
+    """The verdict on the chosen quantum kernel, with all that it rests on.
+
+    Attributes
+    ----------
+    verdict : "no_advantage", "classical_learns", "potential_advantage" or "hard_for_both"
+        From the training rows alone.
+    steps : list of Step
+        The decision path.
+    evidence : Evidence
+        Geometric differences, effective dimension, model complexities and concentration.
+    contest : Contest
+        Every tuned model's score on the test rows.
+    model : Estimator
+        The chosen quantum model with its tuned settings, unfitted.
+    screened : list of Screened
+        The quantum kernels that were tried, best first; empty if there was no choice.
+    usage : Usage
+        What ran on the backend.
+    """
+
+    verdict: Verdict
+    steps: list[Step]
+    evidence: Evidence
+    contest: Contest
+    model: Estimator
+    choice: Choice
+    screened: list[Screened]
+    rule: DecisionRule
+    usage: Usage
+    notes: list[str]
+    training: Training
+
+    @property
+    def task(self) -> Task:
+        return self.training.task
+
+    @property
+    def geometric_difference(self) -> float | None:
+        """The least regularised g; None if no classical kernel and regulariser is admissible."""
+        closest = self.evidence.closest
+        return closest.g if closest else None
+
+    @property
+    def effective_dimension(self) -> float:
+        return self.evidence.effective_dimension
+
+    @property
+    def quantum_score(self) -> float:
+        """The test accuracy, or R², of the quantum model that the training rows chose."""
+        return self.contest.quantum[0].score
+
+    @property
+    def classical_score(self) -> float:
+        return self.contest.classical[0].score
+
+    @property
+    def quantum_accuracy(self) -> float | None:
+        return self.quantum_score if self.task == "classification" else None
+
+    @property
+    def classical_accuracy(self) -> float | None:
+        return self.classical_score if self.task == "classification" else None
+
+    @cached_property
+    def scaling(self) -> list[ScalingPoint]:
+        """g and d against the number of qubits, simulated when first asked for.
+
+        Empty for a map whose columns cannot be reduced.
+        """
+        return scaling(self.choice, self.training.X, self.rule.max_training_difference)
+
+    @property
+    def advice(self) -> str:
+        """Two sentences on what to do next."""
+        best, won = self.contest.classical[0].name, self.contest.outcome == "quantum"
+        if self.verdict == "potential_advantage":
+            if not won:
+                return (
+                    "The training rows favour this quantum kernel, but the test rows do not "
+                    "confirm it. Get more rows and repeat before spending anything on hardware."
+                )
+            return (
+                "This quantum kernel suits the labels better than any classical model tried, "
+                "which does not show that it needs a quantum computer. Confirm the lead with the "
+                "full grid and other seeds, then under shots and noise."
+            )
+        finding = {
+            "no_advantage": f"Use a classical model, such as {best}: a classical kernel should do "
+            "about as well as this quantum one, whatever the labels.",
+            "classical_learns": f"Use a classical model, such as {best}: it learns these labels, "
+            "and nothing shows that the quantum kernel needs fewer rows.",
+            "hard_for_both": "Look for more rows or more telling columns: neither side can be "
+            "expected to learn these labels well.",
+        }[self.verdict]
+        if won:
+            return (
+                f"{finding} The quantum model did win on these test rows, so first repeat with "
+                "the full grid and other seeds."
+            )
+        return (
+            f"{finding} Spend nothing on quantum hardware, unless you can build a feature map "
+            "from structure that you know the data to have."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON values. The scores of the other task are null."""
+        evidence, contest, regression = self.evidence, self.contest, self.task == "regression"
+        shots = evidence.concentration.shots_to_resolve
+        return {
+            "verdict": self.verdict,
+            "advice": self.advice,
+            "task": self.task,
+            "train_rows": evidence.n_rows,
+            "test_rows": len(contest.y_test),
+            "kernel": self.choice.name,
+            "qubits": self.choice.n_qubits,
+            "bandwidth": self.choice.preparation.bandwidth,
+            "kernels_screened": len(self.screened),
+            "geometric_difference": self.geometric_difference,
+            "plain_geometric_difference": evidence.plain_difference,
+            "geometric_differences": [asdict(each) for each in evidence.differences],
+            "effective_dimension": evidence.effective_dimension,
+            "classical_fit": asdict(evidence.classical),
+            "quantum_fit": asdict(evidence.quantum),
+            "concentration": asdict(evidence.concentration)
+            | {"shots_to_resolve": shots if isfinite(shots) else None},
+            "steps": [asdict(step) for step in self.steps],
+            "rule": self.rule.to_config(),
+            "quantum_accuracy": self.quantum_accuracy,
+            "classical_accuracy": self.classical_accuracy,
+            "quantum_r2": self.quantum_score if regression else None,
+            "classical_r2": self.classical_score if regression else None,
+            "contest": {
+                "outcome": contest.outcome,
+                "rival": contest.rival.name,
+                "quantum": [entry.to_dict() for entry in contest.quantum],
+                "classical": [entry.to_dict() for entry in contest.classical],
+                "constant_guess": contest.constant_guess.to_dict(),
+            },
+            "circuits": self.usage.circuits,
+            "shots": self.usage.shots,
+            "notes": self.notes,
+        }
+
+    def __repr__(self) -> str:
+        path = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
+        notes = [f"Note: {note}" for note in self.notes]
+        heading = f"{self.verdict} for {self.choice.name} on {self.choice.n_qubits} qubits"
+        return "\n".join([heading, *path, self.contest.summary(), self.advice, *notes])

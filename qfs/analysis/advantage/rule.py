@@ -1,0 +1,132 @@
+"""From the evidence to a verdict, with the path that led there."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from qfs.analysis.advantage.contest import Lead
+from qfs.analysis.advantage.evidence import Evidence
+from qfs.analysis.advantage.rows import Task
+from qfs.analysis.advantage.tuning import Tuned
+from qfs.core.component import Settings
+from qfs.kernels.geometry import MAX_TRAINING_DIFFERENCE
+
+Verdict = Literal["no_advantage", "classical_learns", "potential_advantage", "hard_for_both"]
+
+
+class DecisionRule(Settings):
+    """The thresholds. The paper says only "much less than", so the numbers are this project's.
+
+    Parameters
+    ----------
+    small_difference
+        g is small up to this multiple of sqrt(N).
+    small_dimension
+        d is small up to this share of N.
+    bound_margin
+        How far the quantum error bound must lie below the classical one.
+    small_bound
+        Classical kernels learn the labels if their bound is at most this.
+    learned_share
+        So does a classical model that avoids this share of a constant guess's loss.
+    max_training_difference
+        A classical kernel and regulariser count towards g if their g_tra is below this.
+    """
+
+    small_difference: NonNegativeFloat = 0.15
+    small_dimension: NonNegativeFloat = 0.1
+    bound_margin: NonNegativeFloat = 0.1
+    small_bound: NonNegativeFloat = 0.8
+    learned_share: NonNegativeFloat = 0.5
+    max_training_difference: PositiveFloat = MAX_TRAINING_DIFFERENCE
+
+
+@dataclass(frozen=True)
+class Step:
+    question: str
+    answer: bool
+    finding: str
+
+    def __str__(self) -> str:
+        return f"{self.question} {'Yes' if self.answer else 'No'}: {self.finding}"
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What cross-validation on the training rows says of the best classical model of any family."""
+
+    model: str
+    lead: Lead
+    learned_share: float
+
+    @classmethod
+    def of(
+        cls, task: Task, quantum: Tuned, classical: dict[str, Tuned], constant_guess: Tuned
+    ) -> "Validation":
+        name, best = max(classical.items(), key=lambda item: item[1].score)
+        at_stake = 1 - constant_guess.score
+        share = (best.score - constant_guess.score) / at_stake if at_stake else 0.0
+        return cls(name, Lead.of(task, quantum.losses, best.losses), share)
+
+
+def decide(
+    evidence: Evidence, validation: Validation, rule: DecisionRule, is_fidelity: bool
+) -> tuple[Verdict, list[Step]]:
+    steps = [_geometry(evidence, rule)]
+    if steps[-1].answer:
+        return "no_advantage", [*steps, _dimension(evidence, rule)] if is_fidelity else steps
+    steps.append(_labels(evidence, rule))
+    if steps[-1].answer:
+        # The bounds know only kernels, and a forest may learn what a Gaussian kernel cannot.
+        steps.append(_confirmation(validation))
+        if steps[-1].answer:
+            return "potential_advantage", steps
+    steps.append(_classical_learning(evidence, validation, rule))
+    return "classical_learns" if steps[-1].answer else "hard_for_both", steps
+
+
+def _geometry(evidence: Evidence, rule: DecisionRule) -> Step:
+    question = "Can a classical kernel match the quantum one on any labels?"
+    if (closest := evidence.closest) is None:
+        return Step(question, False, "none fits its functions closely enough to define g.")
+    limit = rule.small_difference * sqrt(evidence.n_rows)
+    finding = f"the geometric difference g is {closest.g:.2f}, and up to {limit:.2f} is small."
+    return Step(question, closest.g <= limit, finding)
+
+
+def _dimension(evidence: Evidence, rule: DecisionRule) -> Step:
+    d, limit = evidence.effective_dimension, rule.small_dimension * evidence.n_rows
+    finding = f"the effective dimension d is {d:.1f}, and up to {limit:.1f} is small"
+    finding += "." if d <= limit else ", so the fidelity kernel itself may generalise badly."
+    return Step("Can a classical model learn any quantum one on this map?", d <= limit, finding)
+
+
+def _labels(evidence: Evidence, rule: DecisionRule) -> Step:
+    quantum, classical = evidence.quantum.bound, evidence.classical.bound
+    return Step(
+        "Do these labels favour the quantum kernel?",
+        quantum <= classical - rule.bound_margin,
+        f"its error bound is {quantum:.2f} and the classical one {classical:.2f}; it must be "
+        f"lower by {rule.bound_margin:g}.",
+    )
+
+
+def _confirmation(validation: Validation) -> Step:
+    return Step(
+        "Does it beat the best classical model in cross-validation?",
+        validation.lead.outcome == "quantum",
+        f"its lead over {validation.model} is {validation.lead}.",
+    )
+
+
+def _classical_learning(evidence: Evidence, validation: Validation, rule: DecisionRule) -> Step:
+    bound, share = evidence.classical.bound, validation.learned_share
+    return Step(
+        "Does a classical model learn these labels?",
+        bound <= rule.small_bound or share >= rule.learned_share,
+        f"the classical bound is {bound:.2f} (up to {rule.small_bound:g} would do), and "
+        f"{validation.model} avoids {max(share, 0):.0%} of a constant guess's loss "
+        f"({rule.learned_share:.0%} would do).",
+    )

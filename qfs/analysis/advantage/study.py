@@ -1,0 +1,137 @@
+"""The study from end to end: choose on training rows, measure, decide, and only then test."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from qfs.analysis.advantage import quantum
+from qfs.analysis.advantage.classical import classical_views, constant_guess, tuned_families
+from qfs.analysis.advantage.contest import Contest
+from qfs.analysis.advantage.evidence import Evidence
+from qfs.analysis.advantage.grid import Grid
+from qfs.analysis.advantage.result import Advantage
+from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS, Task, divide
+from qfs.analysis.advantage.rule import DecisionRule, Validation, decide
+from qfs.analysis.advantage.screening import choices, screen
+from qfs.core.memory import require_memory
+from qfs.datasets.arguments import checked
+from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
+from qfs.execution import Executor
+from qfs.kernels import Kernel
+from qfs.kernels.fidelity import FidelityKernel
+
+DEFAULT_MAX_ROWS = 600
+MAX_ROWS = 10_000
+MATRICES_HELD = 50
+
+
+@checked
+def advantage(
+    X: Any,
+    y: Any,
+    kernel: Kernel | None = None,
+    *,
+    backend: BackendSetting = None,
+    bandwidth: Bandwidth = "auto",
+    n_qubits: QubitCount = "auto",
+    task: Task | None = None,
+    X_test: Any = None,
+    y_test: Any = None,
+    test_size: Annotated[float, Field(ge=0.01, le=0.99)] = 0.25,
+    max_rows: Annotated[int, Field(ge=MIN_TRAINING_ROWS, le=MAX_ROWS)] = DEFAULT_MAX_ROWS,
+    grid: Grid | None = None,
+    rule: DecisionRule | None = None,
+    random_state: RandomState = 0,
+) -> Advantage:
+    """Could a quantum kernel win on this data? Most often the answer is no.
+
+    Kernels and bandwidths are chosen on the built-in engine. ``backend`` then measures the chosen
+    kernel, at no more than the cost of fitting a ``QSVC`` and predicting the test rows.
+
+    Parameters
+    ----------
+    X, y : array-like
+    kernel : Kernel, name or mapping, optional
+        None screens the built-in maps, each under the fidelity and the projected kernel.
+    backend, bandwidth, n_qubits
+        As for ``QSVC``.
+    task : "classification" or "regression", optional
+        By default fractions, or more than 20 different numbers, in y mean regression.
+    X_test, y_test : array-like, optional
+        Test rows, in place of holding out ``test_size`` of X.
+    max_rows : int
+        More training rows than this are sampled, with a note. Time grows with its cube.
+    grid : "quick", "full", mapping or Grid, optional
+    rule : mapping or DecisionRule, optional
+    random_state : int
+        Seeds the split, the folds, the classical models and the shots.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> advantage(X, y, kernel="fidelity", grid={"trees": [], "widths": []}).contest.outcome
+    'tie'
+    """
+    grid, rule = grid or Grid(), rule or DecisionRule()
+    seed = random_state
+    if not isinstance(seed, int):
+        seed = int(np.random.default_rng(seed).integers(2**31))
+    training, test, notes = divide(
+        *(X, y, X_test, y_test),
+        task=task,
+        test_size=test_size,
+        max_rows=max_rows,
+        n_folds=grid.folds,
+        seed=seed,
+    )
+    n_rows = len(training.y)
+    require_memory(8 * MATRICES_HELD * n_rows**2, f"A study of {n_rows:,} rows", "Lower max_rows.")
+    executor = Executor(backend, seed)
+
+    options = choices(training.X, kernel, bandwidth, n_qubits, grid, executor)
+    finalists, screened = screen(options, training, grid, tune_gamma=kernel is None)
+    if not executor.is_exact or executor.capabilities.remote:
+        finalists = finalists[:1]  # the runner-up is not worth its shots
+    executor.check_affordable(
+        phase for each in finalists for phase in quantum.phases(each, training.X, test.X, executor)
+    )
+    measured = [quantum.measure(each, training, grid, executor) for each in finalists]
+    best, choice = measured[0], finalists[0]
+
+    views = classical_views(training.X, choice.kernel.feature_map, choice.preparation)
+    classical, guess = tuned_families(training, views, grid, seed), constant_guess(training)
+    evidence = Evidence.of(best.gram.values, training, views, rule.max_training_difference)
+    validation = Validation.of(training.task, best.tuned, classical, guess)
+    verdict, steps = decide(evidence, validation, rule, isinstance(choice.kernel, FidelityKernel))
+
+    entrants = {each.choice.name: each.tuned for each in measured}
+    contest = Contest.hold(entrants, classical, guess, training, test)
+    model = choice.estimator(training, best.tuned.candidate.settings["C"])
+    return Advantage(
+        verdict=verdict,
+        steps=steps,
+        evidence=evidence,
+        contest=contest,
+        model=model.set_params(backend=backend, random_state=seed),
+        choice=choice,
+        screened=screened,
+        rule=rule,
+        usage=executor.usage,
+        notes=[*notes, *best.gram.notes, *_noise_notes(best, evidence, executor)],
+        training=training,
+    )
+
+
+def _noise_notes(best: quantum.Measured, evidence: Evidence, executor: Executor) -> list[str]:
+    if executor.is_exact:
+        return []
+    notes = ["Noise in a measured kernel can raise g and d without making the kernel any better."]
+    variances = best.gram.variances
+    if variances is not None and variances.mean() > evidence.concentration.variance / 2:
+        notes.append(
+            "Shot noise is larger than the differences between the kernel's entries. Use more "
+            "shots, or a smaller bandwidth."
+        )
+    return notes

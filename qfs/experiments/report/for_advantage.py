@@ -1,0 +1,219 @@
+"""The report of an advantage study, and the files that it leaves."""
+
+import json
+import os
+from contextlib import suppress
+from math import isfinite, sqrt
+from pathlib import Path
+from typing import Any
+
+import yaml
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+import qfs.datasets
+from qfs.analysis.advantage import Advantage
+from qfs.analysis.advantage.contest import Contest
+from qfs.analysis.advantage.evidence import Fit
+from qfs.core import registry
+from qfs.core.component import to_plain
+from qfs.experiments import plots
+from qfs.experiments.config import backend_block
+from qfs.experiments.experiment import Experiment
+from qfs.experiments.report import sections
+from qfs.experiments.report.page import Figure, Section, Tile, draw, render_page
+from qfs.experiments.run import describe_backend, describe_split
+from qfs.experiments.scoring import metric_name
+
+WINNER = "winner.yaml"
+SHOWN_KERNELS = 10
+_TUNED = ("kernel", "C", "alpha", "scale_target", "bandwidth", "n_qubits")
+_OUTCOMES = {"quantum": "quantum ahead", "classical": "quantum behind", "tie": "tie"}
+
+
+def study_notes(experiment: Experiment, result: Advantage) -> list[str]:
+    notes = list(result.notes)
+    if experiment.config.data.dataset and f"make_{experiment.name}" in qfs.datasets.__all__:
+        notes.append("These labels are built to favour a quantum kernel, unlike natural data.")
+    return notes
+
+
+def describe_study(experiment: Experiment, result: Advantage) -> dict[str, Any]:
+    return {
+        **describe_split(experiment.split),
+        **result.to_dict(),
+        "backend": experiment.config.all_backends[0].label,
+        "seed": experiment.config.seed,
+        "notes": [*experiment.split.notes, *study_notes(experiment, result)],
+    }
+
+
+def winner_config(experiment: Experiment, result: Advantage, home: Path) -> dict[str, Any]:
+    """The chosen model on the same data and split, for a config file in the folder ``home``."""
+    config = experiment.config
+    data = config.data.model_dump(mode="json", exclude_defaults=True)
+    for key in data.keys() & {"path", "test"}:
+        data[key] = str(Path(data[key]).resolve())
+        with suppress(ValueError):  # on Windows, no relative path leads to another drive
+            data[key] = os.path.relpath(data[key], home.resolve())
+    settings = result.model.get_params(deep=False)
+    model = {"type": registry.name_of("estimator", type(result.model))}
+    model |= {key: to_plain(settings[key]) for key in _TUNED if key in settings}
+    backend = backend_block(config.all_backends[:1])
+    return {"data": data, "model": model, **backend, "seed": config.seed}
+
+
+def save_study(
+    experiment: Experiment, result: Advantage, flags: str, folder: Path, home: Path
+) -> None:
+    """Write into ``folder`` the files that will end up in ``home``."""
+    config = winner_config(experiment, result, home)
+    files = {
+        WINNER: yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+        "results.json": json.dumps(describe_study(experiment, result), indent=2) + "\n",
+        "report.html": advantage_report(experiment, result, flags),
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def contest_table(contest: Contest) -> list[list[str]]:
+    table = [["Model", "Validation", "Test", "Quantum lead (95% interval)", "Outcome"]]
+    for entry in (*contest.quantum, *contest.classical, contest.constant_guess):
+        lead = [str(entry.lead), _OUTCOMES[entry.lead.outcome]]
+        if entry in contest.quantum:
+            lead = ["", "chosen" if entry is contest.quantum[0] else "runner-up"]
+        table.append([entry.name, f"{entry.validation_score:.3f}", f"{entry.score:.3f}", *lead])
+    return table
+
+
+def describe_settings(settings: dict[str, Any]) -> str:
+    """
+    >>> describe_settings({"qubits": 4, "bandwidth": None, "gamma_scale": 0.25})
+    'qubits 4, bandwidth none, gamma_scale 0.25'
+    """
+    return ", ".join(
+        f"{key} {value:g}" if isinstance(value, float) else f"{key} {value or 'none'}"
+        for key, value in settings.items()
+    )
+
+
+def advantage_report(experiment: Experiment, result: Advantage, flags: str = "") -> str:
+    """``flags`` are those that the command needs, besides the config, to repeat the study."""
+    split, contest, g = experiment.split, result.contest, result.geometric_difference
+    metric, backend = metric_name(split.task), experiment.config.all_backends[0]
+    tiles = [
+        Tile("Verdict", result.verdict.replace("_", " ").capitalize(), describe_backend(backend)),
+        Tile(
+            "Geometric difference",
+            "undefined" if g is None else f"{g:.2f}",
+            f"beside √N = {sqrt(result.evidence.n_rows):.1f}",
+        ),
+        Tile(f"{metric}, quantum", f"{result.quantum_score:.3f}", contest.quantum[0].name),
+        Tile(f"{metric}, classical", f"{result.classical_score:.3f}", contest.classical[0].name),
+    ]
+    return render_page(
+        f"Could a quantum kernel win on {experiment.name}?",
+        sections.data_summary(split),
+        tiles,
+        [
+            Section("What to do next", result.advice),
+            Section(
+                "Decision path",
+                f"For {result.choice.name}, from {result.evidence.n_rows:,} training rows.",
+                items=[str(step) for step in result.steps],
+            ),
+            _contest_section(contest, metric),
+            _geometry_section(result),
+            _screening_section(result),
+            sections.data_section(split, [*split.notes, *study_notes(experiment, result)]),
+            sections.repeat_section(experiment.config.shareable(), f"advantage {flags}".strip()),
+        ],
+    )
+
+
+def _contest_section(contest: Contest, metric: str) -> Section:
+    def plot(ax: Axes) -> None:
+        leads = {each.name: each.lead for each in contest.classical}
+        plots.plot_scores(
+            {name: (lead.value, lead.low, lead.high) for name, lead in leads.items()},
+            f"{metric} of {contest.quantum[0].name} minus this model's",
+            ax,
+        )
+        ax.axvline(0, color="#222222", linewidth=0.8)
+
+    entries = [*contest.quantum, *contest.classical]
+    return Section(
+        "Contest",
+        f"{contest.summary()} Every model was tuned on the same folds of the training rows.",
+        table=contest_table(contest),
+        facts={entry.name: describe_settings(entry.settings) for entry in entries},
+        figures=[draw("Quantum lead", "An interval that crosses zero is a tie.", plot, (7, 2.6))],
+    )
+
+
+def _describe_fit(fit: Fit) -> str:
+    return f"B = {fit.bound:.2f} with s = {fit.complexity:.3g}, at λ = {fit.regularization:g}"
+
+
+def _geometry_section(result: Advantage) -> Section:
+    evidence = result.evidence
+    closest, plain, spread = evidence.closest, evidence.plain_difference, evidence.concentration
+    shots = spread.shots_to_resolve
+    facts = {
+        "Geometric difference": "undefined: no classical kernel fits the quantum one's functions"
+        if closest is None
+        else f"{closest.g:.2f}, from {closest.kernel} at λ = {closest.regularization:g}",
+        "Without regularising": "infinite" if plain is None else f"{plain:.3g}",
+        "Effective dimension": f"{evidence.effective_dimension:.1f} of {evidence.n_rows:,}",
+        "Quantum error bound": _describe_fit(evidence.quantum),
+        "Classical error bound": (
+            f"{_describe_fit(evidence.classical)}, from {evidence.classical.kernel}"
+        ),
+        "Entries off the diagonal": f"mean {spread.mean:.3g}, variance {spread.variance:.3g}"
+        + (f"; about {max(shots, 1):,.0f} shots tell them apart" if isfinite(shots) else ""),
+    }
+    text = "A large geometric difference is necessary for an advantage, and never sufficient."
+    return Section("Geometry", text, facts=facts, figures=_scaling_figures(result))
+
+
+def _scaling_figures(result: Advantage) -> list[Figure]:
+    if not result.scaling:
+        return []
+    n_rows, rule = result.evidence.n_rows, result.rule
+
+    def figure(title: str, quantity: str, small: float) -> Figure:
+        def plot(ax: Axes) -> None:
+            for colour, kind in zip(plots.COLOURS, ("fidelity", "projected"), strict=False):
+                points = [point for point in result.scaling if point.kernel == kind]
+                values = [getattr(point, quantity) or float("nan") for point in points]
+                ax.plot([point.qubits for point in points], values, "o-", color=colour, label=kind)
+            ax.axhline(small, color="#999999", linestyle="--", linewidth=0.8)
+            ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+            ax.set(xlabel="Qubits", ylabel=title, ylim=(0, 1.1 * ax.get_ylim()[1]))
+            ax.legend(frameon=False)
+
+        caption = "The chosen map, simulated exactly. Below the dashed line is small."
+        return draw(f"{title} against qubits", caption, plot)
+
+    return [
+        figure(
+            "Geometric difference", "geometric_difference", rule.small_difference * sqrt(n_rows)
+        ),
+        figure("Effective dimension", "effective_dimension", rule.small_dimension * n_rows),
+    ]
+
+
+def _screening_section(result: Advantage) -> Section | None:
+    if not result.screened:
+        return None
+    rows = [
+        [each.choice.name, describe_settings(each.choice.settings), f"{each.error:.3f}"]
+        for each in result.screened[:SHOWN_KERNELS]
+    ]
+    return Section(
+        "Quantum kernels tried",
+        f"The best {len(rows)} of {len(result.screened):,}, by the cross-validated squared error "
+        "of a ridge fit to the training rows. A constant guess has 1.",
+        table=[["Kernel", "Settings", "Error"], *rows],
+    )
