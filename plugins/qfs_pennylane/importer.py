@@ -8,7 +8,7 @@ import pennylane as qml
 
 from qfs.circuits import Circuit, Op, Slot, modifiers
 from qfs.circuits.angles import as_angle
-from qfs.circuits.converters import CircuitConverter, rebuilt
+from qfs.circuits.converters import CircuitConverter, rebuilt, shallow
 from qfs.circuits.gates import BARRIER, GATES
 from qfs.circuits.modifiers import PHASE, Step, step
 from qfs.circuits.parameters import Imported
@@ -112,4 +112,4 @@ def _angle(value: Any) -> Any:
     value = np.asarray(value)
     if value.ndim:
         raise InputError("A gate is given an array as its angle. Give it one number, as x[0].")
-    return as_angle(value.item())
+    return shallow(as_angle(value.item()))

@@ -13,10 +13,12 @@ import pennylane as qml
 from qfs import circuits
 from qfs.circuits import Call, Slot
 from qfs.circuits.angles import evaluate
+from qfs.circuits.converters import shallow
 from qfs.circuits.parameters import holds_numbers, starting_values
 from qfs.core.errors import InputError, QfsError
 
 _WIDEST_GUESS = 64
+_CATEGORY_CODES = range(-1, 6)  # The values for which a function is likely to test with ==.
 _FEATURE_NAMES = {"x", "features", "inputs", "data"}
 _WEIGHT_NAMES = {"w", "weights", "params", "theta"}
 
@@ -56,7 +58,7 @@ class TracedFunction:
             tape = self._on_slots(self.n_features)
         size = self.n_features + len(self.values)
         draws = np.random.default_rng(0).uniform(0.1, 0.9, size)
-        for values in (draws, -draws, np.zeros(size), np.ones(size)):
+        for values in (draws, -draws, *(np.full(size, float(code)) for code in _CATEGORY_CODES)):
             parts = np.split(values, [self.n_features])
             with traceable(), np.errstate(all="ignore"):
                 alike = _alike(tape, self._tape(*parts), parts)
@@ -119,7 +121,9 @@ def _flat(operation: Any) -> list[Any]:
 def _alike(symbolic: Any, numeric: Any, parts: list[np.ndarray]) -> bool:
     def numbers(tape: Any) -> np.ndarray:
         values = [value for operation in tape.operations for value in _flat(operation)]
-        return np.array([evaluate(v, lambda s: parts[s.is_weight][s.index]) for v in values])
+        return np.array(
+            [evaluate(shallow(v), lambda s: parts[s.is_weight][s.index]) for v in values]
+        )
 
     outlines = [[(op.name, op.wires) for op in tape.operations] for tape in (symbolic, numeric)]
     expected, found = numbers(symbolic), numbers(numeric)

@@ -3,8 +3,7 @@
 import operator
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from qfs.circuits.angles import FUNCTIONS, Angle, Call, Slot
@@ -75,8 +74,29 @@ def from_sympy(expression: Any, slots: Mapping[str, Slot]) -> Angle:
     if kind == "Abs":
         return Call("sqrt", (parts[0] ** 2,))
     if function in ("add", "mul"):
-        return reduce(lambda left, right: Call(function, (left, right)), parts)
+        return _balanced(function, parts)
     return Call(function, parts)
+
+
+def shallow(angle: Angle) -> Angle:
+    """The angle with its long sums and products regrouped, to stay within limits on nesting."""
+    if not isinstance(angle, Call):
+        return angle
+    function = angle.function
+    if function not in ("add", "mul"):
+        return Call(function, tuple(map(shallow, angle.arguments)))
+    later = []
+    while isinstance(angle, Call) and angle.function == function:
+        angle, last = angle.arguments
+        later.append(last)
+    return _balanced(function, [shallow(part) for part in (angle, *reversed(later))])
+
+
+def _balanced(function: str, parts: Sequence[Angle]) -> Angle:
+    if len(parts) == 1:
+        return parts[0]
+    half = (len(parts) + 1) // 2
+    return Call(function, (_balanced(function, parts[:half]), _balanced(function, parts[half:])))
 
 
 def rebuilt(angle: Angle, symbol: Callable[[Slot], Any], apply: Callable[[str, Any], Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qfs.circuits.angles import Angle
 from qfs.circuits.gates import GATES
-from qfs.circuits.modifiers import DISPUTED_PHASE, PHASE, Step, step
+from qfs.circuits.modifiers import DISPUTED_PHASE, PHASE, Step, invert, step
 
 
 class Definition(NamedTuple):
@@ -25,6 +25,12 @@ def _neutral(name: str) -> Definition:
     return Definition(n_qubits, GATES[base].n_angles, lambda q, a: [step(name, q, *a)])
 
 
+def _relative_phase_toffoli(qubits: Sequence[int], angles: Sequence[Angle]) -> list[Step]:
+    a, b, c = qubits
+    turn = [step("h", [c]), step("t", [c]), step("cx", [b, c]), step("tdg", [c])]
+    return [*turn, step("cx", [a, c]), *invert(turn)]
+
+
 _RENAMED = {
     **{"CX": "cx", "cnot": "cx", "ccnot": "ccx", "c3x": "cccx", "c4x": "ccccx", "i": "id"},
     **{"phase": "p", "u1": "p", "phaseshift": "p", "cphase": "cp", "cu1": "cp", "cu3": "cu"},
@@ -39,6 +45,7 @@ LIBRARY: dict[str, Definition] = {
     **dict.fromkeys(["U", "u", "u3"], _GENERAL),
     "u2": Definition(1, 2, lambda q, a: _GENERAL.steps(q, [pi / 2, *a])),
     "cu": Definition(2, 4, lambda q, a: [step("p", q[:1], a[3]), step("cu", q, *a[:3])]),
+    "rccx": Definition(3, 0, _relative_phase_toffoli),
     "gphase": Definition(0, 1, lambda q, a: [step(PHASE, (), *a)]),
 }
 
