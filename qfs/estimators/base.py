@@ -91,7 +91,7 @@ class Estimator(BaseEstimator, ABC):
 
     @classmethod
     def settings_schema(cls) -> type[Settings]:
-        return _schema_of(cls)
+        return schema_of(cls)
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
@@ -134,7 +134,7 @@ class Estimator(BaseEstimator, ABC):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         state = _check_random_state(self.random_state)
-        self.seed_ = state if state is None or isinstance(state, int) else _drawn_seed(state)
+        self.seed_ = state if state is None or isinstance(state, int) else drawn_seed(state)
         self.usage_ = Usage()
         self.notes_: list[str] = []
         return self._executor()
@@ -179,12 +179,12 @@ class Estimator(BaseEstimator, ABC):
         return self
 
 
-def _drawn_seed(state: np.random.RandomState | np.random.Generator) -> int:
+def drawn_seed(state: np.random.RandomState | np.random.Generator) -> int:
     return int.from_bytes(state.bytes(4)) >> 1
 
 
 @cache
-def _schema_of(estimator: type[Estimator]) -> type[Settings]:
+def schema_of(estimator: type[Any]) -> type[Settings]:
     hints = get_type_hints(estimator.__init__, include_extras=True)
     fields: dict[str, Any] = {
         name: (

@@ -22,7 +22,7 @@ def load(path: str | os.PathLike[str], backend: BackendLike = None) -> Estimator
     content = read_archive(path, "model")
     with damage_reported(path, "model"):
         settings = dict(content["settings"])
-        settings["backend"] = _local(settings["backend"]) if backend is None else backend
+        settings["backend"] = local_backend(settings["backend"]) if backend is None else backend
         model: Estimator = registry.lookup("estimator", content["type"])(**settings)
         checked = model.checked_settings()
         for name in model.default_parts().keys() - {"backend"}:
@@ -33,7 +33,7 @@ def load(path: str | os.PathLike[str], backend: BackendLike = None) -> Estimator
     return model
 
 
-def _local(saved: dict[str, Any]) -> dict[str, Any] | None:
+def local_backend(saved: dict[str, Any]) -> dict[str, Any] | None:
     names = [name for name in (saved["name"], saved.get("noise")) if isinstance(name, str)]
     for name in filter(_may_be_remote, names):
         warnings.warn(

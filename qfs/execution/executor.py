@@ -36,12 +36,17 @@ Calibrate = Callable[[list[AnyBatch]], Sequence[Result] | None]
 
 @dataclass
 class Usage:
-    """The work done so far. A prepared state counts as one circuit."""
+    """The work done so far. A prepared state counts as one circuit.
+
+    ``mitigation_circuits`` and ``mitigation_shots`` are the part that mitigation added.
+    """
 
     circuits: int = 0
     shots: int = 0
     jobs: int = 0
     seconds: float = 0.0
+    mitigation_circuits: int = 0
+    mitigation_shots: int = 0
 
     def add(self, cost: Cost) -> None:
         self.circuits += cost.circuits
@@ -173,13 +178,17 @@ class Executor:
         if isinstance(self.runner, MeteredRunner):
             self.runner.prepare(self._jobs(batches, work), work)
         run_as_given = partial(self._run_as_given, work=work)
-        expansions = self._expand(batches, run_as_given, work)
+        plain = self._placed(batches, work)
+        expansions = self._mitigated(plain, run_as_given)
         results = combined(expansions, run_as_given(batches_of(expansions)))
         self._finished[work.subject] += 1
-        self.usage.add(self.cost(work.done))
+        self.usage.add(spent := self.cost(work.done))
         self.usage.seconds += time.perf_counter() - started
         if not self.mitigations:
             return results
+        needed = self.cost(job for _, jobs in self._split(batches_of(plain), work) for job in jobs)
+        self.usage.mitigation_circuits += spent.circuits - needed.circuits
+        self.usage.mitigation_shots += spent.shots - needed.shots
         return [stages.clipped(*pair) for pair in zip(results, batches, strict=True)]
 
     def jobs(self, batches: Sequence[AnyBatch]) -> list[Job]:
@@ -202,12 +211,10 @@ class Executor:
 
     def _jobs(self, batches: Sequence[AnyBatch], work: Work) -> list[Job]:
         groups: list[list[AnyBatch]] = []
-        groups.append(batches_of(self._expand(batches, groups.append, work)))
+        groups.append(batches_of(self._mitigated(self._placed(batches, work), groups.append)))
         return [job for group in groups for _, jobs in self._split(group, work) for job in jobs]
 
-    def _expand(
-        self, batches: Sequence[AnyBatch], calibrate: Calibrate, work: Work
-    ) -> list[Expansion]:
+    def _placed(self, batches: Sequence[AnyBatch], work: Work) -> list[Expansion]:
         expansions = []
         for position, batch in enumerate(batches):
             stages.check_width(batch.circuit.n_qubits, self.backend)
@@ -219,6 +226,9 @@ class Executor:
             direct = not self.mitigations and stages.answers_directly(batch, self.capabilities)
             copies = work.spread(batch)
             expansions.append(copies if direct else copies.then(stages.in_z_basis))
+        return expansions
+
+    def _mitigated(self, expansions: list[Expansion], calibrate: Calibrate) -> list[Expansion]:
         for mitigation in self.mitigations:
             expansions = self._mitigate(expansions, mitigation, calibrate)
         return expansions

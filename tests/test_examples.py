@@ -1,0 +1,25 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SCRIPTS = [
+    script
+    for script in sorted(EXAMPLES.rglob("*.py"))
+    if not script.relative_to(EXAMPLES).parts[0].startswith("qfs-")  # packages of their own
+    and not script.name.startswith("_")
+]
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_the_example_runs_and_reports(script, request, tmp_path, monkeypatch, capsys):
+    if '"shared"' in script.read_text(encoding="utf-8"):
+        request.getfixturevalue("shared_data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.setattr(sys, "argv", [str(script), "--quick"])
+    runpy.run_path(str(script), run_name="__main__")
+    assert capsys.readouterr().out.strip()
