@@ -37,7 +37,7 @@ _EXPORTS = {
     "estimators.variational.ansatz": "Ansatz LayeredAnsatz TreeAnsatz MERAAnsatz ReuploadingAnsatz",
     "estimators.variational.observables": "Observable LocalZ Parity ScaledParity LowRank",
     "estimators.variational.losses": "Loss CrossEntropy Misclassification Hinge SquaredError",
-    "estimators.variational.optimizers": "Optimizer SPSA Adam SciPy",
+    "estimators.optimizers": "Optimizer SPSA Adam SciPy",
     "estimators.kernel_training": "KernelTraining",
     "estimators.explicit": "ExplicitQSVC",
     "kernels.gaussian_process": "GaussianProcessKernel",

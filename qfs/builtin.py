@@ -100,7 +100,7 @@ def qfs_loss_functions() -> Offer:
 @hookimpl
 def qfs_optimizers() -> Offer:
     return _lazy(
-        "estimators.variational",
+        "estimators",
         spsa="optimizers:SPSA",
         adam="optimizers:Adam",
         scipy="optimizers:SciPy",

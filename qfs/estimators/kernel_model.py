@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from qfs.core.progress import track
 from qfs.estimators.base import Estimator
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
+from qfs.estimators.kernel_training import KernelTrainer
 from qfs.estimators.nystroem import whitening
 from qfs.estimators.preparation import Preparation, preparations
 from qfs.execution import Executor, Phase
@@ -44,6 +46,7 @@ class Problem:
     X: np.ndarray  # prepared
     landmarks: np.ndarray | None
     executor: Executor
+    trainer: KernelTrainer | None
 
 
 class KernelModel(Estimator):
@@ -76,6 +79,7 @@ class KernelModel(Estimator):
         *Estimator.saved_attributes,
         "bandwidth_scores_",
         "n_qubits_",
+        "loss_curve_",
         "negative_eigenvalues_",
         "support_",
         "support_rows_",
@@ -107,6 +111,9 @@ class KernelModel(Estimator):
     def _finish(self, problem: Problem, gram_of: Any) -> None:
         """Anything further to learn. ``gram_of(rows)`` gives a part of the training matrix."""
 
+    def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
+        """Keep what is wanted of the training rows' outputs, and of each output's norm."""
+
     @property
     def bandwidth_(self) -> float | None:
         return self.preparation_.bandwidth
@@ -118,6 +125,9 @@ class KernelModel(Estimator):
         """Learn from rows X and targets y. Rows of weight 0 cost no circuits."""
         problem = self._pose(X, y, sample_weight)
         problem.executor.check_affordable(_fit_phases(problem))
+        if problem.trainer is not None:
+            kernel, self.loss_curve_ = problem.trainer.train()
+            problem = replace(problem, kernel=kernel)
         basis = np.arange(len(problem.X)) if problem.landmarks is None else problem.landmarks
         measured = training_matrix(problem.kernel, problem.X[basis], problem.executor)
         self.kernel_, self.gram_ = measured.kernel.__sklearn_clone__(), measured.gram
@@ -155,7 +165,14 @@ class KernelModel(Estimator):
         self.bandwidth_scores_: dict[float | None, float] = {}
         self.preparation_ = self._best_of(candidates, kernel, data, settings)
         self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
-        return Problem(settings, data, kernel, self.preparation_(data.X), landmarks, executor)
+        X, trainer = self.preparation_(data.X), None
+        if settings.train_kernel is not None:
+            solve = partial(self._solve, settings=settings)  # functools
+            prepared = replace(data, X=X)
+            trainer = KernelTrainer(
+                settings.train_kernel, kernel, prepared, solve, executor, self.seed_
+            )
+        return Problem(settings, data, kernel, X, landmarks, executor, trainer)
 
     def _best_of(
         self, candidates: list[Preparation], kernel: Kernel, data: TrainingData, settings: Any
@@ -213,6 +230,8 @@ class KernelModel(Estimator):
                     f"{found.min():.3g}, and was repaired ({repair.method})."
                 )
         coefficients, intercept = self._solve(K, data.y, data.weights, settings)
+        outputs = K @ coefficients
+        self._record(data.y, outputs + intercept, np.vecdot(coefficients, outputs, axis=0))
         self._finish(problem, lambda rows: K[np.ix_(rows, rows)])
         if repair is not None and settings.project_test:
             coefficients = repair.project(coefficients.T).T  # the projection is symmetric
@@ -227,6 +246,7 @@ class KernelModel(Estimator):
         for rows, block in self._kernel_blocks(problem.X[others], landmarks, problem.executor):
             features[others[rows]] = block.values @ transform
         weights, intercept = self._solve_linear(features, data.y, data.weights, problem.settings)
+        self._record(data.y, features @ weights + intercept, np.sum(weights**2, axis=0))
         self._finish(problem, lambda rows: features[rows] @ features[rows].T)
         return transform @ weights, intercept
 
@@ -302,6 +322,8 @@ def _block_phases(
 
 def _fit_phases(problem: Problem) -> Iterator[Phase]:
     kernel, X, landmarks = problem.kernel, problem.X, problem.landmarks
+    if problem.trainer is not None:
+        yield from problem.trainer.phases()
     yield from _phases(
         "fit", kernel, X if landmarks is None else X[landmarks], None, problem.executor
     )

@@ -12,8 +12,11 @@ from sklearn.svm import SVC
 from qfs.core.memory import require_memory
 from qfs.estimators import voting
 from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
+from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
 from qfs.estimators.folds import folds, sample_rows
+from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
 from qfs.estimators.kernel_model import KernelModel, Problem, Solution
+from qfs.estimators.kernel_training import KernelTrainingSetting
 from qfs.estimators.nystroem import fit_within_bounds
 from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
@@ -49,6 +52,8 @@ class QSVC(ClassifierMixin, KernelModel):
     project_test : bool
         Change test rows' kernel values as the repair changed the training matrix. Prediction
         then needs every training row, not just the support vectors.
+    train_kernel : "alignment", "svm_dual", mapping or KernelTraining, optional
+        First fit the feature map's weights. ``kernel_`` holds them, ``loss_curve_`` the progress.
     random_state : int, optional
         Seeds the shots, the inner folds and the choice of landmarks.
 
@@ -64,6 +69,7 @@ class QSVC(ClassifierMixin, KernelModel):
         *KernelModel.saved_attributes,
         "classes_",
         "sharpness_",
+        "margins_",
     )
 
     def __init__(
@@ -78,6 +84,7 @@ class QSVC(ClassifierMixin, KernelModel):
         n_landmarks: PositiveInt | None = None,
         psd_repair: RepairMethod | None = "clip",
         project_test: bool = False,
+        train_kernel: KernelTrainingSetting = None,
         random_state: RandomState = None,
     ) -> None:
         self._keep(locals())
@@ -99,6 +106,26 @@ class QSVC(ClassifierMixin, KernelModel):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated by cross-validation on the training matrix, which took no more circuits."""
         return voting.probabilities(self._outputs(X), self.sharpness_)
+
+    def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
+        """Labels from about ``shots`` shots a row, and which of them shot noise leaves certain.
+
+        The shots go to the support vectors by the size of their dual coefficients.
+        """
+        return certified_by_kernel(self, X, shots, confidence)
+
+    def observable(self, classes: tuple[Any, Any] | None = None) -> KernelObservable:
+        """The H whose mean is the margin, less the intercept. Of many classes, name two."""
+        return kernel_observable(self, classes)
+
+    def to_explicit(self) -> "QSVC":
+        """An ``ExplicitQSVC`` with the same outputs, at one circuit for each pair of classes."""
+        from qfs.estimators.explicit import ExplicitQSVC
+
+        return ExplicitQSVC.of(self)
+
+    def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
+        self.margins_ = margin_table(y, lambda pair, rows: outputs[rows, pair], squared_norms)
 
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any) -> Solution:
         pairs = _class_pairs(y, len(y))

@@ -12,6 +12,7 @@ from sklearn.svm import SVR
 
 from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
 from qfs.estimators.kernel_model import KernelModel, Solution
+from qfs.estimators.kernel_training import KernelTrainingSetting
 from qfs.estimators.nystroem import fit_within_bounds
 from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
@@ -76,6 +77,7 @@ class QSVR(_KernelRegressor):
         n_landmarks: PositiveInt | None = None,
         psd_repair: RepairMethod | None = "clip",
         project_test: bool = False,
+        train_kernel: KernelTrainingSetting = None,
         random_state: RandomState = None,
     ) -> None:
         self._keep(locals())
@@ -117,6 +119,7 @@ class QKernelRidge(_KernelRegressor):
         n_landmarks: PositiveInt | None = None,
         psd_repair: RepairMethod | None = "clip",
         project_test: bool = False,
+        train_kernel: KernelTrainingSetting = None,
         random_state: RandomState = None,
     ) -> None:
         self._keep(locals())

@@ -1,0 +1,260 @@
+"""The bounds of a fitted classifier."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from qfs.analysis.learning_bounds import formulas
+from qfs.core.errors import InputError, TooLargeError, UnsupportedError
+from qfs.estimators.hyperplanes import observable_of_pair, pair_number
+from qfs.estimators.qsvc import QSVC
+from qfs.estimators.variational import VQC
+from qfs.execution import BackendSettings
+from qfs.kernels.fidelity import FidelityKernel
+from qfs.kernels.projected import ProjectedKernel
+
+MAX_SIMULATED_QUBITS = 16
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The raw ``value``, never clipped, or None and the ``reason`` that there is none.
+
+    A vacuous bound promises nothing: a risk of 1 or more, a dimension that the training rows do
+    not outnumber, a lower bound of 0, or no value at all.
+    """
+
+    value: float | None
+    vacuous: bool
+    reason: str = ""
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"not applicable: {self.reason}"
+        return f"{self.value:,.4g}{' (vacuous)' * self.vacuous}"
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Of the classifier between two ``classes``. ``dataclasses.asdict`` gives plain values.
+
+    Attributes
+    ----------
+    norm, rank
+        Of the observable H. The rank is None where H is too large to examine.
+    margin, geometric_margin : float
+        The least y (f - d) of a training row, negative if one is wrong, and that over the norm.
+    gamma : float
+        The margin at which the bounds are taken: ``margin`` if it is positive, else 1.
+    support_vc_dimension : Bound
+        One more than the support vectors. It depends on the data, so it is only a diagnostic.
+    margin_vc_dimension : Bound
+        It takes future rows to respect the margin too, and so is not used in ``vc_risk``.
+    rank_fat_upper, rank_fat_lower : Bound
+        The fat-shattering bounds from H's rank and its largest and smallest eigenvalue.
+    vc_risk, margin_risk : Bound
+        On the chance of a wrong label for a new row.
+    circuits, shots_per_circuit : int
+        To get one row's f within ``error``, with each circuit held to its own share of that.
+    shots : int
+        The total for that row if the shots go where they count, as in ``predict_certified``.
+    matrix_shots : int or None
+        For each entry of the training matrix, so that its expected Frobenius error is ``error``.
+    label_queries : int
+        Labels under different thresholds that would give f as closely.
+    """
+
+    classes: tuple[Any, Any]
+    n_qubits: int
+    n_rows: int
+    training_error: float
+    norm: float
+    rank: int | None
+    margin: float
+    geometric_margin: float
+    gamma: float
+    confidence: float
+    vc_dimension: Bound
+    support_vc_dimension: Bound
+    margin_vc_dimension: Bound
+    fat_upper: Bound
+    fat_lower: Bound
+    rank_fat_upper: Bound
+    rank_fat_lower: Bound
+    vc_risk: Bound
+    margin_risk: Bound
+    error: float
+    circuits: int | None
+    shots_per_circuit: int | None
+    shots: int | None
+    matrix_shots: int | None
+    label_queries: int | None
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "notes"}
+        lines = [
+            f"{name:<21}{format(value, {float: '.4g', int: ','}.get(type(value), ''))}"
+            for name, value in values.items()
+            if value is not None
+        ]
+        return "\n".join([*lines, *self.notes])
+
+
+@dataclass
+class _Facts:
+    """What the two kinds of classifier answer differently."""
+
+    linear: bool = True  # f is the mean of an observable
+    rank: int | None = None
+    eigenvalues: np.ndarray | None = None  # without the zeros
+    n_support: int | None = None
+    circuits: int | None = None
+    span: float = 0.0  # of f's estimate from one shot of each circuit
+
+
+def bounds(
+    model: Any, *, error: float = 0.1, confidence: float = 0.95, classes: Any = None
+) -> Bounds:
+    """Margin, norm, capacity, risk and shot counts of a fitted QSVC or VQC. No job is sent.
+
+    At realistic sizes the risk bounds are vacuous, and are flagged so.
+
+    Parameters
+    ----------
+    error : float
+        How closely shots should give f, in its own units. A label is certain beyond that.
+    confidence : float
+        Of the risk bounds and the shot counts.
+    classes : two labels, optional
+        Of more than two classes, by default those with the smallest geometric margin.
+
+    Examples
+    --------
+    >>> from qfs.datasets import make_havlicek
+    >>> model = QSVC(C=1000, bandwidth=None).fit(*make_havlicek(40, random_state=0))
+    >>> found = bounds(model)
+    >>> print(found.vc_dimension, found.vc_risk, sep=", ")
+    17, 1.092 (vacuous)
+    """
+    if not isinstance(model, QSVC | VQC):
+        raise InputError(f"bounds takes a fitted QSVC or VQC, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    formulas.shots_needed(error, confidence)  # checks both
+    table = model.margins_
+    geometric = table[:, 2] / np.where(table[:, 3] > 0, table[:, 3], np.inf)
+    pair = int(geometric.argmin()) if classes is None else pair_number(model, classes)
+    codes = list(combinations(range(len(model.classes_)), 2))[pair]
+    n_rows, n_wrong, margin, norm = int(table[pair, 0]), *table[pair, 1:].tolist()
+    facts = _of_kernel(model, pair) if isinstance(model, QSVC) else _of_circuit(model, *codes)
+    n, gamma = model.n_qubits_, margin if margin > 0 else 1.0
+    width = n if facts.linear else math.inf
+
+    def capacity(value: float) -> Bound:
+        return Bound(value, value >= n_rows)
+
+    def lower(size: float) -> Bound:
+        value = formulas.fat_shattering_lower(n, size, gamma)
+        return Bound(value, value < 1) if facts.linear else _without("f is not linear in the state")
+
+    def risk(excess: float | None, dimension: float) -> Bound:
+        if excess is None:
+            return _without(f"{n_rows:,} rows are too few for a dimension of {dimension:,.4g}")
+        return Bound(n_wrong / n_rows + excess, n_wrong / n_rows + excess >= 1)
+
+    rank_upper = rank_lower = _without("the spectrum of H is not known, or is all zeros")
+    if facts.rank and facts.eigenvalues is not None:
+        sizes = math.sqrt(facts.rank) * np.abs(facts.eigenvalues)
+        rank_upper = capacity(formulas.fat_shattering_upper(n, float(sizes.max()), gamma))
+        rank_lower = lower(float(sizes.min()))
+    dimension, fat = (
+        formulas.vc_dimension(width),
+        formulas.fat_shattering_upper(width, norm, gamma / 8),
+    )
+    circuits, span = facts.circuits, facts.span
+    return Bounds(
+        classes=tuple(model.classes_[list(codes)].tolist()),
+        n_qubits=n,
+        n_rows=n_rows,
+        training_error=n_wrong / n_rows,
+        norm=norm,
+        rank=facts.rank,
+        margin=margin,
+        geometric_margin=float(geometric[pair]),
+        gamma=gamma,
+        confidence=confidence,
+        vc_dimension=capacity(dimension),
+        support_vc_dimension=_without("the model has no support vectors")
+        if facts.n_support is None
+        else capacity(facts.n_support + 1),
+        margin_vc_dimension=capacity(formulas.margin_vc_dimension(width, norm, gamma)),
+        fat_upper=capacity(formulas.fat_shattering_upper(width, norm, gamma)),
+        fat_lower=lower(norm),
+        rank_fat_upper=rank_upper,
+        rank_fat_lower=rank_lower,
+        vc_risk=risk(formulas.vc_risk(dimension, n_rows, confidence), dimension),
+        margin_risk=_without(f"{n_wrong:,.0f} training rows are wrong")
+        if n_wrong
+        else risk(formulas.margin_risk(fat, n_rows, confidence), fat),
+        error=error,
+        circuits=circuits,
+        shots_per_circuit=circuits and formulas.shots_needed(error, confidence, circuits, span),
+        shots=circuits and formulas.shots_needed(error, confidence, 1, span),
+        matrix_shots=circuits and facts.n_support and formulas.shots_for_matrix(n_rows, error),
+        label_queries=circuits and formulas.label_queries(span, error),
+        notes=tuple(_caveats(model)),
+    )
+
+
+def _without(reason: str) -> Bound:
+    return Bound(None, True, reason)
+
+
+def _of_kernel(model: QSVC, pair: int) -> _Facts:
+    kernel, alpha = model.kernel_, model.coefficients_[:, pair]
+    if not isinstance(kernel, FidelityKernel | ProjectedKernel):
+        raise UnsupportedError(f"No bounds are known for a {type(kernel).__name__}.")
+    if getattr(model, "train_kernel", None):
+        raise UnsupportedError(_NOT_FIXED + "Fit QSVC(model.kernel_) on other rows, and pass that.")
+    facts = _Facts(isinstance(kernel, FidelityKernel), n_support=int(np.count_nonzero(alpha)))
+    if isinstance(kernel, FidelityKernel):
+        if kernel.test == "inversion":
+            facts.circuits, facts.span = facts.n_support, float(np.abs(alpha).sum())
+        if model.n_qubits_ <= MAX_SIMULATED_QUBITS:
+            with suppress(TooLargeError):
+                observable = observable_of_pair(model, pair)
+                facts.rank, facts.eigenvalues = observable.rank, observable.spectrum
+    return facts
+
+
+def _of_circuit(model: VQC, earlier: int, later: int) -> _Facts:
+    if not model.architecture_.is_hyperplane:
+        raise UnsupportedError(_NOT_FIXED + "Use a map without weights, and no re-uploading.")
+    facts = _Facts(circuits=1, span=model.span_between(earlier, later))
+    spectrum = model.architecture_.readout.spectrum(model.coefficients_between(earlier, later))
+    if spectrum is not None:
+        values, repeats = spectrum
+        facts.eigenvalues = values[np.abs(values) > 1e-12 * np.abs(values).max()]
+        facts.rank = len(facts.eigenvalues) * repeats
+    return facts
+
+
+_NOT_FIXED = "The bounds hold for a fixed feature map, but training changed how rows are encoded. "
+
+
+def _caveats(model: Any) -> list[str]:
+    backend, notes = BackendSettings.of(model.backend), []
+    if model.bandwidth_ is not None or model.bandwidth_scores_:
+        notes.append(
+            "The columns' preparation was fitted to the training rows; no bound counts that."
+        )
+    if backend.label != "native" or backend.noise is not None or isinstance(backend.shots, int):
+        notes.append("Margins are as the fit measured them, with any noise of its backend.")
+    if backend.mitigation:
+        notes.append("The shot counts are for unmitigated values. Mitigation needs more.")
+    return notes

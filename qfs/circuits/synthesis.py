@@ -1,0 +1,36 @@
+"""Turns any unitary matrix into gates, by the Shannon decomposition (Shende et al. 2006)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import cossin, schur
+
+from qfs.circuits.circuit import Op, gate
+from qfs.circuits.preparation import multiplexed, multiplexer_rotations
+
+
+def synthesised(unitary: np.ndarray, qubits: Sequence[int]) -> list[Op]:
+    """Equal up to a global phase, with about 3/4 * 4**n CX. The first qubit is most significant."""
+    if len(qubits) == 1:
+        a, b = unitary[:, 0] / np.sqrt(complex(np.linalg.det(unitary)))
+        tilt = 2 * np.arctan2(abs(b), abs(a))
+        return [gate("u", qubits[0], tilt, np.angle(b) - np.angle(a), -np.angle(b) - np.angle(a))]
+    half = len(unitary) // 2
+    after, angles, before = cossin(unitary, p=half, q=half, separate=True)
+    return [
+        *_either(before, qubits),
+        *multiplexed("ry", qubits[1:], qubits[0], multiplexer_rotations(2 * angles)),
+        *_either(after, qubits),
+    ]
+
+
+def _either(blocks: Sequence[np.ndarray], qubits: Sequence[int]) -> list[Op]:
+    """On the other qubits, the first block where the first qubit is 0 and else the second."""
+    triangle, basis = schur(blocks[0] @ blocks[1].conj().T, output="complex")
+    phases = np.angle(np.diag(triangle))
+    entry = np.exp(0.5j * phases)[:, None] * (basis.conj().T @ blocks[1])
+    return [
+        *synthesised(entry, qubits[1:]),
+        *multiplexed("rz", qubits[1:], qubits[0], multiplexer_rotations(-phases)),
+        *synthesised(basis, qubits[1:]),
+    ]

@@ -1,0 +1,113 @@
+"""A fitted classifier as hyperplanes among density matrices, one for each pair of classes.
+
+Pairs run (0, 1), (0, 2), ..., (1, 2), ... and a positive output favours the later class.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from qfs.circuits import Batch, States
+from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.memory import require_memory
+from qfs.execution import Executor
+from qfs.kernels.fidelity import FidelityKernel
+
+
+def check_pairs_fit(n_classes: int, n_rows: int) -> None:
+    require_memory(
+        n_classes * (256 * n_classes + 128 * n_rows),
+        f"Telling {n_classes:,} classes apart",
+        "If the target is a quantity, use a regressor.",
+    )
+
+
+def margin_table(
+    y: np.ndarray, outputs: Callable[[int, np.ndarray], np.ndarray], squared_norms: np.ndarray
+) -> np.ndarray:
+    """For each pair: its training rows, those it gets wrong, the least y (f - d), and |H|.
+
+    ``outputs(pair, rows)`` gives f - d of a pair's classifier on some training rows.
+    """
+    members = [np.flatnonzero(y == code) for code in range(int(y.max()) + 1)]
+    table = []
+    for pair, (earlier, later) in enumerate(combinations(members, 2)):
+        margins = np.concatenate([-outputs(pair, earlier), outputs(pair, later)])
+        table.append((len(margins), np.count_nonzero(margins <= 0), margins.min()))
+    return np.column_stack([table, np.sqrt(np.maximum(squared_norms, 0))])
+
+
+def pair_number(model: Any, classes: Any) -> int:
+    """The position of two of a fitted model's classes among its pairs."""
+    known = model.classes_.tolist()
+    if classes is None and len(known) == 2:
+        return 0
+    given = list(classes) if isinstance(classes, tuple | list | np.ndarray) else []
+    if len(given) != 2 or given[0] == given[1] or not all(label in known for label in given):
+        raise InputError(f"Name two different classes out of {known}, as in classes={known[:2]}.")
+    earlier, later = sorted(map(known.index, given))
+    return list(combinations(range(len(known)), 2)).index((earlier, later))
+
+
+@dataclass(frozen=True, eq=False)
+class KernelObservable:
+    """H, the sum of alpha_i |phi(x_i)><phi(x_i)|, whose mean less ``threshold`` is the margin.
+
+    ``spectrum`` holds the eigenvalues that are not zero, in falling order, and the columns of
+    ``eigenvectors`` their states.
+    """
+
+    spectrum: np.ndarray
+    eigenvectors: np.ndarray = field(repr=False)
+    threshold: float
+
+    @property
+    def norm(self) -> float:
+        """The Frobenius norm."""
+        return float(np.linalg.norm(self.spectrum))
+
+    @property
+    def rank(self) -> int:
+        return len(self.spectrum)
+
+    def matrix(self) -> np.ndarray:
+        require_memory(16 * len(self.eigenvectors) ** 2, "The matrix of H", "Use `eigenvectors`.")
+        return (self.eigenvectors * self.spectrum) @ self.eigenvectors.conj().T
+
+
+def check_fidelity(kernel: Any) -> None:
+    if not isinstance(kernel, FidelityKernel):
+        raise UnsupportedError(
+            f"A model on a {type(kernel).__name__} is not the mean of one observable. Use a "
+            "FidelityKernel."
+        )
+
+
+def kernel_observable(model: Any, classes: Any = None) -> KernelObservable:
+    check_is_fitted(model)
+    check_fidelity(model.kernel_)
+    return observable_of_pair(model, pair_number(model, classes))
+
+
+def observable_of_pair(model: Any, pair: int) -> KernelObservable:
+    """From the exact states of a QSVC's support vectors, simulated on the built-in engine."""
+    needed = np.flatnonzero(model.coefficients_[:, pair])
+    circuit, values = model.kernel_.feature_map.encode(model.support_rows_[needed])
+    require_memory(
+        64 * len(needed) * 2**circuit.n_qubits,
+        f"The observable of {len(needed):,} states on {circuit.n_qubits} qubits",
+        "Use fewer qubits.",
+    )
+    (states,) = Executor().run([Batch(circuit, values, States())])
+    basis, coordinates = np.linalg.qr(states.values.T)
+    alpha = model.coefficients_[needed, pair]
+    spectrum, vectors = np.linalg.eigh((coordinates * alpha) @ coordinates.conj().T)
+    rounding = 16 * np.finfo(float).eps * np.abs(alpha).sum()
+    kept = np.flatnonzero(np.abs(spectrum) > rounding)[::-1]
+    return KernelObservable(
+        spectrum[kept], basis @ vectors[:, kept], -float(model.intercept_[pair])
+    )

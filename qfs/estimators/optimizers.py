@@ -1,0 +1,242 @@
+"""Optimisers. A step of any of them is one call of the backend."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Literal, Protocol
+
+import numpy as np
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.optimize import minimize
+
+from qfs.circuits import AnyBatch
+from qfs.core.component import Component
+from qfs.core.errors import InputError
+from qfs.execution import Phase
+
+_LONGEST_STEP = 5
+
+
+class Objective(Protocol):
+    """A loss of ``n_angles`` circuit weights, followed by any parameters that cost no circuits."""
+
+    @property
+    def n_angles(self) -> int: ...
+
+    def losses(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The loss at each point, and the mean gradient by the parameters after the angles."""
+
+    def gradient(self, point: np.ndarray, step: int) -> tuple[float, np.ndarray]: ...
+
+
+@dataclass
+class Descent:
+    """How far an optimiser has come. ``memory`` is its own, and holds numbers and arrays."""
+
+    point: np.ndarray
+    losses: list[float] = field(default_factory=list)
+    memory: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def step(self) -> int:
+        return len(self.losses)
+
+
+class Finished(Exception):
+    """Ends an optimiser's loop from within."""
+
+
+# Takes the new point and the step's loss. It raises Finished after the last step.
+Report = Callable[[np.ndarray, float], None]
+
+
+class Optimizer(Component):
+    """A subclass implements ``descend`` and ``calls``."""
+
+    kind: ClassVar[str] = "optimizer"
+    default_steps: ClassVar[int] = 100
+    takes_minibatches: ClassVar[bool] = True
+
+    @abstractmethod
+    def descend(self, objective: Objective, descent: Descent, seed: int, report: Report) -> None:
+        """Go on from ``descent``, calling ``report`` after every step."""
+
+    @abstractmethod
+    def calls(self, descent: Descent, steps: int) -> list[tuple[int | None, int]]:
+        """For pricing: the points in a call, or None for a gradient, and how many such calls."""
+
+
+def _adam_step(memory: dict[str, Any], gradient: np.ndarray) -> np.ndarray:
+    count = memory["count"] = memory.get("count", 0) + 1
+    mean = memory["mean"] = 0.9 * memory.get("mean", 0.0) + 0.1 * gradient
+    square = memory["square"] = 0.99 * memory.get("square", 0.0) + 0.01 * gradient**2
+    return mean / (1 - 0.9**count) / (np.sqrt(square / (1 - 0.99**count)) + 1e-12)
+
+
+class Adam(Optimizer):
+    """Adam (Kingma and Ba 2015), with the decay rates 0.9 and 0.99."""
+
+    default_steps: ClassVar[int] = 200
+
+    learning_rate: PositiveFloat = 0.1
+
+    def descend(self, objective: Objective, descent: Descent, seed: int, report: Report) -> None:
+        while True:
+            loss, gradient = objective.gradient(descent.point, descent.step)
+            report(descent.point - self.learning_rate * _adam_step(descent.memory, gradient), loss)
+
+    def calls(self, descent: Descent, steps: int) -> list[tuple[int | None, int]]:
+        return [(None, steps)]
+
+
+class SPSA(Optimizer):
+    """Spall's method: the loss at two points a step, however many angles there are.
+
+    Parameters that cost no circuits follow their exact gradient instead, by Adam.
+
+    Parameters
+    ----------
+    perturbation : float
+        c in c / (k + 1)**0.101, the distance of step k's points along every angle.
+    first_step : float
+        About how far the first step moves each angle. It fixes a in a / (k + 1 + A)**0.602.
+    stability : float
+        That A.
+    trials : int
+        The estimates of the gradient from which a is set.
+    learning_rate : float
+        Of the other parameters.
+    """
+
+    default_steps: ClassVar[int] = 250
+
+    perturbation: PositiveFloat = 0.2
+    first_step: PositiveFloat = 0.2
+    stability: NonNegativeFloat = 25.0
+    trials: Annotated[PositiveInt, Field(le=1000)] = 25
+    learning_rate: PositiveFloat = 0.05
+
+    def descend(self, objective: Objective, descent: Descent, seed: int, report: Report) -> None:
+        n, memory = objective.n_angles, descent.memory
+
+        def signs(count: int, purpose: int) -> np.ndarray:
+            rng = np.random.default_rng([seed, descent.step, purpose])
+            return 2.0 * rng.integers(2, size=(count, n)) - 1
+
+        if "slope" not in memory:
+            slopes, _, _ = _probe(objective, descent, signs(self.trials, 1), self.perturbation)
+            memory["slope"] = float(np.abs(slopes).mean())
+        while True:
+            k, direction = memory.get("count", 0), signs(1, 0)
+            distance = self.perturbation / (k + 1) ** 0.101
+            (slope,), loss, others = _probe(objective, descent, direction, distance)
+            decay = ((1 + self.stability) / (k + 1 + self.stability)) ** 0.602
+            # A start on a plateau sets too high a gain, so no step may be far above the usual.
+            length = np.clip(slope / max(memory["slope"], 1e-9), -_LONGEST_STEP, _LONGEST_STEP)
+            angles = self.first_step * decay * length * direction[0]
+            move = np.concatenate([angles, self.learning_rate * _adam_step(memory, others)])
+            report(descent.point - move, loss)
+
+    def calls(self, descent: Descent, steps: int) -> list[tuple[int | None, int]]:
+        return [(2 * self.trials, int("slope" not in descent.memory)), (2, steps)]
+
+
+def _probe(
+    objective: Objective, descent: Descent, directions: np.ndarray, distance: float
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The slope along each direction, the mean loss, and the gradient by the other parameters."""
+    shifts = np.zeros((len(directions), len(descent.point)))
+    shifts[:, : objective.n_angles] = distance * directions
+    losses, others = objective.losses(descent.point + np.vstack([shifts, -shifts]), descent.step)
+    ahead, behind = losses.reshape(2, -1)
+    return (ahead - behind) / (2 * distance), float(losses.mean()), others
+
+
+Method = Annotated[
+    Literal["l-bfgs-b", "bfgs", "cg", "slsqp", "cobyla", "cobyqa", "nelder-mead", "powell"],
+    BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name),
+]
+
+
+class SciPy(Optimizer):
+    """``scipy.optimize.minimize``. A step is one evaluation, and reports the best loss so far."""
+
+    takes_minibatches: ClassVar[bool] = False
+
+    method: Method = "l-bfgs-b"
+
+    @property
+    def uses_gradients(self) -> bool:
+        return self.method in ("l-bfgs-b", "bfgs", "cg", "slsqp")
+
+    def descend(self, objective: Objective, descent: Descent, seed: int, report: Report) -> None:
+        best = np.inf, descent.point
+
+        def evaluate(point: np.ndarray) -> Any:
+            nonlocal best
+            if self.uses_gradients:
+                loss, gradient = objective.gradient(point, descent.step)
+            else:
+                loss = objective.losses(point[None], descent.step)[0][0]
+            if loss < best[0]:
+                best = loss, point.copy()
+            report(best[1], best[0])
+            return (loss, gradient) if self.uses_gradients else loss
+
+        minimize(evaluate, descent.point, method=self.method, jac=self.uses_gradients or None)
+
+    def calls(self, descent: Descent, steps: int) -> list[tuple[int | None, int]]:
+        return [(None if self.uses_gradients else 1, steps)]
+
+
+def suitable(chosen: Optimizer | None, own_gradients: bool, minibatches: bool) -> Optimizer:
+    """The user's optimiser, or the one that suits the backend."""
+    if chosen is None:
+        return (Adam() if minibatches else SciPy()) if own_gradients else SPSA()
+    if minibatches and not chosen.takes_minibatches:
+        raise InputError(
+            f"{type(chosen).__name__} needs the same rows at every step. Use the optimizer 'adam' "
+            "or 'spsa', or a batch_size that holds all rows."
+        )
+    return chosen
+
+
+def descend(
+    optimizer: Optimizer,
+    objective: Objective,
+    descent: Descent,
+    last_step: int,
+    seed: int,
+    after_step: Callable[[], bool | None],
+) -> None:
+    """Descend until ``last_step``, convergence, or ``after_step`` returns True."""
+
+    def report(point: np.ndarray, loss: float) -> None:
+        if not np.isfinite(loss):
+            raise InputError(
+                f"The loss is {loss} at step {descent.step}. Lower the optimizer's step size, or "
+                "rescale the target and the weights."
+            )
+        descent.point = point
+        descent.losses.append(float(loss))
+        if after_step() or descent.step >= last_step:
+            raise Finished
+
+    if descent.step < last_step:
+        with suppress(Finished):
+            optimizer.descend(objective, descent, seed, report)
+
+
+def step_phases(
+    optimizer: Optimizer,
+    descent: Descent,
+    steps: int,
+    for_points: Callable[[int], Sequence[AnyBatch]],
+    for_gradient: Callable[[], Sequence[AnyBatch]],
+) -> Iterator[Phase]:
+    """The most that ``steps`` more steps can run, given the batches of each kind of call."""
+    for points, repeats in optimizer.calls(descent, steps) if steps else ():
+        if repeats:
+            batches = for_gradient() if points is None else for_points(points)
+            yield Phase("fit", batches, repeats, upper_bound=True)

@@ -1,0 +1,144 @@
+"""The trainable circuit that follows the feature map."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from itertools import count
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from qfs.circuits import Circuit, Op, Slot, gate
+from qfs.core.component import Component
+from qfs.core.errors import InputError, TooLargeError
+from qfs.feature_maps.base import MAX_GATES
+from qfs.feature_maps.entanglement import Entanglement, groups
+from qfs.feature_maps.imported import ImportedFeatureMap, Names, import_circuit
+
+Depth = Annotated[int, Field(ge=0, le=1000)]
+
+
+class Layout(NamedTuple):
+    """A whole circuit, the qubits that hold its answer, and any starting values of its weights."""
+
+    circuit: Circuit
+    outputs: tuple[int, ...]
+    start: tuple[float, ...] | None = None
+
+
+class Ansatz(Component):
+    """A subclass implements ``after``."""
+
+    kind: ClassVar[str] = "ansatz_circuit"
+
+    @abstractmethod
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+        """``encoding`` and then this ansatz, whose weights are numbered after the encoding's.
+
+        An ansatz that gathers its answer on a few qubits keeps at least ``n_outputs`` of them.
+        """
+
+    @staticmethod
+    def from_circuit(circuit: Any, features: Any = (), weights: Any = None) -> "ImportedAnsatz":
+        """Your own circuit, in any form that ``FeatureMap.from_circuit`` takes.
+
+        Every parameter is a weight, unless ``features`` names some that read the row again.
+        """
+        found = import_circuit(circuit, features, weights)
+        return ImportedAnsatz(**found.model_dump(exclude={"seed"}))
+
+
+def _new_weights(encoding: Circuit) -> Iterator[Slot]:
+    return (Slot(index, is_weight=True) for index in count(encoding.n_weights))
+
+
+class LayeredAnsatz(Ansatz):
+    """RY and RZ on every qubit, then ``depth`` times CZ on each edge and those rotations again.
+
+    This is the hardware-efficient circuit of Havlíček et al. 2019, with 2 n (depth + 1) weights.
+    """
+
+    depth: Depth = 2
+    entanglement: Entanglement = "linear"
+
+    def _between(self, encoding: Circuit) -> list[Op]:
+        return [gate("cz", edge) for edge in groups(self.entanglement, encoding.n_qubits)]
+
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+        qubits, weights = range(encoding.n_qubits), _new_weights(encoding)
+        ops, between = list(encoding.ops), self._between(encoding)
+        if self.depth * (len(between) + 2 * len(qubits)) > MAX_GATES:
+            raise TooLargeError(f"The ansatz would pass {MAX_GATES:,} gates. Lower its depth.")
+        for layer in range(self.depth + 1):
+            ops += between if layer else []
+            ops += [gate(name, q, next(weights)) for q in qubits for name in ("ry", "rz")]
+        return Layout(encoding.with_ops(ops), tuple(qubits))
+
+
+class ReuploadingAnsatz(LayeredAnsatz):
+    """The layered ansatz, with the feature map applied again after each round of CZ."""
+
+    def _between(self, encoding: Circuit) -> list[Op]:
+        return [*super()._between(encoding), *encoding.ops]
+
+
+class TreeAnsatz(Ansatz):
+    """Pairs the qubits, keeps one of each pair, and repeats (Grant et al. 2018).
+
+    A block is RY on both qubits and CX onto the one kept. What remains gets a last RY.
+    """
+
+    def _disentangled(self, active: list[int]) -> list[tuple[int, int]]:
+        return []
+
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+        active, weights = list(range(encoding.n_qubits)), _new_weights(encoding)
+        ops = list(encoding.ops)
+        while len(active) > n_outputs:
+            pairs = list(zip(active[::2], active[1::2], strict=False))[: len(active) - n_outputs]
+            for pair in self._disentangled(active) + pairs:
+                ops += [*(gate("ry", q, next(weights)) for q in pair), gate("cx", pair)]
+            active = sorted(set(active) - {dropped for dropped, _ in pairs})
+        ops += [gate("ry", q, next(weights)) for q in active]
+        return Layout(encoding.with_ops(ops), tuple(active))
+
+
+class MERAAnsatz(TreeAnsatz):
+    """The tree, with a block between neighbouring pairs before each level."""
+
+    def _disentangled(self, active: list[int]) -> list[tuple[int, int]]:
+        return list(zip(active[1::2], active[2::2], strict=False))
+
+
+class ImportedAnsatz(Ansatz):
+    """A circuit kept as OpenQASM text. :meth:`Ansatz.from_circuit` makes one from any SDK's.
+
+    Parameters
+    ----------
+    text : str
+    features : names of inputs
+        These get the feature map's inputs, in order.
+    trainable : names of inputs, optional
+        The weights, in order. By default, every input that is not a feature.
+    weights : floats, optional
+        Where training starts.
+    """
+
+    text: str
+    features: Names = ()
+    trainable: Names = None
+    weights: tuple[float, ...] | None = None
+
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+        own = ImportedFeatureMap(**self.model_dump()).circuit()
+        if own.n_qubits != encoding.n_qubits or own.n_features not in (0, encoding.n_features):
+            raise InputError(
+                f"The ansatz has {own.n_qubits} qubits and {own.n_features} features, but the "
+                f"feature map {encoding.n_qubits} and {encoding.n_features}. Set "
+                f"n_qubits={own.n_qubits}, or change the circuit."
+            )
+        shift = encoding.n_weights
+        ops = own.substituted(lambda s: Slot(s.index + shift * s.is_weight, s.is_weight))
+        circuit = Circuit(
+            own.n_qubits, [*encoding.ops, *ops], encoding.n_features, shift + own.n_weights
+        )
+        return Layout(circuit, tuple(range(own.n_qubits)), self.weights)

@@ -1,0 +1,88 @@
+"""A feature map, an ansatz and an observable, put together for a number of columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qfs.circuits import Circuit
+from qfs.circuits.angles import slots_of
+from qfs.core.errors import InputError
+from qfs.estimators.variational.ansatz import Ansatz, Layout
+from qfs.estimators.variational.observables import Observable, Readout, bits_for
+from qfs.execution import Executor
+from qfs.execution.gradients import ParameterShift, circuit_function
+from qfs.feature_maps.base import FeatureMap, TrainableFeatureMap
+
+
+@dataclass(frozen=True, eq=False)
+class Architecture:
+    """A point is the map's weights, then the ansatz's, then the readout's parameters."""
+
+    feature_map: FeatureMap
+    ansatz: Ansatz
+    observable: Observable
+    n_columns: int
+    n_outputs: int
+    squares: bool = False
+
+    @cached_property
+    def _encoding(self) -> Circuit:
+        circuit = self.feature_map.circuit(self.n_columns)
+        values = self.feature_map.weight_values(self.n_columns)
+        if isinstance(self.feature_map, TrainableFeatureMap):
+            return replace(circuit, n_weights=len(values))
+        ops = circuit.substituted(lambda slot: values[slot.index] if slot.is_weight else slot)
+        return Circuit(circuit.n_qubits, ops, circuit.n_features)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self.ansatz.after(self._encoding, bits_for(self.n_outputs))
+
+    @property
+    def circuit(self) -> Circuit:
+        return self._layout.circuit
+
+    @cached_property
+    def readout(self) -> Readout:
+        n_qubits, outputs = self.circuit.n_qubits, self._layout.outputs
+        return self.observable.readout(n_qubits, outputs, self.n_outputs, self.squares)
+
+    @property
+    def is_hyperplane(self) -> bool:
+        """Whether the states are the feature map's own, with nothing trained before a feature."""
+        later = self.circuit.ops[len(self._encoding.ops) :]
+        slots = [slot for op in later for angle in op.angles for slot in slots_of(angle)]
+        return not self._encoding.n_weights and all(slot.is_weight for slot in slots)
+
+    def function(self, X: np.ndarray, executor: Executor) -> ParameterShift:
+        """The measured terms on prepared rows, as a function of the weights."""
+        features = self.feature_map.encode(X)[1][:, : self.circuit.n_features]
+        return circuit_function(self.circuit, features, self.readout.measurement, executor)
+
+    def start(self, seed: int) -> np.ndarray:
+        rng, readout, n_own = np.random.default_rng(seed), self.readout, self._encoding.n_weights
+        angles = rng.uniform(-np.pi, np.pi, self.circuit.n_weights)
+        angles[:n_own] = self.feature_map.weight_values(self.n_columns)[:n_own]
+        if self._layout.start is not None:
+            angles[n_own:] = self._layout.start
+        shape = readout.trained or (0,)
+        trained = np.ones(shape) if readout.two_valued else rng.normal(size=shape)
+        return np.concatenate([angles, trained.ravel(), np.zeros(self.n_outputs)])
+
+    def unpacked(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The weights, the coefficients and the thresholds."""
+        n = self.circuit.n_weights
+        if point.shape != (n + np.prod(self.readout.trained or 0) + self.n_outputs,):
+            raise InputError("The model's parameters do not match its circuit. Fit it again.")
+        return point[:n], *self.readout.unpacked(point[n:])
+
+    def outputs(self, values: np.ndarray, point: np.ndarray) -> np.ndarray:
+        """f - d, from the measured terms."""
+        _, coefficients, thresholds = self.unpacked(point)
+        return values[:, : len(coefficients)] @ coefficients - thresholds
+
+    def trained_map(self, point: np.ndarray) -> FeatureMap:
+        n_own = self._encoding.n_weights
+        update = {"weights": tuple(point[:n_own].tolist())} if n_own else {}
+        return self.feature_map.model_copy(update=update, deep=True)

@@ -1,0 +1,83 @@
+"""The classical part of a model: from measured means to outputs and a loss. It runs no circuit."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from qfs.estimators.variational.losses import Loss
+from qfs.estimators.variational.observables import Readout
+
+REFIT_STEPS = 60
+
+
+class Slopes(NamedTuple):
+    loss: float
+    by_values: np.ndarray
+    by_parameters: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """``targets`` and ``weights`` are those of all rows, ``total_weight`` of the training rows."""
+
+    readout: Readout
+    loss: Loss
+    targets: np.ndarray
+    weights: np.ndarray
+    total_weight: float
+
+    @property
+    def holds_thresholds(self) -> bool:
+        """The sigmoid is flat where one class is always predicted, and d would run off there."""
+        return self.loss.needs_variances and self.readout.two_valued
+
+    def slopes(
+        self, values: np.ndarray, parameters: np.ndarray, rows: np.ndarray, hold: bool = False
+    ) -> Slopes:
+        """The loss of all training rows, as estimated from the ``values`` measured on ``rows``."""
+        readout = self.readout
+        coefficients, thresholds = readout.unpacked(parameters)
+        terms = values[:, : len(coefficients)]
+        means = variances = terms @ coefficients
+        if self.loss.needs_variances:
+            i, j, t = readout.products.T
+            products = coefficients[i] * coefficients[j]
+            variances = values[:, t] @ products - means**2
+        losses = self.loss.of_rows(means - thresholds, self.targets[rows], variances)
+
+        on_rows, on_coefficients = self.loss.balance(self.total_weight, readout.term_norm)
+        shares = self.weights[rows]
+        shares = shares * (on_rows / shares.sum())
+        by_means = shares[:, None] * losses.by_outputs
+        by_thresholds = np.zeros(len(thresholds)) if hold else -by_means.sum(axis=0)
+        by_values, by_coefficients = np.zeros(values.shape), on_coefficients * coefficients
+        if losses.by_variances is not None:
+            by_squares = shares[:, None] * losses.by_variances
+            by_means -= 2 * means * by_squares
+            np.add.at(by_values.T, t, products @ by_squares.T)
+            np.add.at(by_coefficients, i, 2 * coefficients[j] * (values[:, t].T @ by_squares))
+        by_values[:, : len(coefficients)] += by_means @ coefficients.T
+        by_coefficients += terms.T @ by_means
+
+        loss = shares @ losses.values + on_coefficients * np.vdot(coefficients, coefficients) / 2
+        if readout.trained is None:
+            return Slopes(loss, by_values, by_thresholds)
+        by_trained = by_coefficients * readout.pattern
+        if readout.trained != by_trained.shape:
+            by_trained = by_trained.sum(axis=0)
+        return Slopes(loss, by_values, np.concatenate([by_trained.ravel(), by_thresholds]))
+
+    def refitted(
+        self, values: np.ndarray, parameters: np.ndarray, rows: np.ndarray, hold: bool = False
+    ) -> tuple[np.ndarray, float]:
+        """The best parameters near these for fixed ``values``, and their loss."""
+
+        def loss_and_gradient(trial: np.ndarray) -> tuple[float, np.ndarray]:
+            found = self.slopes(values, trial, rows, hold)
+            return found.loss, found.by_parameters
+
+        options = {"maxfun": REFIT_STEPS}
+        best = minimize(loss_and_gradient, parameters, jac=True, method="L-BFGS-B", options=options)
+        return best.x, loss_and_gradient(best.x)[0]

@@ -1,0 +1,196 @@
+"""The diagonal observable D that is measured after the ansatz. There is one for each output."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, StringConstraints
+from scipy.linalg import hadamard
+
+from qfs.circuits import Expectations, Measurement, Probabilities
+from qfs.core.component import Component
+from qfs.core.errors import InputError
+
+MAX_LISTED_BITS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """Output k is the mean of D_k = sum over t of coefficients[t, k] T_t, with orthogonal terms T.
+
+    Attributes
+    ----------
+    measurement : Measurement
+        The means of the terms, and then of any others that ``products`` refers to.
+    pattern : ndarray of shape (terms, outputs)
+        The coefficients are this times the trained values.
+    trained : shape or None
+        Of the trained values, which are broadcast over the pattern.
+    term_norm : float
+        The squared Frobenius norm of each term.
+    products : int ndarray of shape (n, 3)
+        (i, j, t) wherever T_i T_j = T_t. The other products are zero.
+    spectrum : callable
+        From one observable's coefficients to eigenvalues, which all occur equally often, and how
+        often. The rest are zero. It gives None if they are too many to list.
+    two_valued : bool
+        Each D has the eigenvalues s and -s alone.
+    """
+
+    measurement: Measurement
+    pattern: np.ndarray
+    trained: tuple[int, int] | None
+    term_norm: float
+    products: np.ndarray
+    spectrum: Callable[[np.ndarray], tuple[np.ndarray, int] | None]
+    two_valued: bool = False
+
+    def unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients and the thresholds, from the trained values followed by the latter."""
+        if self.trained is None:
+            return self.pattern, parameters
+        size = self.trained[0] * self.trained[1]
+        return self.pattern * parameters[:size].reshape(self.trained), parameters[size:]
+
+    def squared_norms(self, coefficients: np.ndarray) -> np.ndarray:
+        """Of each D, and so of each H = W† D W."""
+        return self.term_norm * np.sum(coefficients**2, axis=0)
+
+
+class Observable(Component):
+    """A subclass implements ``readout``."""
+
+    kind: ClassVar[str] = "observable"
+
+    @abstractmethod
+    def readout(
+        self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
+    ) -> Readout:
+        """On the ansatz's output ``qubits``. With ``squares`` the mean of D**2 must be had too."""
+
+
+def _of_parities(
+    n_qubits: int,
+    parts: Sequence[Sequence[int]],
+    masks: list[int],
+    pattern: np.ndarray,
+    trained: tuple[int, int] | None,
+    squares: bool,
+    two_valued: bool = False,
+) -> Readout:
+    """Term t is Z on every qubit of those ``parts`` that ``masks[t]`` selects."""
+    position = {mask: t for t, mask in enumerate(masks)}
+    products = [
+        (i, j, position.setdefault(a ^ b, len(position)))
+        for (i, a), (j, b) in product(enumerate(masks if squares else []), repeat=2)
+    ]
+    bit_of = {q: 1 << k for k, part in enumerate(parts) for q in part}
+    paulis = [
+        "".join("Z" if mask & bit_of.get(q, 0) else "I" for q in range(n_qubits))
+        for mask in position
+    ]
+
+    def spectrum(coefficients: np.ndarray) -> tuple[np.ndarray, int] | None:
+        if len(parts) > MAX_LISTED_BITS:
+            return None
+        outcomes = np.arange(2 ** len(parts))
+        values = np.zeros(len(outcomes))
+        for mask, coefficient in zip(masks, coefficients, strict=True):
+            values += np.where(np.bitwise_count(outcomes & mask) % 2, -coefficient, coefficient)
+        return values, 2 ** (n_qubits - len(parts))
+
+    table = np.array(products, dtype=int).reshape(-1, 3)
+    norm = float(np.ldexp(1.0, n_qubits))
+    return Readout(Expectations(tuple(paulis)), pattern, trained, norm, table, spectrum, two_valued)
+
+
+class LocalZ(Observable):
+    """A trained sum of each qubit's Z. Its squared norm is 2**n times that of the coefficients."""
+
+    def readout(
+        self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
+    ) -> Readout:
+        shape, masks = (len(qubits), n_outputs), [1 << k for k in range(len(qubits))]
+        return _of_parities(n_qubits, [[q] for q in qubits], masks, np.ones(shape), shape, squares)
+
+
+class Parity(Observable):
+    """Z on every qubit at once, whose squared norm is 2**n.
+
+    With more than two classes the qubits fall into groups, whose parities spell a class's number.
+    A class's observable is then +1 on its own number and -1 on all others.
+    """
+
+    scaled: ClassVar[bool] = False
+
+    def readout(
+        self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
+    ) -> Readout:
+        n_bits = bits_for(n_outputs)
+        if n_bits > len(qubits):
+            raise InputError(
+                f"Parity needs {n_bits} qubits to tell {n_outputs} classes apart, but has "
+                f"{len(qubits)}. Use more qubits, or observable='local'."
+            )
+        if n_outputs == 1:
+            masks, pattern = [1], np.ones((1, 1))
+        else:
+            masks = list(range(2**n_bits))
+            pattern = 2 * hadamard(2**n_bits)[:, :n_outputs] / 2**n_bits
+            pattern[0] -= 1
+        parts = [qubits[k::n_bits] for k in range(n_bits)]
+        trained = (1, n_outputs) if self.scaled else None
+        return _of_parities(n_qubits, parts, masks, pattern, trained, squares, two_valued=True)
+
+
+class ScaledParity(Parity):
+    """Parity times a trained s, whose squared norm is s**2 2**n."""
+
+    scaled: ClassVar[bool] = True
+
+
+class LowRank(Observable):
+    """Trained eigenvalues on a few bit strings, and 0 on the rest. Their squares sum to its norm's.
+
+    Parameters
+    ----------
+    rank : int
+        Use this many bit strings, counting up from all zeros.
+    outcomes : bit strings, optional
+        Use these instead, each with qubit 0 first.
+    """
+
+    rank: Annotated[int, Field(ge=1, le=2**16)] = 2
+    outcomes: (
+        Annotated[
+            tuple[Annotated[str, StringConstraints(pattern="^[01]+$")], ...], Field(min_length=1)
+        ]
+        | None
+    ) = None
+
+    def readout(
+        self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
+    ) -> Readout:
+        strings = self.outcomes or [f"{k:0{n_qubits}b}" for k in range(self.rank)]
+        if set(map(len, strings)) != {n_qubits} or len(set(strings)) < len(strings):
+            raise InputError(
+                f"On {n_qubits} qubits the observable takes up to {2**n_qubits} different outcomes "
+                f"of {n_qubits} bits each. Lower its rank or change its outcomes, or set n_qubits."
+            )
+        outcomes = tuple(tuple(map(int, string)) for string in strings)
+        shape = len(outcomes), n_outputs
+        return Readout(
+            Probabilities(tuple(range(n_qubits)), outcomes),
+            np.ones(shape),
+            shape,
+            1.0,
+            np.repeat(np.arange(len(outcomes))[:, None], 3, axis=1),
+            lambda coefficients: (coefficients, 1),
+        )
+
+
+def bits_for(n_outputs: int) -> int:
+    return max(1, (n_outputs - 1).bit_length())

@@ -1,0 +1,142 @@
+"""One training run: its steps, its price, early stopping, callbacks and checkpoints."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qfs.core.archive import damage_reported
+from qfs.core.progress import track
+from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases
+from qfs.estimators.variational.checkpoints import Checkpoint
+from qfs.estimators.variational.objective import TrainingLoss
+from qfs.execution import Phase
+
+
+class Step(NamedTuple):
+    """What a callback gets. ``number`` counts from 1, and ``weights`` are the circuit's."""
+
+    number: int
+    loss: float
+    validation_loss: float | None
+    weights: np.ndarray
+
+
+@dataclass
+class EarlyStopping:
+    """Watches the loss of held-out ``rows``, and remembers where it was lowest."""
+
+    rows: np.ndarray
+    patience: int
+    tolerance: float
+    losses: list[float] = field(default_factory=list)
+    best: np.ndarray | None = None
+
+    def add(self, loss: float, point: np.ndarray) -> None:
+        if loss < min(self.losses, default=np.inf):
+            self.best = point
+        self.losses.append(loss)
+
+    @property
+    def has_stalled(self) -> bool:
+        earlier, recent = self.losses[: -self.patience], self.losses[-self.patience :]
+        return bool(earlier) and min(recent) > min(earlier) - self.tolerance
+
+
+@dataclass
+class Training:
+    """The classical part is fitted to one pass over the rows before the steps, and one after."""
+
+    objective: TrainingLoss
+    optimizer: Optimizer
+    descent: Descent
+    last_step: int
+    stopping: EarlyStopping | None = None
+    callback: Callable[[Step], Any] | None = None
+    checkpoint: Checkpoint | None = None
+
+    def resume_from(self, checkpoint: Checkpoint) -> bool:
+        """Take up the progress that it holds, if any, and keep further progress there."""
+        self.checkpoint = checkpoint
+        if (saved := checkpoint.read()) is None:
+            return False
+        with damage_reported(checkpoint.path, "checkpoint"):
+            point = saved["point"].reshape(self.descent.point.shape)
+            self.descent = Descent(point, saved["losses"].tolist(), dict(saved["memory"]))
+            if self.stopping is not None:
+                self.stopping.losses, self.stopping.best = saved["watched"].tolist(), saved["best"]
+        return True
+
+    def phases(self) -> Iterator[Phase]:
+        function, rows = self.objective.function, self.objective.rows
+        weights, steps = self.descent.point[: self.objective.n_angles], self._steps_left
+        one_pass = [function.values_batch(weights[None], rows)]
+        if not self.descent.step:
+            yield Phase("fit", one_pass)
+        some = self.objective.rows_of(0)
+        yield from step_phases(
+            self.optimizer,
+            self.descent,
+            steps,
+            lambda count: [function.values_batch(np.tile(weights, (count, 1)), some)],
+            lambda: [function.gradient_batch(weights, some)],
+        )
+        if self.stopping is not None and steps:
+            held_out = [function.values_batch(weights[None], self.stopping.rows)]
+            yield Phase("fit", held_out, steps, upper_bound=True)
+        yield Phase("fit", one_pass, upper_bound=True)
+
+    @property
+    def _steps_left(self) -> int:
+        return max(0, self.last_step - self.descent.step)
+
+    def run(self) -> tuple[float, np.ndarray]:
+        """Leaves the result in ``descent``. Returns its loss, and the rows' measured values."""
+        objective, descent = self.objective, self.descent
+        if not descent.step:
+            hold = objective.head.holds_thresholds
+            descent.point = objective.with_best_head(descent.point, hold)[0]
+        try:
+            if objective.n_angles and not (self.stopping and self.stopping.has_stalled):
+                with track("Training", self._steps_left) as advance:
+                    descend(
+                        self.optimizer,
+                        objective,
+                        descent,
+                        self.last_step,
+                        objective.seed,
+                        lambda: self._after_step(advance),
+                    )
+        finally:
+            if self.checkpoint is not None:
+                self.checkpoint.flush()
+        if self.stopping is not None and self.stopping.best is not None:
+            descent.point = self.stopping.best
+        descent.point, loss, values = objective.with_best_head(descent.point)
+        return loss, values
+
+    def _after_step(self, advance: Callable[[float], None]) -> bool:
+        descent, stopping, watched = self.descent, self.stopping, None
+        advance(1)
+        if stopping is not None:
+            watched = self.objective.loss_on(descent.point, stopping.rows)
+            stopping.add(watched, descent.point)
+        if self.checkpoint is not None:
+            self.checkpoint.note(self._progress())
+        weights = descent.point[: self.objective.n_angles].copy()
+        step = Step(descent.step, descent.losses[-1], watched, weights)
+        wish = self.callback and self.callback(step)
+        stalled = stopping is not None and stopping.has_stalled
+        return stalled or (isinstance(wish, bool | np.bool_) and bool(wish))
+
+    def _progress(self) -> dict[str, Any]:
+        descent = self.descent
+        progress = {
+            "point": descent.point,
+            "losses": np.array(descent.losses),
+            "memory": dict(descent.memory),
+        }
+        if self.stopping is not None:
+            progress |= {"watched": np.array(self.stopping.losses), "best": self.stopping.best}
+        return progress

@@ -1,0 +1,202 @@
+"""The variational quantum classifier."""
+
+from itertools import combinations
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+
+from qfs.core.component import Settings
+from qfs.core.errors import InputError
+from qfs.estimators import voting
+from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
+from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
+from qfs.estimators.hyperplanes import check_pairs_fit, margin_table
+from qfs.estimators.inputs import TrainingData
+from qfs.estimators.optimizers import Optimizer
+from qfs.estimators.variational.ansatz import Ansatz
+from qfs.estimators.variational.head import Head
+from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassification
+from qfs.estimators.variational.model import Callback, Fraction, VariationalModel
+from qfs.estimators.variational.observables import Observable, Parity, Readout
+from qfs.feature_maps import FeatureMap
+
+
+class VQC(ClassifierMixin, VariationalModel):
+    """A trained circuit after a feature map. The sign of an observable's mean gives the label.
+
+    A prediction costs one circuit. A step of training costs, for each of its rows, one circuit on
+    ``native``, two with SPSA, and with parameter shift one more than twice the trained angles.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap, name or mapping, optional
+        None is a linear ZZ map, with columns repeated to fill four qubits. Any weights that a map
+        has are trained too.
+    ansatz : "layered", "tree", "mera", "reuploading", mapping or Ansatz, optional
+        None is layered, of depth 2.
+    observable : "local", "parity", "scaled", "low_rank", mapping or Observable, optional
+        None is a trained sum of each qubit's Z.
+    loss : "cross_entropy", "misclassification", "hinge", "squared_error", mapping or Loss, optional
+        None is cross-entropy, or misclassification for plain parity.
+    optimizer : "spsa", "adam", "scipy", mapping or Optimizer, optional
+        None is L-BFGS where the backend has exact gradients (Adam with mini-batches), else SPSA.
+    max_iter : int or "auto"
+        The most steps. "auto" is 100 for SciPy, 200 for Adam and 250 for SPSA.
+    batch_size : int, optional
+        The rows of one step. By default all.
+    bandwidth, n_qubits, backend, class_weight
+        As in ``QSVC``.
+    warm_start : bool
+        Let another ``fit`` go on from this one, with the same preparation.
+    early_stopping : bool
+        Hold out ``validation_fraction`` of the rows. Stop when their loss has not fallen by ``tol``
+        in ``n_iter_no_change`` steps, and return to where it was lowest.
+    callback : callable, optional
+        Gets a ``Step`` after each step, and ends training by returning True.
+    checkpoint : path, optional
+        A folder for progress. A fit with the same data and settings resumes from it.
+    random_state : int, optional
+        Seeds the shots, the starting weights and the optimiser. The last two take None as 0.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> VQC().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    saved_attributes: ClassVar[tuple[str, ...]] = (
+        *VariationalModel.saved_attributes,
+        "classes_",
+        "sharpness_",
+        "margins_",
+    )
+    classes_: np.ndarray
+
+    def __init__(
+        self,
+        feature_map: FeatureMap | None = None,
+        ansatz: Ansatz | None = None,
+        *,
+        observable: Observable | None = None,
+        loss: Loss | None = None,
+        optimizer: Optimizer | None = None,
+        max_iter: NonNegativeInt | Literal["auto"] = "auto",
+        batch_size: PositiveInt | None = None,
+        bandwidth: Bandwidth = "auto",
+        n_qubits: QubitCount = "auto",
+        backend: BackendSetting = None,
+        class_weight: dict[Any, NonNegativeFloat] | Literal["balanced"] | None = None,
+        warm_start: bool = False,
+        early_stopping: bool = False,
+        validation_fraction: Fraction = 0.1,
+        n_iter_no_change: PositiveInt = 20,
+        tol: NonNegativeFloat = 1e-4,
+        callback: Callback = None,
+        checkpoint: Path | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self._keep(locals())
+
+    @classmethod
+    def default_parts(cls) -> dict[str, Settings]:
+        return {**super().default_parts(), "loss": CrossEntropy()}
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """f - d for ``classes_[1]``, or with more classes for each."""
+        outputs = self._outputs(X)
+        return outputs[:, 0] if len(self.classes_) == 2 else outputs
+
+    def predict(self, X: Any) -> np.ndarray:
+        winners = _winners(self._outputs(X))
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A softmax of the outputs. Unless cross-entropy set their scale, ``sharpness_`` does."""
+        scores = _scores(self._outputs(X))
+        return softmax(self.sharpness_ * scores, axis=1)
+
+    def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
+        """Labels from ``shots`` shots a row, and which of them shot noise leaves certain."""
+        check_certifiable(self, shots, confidence)
+        scores = _scores(self._outputs(X, shots))
+        earlier, later = np.triu_indices(len(self.classes_), 1)
+        spans = np.array([self.span_between(*pair) for pair in zip(earlier, later, strict=True)])
+        margins = scores[:, later] - scores[:, earlier]
+        return certified(self.classes_, margins, spans**2 / shots, shots, confidence)
+
+    def coefficients_between(self, earlier: int, later: int) -> np.ndarray:
+        """Of the observable that decides between two positions in ``classes_``."""
+        each = _scores(self.coefficients_)
+        return each[:, later] - each[:, earlier]
+
+    def span_between(self, earlier: int, later: int) -> float:
+        """The range of one shot's outcomes, for that observable."""
+        coefficients = self.coefficients_between(earlier, later)
+        spectrum = self.architecture_.readout.spectrum(coefficients)
+        if spectrum is None:
+            return 2 * float(np.abs(coefficients).sum())
+        values, repeats = spectrum
+        has_zeros = len(values) * repeats < 2**self.n_qubits_
+        return float(np.ptp(np.append(values, 0.0) if has_zeros else values))
+
+    def _loss(self, settings: Any) -> Loss:
+        if settings.loss is not None:
+            return settings.loss
+        return Misclassification() if type(settings.observable) is Parity else CrossEntropy()
+
+    def _auto_qubits(self, data: TrainingData) -> int:
+        return int(np.clip(len(self.classes_) + 1, 4, 8))
+
+    def _describe_target(self, data: TrainingData, earlier: Self | None) -> int:
+        assert data.classes is not None
+        check_pairs_fit(len(data.classes), len(data.y))
+        if earlier is not None and not np.array_equal(earlier.classes_, data.classes):
+            raise InputError(
+                f"warm_start needs the classes of the earlier fit, {earlier.classes_.tolist()}, "
+                f"but y holds {data.classes.tolist()}. Add rows, or set warm_start=False."
+            )
+        self.classes_ = data.classes
+        return 1 if len(data.classes) == 2 else len(data.classes)
+
+    def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
+        n_classes = len(self.classes_)
+        return np.where(y[:, None] == (1 if n_classes == 2 else np.arange(n_classes)), 1.0, -1.0)
+
+    def _merit(
+        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[float, float]:
+        scores, y = _scores(outputs), _winners(targets)
+        accuracy = np.average(_winners(outputs) == y, weights=weights)
+        # Accuracy moves in coarse steps. The chance given to the right class tells ties apart.
+        chances = softmax(voting.likeliest_sharpness(scores, y, weights) * scores, axis=1)
+        return float(accuracy), float(np.average(chances[np.arange(len(y)), y], weights=weights))
+
+    def _finish(self, outputs: np.ndarray, head: Head, rows: np.ndarray) -> None:
+        scores, y = _scores(outputs), _winners(head.targets[rows])
+        self.sharpness_ = 1.0
+        if not (isinstance(head.loss, CrossEntropy) and head.readout.trained):
+            self.sharpness_ = voting.likeliest_sharpness(scores, y, head.weights[rows])
+        pairs = list(combinations(range(len(self.classes_)), 2))
+        between = np.column_stack([self.coefficients_between(*pair) for pair in pairs])
+        self.margins_ = margin_table(
+            y,
+            lambda pair, chosen: scores[chosen, pairs[pair][1]] - scores[chosen, pairs[pair][0]],
+            head.readout.squared_norms(between),
+        )
+
+
+def _scores(outputs: np.ndarray) -> np.ndarray:
+    """A column for each class."""
+    return outputs if outputs.shape[1] > 1 else outputs * [-0.5, 0.5]
+
+
+def _winners(outputs: np.ndarray) -> np.ndarray:
+    """Ties go to the later class."""
+    scores = _scores(outputs)
+    return scores.shape[1] - 1 - scores[:, ::-1].argmax(axis=1)

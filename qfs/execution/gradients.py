@@ -1,0 +1,140 @@
+"""A circuit's values and gradients on any backend: its own where it has them, else by shifts."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from qfs.circuits import GATES, Angle, Batch, Circuit, Measurement, Slot
+from qfs.circuits.gradients import AngleTable, Differentiable, Pullback, has_weights, is_trainable
+from qfs.circuits.translation import translate_ops
+from qfs.core.memory import require_memory
+from qfs.execution.executor import Executor
+from qfs.execution.stages import check_width
+
+# A controlled rotation has two frequencies, and the rule of two shifts holds for one.
+_ONE_FREQUENCY = frozenset(GATES) - {"crx", "cry", "crz"}
+
+T = TypeVar("T")
+
+
+def has_own_gradients(executor: Executor) -> bool:
+    local = executor.settings.scheduler is None and not executor.capabilities.remote
+    return executor.capabilities.gradients and executor.is_exact and local
+
+
+def circuit_function(
+    circuit: Circuit, features: np.ndarray, measurement: Measurement, executor: Executor
+) -> "ParameterShift":
+    """The quickest ``Differentiable`` that the executor allows. Making it runs nothing."""
+    check_width(circuit.n_qubits, executor.backend)
+    route = _OwnGradients if has_own_gradients(executor) else ParameterShift
+    return route(circuit, features, measurement, executor)
+
+
+class ParameterShift:
+    """A ``Differentiable`` in which each call is one batch.
+
+    A gradient costs 1 + 2 A circuits for each row, where A angles depend on weights.
+    ``notes`` holds those of the latest batch.
+    """
+
+    def __init__(
+        self, circuit: Circuit, features: np.ndarray, measurement: Measurement, executor: Executor
+    ) -> None:
+        self.circuit, self.features, self.measurement = circuit, features, measurement
+        self.executor = executor
+        self.notes: tuple[str, ...] = ()
+
+    def values_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
+        return self._batch(self.circuit, weights[:, None], rows)
+
+    def gradient_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
+        circuit, angles = self._one_slot_for_each_angle
+        shifts = np.pi / 2 * np.eye(circuit.n_weights)
+        shifts = np.vstack([np.zeros(circuit.n_weights), shifts, -shifts])
+        self._check_fits(circuit, len(shifts), len(rows))
+        table = angles.values(self.features[rows], weights)
+        return self._batch(circuit, shifts[:, None] + table, rows)
+
+    def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self._run(self.values_batch(weights, rows), len(rows))
+
+    def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
+        measured = self._run(self.gradient_batch(weights, rows), len(rows))
+        plus, minus = np.split(measured[1:], 2)
+        angles, weights = self._one_slot_for_each_angle[1], weights.copy()
+
+        def pull_back(by_values: np.ndarray) -> np.ndarray:
+            slopes = np.einsum("art,rt->ra", plus - minus, by_values) / 2
+            return angles.pull_back(slopes, self.features[rows], weights)
+
+        return measured[0], pull_back
+
+    @cached_property
+    def _one_slot_for_each_angle(self) -> tuple[Circuit, AngleTable]:
+        angles: list[Angle] = []
+
+        def slot(angle: Angle) -> Angle:
+            if not has_weights(angle):
+                return angle
+            angles.append(angle)
+            return Slot(len(angles) - 1, is_weight=True)
+
+        ops = [
+            part._replace(angles=tuple(map(slot, part.angles)))
+            for op in self.circuit.ops
+            for part in (translate_ops([op], _ONE_FREQUENCY) if is_trainable(op) else [op])
+        ]
+        return Circuit(self.circuit.n_qubits, ops, self.circuit.n_features), AngleTable(angles)
+
+    def _check_fits(self, circuit: Circuit, n_points: int, n_rows: int) -> None:
+        require_memory(
+            40 * n_points * n_rows * circuit.n_columns,  # the executor makes copies
+            f"A step of {n_points * n_rows:,} circuits",
+            "Set batch_size, or lower it.",
+        )
+
+    def _batch(self, circuit: Circuit, weights: np.ndarray, rows: np.ndarray) -> Batch:
+        self._check_fits(circuit, len(weights), len(rows))
+        table = np.empty((len(weights), len(rows), circuit.n_columns))
+        table[..., : circuit.n_features] = self.features[rows]
+        table[..., circuit.n_features :] = weights
+        return Batch(circuit, table.reshape(-1, circuit.n_columns), self.measurement)
+
+    def _run(self, batch: Batch, n_rows: int) -> np.ndarray:
+        (result,) = self.executor.run([batch])
+        self.notes = result.notes
+        return result.values.reshape(-1, n_rows, result.values.shape[1])
+
+
+class _OwnGradients(ParameterShift):
+    """The backend differentiates. A row counts as one circuit, with or without its gradient."""
+
+    @cached_property
+    def _function(self) -> Differentiable:
+        return self.executor.backend.differentiable(self.circuit, self.features, self.measurement)
+
+    def gradient_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
+        return self.values_batch(weights[None], rows)
+
+    def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        self._count(len(weights) * len(rows))
+        return self._timed(self._function.values, weights, rows)
+
+    def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
+        self._count(len(rows))
+        values, pull_back = self._timed(self._function.linearised, weights, rows)
+        return values, lambda by_values: self._timed(pull_back, by_values)
+
+    def _count(self, circuits: int) -> None:
+        self.executor.usage.circuits += circuits
+        self.executor.usage.jobs += 1
+
+    def _timed(self, work: Callable[..., T], *arguments: np.ndarray) -> T:
+        started = time.perf_counter()
+        result = work(*arguments)
+        self.executor.usage.seconds += time.perf_counter() - started
+        return result

@@ -1,0 +1,107 @@
+"""A quantum kernel as the covariance of scikit-learn's Gaussian processes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.gaussian_process import kernels
+
+from qfs.core.digest import digest
+from qfs.core.errors import InputError, UnsupportedError
+from qfs.execution import BackendLike, BackendSettings, Executor
+from qfs.kernels.base import Kernel, as_table
+from qfs.kernels.gram import repair_psd
+
+_LOG_STEP = 1e-5
+
+
+class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
+    """It adds to and multiplies with scikit-learn's own kernels.
+
+    A measured training matrix is repaired, and is measured once however many steps the process
+    takes over its other hyperparameters.
+
+    Parameters
+    ----------
+    kernel : Kernel, name or mapping
+        Its diagonal must be 1, and its settings must not depend on the data.
+    bandwidth : float, optional
+        The feature map gets its centre plus this times each column. None passes them unchanged.
+    bandwidth_bounds : pair of floats or "fixed"
+        Between these the process tunes the bandwidth, which needs an exact backend.
+    backend : name, mapping or Backend, optional
+
+    Examples
+    --------
+    >>> from sklearn.gaussian_process import GaussianProcessRegressor
+    >>> X = np.linspace(0, 6, 9)[:, None]
+    >>> kernel = GaussianProcessKernel({"type": "fidelity", "feature_map": "angle"})
+    >>> process = GaussianProcessRegressor(kernel, alpha=1e-8).fit(X, np.cos(X[:, 0]))
+    >>> process.predict([[np.pi]]).round(4).tolist()
+    [-1.0]
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "fidelity",
+        bandwidth: float | None = None,
+        bandwidth_bounds: tuple[float, float] | str = "fixed",
+        backend: BackendLike = None,
+    ) -> None:
+        self.kernel, self.backend = kernel, backend
+        self.bandwidth, self.bandwidth_bounds = bandwidth, bandwidth_bounds
+        self._latest: dict[str, np.ndarray] = {}
+
+    @property
+    def hyperparameter_bandwidth(self) -> kernels.Hyperparameter:
+        parameter = kernels.Hyperparameter("bandwidth", "numeric", self.bandwidth_bounds)
+        if not parameter.fixed and self.bandwidth is None:
+            raise InputError("bandwidth_bounds needs a bandwidth to start from. Give it a number.")
+        return parameter
+
+    def clone_with_theta(self, theta: np.ndarray) -> "GaussianProcessKernel":
+        twin = super().clone_with_theta(theta)
+        twin._latest = self._latest
+        return twin
+
+    def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
+        kernel, executor = Kernel.from_config(self.kernel), Executor(self.backend)
+        if kernel.frozen(np.eye(3)) != kernel:
+            raise InputError(
+                "This kernel takes a setting from the data, so training and test rows would get "
+                "different covariances. Give `gamma` a number."
+            )
+        X = as_table(X, "X")
+
+        def scaled(rows: np.ndarray, factor: float = 1.0) -> np.ndarray:
+            if self.bandwidth is None:
+                return rows
+            return kernel.feature_map.input.centre + factor * self.bandwidth * rows
+
+        if Y is not None:
+            if eval_gradient:
+                raise InputError("The gradient is of the training matrix. Leave out Y.")
+            return kernel(scaled(X), scaled(as_table(Y, "Y")), executor)
+        tuned = eval_gradient and not self.hyperparameter_bandwidth.fixed
+        if tuned and not executor.is_exact:
+            raise UnsupportedError(
+                "Tuning the bandwidth needs exact values. Tune it on 'native', then give it here "
+                "with bandwidth_bounds='fixed'."
+            )
+        key = digest(kernel, scaled(X), BackendSettings.of(self.backend))
+        if key not in self._latest:
+            K = kernel(scaled(X), None, executor)
+            self._latest.clear()
+            self._latest[key] = K if executor.is_exact else repair_psd(K).matrix
+        K = self._latest[key].copy()  # the process adds its noise in place
+        if not tuned:
+            return (K, np.empty((*K.shape, 0))) if eval_gradient else K
+        above, below = (
+            kernel(scaled(X, f), None, executor) for f in np.exp([_LOG_STEP, -_LOG_STEP])
+        )
+        return K, (above - below)[..., None] / (2 * _LOG_STEP)
+
+    def is_stationary(self) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        return f"GaussianProcessKernel({self.kernel!r}, bandwidth={self.bandwidth})"

@@ -1,0 +1,171 @@
+"""Exact gradients by the adjoint method: one sweep forward and one back, whatever the weights."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qfs.circuits import GATES, Angle, Circuit, Expectations, Measurement, Op, Samples, States
+from qfs.circuits.gates import I2, PAULIS
+from qfs.circuits.gradients import AngleTable, Pullback, is_trainable
+from qfs.circuits.outcomes import as_weighted, outcome_weights
+from qfs.circuits.translation import translate_ops
+from qfs.core.memory import require_memory
+from qfs.native.adjoint_sweeps import backward, forward
+from qfs.native.lanes import LANES, buffer
+from qfs.native.threads import for_slices, thread_count
+from qfs.native.vectors import state_vectors
+
+_BASIS = frozenset(
+    {name for name, gate in GATES.items() if gate.n_qubits == 1 and not gate.n_angles}
+    | {"rx", "ry", "rz", "rzz", "cx", "cz"}
+)
+_AMPLITUDES_IN_A_SLICE = 2**15
+_BYTES_KEPT = 2**28
+
+
+class _Program(NamedTuple):
+    """The gates that no weight precedes, and the tables for all the others."""
+
+    encoding: Circuit
+    steps: np.ndarray
+    matrices: np.ndarray
+    angles: AngleTable
+
+
+def _factor(op: Op) -> tuple[np.ndarray, Angle]:
+    """U and V of the gate U z + V conj(z), and the angle a in z = exp(i a / 2)."""
+    if not op.angles:
+        return np.array([GATES[op.name].matrix(), 0 * I2]), 0.0
+    axis = PAULIS[op.name[-1].upper()]
+    return np.array([I2 - axis, I2 + axis]) / 2, op.angles[0]
+
+
+@lru_cache(maxsize=16)
+def _program(circuit: Circuit) -> _Program:
+    encoding, rest, reached = [], [], set[int]()
+    for op in circuit.gates:
+        if is_trainable(op) or not reached.isdisjoint(op.qubits):
+            reached.update(op.qubits)
+            rest.append(op)
+        else:
+            encoding.append(op)
+
+    blocks: list[tuple[list[Op], int, int, int]] = []
+    growing: dict[int, list[Op]] = {}  # each qubit's latest run of one-qubit gates
+    for op in translate_ops(rest, _BASIS):
+        bits = [1 << (circuit.n_qubits - 1 - q) for q in op.qubits]
+        if len(bits) == 1:
+            if op.qubits[0] not in growing:
+                blocks.append((growing.setdefault(op.qubits[0], []), bits[0], 0, bits[0]))
+            growing[op.qubits[0]].append(op)
+            continue
+        for q in op.qubits:
+            growing.pop(q, None)
+        both = sum(bits)
+        if op.name == "rzz":
+            blocks += [([op], both, 0, bits[1]), ([op], both, both, bits[0])]
+        else:
+            blocks.append(([], both, bits[0] if op.name == "cx" else both, both))
+
+    steps, factors = [], list[tuple[np.ndarray, Angle]]()
+    for ops, *place in blocks:
+        steps.append((len(factors), len(factors) + len(ops), *place))
+        factors += map(_factor, ops)
+    return _Program(
+        Circuit(circuit.n_qubits, encoding, circuit.n_features),
+        np.array(steps, dtype=np.int64).reshape(-1, 5),
+        np.array([matrix for matrix, _ in factors], dtype=complex).reshape(-1, 8),
+        AngleTable([angle for _, angle in factors]),
+    )
+
+
+def _diagonals(measurement: Measurement, n_qubits: int) -> np.ndarray:
+    """Each term's value on each basis state, as (terms, 2**n_qubits)."""
+    assert not isinstance(measurement, States | Samples)
+    if isinstance(measurement, Expectations):
+        signs = {"I": (1.0, 1.0), "Z": (1.0, -1.0)}
+        terms = np.array([[signs[letter] for letter in pauli] for pauli in measurement.paulis])
+    else:
+        weights = as_weighted(measurement).array
+        terms = np.ones((len(weights), n_qubits, 2))
+        terms[:, list(measurement.qubits)] = weights
+    require_memory(16 * len(terms) << n_qubits, "The observable", "Use a lower rank.")
+    return np.array([outcome_weights(term) for term in terms])
+
+
+class Adjoint:
+    """A ``Differentiable``. The gates that no weight precedes run once, when it is made."""
+
+    def __init__(self, circuit: Circuit, features: np.ndarray, measurement: Measurement) -> None:
+        n, rows = circuit.n_qubits, len(features)
+        require_memory(
+            16 * (rows + 5 * LANES * thread_count()) * 2**n,
+            f"Training on {rows:,} states of {n} qubits",
+            "Use fewer features, qubits or rows.",
+        )
+        self._features, self._program = features, _program(circuit)
+        self._encoded = state_vectors(*self._program.encoding.lowered(features))
+        self._terms = None if isinstance(measurement, States) else _diagonals(measurement, n)
+
+    def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.array([self._run(point, rows, keep=False)[0] for point in weights])
+
+    def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
+        program, size = self._program, self._encoded.shape[1]
+        weights = weights.copy()
+        values, kept = self._run(weights, rows, keep=16 * size * len(rows) <= _BYTES_KEPT)
+
+        def pull_back(by_values: np.ndarray) -> np.ndarray:
+            gradients = {}
+
+            def sweep(part: slice) -> None:
+                states, turns = kept.get(part.start) or self._forward(weights, rows[part])
+                if self._terms is None:
+                    cotangents = np.array(by_values[part], dtype=complex, order="C")
+                else:
+                    cotangents = states * (by_values[part] @ self._terms)
+                slopes = np.empty((len(states), len(program.matrices)), dtype=complex)
+                backward(states, cotangents, slopes, turns, *self._tables(2 * size))
+                features = self._features[rows[part]]
+                gradients[part.start] = program.angles.pull_back(slopes.imag, features, weights)
+
+            self._in_slices(sweep, len(rows))
+            return np.sum([gradients[start] for start in sorted(gradients)], axis=0)
+
+        return values, pull_back
+
+    def _run(
+        self, weights: np.ndarray, rows: np.ndarray, keep: bool
+    ) -> tuple[np.ndarray, dict[int, tuple[np.ndarray, np.ndarray]]]:
+        """The values, and if asked the final states and turns of each slice."""
+        terms, values, kept = self._terms, {}, {}
+
+        def sweep(part: slice) -> None:
+            states, turns = self._forward(weights, rows[part])
+            values[part.start] = (
+                states if terms is None else (states.real**2 + states.imag**2) @ terms.T
+            )
+            if keep:
+                kept[part.start] = states, turns
+
+        self._in_slices(sweep, len(rows))
+        return np.concatenate([values[start] for start in sorted(values)]), kept
+
+    def _forward(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        turns = np.exp(0.5j * self._program.angles.values(self._features[rows], weights))
+        states = self._encoded[rows]
+        forward(states, turns, *self._tables(states.shape[1]))
+        return states, turns
+
+    def _tables(self, slots: int) -> tuple[np.ndarray, ...]:
+        offsets = np.empty((3, LANES), dtype=np.int64)
+        return self._program.steps, self._program.matrices, buffer(slots), offsets
+
+    def _in_slices(self, task: Callable[[slice], None], n_rows: int) -> None:
+        """The slices do not depend on the threads, so neither does the rounding of a sum."""
+        size = self._encoded.shape[1]
+        step = max(LANES, _AMPLITUDES_IN_A_SLICE // max(size, 32))
+        work = 2 * n_rows * size * len(self._program.steps)
+        for_slices(task, n_rows, work, most=step, unit=step)
