@@ -88,6 +88,12 @@ def fuse(circuit: Circuit) -> tuple[Fused, ...]:
     return tuple(fused)
 
 
+@lru_cache(maxsize=8)
+def unfused(circuit: Circuit) -> tuple[Fused, ...]:
+    """The same unitary, with a block for each gate."""
+    return tuple(map(_block, _simplified(circuit.gates)))
+
+
 @cache
 def _flip(name: str) -> int:
     """The bits that the gate can change, always all together. 0 for a diagonal gate."""

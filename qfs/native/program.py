@@ -28,7 +28,7 @@ class Program(NamedTuple):
     ----------
     stages : (first step, end of steps, tile mask, lane mask, mask of the other qubits in use)
         A lane mask that passes ``n_qubits`` puts several rows side by side.
-    steps : (first, end, tile mask of its qubits, x, y)
+    steps : (first, end, tile mask of its qubits and of idle ones, x, y)
         The product of those ``factors`` mixes the amplitudes whose qubits read x and y. Where the
         mask is 0, those ``terms`` are applied instead, through a table of x entries.
     factors : (matrix, turn)
@@ -77,13 +77,14 @@ def compile_program(fused: Sequence[Fused], qubits: Sequence[int]) -> Program:
         place = {1 << bit: 1 << position for position, bit in enumerate(set_bits(tile))}
         local = {q: place.get(bit, 0) for q, bit in bit_of.items()}
         first = len(tables.steps)
-        taken = sum(
-            tables.add_block(item, local)
-            if isinstance(item, Block)
-            else tables.add_phases(item, local, bit_of)
-            for item in members
-        )
         # Where a qubit that no gate has flipped reads 1, amplitudes are still 0 and are skipped.
+        taken, idle = 0, sum(inner for bit, inner in place.items() if not bit & used)
+        for item in members:
+            if isinstance(item, Block):
+                idle &= ~sum(local[q] for q in item.qubits)
+                taken += tables.add_block(item, local, idle)
+            else:
+                taken += tables.add_phases(item, local, bit_of)
         stages.append((first, len(tables.steps), tile, lanes, used & ~tile & ~lanes))
         used, slots = used | needed, max(slots, taken)
     return Program(
@@ -167,7 +168,7 @@ class _Tables:
     def _turn(self, key: tuple[int, float]) -> int:
         return self.turns.setdefault(key, len(self.turns))
 
-    def add_block(self, block: Block, local: dict[int, int]) -> int:
+    def add_block(self, block: Block, local: dict[int, int], idle: int) -> int:
         patterns = [0]
         for q in reversed(block.qubits):
             patterns += [pattern | local[q] for pattern in patterns]
@@ -183,7 +184,7 @@ class _Tables:
                     self.factors.append((matrix, self._turn(turn)))
             if len(self.factors) > first:
                 self.steps.append(
-                    (first, len(self.factors), patterns[-1], patterns[x], patterns[y])
+                    (first, len(self.factors), patterns[-1] | idle, patterns[x], patterns[y])
                 )
         return 4 * (len(self.steps) - before)
 

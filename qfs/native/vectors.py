@@ -1,16 +1,28 @@
-"""State vectors for whole tables of values, in bounded memory."""
+"""State vectors for whole tables of values, and measurements on them in bounded memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from qfs.circuits import Circuit
-from qfs.core.memory import require_memory
+from qfs.circuits.outcomes import marginal
+from qfs.core.memory import available_memory, require_memory
 from qfs.native.evolution import evolve
-from qfs.native.program import Program, program_of
+from qfs.native.fusion import Fused
+from qfs.native.jit import kernel
+from qfs.native.observables import Term
+from qfs.native.program import Program, compile_program, program_of, state_work
 from qfs.native.threads import for_slices
 
 _BYTES_FOR_A_SLICE = 2**22
+_WORKING_COPIES = 4
+_WORK_FOR_A_CALL = 10**6
+
+
+def vectors_fit(n_qubits: int) -> bool:
+    return n_qubits <= 20 or _WORKING_COPIES * 16 << n_qubits <= available_memory()
 
 
 def state_vectors(circuit: Circuit, values: np.ndarray) -> np.ndarray:
@@ -27,17 +39,98 @@ def state_vectors(circuit: Circuit, values: np.ndarray) -> np.ndarray:
     return states
 
 
-def reduced_states(
-    program: Program, values: np.ndarray, reduce: Callable[[np.ndarray, slice], np.ndarray]
-) -> np.ndarray:
-    """``reduce(states, rows)`` for slices of the rows, joined. Few states exist at a time."""
-    parts: dict[int, np.ndarray] = {}
+class VectorMeter:
+    """Measures gates on some of a circuit's qubits through their state vectors.
 
-    def task(rows: slice) -> None:
-        states = np.empty((rows.stop - rows.start, 1 << program.n_qubits), dtype=complex)
-        evolve(program, values[rows], states)
-        parts[rows.start] = reduce(states, rows)
+    Beside its values each method returns the error of truncation, which here is none.
+    """
 
-    most = max(1, _BYTES_FOR_A_SLICE >> (program.n_qubits + 4))
-    for_slices(task, len(values), program.work * len(values), most, program.rows_together)
-    return np.concatenate([parts[start] for start in sorted(parts)])
+    def __init__(self, fused: Sequence[Fused], qubits: Sequence[int]) -> None:
+        self._fused, self._qubits = fused, qubits
+        self._position = {q: position for position, q in enumerate(qubits)}
+
+    @cached_property
+    def _program(self) -> Program:
+        return compile_program(self._fused, self._qubits)
+
+    def work(self, n_rows: int, n_terms: int, shots: int = 0) -> int:
+        n = len(self._qubits)
+        row = state_work(self._fused, n) + ((200 if shots else 10 * n_terms) << n) + 100 * n * shots
+        return _WORK_FOR_A_CALL + n_rows * row
+
+    def means(self, values: np.ndarray, terms: Sequence[Term]) -> tuple[np.ndarray, float]:
+        n = len(self._qubits)
+        weights, flips = np.ones((n, len(terms), 2)), np.zeros(len(terms), dtype=np.int64)
+        for k, term in enumerate(terms):
+            for q, operator in term.operators.items():
+                weights[self._position[q], k] = operator.weights
+                flips[k] |= operator.flips << (n - 1 - self._position[q])
+        # An index's weight is the product of two from short tables.
+        high, low = map(_products, np.split(weights, [max(0, min(n - 6, n // 2))]))
+        scales = np.array([term.scale for term in terms], dtype=complex)
+
+        def reduce(states: np.ndarray) -> np.ndarray:
+            means = np.empty((len(states), len(terms)))
+            _means(states, flips, high, low, scales, means)
+            return means
+
+        return self._reduced(values, reduce, len(terms), len(terms)), 0.0
+
+    def distribution(self, values: np.ndarray, qubits: Sequence[int]) -> tuple[np.ndarray, float]:
+        positions = [self._position[q] for q in qubits]
+
+        def reduce(states: np.ndarray) -> np.ndarray:
+            return marginal(states.real**2 + states.imag**2, positions)
+
+        return self._reduced(values, reduce, 1 << len(qubits), 4), 0.0
+
+    def _reduced(
+        self,
+        values: np.ndarray,
+        reduce: Callable[[np.ndarray], np.ndarray],
+        width: int,
+        passes: int,
+    ) -> np.ndarray:
+        program, n = self._program, len(self._qubits)
+        results = np.empty((len(values), width))
+        most = max(1, _BYTES_FOR_A_SLICE >> (n + 4))
+        # Threads hold a slice each. Where one state is large, only as many as fit run at once.
+        wave = len(values) if n <= 20 else max(1, available_memory() // _WORKING_COPIES >> (n + 4))
+        for start in range(0, len(values), wave):
+            table, out = values[start : start + wave], results[start : start + wave]
+
+            def task(rows: slice, table: np.ndarray = table, out: np.ndarray = out) -> None:
+                states = np.empty((rows.stop - rows.start, 1 << n), dtype=complex)
+                evolve(program, table[rows], states)
+                out[rows] = reduce(states)
+
+            work = (program.work + (10 * passes << n)) * len(table)
+            for_slices(task, len(table), work, most, program.rows_together)
+        return results
+
+
+def _products(weights: np.ndarray) -> np.ndarray:
+    """From (qubits, terms, 2) to (terms, 2**qubits)."""
+    table = np.ones((weights.shape[1], 1))
+    for pairs in weights:
+        table = (table[:, :, None] * pairs[:, None, :]).reshape(len(table), -1)
+    return table
+
+
+@kernel
+def _means(states: Any, flips: Any, high: Any, low: Any, scales: Any, means: Any) -> None:
+    length = low.shape[1]
+    for row in range(len(states)):
+        state = states[row]
+        for term in range(len(flips)):
+            real = imaginary = 0.0
+            for stretch in range(high.shape[1]):
+                if high[term, stretch] == 0:
+                    continue
+                for k in range(length):
+                    index = stretch * length + k
+                    u, v = state[np.uint64(index ^ flips[term])], state[np.uint64(index)]
+                    weight = high[term, stretch] * low[term, k]
+                    real += weight * (u.real * v.real + u.imag * v.imag)
+                    imaginary += weight * (u.real * v.imag - u.imag * v.real)
+            means[row, term] = scales[term].real * real - scales[term].imag * imaginary

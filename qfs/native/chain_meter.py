@@ -1,0 +1,131 @@
+"""Means, distributions and samples from chains."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from qfs.native.chains import Chain
+from qfs.native.observables import Operator, Term
+from qfs.native.threads import for_slices
+
+_BYTES_FOR_A_SLICE = 2**22
+_WORK_FOR_A_SITE = 10**6
+
+
+class ChainMeter:
+    """Beside its values each method returns a bound on how far truncation moved any of them."""
+
+    def __init__(self, chain: Chain) -> None:
+        self._chain = chain
+        self._site = {q: site for site, q in enumerate(chain.order)}
+
+    def work(self, n_rows: int, n_terms: int, shots: int = 0) -> int:
+        chain = self._chain
+        sweep = sum(10**4 + 5 * size * bond for size, bond in zip(chain.sizes, chain.bonds))
+        drawing = shots * sum(
+            200 + 100 * bond + size for size, bond in zip(chain.sizes, chain.bonds)
+        )
+        # Most terms are short; one that spans the chain costs a sweep.
+        row = chain.work + sweep * (4 + 2 * n_terms // len(chain.order)) + drawing
+        return _WORK_FOR_A_SITE * len(chain.order) + n_rows * row
+
+    def means(self, values: np.ndarray, terms: Sequence[Term]) -> tuple[np.ndarray, float]:
+        placed = [{self._site[q]: op for q, op in term.operators.items()} for term in terms]
+        starting = defaultdict(list)
+        for k, operators in enumerate(placed):
+            starting[min(operators)].append(k)
+        means = np.empty((len(values), len(terms)))
+
+        def measure(tensors: list[np.ndarray], rows: slice) -> None:
+            before = np.ones((1, 1, 1))
+            for site in range(max(starting) + 1):
+                for k in starting.get(site, ()):
+                    inside = before
+                    for at in range(site, max(placed[k]) + 1):
+                        inside = _carried(inside, tensors[at], placed[k].get(at))
+                    means[rows, k] = (terms[k].scale * np.trace(inside, axis1=1, axis2=2)).real
+                before = _carried(before, tensors[site])
+
+        error = self._for_states(measure, values, self.work(len(values), len(terms)))
+        return means, 2 * max(term.norm for term in terms) * error
+
+    def distribution(self, values: np.ndarray, qubits: Sequence[int]) -> tuple[np.ndarray, float]:
+        sites = [self._site[q] for q in qubits]
+        chances = np.empty((len(values), *[2] * len(sites)))
+        by_site = chances.transpose(0, *np.argsort(sites) + 1)
+
+        def measure(tensors: list[np.ndarray], rows: slice) -> None:
+            inside = np.ones((1, 1, 1, 1))  # outcomes so far, rows, and the two bonds
+            for site, tensor in enumerate(tensors[: max(sites) + 1]):
+                if site in sites:
+                    halves = [_carried(inside, tensor[:, :, [bit]]) for bit in range(2)]
+                    inside = np.stack(halves, axis=1).reshape(-1, *halves[0].shape[1:])
+                else:
+                    inside = _carried(inside, tensor)
+            traces = np.trace(inside, axis1=2, axis2=3).real
+            by_site[rows] = np.maximum(traces.T, 0).reshape(-1, *[2] * len(sites))
+
+        row_bytes = 64 * max(self._chain.bonds) ** 2 << len(sites)
+        work = self.work(len(values), 1 << len(sites))
+        return chances.reshape(len(values), -1), self._for_states(measure, values, work, row_bytes)
+
+    def samples(
+        self, values: np.ndarray, qubits: Sequence[int], shots: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float]:
+        """Each site's bit is drawn given those before it. The bound is on any event's chance."""
+        sites = [self._site[q] for q in qubits]
+        bits = np.empty((len(values), max(sites) + 1, shots), dtype=np.uint8)
+        streams = rng.spawn(len(values))  # one for each row, so threads change nothing
+
+        def measure(tensors: list[np.ndarray], rows: slice) -> None:
+            for row, stream in enumerate(streams[rows]):
+                _draw([tensor[row] for tensor in tensors], stream, bits[rows.start + row])
+
+        error = self._for_states(measure, values, self.work(len(values), 0, shots))
+        return bits[:, sites].transpose(0, 2, 1), error
+
+    def _for_states(
+        self,
+        measure: Callable[[list[np.ndarray], slice], None],
+        values: np.ndarray,
+        work: int,
+        row_bytes: int = 1,
+    ) -> float:
+        """Call ``measure`` on slices of the rows. Returns the largest trace distance lost."""
+        angles = np.empty(len(values))
+
+        def task(rows: slice) -> None:
+            tensors, angles[rows] = self._chain.canonical(values[rows])
+            measure(tensors, rows)
+
+        most = min(self._chain.rows_in_a_slice(), max(1, _BYTES_FOR_A_SLICE // row_bytes))
+        for_slices(task, len(values), work, most)
+        return float(np.sin(min(angles.max(), np.pi / 2)))
+
+
+def _carried(
+    before: np.ndarray, tensor: np.ndarray, operator: Operator | None = None
+) -> np.ndarray:
+    """From (..., rows, bra's bond, ket's bond) on a site's left to the same on its right."""
+    rows, left, n_bits, right = tensor.shape
+    ket = tensor
+    if operator is not None:
+        ket = (tensor * np.array(operator.weights)[:, None])[:, :, :: -1 if operator.flips else 1]
+    half = before @ ket.reshape(rows, left, n_bits * right)
+    bra = tensor.reshape(rows, left * n_bits, right).conj().mT
+    return bra @ half.reshape(*half.shape[:-2], left * n_bits, right)
+
+
+def _draw(tensors: list[np.ndarray], stream: np.random.Generator, bits: np.ndarray) -> None:
+    """Fill one row's (sites, shots)."""
+    step = 2**13
+    for part in np.split(bits, range(step, bits.shape[1], step), axis=1):
+        shots = part.shape[1]
+        state = np.ones((1, shots), dtype=complex)
+        for site, luck in enumerate(stream.random(part.shape)):
+            left, _, right = tensors[site].shape
+            both = (tensors[site].reshape(left, 2 * right).T @ state).reshape(2, right, shots)
+            zero, one = (both.real**2 + both.imag**2).sum(axis=1)
+            part[site] = drawn = luck * (zero + one) >= zero
+            state = np.where(drawn, both[1], both[0]) * np.where(drawn, one, zero) ** -0.5

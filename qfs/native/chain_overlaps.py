@@ -1,0 +1,192 @@
+"""Squared overlaps of chains: one bra meets eight kets at once, one in each lane."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qfs.core.memory import available_memory, require_memory
+from qfs.core.progress import Advance, track
+from qfs.native.chains import Chain
+from qfs.native.contraction import Contraction
+from qfs.native.jit import kernel, subroutine
+from qfs.native.lanes import LANES, buffer, conj, load, load_lane, mul_add, splat, store
+from qfs.native.threads import for_slices
+
+MEMORY_FOR_CHAINS = 2**30
+
+Side = tuple[Chain, np.ndarray]
+
+
+class _Packed(NamedTuple):
+    """Rows from ``start`` on. ``groups[g]`` is a buffer of all entries, a row in each lane."""
+
+    start: int
+    groups: np.ndarray
+    angle: float
+
+
+def chain_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[np.ndarray, float]:
+    """|<left_i|right_j>|^2, and a bound on how far truncation moved any of them.
+
+    A side is a chain and its rows. ``right=None`` means ``left`` again, and then only the entries
+    above the diagonal are filled.
+    """
+    other, upper = right or left, right is None
+    group_bytes = 16 * LANES * max(_n_entries(left[0]), _n_entries(other[0]))
+    require_memory(
+        3 * group_bytes,
+        f"Comparing matrix product states of bond dimension {max(left[0].bonds)}",
+        "Use fewer qubits or repetitions, or a lower max_bond in `options`.",
+    )
+    block = LANES * max(1, min(MEMORY_FOR_CHAINS, available_memory() // 2) // (2 * group_bytes))
+    matrix, angle = np.empty((len(left[1]), len(other[1]))), 0.0
+    whole = _packed(other, 0, block) if not upper and len(other[1]) <= block else None
+    with track("Overlaps", matrix.size / (1 + upper)) as advance:
+        for top in range(0, len(matrix), block):
+            bras = _packed(left, top, block)
+            for side in range(top if upper else 0, matrix.shape[1], block):
+                kets = bras if upper and side == top else whole or _packed(other, side, block)
+                _fill_block(plan, bras, kets, matrix, advance)
+                angle = max(angle, bras.angle + kets.angle)
+                del kets
+            del bras
+    return matrix, float(np.sin(min(angle, np.pi / 2)))
+
+
+def _n_entries(chain: Chain) -> int:
+    return sum(pattern.n_entries for pattern in chain.patterns)
+
+
+def _packed(side: Side, start: int, count: int) -> _Packed:
+    chain, values = side[0], side[1][start : start + count]
+    n_groups, n_entries = -(-len(values) // LANES), _n_entries(chain)
+    groups = buffer(n_groups * n_entries).reshape(n_groups, n_entries, 2, LANES)
+    groups[-1] = 0  # for its spare lanes
+    angles = np.empty(len(values))
+
+    def task(rows: slice) -> None:
+        sites, angles[rows] = chain.entries(values[rows])
+        group, lane = np.divmod(np.arange(rows.start, rows.stop), LANES)
+        entries = np.vstack(sites).T
+        groups[group, :, 0, lane], groups[group, :, 1, lane] = entries.real, entries.imag
+
+    for_slices(task, len(values), chain.work * len(values), chain.rows_in_a_slice())
+    return _Packed(start, groups.reshape(n_groups, -1), angles.max())
+
+
+def _fill_block(
+    plan: Contraction, bras: _Packed, kets: _Packed, matrix: np.ndarray, advance: Advance
+) -> None:
+    n_bras, n_kets, upper = len(bras.groups), len(kets.groups), bras is kets
+    cells = np.column_stack(np.triu_indices(n_bras) if upper else _grid(n_bras, n_kets))
+
+    def task(part: slice) -> None:
+        _contract(
+            cells[part],
+            bras.groups,
+            kets.groups,
+            buffer((LANES + 2) * plan.widest),
+            plan.widest,
+            plan.sites,
+            plan.starts,
+            plan.products,
+            matrix,
+            bras.start,
+            kets.start,
+        )
+        advance((part.stop - part.start) * LANES**2)
+
+    for_slices(task, len(cells), len(cells) * LANES**2 * plan.work)
+
+
+def _grid(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.divmod(np.arange(n_rows * n_columns), n_columns)
+
+
+@subroutine
+def _absorb_ket(
+    scratch: Any,
+    e: int,
+    t: int,
+    widest: int,
+    first: int,
+    end: int,
+    starts: Any,
+    products: Any,
+    ket: Any,
+    at: int,
+) -> None:
+    for k in range(first, end):
+        one = two = splat(0j)
+        for p in range(starts[k], starts[k + 1]):
+            source, entry = e + products[p, 0], load(ket, at + products[p, 1])
+            one = mul_add(load(scratch, source), entry, one)
+            two = mul_add(load(scratch, source + widest), entry, two)
+        store(scratch, t + k - first, one)
+        store(scratch, t + k - first + widest, two)
+
+
+@subroutine
+def _absorb_bra(
+    scratch: Any,
+    e: int,
+    t: int,
+    widest: int,
+    first: int,
+    end: int,
+    starts: Any,
+    products: Any,
+    bra: Any,
+    at: int,
+    lane: int,
+) -> None:
+    for k in range(first, end):
+        one = two = splat(0j)
+        for p in range(starts[k], starts[k + 1]):
+            source, entry = t + products[p, 0], at + products[p, 1]
+            one = mul_add(conj(load_lane(bra, entry, lane)), load(scratch, source), one)
+            two = mul_add(
+                conj(load_lane(bra, entry, lane + 1)), load(scratch, source + widest), two
+            )
+        store(scratch, e + k - first, one)
+        store(scratch, e + k - first + widest, two)
+
+
+@kernel
+def _contract(
+    cells: Any,
+    bras: Any,
+    kets: Any,
+    scratch: Any,
+    widest: int,
+    sites: Any,
+    starts: Any,
+    products: Any,
+    matrix: Any,
+    top: int,
+    side: int,
+) -> None:
+    """A cell is a group of bras and one of kets. ``scratch`` holds each bra's E, then two T.
+
+    Bras go two at a time, so that one's multiplications fill the other's waits.
+    """
+    t = LANES * widest
+    for cell in range(len(cells)):
+        bra, ket = bras[cells[cell, 0]], kets[cells[cell, 1]]
+        i, j = top + LANES * cells[cell, 0], side + LANES * cells[cell, 1]
+        n_bras = LANES if i + LANES <= matrix.shape[0] else matrix.shape[0] - i
+        n_kets = LANES if j + LANES <= matrix.shape[1] else matrix.shape[1] - j
+        for lane in range(LANES):
+            store(scratch, lane * widest, splat(1 + 0j))
+        for site in range(len(sites)):
+            first, middle, end = sites[site, 0], sites[site, 1], sites[site, 2]
+            bra_at, ket_at = sites[site, 3], sites[site, 4]
+            for lane in range(0, n_bras, 2):
+                e = lane * widest
+                _absorb_ket(scratch, e, t, widest, first, middle, starts, products, ket, ket_at)
+                _absorb_bra(scratch, e, t, widest, middle, end, starts, products, bra, bra_at, lane)
+        for lane in range(n_bras):
+            at = 2 * LANES * lane * widest
+            for k in range(n_kets):
+                real, imaginary = scratch[at + k], scratch[at + LANES + k]
+                matrix[i + lane, j + k] = real * real + imaginary * imaginary

@@ -1,0 +1,154 @@
+"""Matrix product states, here called chains, for whole tables of values at once."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from qfs.core.memory import require_memory
+from qfs.native.wiring import Wiring
+
+MAX_BOND_BITS = 8
+_BYTES_FOR_A_SLICE = 2**25
+
+
+class Pattern(NamedTuple):
+    """Where a site's tensor can differ from zero: at (left, physical, right) it holds ``entry``."""
+
+    shape: tuple[int, int, int]
+    left: np.ndarray
+    physical: np.ndarray
+    right: np.ndarray
+    entry: np.ndarray
+
+    @property
+    def n_entries(self) -> int:
+        return int(self.entry.max()) + 1
+
+    def dense(self, entries: np.ndarray) -> np.ndarray:
+        """From (entries, rows) to (rows, left, physical, right)."""
+        tensors = np.zeros((entries.shape[1], *self.shape), dtype=complex)
+        tensors[:, self.left, self.physical, self.right] = entries[self.entry].T
+        return tensors
+
+
+class Site:
+    """The product of one site's factors: an operator, or with ``on_zero`` its action on |0>."""
+
+    def __init__(self, wiring: Wiring, position: int, n_columns: int, on_zero: bool) -> None:
+        self._factors, self._inputs = wiring.factors[position], 1 if on_zero else 2
+        self._read = sorted({wire for factor in self._factors for wire in factor.wires})
+        # What is zero for random angles is zero for all.
+        trial = self._product(np.random.default_rng(position).uniform(1, 2, (n_columns, 2)))
+        self._nonzero = np.nonzero(trial.any(axis=-1))
+        *wire_values, output, source = self._nonzero
+        value_of = dict(zip(self._read, wire_values, strict=True))
+        wires = {k: w for k, w in enumerate(wiring.wires) if w.first <= position <= w.last}
+        entry = np.arange(len(output))
+        for k in sorted(wires.keys() - value_of.keys()):  # these only pass by
+            size = 1 << wires[k].bits
+            value_of = {read: np.repeat(values, size) for read, values in value_of.items()}
+            value_of[k], entry = np.tile(np.arange(size), len(entry)), np.repeat(entry, size)
+        left = right = np.zeros_like(entry)
+        for k, wire in wires.items():
+            left = left << wire.bits | value_of[k] if wire.first < position else left
+            right = right << wire.bits | value_of[k] if wire.last > position else right
+        before, after = wiring.bond_bits[position : position + 2]
+        shape = 1 << before, 2 * self._inputs, 1 << after
+        self.pattern = Pattern(shape, left, (output * self._inputs + source)[entry], right, entry)
+
+    def _product(self, columns: np.ndarray) -> np.ndarray:
+        product = np.eye(2, self._inputs, dtype=complex)[:, :, None]
+        for wires, build in self._factors:
+            unread = [axis for axis, wire in enumerate(self._read) if wire not in wires]
+            factor = np.expand_dims(build(columns), unread)
+            terms = [factor[..., :, k, None, :] * product[..., None, k, :, :] for k in range(2)]
+            product = terms[0] + terms[1]
+        return product
+
+    def entries(self, columns: np.ndarray) -> np.ndarray:
+        """(entries, rows), given the table of values transposed."""
+        entries = self._product(columns)[self._nonzero]
+        return np.broadcast_to(entries, (len(entries), columns.shape[1]))
+
+
+class Chain(ABC):
+    """A recipe for each row's state, with qubit ``order[k]`` at site ``k``.
+
+    Both ways to follow it also give, for each row, a bound on the angle between the chain and the
+    true state. ``bonds`` holds the dimension left of each site and right of the last, and ``work``
+    the cost of one row in the units of :func:`qfs.native.program.state_work`.
+    """
+
+    order: tuple[int, ...]
+    bonds: list[int]
+    work: int
+
+    @property
+    @abstractmethod
+    def patterns(self) -> list[Pattern]: ...
+
+    @abstractmethod
+    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """For each site, the (entries, rows) of its pattern."""
+
+    @abstractmethod
+    def canonical(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """For each site (rows, left, 2, right), orthonormal over the last two axes."""
+
+    @property
+    def sizes(self) -> list[int]:
+        return [2 * a * b for a, b in zip(self.bonds, self.bonds[1:], strict=False)]
+
+    def rows_in_a_slice(self) -> int:
+        row_bytes = 16 * sum(self.sizes)
+        require_memory(
+            4 * row_bytes,
+            f"A matrix product state of bond dimension {max(self.bonds)}",
+            "Use fewer qubits or repetitions, or a lower max_bond in `options`.",
+        )
+        return max(1, _BYTES_FOR_A_SLICE // row_bytes)
+
+
+class ExactChain(Chain):
+    """The bonds are the wires themselves. Nothing is decomposed, so zeros stay zeros."""
+
+    def __init__(self, wiring: Wiring, n_columns: int) -> None:
+        self._wiring, self._n_columns = wiring, n_columns
+        self.order, self.bonds = wiring.order, [1 << bits for bits in wiring.bond_bits]
+        steps = zip(self.sizes, wiring.factors, strict=True)
+        self.work = sum(500 * len(factors) + 100 * size for size, factors in steps)
+
+    @cached_property
+    def _sites(self) -> list[Site]:
+        return [Site(self._wiring, k, self._n_columns, True) for k in range(len(self.order))]
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        return [site.pattern for site in self._sites]
+
+    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        columns = np.ascontiguousarray(values.T)
+        return [site.entries(columns) for site in self._sites], np.zeros(len(values))
+
+    def canonical(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        entries, angles = self.entries(values)
+        tensors = list(map(Pattern.dense, self.patterns, entries))
+        return mirrored(left_orthonormal(mirrored(tensors))), angles
+
+
+def mirrored(tensors: list[np.ndarray]) -> list[np.ndarray]:
+    return [tensor.swapaxes(1, 3) for tensor in reversed(tensors)]
+
+
+def left_orthonormal(tensors: list[np.ndarray]) -> list[np.ndarray]:
+    """The same states up to a phase, each tensor orthonormal over its left and physical axes."""
+    done, rest = [], np.ones((1, 1, 1))
+    for tensor in tensors:
+        rows, left, _, right = tensor.shape
+        joined = rest @ tensor.reshape(rows, left, 2 * right)
+        height = joined.shape[1]
+        basis, rest = np.linalg.qr(joined.reshape(rows, 2 * height, right))
+        done.append(basis.reshape(rows, height, 2, basis.shape[2]))
+    return done

@@ -1,0 +1,195 @@
+"""Chooses between state vectors, chains and light cones, by their cost on a circuit's structure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from math import inf
+
+from qfs.circuits import Circuit, Expectations, Probabilities, Weighted
+from qfs.core.errors import TooLargeError
+from qfs.core.memory import available_memory, describe_size
+from qfs.native.chain_meter import ChainMeter
+from qfs.native.chains import MAX_BOND_BITS, Chain, ExactChain
+from qfs.native.cones import light_cone
+from qfs.native.contraction import Contraction, contraction
+from qfs.native.fusion import Fused, fuse, unfused
+from qfs.native.observables import terms_of
+from qfs.native.program import state_work
+from qfs.native.truncation import TruncatedChain
+from qfs.native.vectors import VectorMeter, vectors_fit
+from qfs.native.wiring import Wiring, banded_order
+
+Meter = VectorMeter | ChainMeter
+
+# Up to this width nothing beats a state vector by enough to repay the search.
+_ALWAYS_VECTORS = 10
+_WORK_TO_PLAN_A_SITE = 3 * 10**6
+
+
+class Cone:
+    """What a measurement sees of a lowered circuit, and the ways to simulate that.
+
+    With ``max_bond`` the only way is a chain. ``order`` fixes the places of the qubits on it.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        measured: Iterable[int],
+        flipped: Iterable[int],
+        max_bond: int | None,
+        order: Sequence[int] | None = None,
+    ) -> None:
+        self._circuit, self._max_bond, self._order = circuit, max_bond, order
+        self._seen = frozenset(measured), frozenset(flipped)
+        self.fused, self.qubits = light_cone(fuse(circuit), *self._seen)
+
+    @cached_property
+    def _layout(self) -> tuple[Sequence[Fused], Wiring]:
+        tried = [(self.fused, Wiring(self.fused, self._order or self.qubits))]
+        if max(tried[0][1].bond_bits) > 2:
+            # Fusing CX gates into phases can make many long wires out of a few short ones.
+            separate, qubits = light_cone(unfused(self._circuit), *self._seen)
+            tried.append((separate, Wiring(separate, self._order or qubits)))
+            if self._order is None:
+                order = banded_order(self.fused, self.qubits)
+                tried.append((self.fused, Wiring(self.fused, order)))
+        return min(tried, key=lambda layout: sum(8**bits for bits in layout[1].bond_bits))
+
+    @property
+    def wiring(self) -> Wiring:
+        return self._layout[1]
+
+    @cached_property
+    def chain(self) -> Chain | None:
+        """None where a state vector is sure to be better, or the bonds are too large."""
+        if self._max_bond is None and len(self.qubits) <= _ALWAYS_VECTORS:
+            return None
+        bond, n_columns = 1 << max(self.wiring.bond_bits), self._circuit.n_columns
+        if self._max_bond is None or bond <= self._max_bond:
+            return ExactChain(self.wiring, n_columns) if bond <= 1 << MAX_BOND_BITS else None
+        return TruncatedChain(self._layout[0], self.wiring.order, n_columns, self._max_bond)
+
+    @property
+    def takes_vectors(self) -> bool:
+        return self._max_bond is None and vectors_fit(len(self.qubits))
+
+    @cached_property
+    def _vector_meter(self) -> VectorMeter:
+        return VectorMeter(self.fused, self.qubits)
+
+    def cheapest(self, n_rows: int, n_terms: int, shots: int = 0) -> tuple[float, Meter | None]:
+        meters: list[Meter] = [self._vector_meter] if self.takes_vectors else []
+        if self.chain is not None:
+            meters.append(ChainMeter(self.chain))
+        costs = [(meter.work(n_rows, n_terms, shots), meter) for meter in meters]
+        return min(costs, key=lambda cost: cost[0], default=(inf, None))
+
+    def meter(self, n_rows: int, n_terms: int, shots: int = 0) -> Meter:
+        meter = self.cheapest(n_rows, n_terms, shots)[1]
+        if meter is None:
+            raise self.refusal()
+        return meter
+
+    def refusal(self) -> TooLargeError:
+        n, whole, bits = len(self.qubits), self._circuit.n_qubits, max(self.wiring.bond_bits)
+        what = f"{n} qubits" if n == whole else f"a light cone of {n} of its {whole} qubits"
+        return TooLargeError(
+            f"This circuit is too large to simulate exactly. A state vector of {what} takes "
+            f"{describe_size(16 << n)}, four are needed, and {describe_size(available_memory())} "
+            f"of memory is free; a matrix product state would need a bond dimension of 2^{bits}. "
+            "Use fewer features or qubits, or linear entanglement with few repetitions. Or accept "
+            "a reported error: backend={'name': 'native', 'options': {'max_bond': 16}}."
+        )
+
+
+@lru_cache(maxsize=32)
+def cone_of(circuit: Circuit, measured: tuple[int, ...], max_bond: int | None) -> Cone:
+    """For reading these qubits' bits."""
+    return Cone(circuit, measured, (), max_bond)
+
+
+class MeansPlan:
+    """Terms are measured on one state, or in groups, each on its own light cone."""
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        measurement: Expectations | Probabilities | Weighted,
+        max_bond: int | None,
+    ) -> None:
+        self._circuit, self._max_bond = circuit, max_bond
+        self.terms = terms_of(measurement)
+        groups = defaultdict(list)
+        for k, term in enumerate(self.terms):
+            if term.operators:
+                groups[frozenset(term.operators)].append(k)
+        self._groups = [tuple(group) for group in groups.values()]
+        self._cones: dict[tuple[int, ...], Cone] = {}
+
+    def _cone(self, group: tuple[int, ...]) -> Cone:
+        if group not in self._cones:
+            operators = [item for k in group for item in self.terms[k].operators.items()]
+            measured, flipped = (q for q, _ in operators), (q for q, op in operators if op.flips)
+            self._cones[group] = Cone(self._circuit, measured, flipped, self._max_bond)
+        return self._cones[group]
+
+    def parts(self, n_rows: int) -> list[tuple[Meter, tuple[int, ...]]]:
+        """Meters, each with the numbers of its terms. Constant terms are in none."""
+        if not self._groups:
+            return []
+        everything = sum(self._groups, ())
+        whole = self._cone(everything)
+        if self._max_bond is None and len(whole.qubits) > _ALWAYS_VECTORS:
+            left, parts = whole.cheapest(n_rows, len(everything))[0], []
+            for group in self._groups:
+                work, meter = self._cone(group).cheapest(n_rows, len(group))
+                if meter is None and left == inf:
+                    raise self._cone(group).refusal()
+                if meter is None or (left := left - work) < 0:
+                    break
+                parts.append((meter, group))
+            else:
+                return parts
+        return [(whole.meter(n_rows, len(everything)), everything)]
+
+
+means_plan = lru_cache(maxsize=32)(MeansPlan)
+
+
+class OverlapPlan:
+    """How to compare the states of two lowered circuits."""
+
+    def __init__(self, first: Circuit, second: Circuit, max_bond: int | None) -> None:
+        self._second, self._max_bond, self._same = second, max_bond, first == second
+        self._qubits = range(first.n_qubits)
+        self._left = Cone(first, self._qubits, self._qubits, max_bond)
+
+    @cached_property
+    def _right(self) -> Cone:
+        if self._same:
+            return self._left
+        order = self._left.wiring.order
+        return Cone(self._second, self._qubits, self._qubits, self._max_bond, order)
+
+    @cached_property
+    def _contraction(self) -> Contraction | None:
+        assert self._left.chain and self._right.chain
+        return contraction(self._left.chain.patterns, self._right.chain.patterns)
+
+    def chains(self, n_rows: int, n_pairs: int) -> tuple[Contraction, Chain, Chain] | None:
+        """None if state vectors are the way. Refuses if nothing is."""
+        left, n, fits = self._left, len(self._qubits), self._left.takes_vectors
+        if left.chain and self._right.chain:
+            # Zeros typically save half a power of the bond dimension.
+            pair = sum(3 * bond**2.5 for bond in left.chain.bonds)
+            work = _WORK_TO_PLAN_A_SITE * n + n_rows * left.chain.work + n_pairs * pair
+            cheaper = not fits or work < n_rows * state_work(left.fused, n) + (n_pairs << n)
+            if cheaper and self._contraction:
+                return self._contraction, left.chain, self._right.chain
+        if not fits:
+            raise (self._right if left.chain else left).refusal()
+        return None
+
+
+overlap_plan = lru_cache(maxsize=16)(OverlapPlan)

@@ -1,0 +1,133 @@
+"""Chains whose bonds are cut down to a chosen dimension, with a bound on what that loses."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from qfs.core.errors import TooLargeError
+from qfs.native.chains import MAX_BOND_BITS, Chain, Pattern, Site, left_orthonormal, mirrored
+from qfs.native.fusion import Block, Fused, Phases
+from qfs.native.wiring import Wiring
+
+_BITS_IN_A_LAYER = 2
+
+
+class TruncatedChain(Chain):
+    """Applies the circuit in thin layers, and after each keeps the largest Schmidt values.
+
+    A sweep that discards the weight w turns the state by the angle arcsin(sqrt(w)). Gates keep
+    angles as they are, so the sum over the sweeps bounds the angle to the true state.
+    """
+
+    def __init__(
+        self, fused: Sequence[Fused], order: Sequence[int], n_columns: int, max_bond: int
+    ) -> None:
+        self.order, self._max_bond, self._n_columns = tuple(order), max_bond, n_columns
+        self._layers = [Wiring(layer, order) for layer in _layers(fused, self.order)]
+        growth = max(max(layer.bond_bits) for layer in self._layers)
+        if growth > MAX_BOND_BITS:
+            raise TooLargeError(
+                f"One rotation about a product of {growth + 1} Paulis is too wide to truncate. "
+                f"Keep such products to {MAX_BOND_BITS + 1} qubits."
+            )
+        self.bonds = [max_bond << growth] * (len(order) + 1)  # before a sweep
+        self.work = len(self._layers) * len(order) * (10**5 + 20 * self.bonds[0] ** 3)
+
+    @cached_property
+    def _operators(self) -> list[dict[int, Site]]:
+        return [
+            {
+                position: Site(layer, position, self._n_columns, False)
+                for position, factors in enumerate(layer.factors)
+                if factors or layer.bond_bits[position]
+            }
+            for layer in self._layers
+        ]
+
+    @cached_property
+    def _patterns(self) -> list[Pattern]:
+        shapes = [tensor.shape[1:] for tensor in self.canonical(np.empty((0, self._n_columns)))[0]]
+        full = {
+            shape: Pattern(shape, *np.indices(shape).reshape(3, -1), np.arange(np.prod(shape)))
+            for shape in set(shapes)
+        }
+        return [full[shape] for shape in shapes]
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        return self._patterns
+
+    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        tensors, angles = self.canonical(values)
+        return [tensor.reshape(len(values), -1).T for tensor in tensors], angles
+
+    def canonical(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        columns, angles = np.ascontiguousarray(values.T), np.zeros(len(values))
+        zero = np.tile(np.eye(2, 1, dtype=complex), (len(values), 1, 1, 1))
+        tensors = [zero] * len(self.order)
+        for operators in self._operators:
+            for position, site in operators.items():
+                operator = site.pattern.dense(site.entries(columns))
+                tensors[position] = _applied(operator, tensors[position])
+            last = operators is self._operators[-1]
+            if last or max(tensor.shape[3] for tensor in tensors) > self._max_bond:
+                tensors, discarded = _truncated(mirrored(left_orthonormal(tensors)), self._max_bond)
+                angles += np.arcsin(np.sqrt(np.minimum(discarded, 1)))
+        return tensors, angles
+
+
+def _applied(operator: np.ndarray, tensor: np.ndarray) -> np.ndarray:
+    (rows, a, _, b), (_, left, _, right) = operator.shape, tensor.shape
+    product = np.einsum("raoib,rlim->ralobm", operator.reshape(rows, a, 2, 2, b), tensor)
+    return product.reshape(rows, a * left, 2, b * right)
+
+
+def _truncated(backwards: list[np.ndarray], max_bond: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """From a mirrored, left-orthonormal chain to a canonical one, and the weight discarded."""
+    done, rest, discarded = [], np.ones((1, 1, 1)), np.zeros(len(backwards[0]))
+    for tensor in backwards:
+        rows, left, _, right = tensor.shape
+        joined = rest @ tensor.reshape(rows, left, 2 * right)
+        height = joined.shape[1]
+        u, s, vh = np.linalg.svd(joined.reshape(rows, 2 * height, right), full_matrices=False)
+        kept = min(max_bond, s.shape[1])
+        discarded += (s[:, kept:] ** 2).sum(axis=1)
+        done.append(u[:, :, :kept].reshape(rows, height, 2, kept))
+        rest = s[:, :kept, None] * vh[:, :kept]
+    return mirrored(done), discarded
+
+
+def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:
+    """Blocks, and layers of phases cut into groups of terms that share their wires."""
+    for item in fused:
+        if isinstance(item, Block):
+            yield item
+            continue
+        groups: dict[tuple[int, ...], dict[tuple[tuple[int, ...], int], float]] = defaultdict(dict)
+        for (qubits, column), scale in item.terms.items():
+            if sites := sorted(site[q] for q in qubits):
+                groups[tuple(sites[:-1] or sites)][qubits, column] = scale
+        yield from (Phases(groups[key]) for key in sorted(groups))
+
+
+def _layers(fused: Sequence[Fused], order: tuple[int, ...]) -> list[list[Fused]]:
+    """Each piece joins the earliest layer that is after its qubits' last and has room for it."""
+    site = {q: position for position, q in enumerate(order)}
+    layers: list[list[Fused]] = [[]]
+    loads, latest = [np.zeros(len(order), dtype=int)], dict.fromkeys(order, 0)
+    for piece in _pieces(fused, site):
+        qubits = sorted(piece.qubits, key=site.__getitem__)
+        sites = [site[q] for q in qubits]
+        bits = np.repeat(Wiring([piece], qubits).bond_bits[1:-1], np.diff(sites)).astype(int)
+        cuts, at = slice(sites[0], sites[-1]), max(latest[q] for q in qubits)
+        while loads[at][cuts].any() and (loads[at][cuts] + bits).max() > _BITS_IN_A_LAYER:
+            at += 1
+            if at == len(layers):
+                layers.append([])
+                loads.append(np.zeros(len(order), dtype=int))
+        layers[at].append(piece)
+        loads[at][cuts] += bits
+        latest.update(dict.fromkeys(qubits, at))
+    return layers
