@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -33,7 +33,8 @@ def test_works_in_a_pipeline_on_ten_rows_of_a_data_frame(cls):
     frame = pd.DataFrame(X[:10], columns=["a", "b"])
     scaler = MinMaxScaler().set_output(transform="pandas")
     pipeline = make_pipeline(scaler, cls()).fit(frame, pd.Series(y[:10]))
-    assert pipeline.score(frame, y[:10]) > 0.3
+    constant = 0.5 if is_classifier(pipeline) else 0.0  # what a constant prediction scores
+    assert pipeline.score(frame, y[:10]) > constant + 0.1
     assert pipeline[-1].feature_names_in_.tolist() == ["a", "b"]
     check_dataframe_column_names_consistency(cls.__name__, cls(bandwidth=1.0, n_qubits=2))
 
