@@ -9,7 +9,18 @@ import typer
 from typer.core import TyperGroup
 
 import qfs
-from qfs.cli import advantage, backends, compare, new_plugin, predict, run, schema
+from qfs.cli import (
+    advantage,
+    backends,
+    compare,
+    jobs,
+    new_plugin,
+    plan,
+    predict,
+    recommend,
+    run,
+    schema,
+)
 from qfs.cli.terminal import note, progress_bars, say
 from qfs.core.errors import QfsError
 
@@ -51,7 +62,10 @@ def _qfs(
 app.command()(run.run)
 app.command()(predict.predict)
 app.command()(compare.compare)
+app.command()(plan.plan)
+app.add_typer(jobs.app, name="jobs")
 app.command()(advantage.advantage)
+app.command()(recommend.recommend)
 app.command()(backends.backends)
 app.command()(schema.schema)
 app.command()(new_plugin.new_plugin)

@@ -1,0 +1,207 @@
+"""``qfs recommend``."""
+
+import time
+from enum import StrEnum
+from itertools import zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qfs.cli import options
+from qfs.cli.plan import paying
+from qfs.cli.terminal import note, print_json, print_table, say
+from qfs.core.errors import InputError, TooLargeError
+
+if TYPE_CHECKING:
+    from qfs.recommend import Recommender, TreeStore
+
+Method = StrEnum("Method", "popularity svd inspired emulation quantum")
+
+_FLAGS = {"n_samples": "--samples", "phase_bits": "--phase-bits"}
+_READING_SETTINGS = ("data.header", "data.sheet", "data.decimal")
+
+Column = Annotated[str | None, typer.Option(help="A name, or a number from 0.")]
+
+
+def recommend(
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="A user, an item and a rating on each row.")
+    ],
+    user: Annotated[str | None, typer.Option(help="The id of the user.")] = None,
+    method: Annotated[
+        list[Method] | None,
+        typer.Option(help="Repeat it to compare. Else svd, or quantum if a backend is set."),
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many items.")] = 10,
+    evaluate: Annotated[
+        bool, typer.Option("--evaluate", help="Report each method's leave-one-out hit rate.")
+    ] = False,
+    rank: Annotated[int | None, typer.Option(help="How many singular values to keep.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="Or the smallest one to keep.")] = None,
+    samples: Annotated[int | None, typer.Option(help="Rows that `inspired` samples.")] = None,
+    phase_bits: Annotated[int | None, typer.Option(help="For `quantum` and `emulation`.")] = None,
+    user_column: Column = None,
+    item_column: Column = None,
+    rating_column: Column = None,
+    backend: options.Backend = None,
+    shots: options.Shots = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the split, samples and shots.")] = 0,
+    settings: options.Set = None,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
+) -> None:
+    """Recommend items for a user, by a quantum circuit, its classical twin or plain SVD."""
+    from qfs.experiments.ratings import ratings_store
+    from qfs.experiments.tables import read_table
+
+    if evaluate == (user is not None):
+        raise InputError("Give either --user ID, for that user's items, or --evaluate.")
+    device, reading = _settings(table, backend, shots, settings)
+    given = {"rank": rank, "threshold": threshold, "n_samples": samples, "phase_bits": phase_bits}
+    usual = ["popularity", "svd", "inspired", "emulation"] if evaluate else ["svd"]
+    if device is not None:
+        usual = [*usual, "quantum"] if evaluate else ["quantum"]
+    models = _models([str(name) for name in method or usual], given | {"backend": device}, seed)
+    columns = {"user": user_column, "item": item_column, "rating": rating_column}
+    store = ratings_store(read_table(table, **reading), columns)
+    note(*store.notes)
+    store.notes.clear()
+    summary = {"n_users": store.shape[0], "n_items": store.shape[1], "n_ratings": store.n_ratings}
+    if user is None:
+        summary |= _evaluate(models, store, top, seed, yes)
+    else:
+        summary |= _recommend(models, store, _user_id(store, user), top, yes)
+    if as_json:
+        print_json(summary)
+    elif evaluate:
+        _print_hit_rates(summary)
+    else:
+        _print_items(summary["results"])
+
+
+def _settings(
+    table: Path, backend: str | None, shots: str | None, settings: list[str] | None
+) -> tuple[Any, dict[str, Any]]:
+    """The backend's settings, if any are given, and how to read the table."""
+    from qfs.experiments.data import DataConfig
+    from qfs.experiments.loading import apply_change
+
+    raw: dict[str, Any] = {
+        "backends": options.parse_backends(backend) or [None],
+        "data": {"path": table},
+    }
+    for key, value in options.parse_changes(shots, settings):
+        if not key.startswith("backend.") and key not in _READING_SETTINGS:
+            raise InputError(
+                f"Here --set takes backend.*, {', '.join(_READING_SETTINGS)}: not {key}."
+            )
+        apply_change(raw, key, value)
+    data = DataConfig(**raw["data"])
+    return raw["backends"][0], {"header": data.header, "sheet": data.sheet, "decimal": data.decimal}
+
+
+def _models(names: list[str], given: dict[str, Any], seed: int) -> list["Recommender"]:
+    from qfs.recommend import METHODS
+
+    models = [METHODS[name]().set_params(random_state=seed) for name in dict.fromkeys(names)]
+    for key, value in given.items():
+        takers = [model for model in models if hasattr(model, key)]
+        if value is not None and not takers:
+            suited = " or ".join(name for name, cls in METHODS.items() if hasattr(cls(), key))
+            flag = "A backend" if key == "backend" else _FLAGS.get(key, f"--{key}")
+            raise InputError(f"{flag} applies only to --method {suited}. Choose that, or omit it.")
+        for model in takers if value is not None else ():
+            model.set_params(**{key: value})
+    return models
+
+
+def _user_id(store: "TreeStore", typed: str) -> int | str:
+    typed = typed.strip()
+    is_number = typed.removeprefix("-").isdecimal() and len(typed) < 20
+    return int(typed) if is_number and isinstance(store.users[0], int) else typed
+
+
+def _runs(models: list["Recommender"], store: "TreeStore", users: list[Any]) -> list[Any]:
+    return [(model, store, None, users) for model in models if hasattr(model, "workload")]
+
+
+def _recommend(
+    models: list["Recommender"], store: "TreeStore", user: Any, top: int, yes: bool
+) -> dict[str, Any]:
+    store.users.position(user)  # An unknown user is refused before any work.
+    results = []
+    with paying(yes, _runs(models, store, [user])):
+        for model in models:
+            items = model.fit(store).recommend(user, top)
+            results.append(_described(model) | {"items": items})
+            if len(items) < top:
+                note(
+                    f"{model.method} finds only {len(items)} item(s) that this user has not rated."
+                )
+    return {"user": user, "items": results[0]["items"], "results": results}
+
+
+def _evaluate(
+    models: list["Recommender"], store: "TreeStore", top: int, seed: int, yes: bool
+) -> dict[str, Any]:
+    from qfs.recommend import hit_rate, leave_one_out
+
+    training, held_out = leave_one_out(store, seed)
+    results = []
+    with paying(yes, _runs(models, training, list(held_out))):
+        for model in models:
+            started = time.perf_counter()
+            try:
+                rate = hit_rate(model.fit(training), held_out, top)
+            except TooLargeError as error:
+                if len(models) == 1:
+                    raise
+                note(f"Left out {model.method}: {error}")
+                continue
+            seconds = time.perf_counter() - started
+            results.append(_described(model) | {"hit_rate": rate, "seconds": seconds})
+    return {"items": None, "top": top, "n_tested": len(held_out), "results": results}
+
+
+def _described(model: Any) -> dict[str, Any]:
+    """What ran. Its notes are printed."""
+    note(*(f"{model.method}: {text}" for text in model.notes_))
+    found = {"method": model.method, "label": model.label, "rank": getattr(model, "rank_", None)}
+    if registers := getattr(model, "registers_", None):
+        found |= {
+            "phase_bits": registers.phase_bits,
+            "qubits": registers.n_qubits,
+            "two_qubit_gates": registers.two_qubit_gates,
+        }
+    return found
+
+
+def _summary(result: dict[str, Any]) -> str:
+    text = result["label"] + (f", rank {result['rank']}" if result["rank"] else "")
+    if "qubits" in result:
+        text += f", {result['qubits']} qubits, {result['two_qubit_gates']:,} two-qubit gates"
+    return text
+
+
+def _print_items(results: list[dict[str, Any]]) -> None:
+    for result in results:
+        say(f"{result['method']}: {_summary(result)}", err=True)
+    rows = zip_longest(*(result["items"] for result in results), fillvalue="")
+    print_table(
+        ["", *(result["method"] for result in results)],
+        [[place, *row] for place, row in enumerate(rows, start=1)],
+        left=1 + len(results),
+    )
+
+
+def _print_hit_rates(summary: dict[str, Any]) -> None:
+    count, top = summary["n_tested"], summary["top"]
+    say(f"Left out a rating of each of {count:,} users. A hit ranks it in the top {top}.\n")
+    rows = []
+    for result in summary["results"]:
+        rate = result["hit_rate"]
+        error = (rate * (1 - rate) / count) ** 0.5
+        figures = f"{rate:.3f}", f"{error:.3f}", f"{result['seconds']:.1f}"
+        rows.append([result["method"], _summary(result), *figures])
+    print_table(["method", "", "hit rate", "standard error", "seconds"], rows, left=2)

@@ -1,0 +1,146 @@
+"""What every recommender does."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from qfs.core.archive import write_archive
+from qfs.core.errors import InputError
+from qfs.estimators.base import drawn_seed, schema_of
+from qfs.recommend.store import TreeStore
+
+MAX_COUNT = 10**7
+MAX_TRIES = 1000  # for each sample, by any method that throws some away
+
+# Columns in ascending order, and how good each is. A column that is left out cannot be chosen.
+Scores = tuple[np.ndarray, np.ndarray]
+
+
+class Recommender(BaseEstimator, ABC):
+    """Samples and ranks items for the users of a ratings matrix.
+
+    Attributes
+    ----------
+    store_ : TreeStore
+    seed_ : int
+        Fixes the rankings, and the sequence of samples.
+    notes_ : list of str
+    """
+
+    method: ClassVar[str]
+    label: ClassVar[str]
+
+    def fit(self, matrix: Any) -> Self:
+        """Take a matrix with 0 for unrated, a data frame of ratings, or a store to share."""
+        self.settings_: Any = schema_of(type(self))(**self.get_params(deep=False))
+        self.store_ = TreeStore.of(matrix)
+        self.seed_ = self._seed()
+        self._stream = np.random.default_rng(self.seed_)
+        self._version = -1
+        self._refresh()
+        return self
+
+    def add_rating(self, user: Any, item: Any, rating: float) -> Self:
+        """Add or replace a rating, in logarithmic time. The next answer takes it into account."""
+        check_is_fitted(self)
+        self.store_.set(user, item, rating)
+        return self
+
+    def sample(self, user: Any, n: int = 1) -> np.ndarray:
+        """``n`` independent column indices, rated or not. ``store_.items[j]`` is a column's id."""
+        return self._sample(self._row(user), _count(n))
+
+    def recommend(self, user: Any, n: int = 10) -> list[Any]:
+        """The ids of the best items that the user has not rated: ``n``, or as many as there are."""
+        row, n = self._row(user), _count(n)
+        (scores,) = self._scores(np.array([row]), n)
+        if not len(scores[0]):
+            raise self._nothing_for(row)
+        return self._best(row, scores, n)
+
+    def rankings(self, users: Iterable[Any], n: int = 10) -> Iterator[list[Any]]:
+        """:meth:`recommend` for many users at once, with an empty list where it would refuse."""
+        self._refresh()
+        rows = np.array([self.store_.users.position(user) for user in users], dtype=int)
+        served = self._can_serve(rows)
+        scores = self._scores(rows[served], _count(n))
+        for row, is_served in zip(rows, served, strict=True):
+            yield self._best(row, next(scores), n) if is_served else []
+
+    def save(self, path: str | os.PathLike[str]) -> Self:
+        """Write the settings and all the ratings to a file for ``qfs.recommend.load``."""
+        check_is_fitted(self)
+        content = {"method": self.method, "settings": self._saved_settings()}
+        write_archive(path, "recommender", content | {"store": self.store_.to_saved()})
+        return self
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Work out what the answers need from the store as it is now."""
+
+    @abstractmethod
+    def _scores(self, rows: np.ndarray, n: int) -> Iterator[Scores]: ...
+
+    @abstractmethod
+    def _sample(self, row: int, n: int) -> np.ndarray: ...
+
+    def _seed(self) -> int:
+        state = self.settings_.random_state
+        return state if isinstance(state, int) else drawn_seed(state or np.random.default_rng())
+
+    def _saved_settings(self) -> dict[str, Any]:
+        return self.settings_.to_config() | {"random_state": self.seed_}
+
+    def _refresh(self) -> None:
+        check_is_fitted(self)
+        if self._version != self.store_.version:
+            if not self.store_.norm:
+                raise InputError("Every rating is now 0. Add some others.")
+            self.notes_ = list(self.store_.notes)
+            self._prepare()
+            self._version = self.store_.version
+
+    def _note(self, *notes: str) -> None:
+        self.notes_.extend(note for note in notes if note not in self.notes_)
+
+    def _can_serve(self, rows: np.ndarray) -> np.ndarray:
+        return self.store_.row_norms(rows) > 0
+
+    def _row(self, user: Any) -> int:
+        self._refresh()
+        row = self.store_.users.position(user)
+        if not self._can_serve(np.array([row]))[0]:
+            raise InputError(
+                f"User {user!r} has no ratings other than 0, so there is nothing to go by. Add a "
+                "rating, or recommend by popularity."
+            )
+        return row
+
+    def _best(self, row: int, scores: Scores, n: int) -> list[Any]:
+        unrated = ~self.store_.is_rated(row, scores[0])
+        columns, values = (part[unrated] for part in scores)
+        return [self.store_.items[j] for j in columns[np.argsort(-values, kind="stable")[:n]]]
+
+    def _draw(self, row: int, columns: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
+        if not len(columns):
+            raise self._nothing_for(row)
+        return self._stream.choice(columns, n, p=weights / weights.sum())
+
+    def _nothing_for(self, row: int) -> InputError:
+        return InputError(
+            f"Next to nothing of the ratings of user {self.store_.users[row]!r} lies along the "
+            "singular vectors that are kept. Raise the rank, lower the threshold, or recommend by "
+            "popularity."
+        )
+
+
+def _count(n: Any) -> int:
+    if not isinstance(n, Integral) or not 0 <= int(n) <= MAX_COUNT:
+        raise InputError(f"Ask for a whole number of items from 0 to {MAX_COUNT:,}, not {n!r}.")
+    return int(n)
