@@ -24,6 +24,11 @@ def _error(properties: Any) -> float:
     return getattr(properties, "error", None) or 0.0
 
 
+def device_gates(offered: Collection[str]) -> frozenset[str]:
+    """The gates to which circuits are compiled, on a device that offers these."""
+    return frozenset(_ONE_QUBIT_GATES) | frozenset(_TWO_QUBIT_GATES).intersection(offered)
+
+
 def working_target(target: Target, avoid: Collection[int] = ()) -> Target:
     """The device in rz, sx, x and its fixed two-qubit gates, without the couplers that are dead.
 
@@ -61,7 +66,7 @@ class DeviceCompiler:
     def __init__(self, target: Target, name: str, avoid: Collection[int] = ()) -> None:
         self.target = working_target(target, avoid)
         self.name = name
-        self.gates = frozenset(self.target) - {"measure"}
+        self.gates = device_gates(self.target)
         self._placements: dict[Circuit, Placement] = {}
 
     def compile(self, circuit: Circuit) -> Placement:

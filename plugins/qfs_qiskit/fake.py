@@ -1,5 +1,6 @@
 """``qiskit:fake_<name>``: a snapshot of an IBM device's calibration, simulated on Aer."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, cached_property
@@ -8,13 +9,24 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from qfs.backends import Capabilities, NoiseModel, Placement
+from qfs.backends.chip import Chip
 from qfs.backends.noise import Channels
+from qfs.backends.price import Price
 from qfs.circuits import Circuit
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
 from qfs_qiskit.calibration import DeviceNoise
-from qfs_qiskit.compiling import DeviceCompiler
+from qfs_qiskit.compiling import DeviceCompiler, device_gates
+from qfs_qiskit.ibm_facts import chip_of, ibm_price
 from qfs_qiskit.noisy import NoisyAerBackend
+
+
+@cache
+def _configuration_files() -> dict[str, Path]:
+    """Found without importing the runtime, which takes seconds. Folders are named for devices."""
+    runtime: Any = find_spec("qiskit_ibm_runtime")
+    files = Path(runtime.origin).parent.glob("fake_provider/backends/*/conf_*.json")
+    return {f"fake_{path.parent.name}": path for path in sorted(files)}
 
 
 @cache
@@ -51,10 +63,7 @@ class FakeDeviceBackend(NoisyAerBackend):
 
     @classmethod
     def devices(cls) -> list[str]:
-        # Importing the runtime takes seconds. Each snapshot is a folder named for its device.
-        runtime: Any = find_spec("qiskit_ibm_runtime")
-        snapshots = Path(runtime.origin).parent.glob("fake_provider/backends/*/conf_*.json")
-        return sorted({f"fake_{path.parent.name}" for path in snapshots})
+        return list(_configuration_files())
 
     @property
     def compiler(self) -> DeviceCompiler:
@@ -64,13 +73,19 @@ class FakeDeviceBackend(NoisyAerBackend):
     def calibration(self) -> DeviceNoise:
         return _loaded(self.device)[1]
 
-    @property
-    def gates(self) -> frozenset[str]:
-        return self.compiler.gates
-
     @cached_property
     def capabilities(self) -> Capabilities:
-        return replace(super().capabilities, max_qubits=self.compiler.target.num_qubits)
+        stated = json.loads(_configuration_files()[self.device].read_bytes())
+        gates = device_gates(stated["basis_gates"])
+        return replace(super().capabilities, gates=gates, max_qubits=stated["n_qubits"])
+
+    @cached_property
+    def chip(self) -> Chip:
+        return chip_of(self.compiler.target)
+
+    def price(self, circuits: int, shots: int) -> Price:
+        """What the real chip would charge."""
+        return ibm_price(circuits, shots)
 
     def compile(self, circuit: Circuit) -> Placement:
         return self.compiler.compile(circuit)

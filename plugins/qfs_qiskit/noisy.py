@@ -17,6 +17,7 @@ class NoisyAerOptions(AerOptions):
     """Aer's other methods draw noise shot by shot, with draws that overlap between rows."""
 
     method: Literal["automatic", "density_matrix"] = "automatic"
+    sampler: Literal["automatic"] = "automatic"
 
 
 class NoisyAerBackend(NoisySimulator):

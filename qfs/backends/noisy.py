@@ -31,21 +31,17 @@ class NoisySimulator(Backend):
             )
         return self.noise
 
-    @property
-    def gates(self) -> frozenset[str]:
-        return NOISY_GATES
-
     @cached_property
     def capabilities(self) -> Capabilities:
         return Capabilities(
             exact=frozenset({"probabilities", "weighted"}),
             sampled=frozenset({"samples", "weighted"}),
-            gates=self.gates,
+            gates=NOISY_GATES,
             noisy=True,
         )
 
     def compile(self, circuit: Circuit) -> Placement:
-        return Placement.in_place(translate(circuit, self.gates))
+        return Placement.in_place(translate(circuit, NOISY_GATES))
 
     def channels(self, circuit: Circuit) -> Channels:
         return self.model.channels(circuit)

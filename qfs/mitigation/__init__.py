@@ -1,6 +1,6 @@
 """Error mitigation, written once for every backend."""
 
-from qfs.mitigation.base import Mitigation
+from qfs.mitigation.base import Mitigation, fully_mixed_values
 from qfs.mitigation.depolarizing import DepolarizingCorrection
 from qfs.mitigation.readout import ReadoutInversion
 from qfs.mitigation.twirl import PauliTwirling
@@ -12,4 +12,5 @@ __all__ = [
     "PauliTwirling",
     "ReadoutInversion",
     "ZeroNoiseExtrapolation",
+    "fully_mixed_values",
 ]

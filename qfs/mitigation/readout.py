@@ -11,7 +11,7 @@ from qfs.backends import Capabilities
 from qfs.backends.noise import confusion_matrices
 from qfs.circuits import AnyBatch, Batch, Circuit, Result, Weighted, gate
 from qfs.circuits.expansion import Expansion
-from qfs.core.errors import BackendError
+from qfs.core.errors import BackendError, UnsupportedError
 from qfs.mitigation.base import Mitigation, weighted
 
 _FEWEST_SHOTS = 1000
@@ -48,6 +48,11 @@ class ReadoutInversion(Mitigation):
     def expand(
         self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
     ) -> Expansion:
+        if device.paid and not device.keeps_folds:
+            raise UnsupportedError(
+                "`readout` must calibrate the very qubits that are measured, and this device "
+                "chooses its own. Leave out `readout`, or use a device that runs circuits as given."
+            )
         measurement = weighted(batch)
         as_read = corrected = measurement.array
         if calibrations is not None:

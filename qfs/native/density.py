@@ -128,7 +128,9 @@ def _evolve(
             angle, begin, end, stride = steps[s, 0], steps[s, 1], steps[s, 2], steps[s, 3] * lanes
             if angle < 0:
                 source, target = buffers[now], buffers[1 - now]
-                _multiply(source, target, steps[s, 3:], places[begin:end], entries[begin:end], lanes)
+                _multiply(
+                    source, target, steps[s, 3:], places[begin:end], entries[begin:end], lanes
+                )
                 now = 1 - now
                 continue
             for t in range(min(_RUN, stride)):

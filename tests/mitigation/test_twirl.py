@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import qfs
+from qfs.circuits import Circuit, Expectations, Result, gate
+from qfs.mitigation.twirl import twirled
+from qfs.native.reference import ReferenceBackend, reference_states
+from tests.mitigation.devices import measure, near_pi
+from tests.random_circuits import random_circuit
+
+THETA = 0.4
+PLUS_THEN_CZ = Circuit(2, [gate("h", 0), gate("cz", (0, 1))])
+
+
+class OverRotating(ReferenceBackend):
+    def run(self, batch):
+        ops = []
+        for op in batch.circuit.ops:
+            ops += [op, gate("rzz", op.qubits, THETA)] if op.name == "cz" else [op]
+        return Result(reference_states(batch.circuit.with_ops(ops), batch.values))
+
+
+def test_every_copy_is_the_same_circuit():
+    names = ("cx", "cy", "cz", "ecr", "swap", "iswap", "ry", "t")
+    circuit, values = random_circuit(0, n_gates=40, names=names), near_pi(2, 3)
+    copies = twirled(circuit, 20, 0)
+    assert len(set(copies)) == 20
+    for copy in copies:
+        overlaps = np.vecdot(reference_states(copy, values), reference_states(circuit, values))
+        np.testing.assert_allclose(np.abs(overlaps), 1, atol=1e-12)
+
+
+def test_a_coherent_error_becomes_a_flip():
+    wanted = Expectations(("XI", "YI"))
+    bare = measure(PLUS_THEN_CZ, wanted, name=OverRotating())
+    np.testing.assert_allclose(bare.values, [[np.cos(THETA), np.sin(THETA)]])
+    found = measure(PLUS_THEN_CZ, wanted, name=OverRotating(), mitigation="twirl")
+    np.testing.assert_allclose(found.values, [[1 - 2 * np.sin(THETA / 2) ** 2, 0]], atol=1e-12)
+
+
+def test_pauli_noise_is_left_as_it_is():
+    kernel, X, noise = qfs.FidelityKernel(), near_pi(4, 2), {"depolarizing_2q": 0.05}
+    found = kernel(X, backend={"noise": noise, "mitigation": "twirl"})
+    np.testing.assert_allclose(found, kernel(X, backend={"noise": noise}), atol=1e-12)
+
+
+@pytest.mark.parametrize(("shots", "copies"), [(1003, 16), (5, 5)])
+def test_the_copies_share_the_shots(batches, shots, copies):
+    found = measure(PLUS_THEN_CZ, Expectations(("YI",)), shots=shots, seed=0, mitigation="twirl")
+    assert (len(batches), sum(batch.shots for batch in batches)) == (copies, shots)
+    assert found.variances[0, 0] == pytest.approx(1 / shots, rel=0.8)
