@@ -12,7 +12,10 @@ from qfs.core.errors import BackendError, UnsupportedError
 
 
 class TryLater(BackendError):
-    """The service is throttling or out of reach. From ``submit``: and it did not take the job."""
+    """The service is throttling or out of reach.
+
+    From ``submit``, unless that is idempotent, it also means that the job was not taken.
+    """
 
 
 class Rejected(BackendError):
@@ -30,7 +33,8 @@ class Answer:
     Attributes
     ----------
     results : sequence of Result
-        One for each batch. The values in failed rows are never read.
+        One for each batch. The values in failed rows are never read, and a batch whose rows all
+        failed may have any shape.
     failed : mapping
         The reason for each failed row, by (batch, row).
     billed : Price

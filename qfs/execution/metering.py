@@ -33,12 +33,12 @@ class MeteredRunner:
         return sum(costs, Cost())
 
     def check_affordable(self, runs: Runs) -> None:
-        self.approve(self.outstanding(runs))
+        self.check(cost := self.outstanding(runs))
+        self.account.get_consent(cost)
 
-    def approve(self, cost: Cost) -> None:
+    def check(self, cost: Cost) -> None:
         with self.journal.open() as pages:
             self.account.check(pages, cost)
-        self.account.get_consent(cost)
 
     def prepare(self, jobs: Sequence[Job], work: Work) -> None:
         """Called with all the jobs of a run, before any of them is asked for."""

@@ -31,7 +31,7 @@ class LocalRunner:
             yield job, job.reduce(answer)
 
 
-def choose_runner(backend: Backend, settings: BackendSettings) -> Runner:
+def choose_runner(backend: Backend, settings: BackendSettings, cluster: Runner | None) -> Runner:
     if is_journaled(backend):  # never on a cluster's workers: there is one journal and budget
         return RemoteRunner(backend, settings)
     if settings.timeout is not None or settings.trial != 1:
@@ -39,9 +39,5 @@ def choose_runner(backend: Backend, settings: BackendSettings) -> Runner:
             f"`timeout` and `trial` are for remote devices, and {backend.name!r} runs here. "
             "Leave them out."
         )
-    runner: Runner = LocalRunner(backend)
-    if settings.scheduler is not None:
-        from qfs.execution.cluster import ClusterRunner
-
-        runner = ClusterRunner(backend, settings)
+    runner = cluster or LocalRunner(backend)
     return runner if settings.budget is None else BudgetedSimulator(backend, settings, runner)

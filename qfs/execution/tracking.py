@@ -25,6 +25,7 @@ class Tracker:
     def __init__(self, backend: Backend, journal: Journal) -> None:
         self.backend = backend if isinstance(backend, RemoteBackend) else Adapted(backend)
         self.journal = journal
+        self._safe_to_repeat: set[str] = set()
 
     @property
     def _has_no_queue(self) -> bool:
@@ -74,6 +75,8 @@ class Tracker:
             with self.journal.open(writing=True) as pages:
                 pages.forget(entry.tag)
             return True
+        if entry.tag in self._safe_to_repeat:
+            return False
         arrived = self._adopt(entry, entry.handle)
         if arrived is None and self.backend.capabilities.paid and not self.backend.idempotent:
             raise BackendError(
@@ -96,6 +99,9 @@ class Tracker:
             with self.asking(f"send the job {entry.tag}"):
                 handle = str(self.backend.submit_together(batches, entry.tag))
         except QfsError as error:
+            if isinstance(error, TryLater) and self.backend.idempotent:
+                self._safe_to_repeat.add(entry.tag)
+                raise
             # A client that retries can be refused after an earlier try was accepted.
             try:
                 if self._adopt(entry, None):
@@ -159,7 +165,11 @@ class Tracker:
         return answer is not None
 
     def _store(self, entry: Entry, answer: Answer) -> None:
-        shapes = [list(np.shape(getattr(result, "values", None))) for result in answer.results]
+        results = list(answer.results)
+        for number, shape in enumerate(entry.shapes[: len(results)]):
+            if all((number, row) in answer.failed for row in range(shape[0])):
+                results[number] = Result(np.zeros(shape, dtype=np.uint8))
+        shapes = [list(np.shape(getattr(result, "values", None))) for result in results]
         if shapes != entry.shapes:
             raise BackendError(
                 f"The job {entry.label} gave results of the shapes {shapes}, where {entry.shapes} "
@@ -167,7 +177,7 @@ class Tracker:
             )
         failed = {
             (number, int(row)): "not a measurement"
-            for number, result in enumerate(answer.results)
+            for number, result in enumerate(results)
             for row in _impossible_rows(np.asarray(result.values))
         } | dict(answer.failed)
         reason = None
@@ -181,7 +191,7 @@ class Tracker:
                 return
             pages.settle(entry.tag, answer.billed.seconds, answer.billed.usd)
             for part in pages.parts_of(entry.tag):
-                result = answer.results[part.batch]
+                result = results[part.batch]
                 values = np.asarray(result.values)[: part.size]
                 if part.columns is not None:
                     values = values.take(part.columns, axis=2) == 1

@@ -58,6 +58,7 @@ class Work:
     """One call of ``Executor.run`` on a local backend."""
 
     name = subject = ""
+    shares = 1  # how many jobs it takes to keep a cluster busy
 
     def __init__(self, backend: Backend, settings: BackendSettings) -> None:
         self.backend, self.copies = backend, settings.copies
@@ -70,7 +71,7 @@ class Work:
 
     def split(self, batch: AnyBatch) -> list[Job]:
         """Jobs that stay within the limits of size even with all the copies side by side."""
-        jobs = split(batch, self.backend)
+        jobs = split(batch, self.backend, self.shares)
         if not jobs or (self._side_by_side == 1 and not is_journaled(self.backend)):
             return jobs
         bits, angles = (batch.shots or 1) * batch.circuit.n_qubits, batch.circuit.n_columns or 1

@@ -1,0 +1,118 @@
+"""Writes circuits in a QPU's own gates, which is all that a verbatim box may hold."""
+
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass, replace
+from math import pi, tau
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qfs.backends import Placement
+from qfs.backends.chip import Chip
+from qfs.backends.routing import placed
+from qfs.circuits import Batch, Circuit, Op, Slot, gate, translate
+from qfs.circuits.translation import translate_ops
+
+# What the core works in. Each is one pulse, one entangling gate, or a change of phase.
+PULSE_GATES = frozenset({"rz", "sx", "sxdg", "x", "cz"})
+_TURNS = {"sx": pi / 2, "sxdg": -pi / 2, "x": pi}
+
+
+class Step(NamedTuple):
+    """A call on a Braket circuit. An angle that differs between rows is an array."""
+
+    method: str
+    qubits: tuple[int, ...]
+    angles: tuple[Any, ...] = ()
+
+
+def angles_of(op: Op, batch: Batch) -> tuple[Any, ...]:
+    return tuple(batch.values[:, a.index] if isinstance(a, Slot) else a for a in op.angles)
+
+
+def compiled(circuit: Circuit, chip: Chip) -> Placement:
+    placement = placed(translate(circuit, PULSE_GATES | {"h"}), chip)
+    ops = _without_double_h(translate_ops(placement.circuit.ops, PULSE_GATES | {"h"}))
+    return replace(placement, circuit=translate(placement.circuit.with_ops(ops), PULSE_GATES))
+
+
+def _without_double_h(ops: Iterable[Op]) -> list[Op]:
+    """Writing cx as cz leaves many."""
+    kept: dict[int, Op] = {}
+    last_h: dict[int, int] = {}
+    for position, op in enumerate(ops):
+        if op.name == "h" and op.qubits[0] in last_h:
+            del kept[last_h.pop(op.qubits[0])]
+            continue
+        kept[position] = op
+        for q in op.qubits or list(last_h):
+            last_h.pop(q, None)
+        if op.name == "h":
+            last_h[op.qubits[0]] = position
+    return list(kept.values())
+
+
+@dataclass(frozen=True)
+class NativeGates:
+    """``pulse`` is prx, gpi or rx, and ``entangler`` cz, zz or xx."""
+
+    pulse: str
+    entangler: str
+    has_rz: bool
+    couplers: Set[tuple[int, int]]
+
+    @classmethod
+    def among(cls, names: Iterable[str], couplers: Set[tuple[int, int]]) -> "NativeGates | None":
+        """None if qfs cannot write circuits in these gates."""
+        native = {name.lower() for name in names}
+        pulses = {"prx": {"prx"}, "gpi": {"gpi", "gpi2"}, "rx": {"rx", "rz"}}
+        entanglers = {"cz": {"cz"}, "zz": {"zz"}, "xx": {"xx", "rz"}}
+        pulse, entangler = (
+            next((name for name, needed in choices.items() if needed <= native), None)
+            for choices in (pulses, entanglers)
+        )
+        return cls(pulse, entangler, "rz" in native, couplers) if pulse and entangler else None
+
+    def steps(self, batch: Batch) -> list[Step]:
+        """On physical qubits. Without rz, a Z rotation shifts the phase of all later pulses."""
+        layout = batch.circuit.layout or range(batch.circuit.n_qubits)
+        frames: dict[int, Any] = dict.fromkeys(layout, 0.0)
+        steps = []
+        for op in self._with_own_entangler(batch.circuit.gates):
+            qubits, angles = tuple(layout[q] for q in op.qubits), angles_of(op, batch)
+            if op.name in _TURNS:
+                steps.append(self._pulse(qubits, _TURNS[op.name], -frames[qubits[0]]))
+            elif op.name != "rz":
+                listed = qubits if qubits in self.couplers else qubits[::-1]
+                steps.append(Step(self.entangler, listed, angles))
+            elif self.has_rz:
+                steps.append(Step("rz", qubits, ((angles[0] + pi) % tau - pi,)))
+            else:
+                frames[qubits[0]] = frames[qubits[0]] + angles[0]
+        return steps
+
+    def idle(self, qubit: int) -> list[Step]:
+        """Steps that change nothing. Braket measures only the qubits that a circuit touches."""
+        if self.has_rz:
+            return [Step("rz", (qubit,), (0.0,))]
+        if self.pulse == "prx":
+            return [Step("prx", (qubit,), (0.0, 0.0))]
+        return [Step("gpi", (qubit,), (0.0,))] * 2
+
+    def _pulse(self, qubits: tuple[int, ...], turn: float, phase: Any) -> Step:
+        if self.pulse == "rx":
+            return Step("rx", qubits, (turn,))
+        phase = np.mod(phase + (pi if turn < 0 else 0), tau)
+        if self.pulse == "prx":
+            return Step("prx", qubits, (abs(turn), phase))
+        return Step("gpi" if turn == pi else "gpi2", qubits, (phase,))
+
+    def _with_own_entangler(self, ops: Iterable[Op]) -> Iterator[Op]:
+        for op in ops:
+            if op.name != "cz" or self.entangler == "cz":
+                yield op
+                continue
+            turns = [gate("h", q) for q in op.qubits if self.entangler == "xx"]
+            own = gate(f"r{self.entangler}", op.qubits, pi / 2)
+            phases = [gate("sdg", q) for q in op.qubits]
+            yield from translate_ops([*turns, own, *turns, *phases], PULSE_GATES | {own.name})

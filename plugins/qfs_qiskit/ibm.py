@@ -1,0 +1,186 @@
+"""``qiskit:ibm_<device>``: IBM Quantum hardware, through qiskit-ibm-runtime."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from qiskit.primitives.containers import BindingsArray, SamplerPub
+from qiskit.providers.exceptions import QiskitBackendNotFoundError
+from qiskit_ibm_runtime import QiskitRuntimeService, Sampler
+from qiskit_ibm_runtime.accounts import AccountNotFoundError
+from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError, RuntimeJobNotFound
+from requests import RequestException
+
+from qfs.backends import Capabilities, NoiseModel, Options, Placement
+from qfs.backends.chip import Chip
+from qfs.backends.noise import Channels
+from qfs.backends.price import Price
+from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
+from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
+from qfs.core.errors import BackendError, InputError
+from qfs.core.secrets import redacted
+from qfs_qiskit.calibration import DeviceNoise
+from qfs_qiskit.compiling import DeviceCompiler, on_chip
+from qfs_qiskit.ibm_facts import chip_of, ibm_price
+
+_LONGEST_JOB = 3 * 3600
+_SAVE_A_KEY = (
+    "Save a valid API key with QiskitRuntimeService.save_account, or set QISKIT_IBM_TOKEN."
+)
+
+
+class IBMOptions(Options):
+    """``account`` names a saved account, and ``instance`` one of its instances."""
+
+    account: str | None = None
+    instance: str | None = None
+
+
+class IBMBackend(RemoteBackend):
+    Options: ClassVar[type[Options]] = IBMOptions
+    account_options: ClassVar[frozenset[str]] = frozenset(("account", "instance"))
+    max_batches = 1000
+    rate_limit = (5, 60.0)
+
+    def __init__(
+        self,
+        device: str,
+        noise: NoiseModel | str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(device, noise, options)
+        try:
+            self.service = QiskitRuntimeService(
+                name=self.options.account, instance=self.options.instance
+            )
+            self.qpu = self.service.backend(device)
+            self.compiler = DeviceCompiler(self.qpu.target, f"qiskit:{device}")
+        except AccountNotFoundError as error:
+            raise InputError(
+                f"No IBM Quantum account was found ({error.message}) {_SAVE_A_KEY} A fake device "
+                f"such as qiskit:{device.replace('ibm_', 'fake_')} needs none."
+            ) from None
+        except QiskitBackendNotFoundError:
+            raise InputError(
+                f"This IBM Quantum account does not reach a device {device!r}. "
+                "QiskitRuntimeService().backends() lists those that it does."
+            ) from None
+        except Exception as error:
+            raise BackendError(
+                f"Could not open qiskit:{device} ({redacted(str(error))}). Check the connection. "
+                f"{_SAVE_A_KEY}"
+            ) from None
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            gates=self.compiler.gates,
+            max_qubits=self.compiler.target.num_qubits,
+            max_rows=None,
+            max_executions=10_000_000,
+            default_shots=4096,
+            noisy=True,
+            seeded=False,
+            remote=True,
+            paid=True,
+        )
+
+    @cached_property
+    def chip(self) -> Chip:
+        return chip_of(self.compiler.target)
+
+    def price(self, circuits: int, shots: int) -> Price:
+        return ibm_price(circuits, shots)
+
+    def compile(self, circuit: Circuit) -> Placement:
+        return self.compiler.compile(circuit)
+
+    def channels(self, circuit: Circuit) -> Channels:
+        return DeviceNoise(self.compiler.target, self.qpu.properties()).channels(circuit)
+
+    def check(self, batch: Batch) -> None:
+        self.compiler.check(batch.circuit)
+
+    def secrets(self) -> list[str]:
+        return [self.service.active_account()["token"]]
+
+    def submit(self, batch: Batch, tag: str) -> str:
+        return self.submit_together([batch], tag)
+
+    def submit_together(self, batches: Sequence[Batch], tag: str) -> str:
+        shots = batches[0].shots or 0
+        estimate = self.price(sum(map(len, batches)), shots).seconds or 0
+        sampler = Sampler(mode=self.qpu)
+        sampler.options.environment.job_tags = [tag]
+        # A job that is stopped is billed and gives nothing, so the cap leaves room for slow gates.
+        sampler.options.max_execution_time = min(math.ceil(2 * estimate + 10), _LONGEST_JOB)
+        pubs = [self._pub(batch) for batch in batches]
+        with _translated(sending=True):
+            return sampler.run(pubs, shots=shots).job_id()
+
+    def _pub(self, batch: Batch) -> SamplerPub:
+        assert isinstance(batch.measurement, Samples)
+        circuit, table = batch.circuit, batch.values
+        if not circuit.n_columns:  # the client would run it once, however many rows there are
+            circuit = circuit.with_ops([gate("rz", 0, Slot(0)), *circuit.ops])
+            table = np.zeros((len(batch), 1))
+        built, _ = on_chip(circuit, self.compiler.target.num_qubits, batch.measurement.qubits)
+        used = tuple(built.parameters)
+        return SamplerPub(built, BindingsArray({used: table[:, [slot.index for slot in used]]}))
+
+    def fetch(self, handle: str) -> Answer | None:
+        with _translated():
+            job = self.service.job(handle)
+            status = job.status()
+            if status in ("ERROR", "CANCELLED"):
+                raise JobFailed(job.error_message() or "it was cancelled")
+            if status != "DONE":
+                return None
+            if (pubs := job.result()) is None:
+                raise TryLater(f"IBM Quantum has not released the results of {handle}.")
+            bits = [pub.data.meas.to_bool_array(order="little") for pub in pubs]
+            billed = Price(seconds=job.usage() or None)  # 0 means that accounting is pending
+        return Answer([Result(array.view(np.uint8)) for array in bits], billed=billed)
+
+    def find(self, tag: str) -> list[str]:
+        with _translated():
+            jobs = self.service.jobs(limit=20, job_tags=[tag], descending=False)
+            return [job.job_id() for job in jobs if len(jobs) == 1 or job.status() != "CANCELLED"]
+
+    def cancel(self, handle: str) -> bool:
+        with _translated():
+            try:
+                self.service.job(handle).cancel()
+            except RuntimeInvalidStateError:
+                return False
+        return True
+
+
+@contextmanager
+def _translated(sending: bool = False) -> Iterator[None]:
+    """Sort the client's errors by the HTTP error beneath them, which it wraps in many ways."""
+    try:
+        yield
+    except RuntimeJobNotFound as error:
+        raise Rejected(
+            f"{error.message}. Use the account that sent it, or drop it with `qfs jobs forget`."
+        ) from None
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, RequestException):
+            cause = cause.__context__
+        if cause is None:
+            raise
+        status = 500 if cause.response is None else cause.response.status_code
+        if status in (401, 403):
+            raise Rejected(
+                f"IBM Quantum refused the credentials ({error}). {_SAVE_A_KEY}"
+            ) from None
+        if status == 429 or (status >= 500 and not sending):
+            raise TryLater(f"IBM Quantum is busy or out of reach ({error}).") from None
+        if status < 500:
+            raise Rejected(f"IBM Quantum refused the request ({error}).") from None
+        raise

@@ -1,0 +1,74 @@
+"""Puts a circuit on a chip, for devices that run exactly the gates they are given."""
+
+from collections import Counter
+from dataclasses import replace
+
+from qfs.backends.base import Placement
+from qfs.backends.chip import Chip
+from qfs.circuits import Circuit, Op, gate
+from qfs.core.errors import UnsupportedError
+
+_STARTS = 12
+
+
+def placed(circuit: Circuit, chip: Chip) -> Placement:
+    """On good qubits, with a swap wherever a gate has no coupler. Couplers must work both ways."""
+    if (layout := chip.best_layout(circuit)) is not None:
+        return Placement.in_place(replace(circuit, layout=layout))
+    starts = sorted(chip.qubits, key=lambda q: (-len(chip.neighbours[q]), chip.qubits[q]))
+    layouts = [found for start in starts[:_STARTS] if (found := _grown(circuit, chip, start))]
+    if not layouts:
+        raise UnsupportedError(
+            f"The device has no {circuit.n_qubits} qubits joined by working couplers. Use fewer "
+            "qubits or another device."
+        )
+
+    def error(placement: Placement) -> float:
+        swaps = [op for op in placement.circuit.ops if op.name == "swap"]  # three gates each
+        counted = placement.circuit.with_ops([*placement.circuit.ops, *swaps, *swaps])
+        return chip.error(counted, counted.layout or ())
+
+    return min((_routed(circuit, chip, layout) for layout in layouts), key=error)
+
+
+def _paths(chip: Chip, source: int, within: set[int]) -> dict[int, list[int]]:
+    """A shortest way from the source to each of the qubits."""
+    paths, queue = {source: [source]}, [source]
+    for qubit in queue:
+        for near in sorted(chip.neighbours[qubit] & within - paths.keys()):
+            paths[near] = [*paths[qubit], near]
+            queue.append(near)
+    return paths
+
+
+def _grown(circuit: Circuit, chip: Chip, start: int) -> list[int] | None:
+    """A connected patch, in which each qubit in turn goes next to those that it meets most."""
+    meetings = Counter(frozenset(op.qubits) for op in circuit.gates if len(op.qubits) == 2)
+    layout = [start]
+    for q in range(1, circuit.n_qubits):
+        patch, choices = set(layout), []
+        for qubit in set().union(*(chip.neighbours[member] for member in patch)) - patch:
+            paths = _paths(chip, qubit, patch)
+            way = sum(meetings[frozenset((p, q))] * len(paths[at]) for p, at in enumerate(layout))
+            link = min(chip.couplers[qubit, near] for near in chip.neighbours[qubit] & patch)
+            choices.append((way, chip.qubits[qubit] + link, qubit))
+        if not choices:
+            return None
+        layout.append(min(choices)[2])
+    return layout
+
+
+def _routed(circuit: Circuit, chip: Chip, layout: list[int]) -> Placement:
+    paths = {qubit: _paths(chip, qubit, set(layout)) for qubit in layout}
+    position = list(range(circuit.n_qubits))
+    ops: list[Op] = []
+    for op in circuit.ops:
+        if len(op.qubits) == 2:
+            mover, goal = op.qubits
+            for step in paths[layout[position[mover]]][layout[position[goal]]][1:-1]:
+                other = position.index(layout.index(step))
+                ops.append(gate("swap", (position[mover], position[other])))
+                position[mover], position[other] = position[other], position[mover]
+        ops.append(op._replace(qubits=tuple(position[q] for q in op.qubits)))
+    routed = replace(circuit, ops=tuple(ops), layout=tuple(layout))
+    return Placement(routed, tuple(range(circuit.n_qubits)), tuple(position))
