@@ -81,7 +81,10 @@ class PennyLaneBackend(Backend):
         broadcasts = bool(known and known.broadcasts and batch.circuit.n_columns)
         if not broadcasts:
             row_bytes += _BYTES_FOR_AN_OPERATION * (1 + len(batch.circuit.ops))
-        parts = [self._values(block, broadcasts) for block in blocks(batch, row_bytes)]
+        # default.mixed loses the axis of a broadcast of one row at some gates.
+        parts = [
+            self._values(block, broadcasts and len(block) > 1) for block in blocks(batch, row_bytes)
+        ]
         return Result(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
     def _values(self, batch: Batch, broadcasts: bool) -> np.ndarray:
