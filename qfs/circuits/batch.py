@@ -250,13 +250,16 @@ class Result:
         raw: np.ndarray | None = None,
     ) -> "Result":
         """New values that keep their sources' clip counts, notes and info (the first's wins)."""
+        info = {key: item for source in reversed(sources) for key, item in source.info.items()}
+        if "truncation_error" in info:
+            info["truncation_error"] = max(s.info.get("truncation_error", 0.0) for s in sources)
         return cls(
             values,
             variances,
             raw,
             clipped=sum(source.clipped for source in sources),
             notes=tuple(dict.fromkeys(note for source in sources for note in source.notes)),
-            info={key: item for source in reversed(sources) for key, item in source.info.items()},
+            info=info,
         )
 
     @classmethod
