@@ -52,13 +52,6 @@ class NativeBackend(Backend):
     """
 
     Options = NativeOptions
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._max_bond: int | None = self.options.max_bond
-        if self._max_bond is not None:
-            self.capabilities = replace(self.capabilities, gradients=False)
-
     capabilities = Capabilities(
         exact=frozenset({"states", "probabilities", "expectations", "weighted"}),
         sampled=frozenset({"samples", "weighted"}),
@@ -67,6 +60,17 @@ class NativeBackend(Backend):
         gradients=True,
         closed_forms=True,
     )
+
+    def __init__(
+        self,
+        device: str = "",
+        noise: NoiseModel | str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(device, noise, options)
+        self._max_bond: int | None = self.options.max_bond
+        if self._max_bond is not None:
+            self.capabilities = replace(self.capabilities, gradients=False)
 
     @classmethod
     def create(
@@ -135,7 +139,7 @@ class NativeBackend(Backend):
         for meter, group in plan.parts(len(values)):
             means[:, group], error = meter.means(values, [plan.terms[k] for k in group])
             worst = max(worst, error)
-        return means, worst
+        return np.clip(means, 0, 1) if isinstance(wanted, Probabilities) else means, worst
 
     def _overlaps(self, batch: PairBatch) -> tuple[np.ndarray, float]:
         """All zeros after both halves is the overlap of the first with the second's inverse."""

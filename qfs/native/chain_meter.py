@@ -22,10 +22,9 @@ class ChainMeter:
 
     def work(self, n_rows: int, n_terms: int, shots: int = 0) -> int:
         chain = self._chain
-        sweep = sum(10**4 + 5 * size * bond for size, bond in zip(chain.sizes, chain.bonds))
-        drawing = shots * sum(
-            200 + 100 * bond + size for size, bond in zip(chain.sizes, chain.bonds)
-        )
+        sites = list(zip(chain.sizes, chain.bonds[1:], strict=True))
+        sweep = sum(10**4 + 5 * size * bond for size, bond in sites)
+        drawing = shots * sum(200 + 100 * bond + size for size, bond in sites)
         # Most terms are short; one that spans the chain costs a sweep.
         row = chain.work + sweep * (4 + 2 * n_terms // len(chain.order)) + drawing
         return _WORK_FOR_A_SITE * len(chain.order) + n_rows * row

@@ -78,7 +78,8 @@ def _fill_block(
     plan: Contraction, bras: _Packed, kets: _Packed, matrix: np.ndarray, advance: Advance
 ) -> None:
     n_bras, n_kets, upper = len(bras.groups), len(kets.groups), bras is kets
-    cells = np.column_stack(np.triu_indices(n_bras) if upper else _grid(n_bras, n_kets))
+    wanted = np.ones((n_bras, n_kets), dtype=bool)
+    cells = np.column_stack(np.nonzero(np.triu(wanted) if upper else wanted))
 
     def task(part: slice) -> None:
         _contract(
@@ -97,10 +98,6 @@ def _fill_block(
         advance((part.stop - part.start) * LANES**2)
 
     for_slices(task, len(cells), len(cells) * LANES**2 * plan.work)
-
-
-def _grid(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.divmod(np.arange(n_rows * n_columns), n_columns)
 
 
 @subroutine

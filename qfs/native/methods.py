@@ -97,7 +97,8 @@ class Cone:
         return TooLargeError(
             f"This circuit is too large to simulate exactly. A state vector of {what} takes "
             f"{describe_size(16 << n)}, four are needed, and {describe_size(available_memory())} "
-            f"of memory is free; a matrix product state would need a bond dimension of 2^{bits}. "
+            f"of memory is free. A matrix product state would need a bond dimension of 2^{bits}, "
+            f"and the limit is 2^{MAX_BOND_BITS - 1}, or 2^{MAX_BOND_BITS} if it is sparse. "
             "Use fewer features or qubits, or linear entanglement with few repetitions. Or accept "
             "a reported error: backend={'name': 'native', 'options': {'max_bond': 16}}."
         )
