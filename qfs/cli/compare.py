@@ -1,12 +1,13 @@
 """``qfs compare``."""
 
-from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from qfs.cli import options
+from qfs.cli.plan import paying
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def compare(
         repeats=repeats,
     )
     with staged_folder(out, [source, *experiment.tables]) as folder:
-        comparison = compare_experiment(experiment, nullcontext)
+        comparison = compare_experiment(experiment, partial(paying, yes))
         note(*comparison.notes)
         comparison.write(folder)
     if as_json:
@@ -53,7 +54,7 @@ def compare(
     for result in comparison.results:
         if result.error is not None:
             say(f"{result.label} failed: {result.error}", err=True)
-    say(f"Saved {out / 'report.html'}, with the predictions and Gram matrices", err=True)
+    say(f"Saved {out / 'report.html'}, and the results beside it", err=True)
 
 
 def _print_summary(comparison: "Comparison") -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from qfs.cli import options
+from qfs.cli.plan import paying
 from qfs.cli.terminal import note
 from qfs.core.errors import InputError
 
@@ -23,6 +24,7 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column for each class.")
     ] = False,
+    yes: options.Yes = False,
 ) -> None:
     """Print a saved model's predictions for a table, as CSV."""
     from qfs.estimators.saving import load
@@ -48,5 +50,6 @@ def predict(
     X, notes = read_rows(model, table, header=data.header, sheet=data.sheet, decimal=data.decimal)
     note(*notes)
     model.notes_ = []
-    write_predictions(model, X, sys.stdout, probabilities)
+    with paying(yes):
+        write_predictions(model, X, sys.stdout, probabilities)
     note(*model.notes_)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from qfs.cli import options
+from qfs.cli.plan import paying
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ def run(
     settings: options.Set = None,
     out: options.Out = options.DEFAULT_OUT,
     as_json: options.Json = False,
+    yes: options.Yes = False,
 ) -> None:
     """Train and test a model beside a classical baseline, and save it with a report."""
     from qfs.experiments.files import staged_folder
@@ -32,7 +34,9 @@ def run(
     )
     if len(experiment.config.backends) > 1 or experiment.config.repeats > 1:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
-    with staged_folder(out, [source, *experiment.tables]) as folder:
+    split = experiment.split
+    work = (experiment.model, split.X_train, split.y_train, split.X_test)
+    with staged_folder(out, [source, *experiment.tables]) as folder, paying(yes, [work]):
         result = run_experiment(experiment)
         note(*result.trial.model.notes_)
         save_run(result, folder)

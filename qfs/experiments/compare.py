@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -151,17 +152,17 @@ def _on(backend: BackendSettings, each: Round, repeat: int) -> Estimator:
 
 def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bool) -> Round:
     """Fit exactly, which settles the preparation and gives the answers to compare with."""
-    baseline = baseline_predictions(split, model.random_state)
+    baseline = partial(baseline_predictions, split, model.random_state)
     try:
         exact = _fit_narrowest(model, split, widths)
     except TooLargeError:
         if model.get_params().get("bandwidth") == "auto":
             raise
-        return Round(split, model, baseline)  # beyond simulation, but perhaps not beyond a device
+        return Round(split, model, baseline())  # beyond simulation, but perhaps not a device
     return Round(
         split,
         _settled(model, exact.model),
-        baseline,
+        baseline(),
         exact.predictions,
         getattr(exact.model, "kernel_", None),
         exact.model if keep_fit else None,

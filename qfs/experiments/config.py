@@ -157,7 +157,7 @@ def _allow_shorthands(node: Any) -> None:
         _allow_shorthands(child)
     if not isinstance(node, dict) or not isinstance(properties := node.get("properties"), dict):
         return
-    if node.get("title") == BackendSettings.__name__:
+    if node.get("title") in (BackendSettings.__name__, DataConfig.__name__):
         node["type"] = ["object", "string"]
     if properties.get("type", {}).get("const") == "qasm":
         properties["path"] = {"type": "string", "description": "A file, instead of text."}

@@ -149,12 +149,11 @@ class Data:
                 y, units, self.test_size, seed, continuous=self.task == "regression"
             )
             if repeats := len(y) - units.max() - 1:
-                kind = (
-                    f"repeat another or share its {self.group!r}"
-                    if self.group
-                    else "repeat another"
+                kind = f" or share its {self.group!r}" if self.group else ""
+                table.notes.append(
+                    f"Rows that repeat another{kind}, and stay on its side of the split: "
+                    f"{repeats:,}."
                 )
-                table.notes.append(f"{repeats:,} rows {kind}, and stay on its side of the split.")
 
         encoding = Encoding.fit(table, self.features, self.target, lines[~is_test])
         if len(table.frame) * len(encoding.feature_names) > MAX_CELLS:

@@ -9,7 +9,7 @@ from pathlib import Path
 from qfs.core.errors import InputError
 
 # The results that could also be someone's input.
-_READABLE_RESULTS = ("predictions.csv", "results.json")
+_READABLE_RESULTS = ("predictions.csv", "results.json", "winner.yaml")
 
 
 @contextmanager

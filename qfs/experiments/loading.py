@@ -12,6 +12,7 @@ from qfs.experiments.config import Config
 from qfs.experiments.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+_ONE_DEVICE_ONLY = ("options", "budget", "copies", "timeout", "trial")
 
 
 def load_config(
@@ -28,11 +29,12 @@ def load_config(
     changes : pairs of a dotted key and a value
         Applied in order. A key under ``backend`` changes every backend.
     backends : names or mappings
-        Replace the file's backends. A name keeps the other settings of a single ``backend``.
+        Replace the file's backends. A name takes the file's block of that name, or else those
+        settings of its single ``backend`` that suit any device.
     """
     path = Path(path)
     is_config = path.suffix.lower() in CONFIG_SUFFIXES
-    raw = _read_config(path) if is_config else {"data": {"path": str(path)}}
+    raw: dict[str, Any] = _read_config(path) if is_config else {"data": {"path": str(path)}}
     raw["backends"] = _chosen_backends(raw, backends)
     for key, value in changes:
         apply_change(raw, key, value)
@@ -84,13 +86,19 @@ def _chosen_backends(raw: dict[str, Any], chosen: Sequence[str | Mapping[str, An
     if single is not None and several is not None:
         raise InputError("The config has both backend and backends. Keep one.")
     stated = several or single or {}
+    blocks = stated if isinstance(stated, list) else [stated]
     if not chosen:
-        return stated if isinstance(stated, list) else [stated]
-    shared = stated if isinstance(stated, dict) else {}
-    return [
-        {**copy.deepcopy(shared), "name": backend} if isinstance(backend, str) else dict(backend)
-        for backend in chosen
-    ]
+        return blocks
+    return [_block_for(each, blocks) if isinstance(each, str) else dict(each) for each in chosen]
+
+
+def _block_for(name: str, blocks: list[Any]) -> dict[str, Any]:
+    mappings = [copy.deepcopy(block) for block in blocks if isinstance(block, dict)]
+    own = [block for block in mappings if block.get("name", "native") == name]
+    if len(own) == 1:
+        return own[0]
+    shared = mappings[0] if len(blocks) == len(mappings) == 1 else {}
+    return {**{k: v for k, v in shared.items() if k not in _ONE_DEVICE_ONLY}, "name": name}
 
 
 def parse_change(assignment: str) -> tuple[str, Any]:

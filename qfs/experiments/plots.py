@@ -49,7 +49,7 @@ def plot_spectrum(matrices: Any, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color="#999999", linewidth=0.6, zorder=0)
     ax.set(xlabel="Rank", ylabel="Eigenvalue")
     if len(named) > 1:
-        ax.legend(lines, [as_label(name, 52) for name in named], frameon=False, fontsize=7)
+        ax.legend(lines, [as_label(name, 72) for name in named], frameon=False, fontsize="small")
     return ax
 
 
@@ -120,7 +120,7 @@ def plot_boundary(
             ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     else:
         image = ax.imshow(surface, aspect="auto", vmin=y.min(), vmax=y.max(), **frame)
-        ax.scatter(*points.T, c=y, **dots)
+        ax.scatter(points[:, 0], points[:, 1], c=y, **dots)
         ax.figure.colorbar(image, ax=ax)
     ax.set(xlabel=as_label(names[0], 40), ylabel=as_label(names[1], 40))
     return ax
@@ -136,7 +136,7 @@ def plot_scores(
     for row, (value, low, high) in enumerate(scores.values()):
         ax.plot([low, high], [row, row], color=COLOURS[0], linewidth=2, alpha=0.45)
         ax.plot(value, row, "o", color=COLOURS[0])
-    ax.set_yticks(range(len(scores)), [as_label(name, 60) for name in scores])
+    ax.set_yticks(range(len(scores)), [as_label(name, 72) for name in scores])
     ax.set(ylim=(len(scores) - 0.5, -0.5), xlabel=f"{metric}, with 95% interval")
     ax.grid(axis="x", color="#e5e5e5")
     return ax

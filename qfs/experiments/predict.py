@@ -1,7 +1,7 @@
 """Predictions for the rows of a table, as CSV."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from qfs.core.errors import InputError
 from qfs.core.progress import track
 from qfs.estimators.base import Estimator
+from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
 from qfs.experiments.tables import Table, read_table
 from qfs.experiments.tables.cells import parse_number
@@ -66,19 +67,26 @@ def write_predictions(
     if probabilities and not hasattr(model, "predict_proba"):
         raise InputError("This model predicts numbers, not classes. Leave out --probabilities.")
     header = ["prediction", *(f"P({label})" for label in (model.classes_ if probabilities else ()))]
+    for number, block in enumerate(_blocks(model, X)):
+        if probabilities:  # one pass, since each costs circuits
+            chances = model.predict_proba(block)
+            columns = [model.classes_[chances.argmax(axis=1)], *chances.T]
+        else:
+            columns = [model.predict(block)]
+        if number == 0:
+            write_csv(stream, [header])
+        write_csv(stream, zip(*(column.tolist() for column in columns), strict=True))
+        stream.flush()
+
+
+def _blocks(model: Estimator, X: Any) -> Iterator[Any]:
+    if BackendSettings.of(model.backend).budget is not None:
+        yield X  # priced, and agreed to, as a whole
+        return
     with track("Predicting", len(X)) as advance:
         for start in range(0, len(X), BLOCK_ROWS):
-            block = X[start : start + BLOCK_ROWS]
-            if probabilities:  # one pass, since each costs circuits
-                chances = model.predict_proba(block)
-                columns = [model.classes_[chances.argmax(axis=1)], *chances.T]
-            else:
-                columns = [model.predict(block)]
-            if start == 0:
-                write_csv(stream, [header])
-            write_csv(stream, zip(*(column.tolist() for column in columns), strict=True))
-            stream.flush()
-            advance(len(block))
+            yield X[start : start + BLOCK_ROWS]
+            advance(min(BLOCK_ROWS, len(X) - start))
 
 
 def write_test_predictions(

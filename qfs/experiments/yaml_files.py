@@ -29,6 +29,11 @@ class _Loader(yaml.SafeLoader):
         None: [(_TAG + tag, re.compile(rf"(?:{spelling})$")) for tag, spelling in _SCALARS.items()]
     }
 
+    def construct_scalar(self, node: Any) -> str:
+        # JSON writes an emoji as two escapes, which YAML would leave apart.
+        text = str(super().construct_scalar(node))
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+
 
 def read_yaml(path: Path) -> Any:
     text = decode(read_bytes(path, MAX_BYTES), path)
@@ -54,6 +59,8 @@ def parse_yaml(text: str, source: str) -> Any:
         cure = "Indent with spaces, and put quotes around a value that holds : # or *."
         if text.lstrip().startswith("```"):
             cure = "Remove the ``` lines."
+        elif re.search(r"(?m)^\s*//", text):
+            cure = "Begin a comment with #, not //."
         raise InputError(f"{source}, line {line}, is not YAML: {error.problem}. {cure}") from error
     except InputError:
         raise

@@ -30,17 +30,16 @@ _KERNEL_COLUMNS = {
     "alignment": ("Alignment", ".3f"),
     "negative_eigenvalues": ("Negative eigenvalues", ".4g"),
 }
-_LEGEND = (
-    "Agreement and kernel error are measured against the exact simulation. Shot noise is the error "
-    "that a perfect device would have with as many shots and no mitigation."
+_RESULT_LEGEND = "Agreement is how closely the predictions match those of the exact simulation."
+_KERNEL_LEGEND = (
+    "Kernel error is the root-mean-square difference from the exact matrix. Shot noise is the "
+    "error that a perfect device would have with as many shots and no mitigation."
 )
 
 
-def results_table(comparison: "Comparison", with_kernel: bool = False) -> list[list[str]]:
+def results_table(comparison: "Comparison") -> list[list[str]]:
     """A header and a row for each backend. A failed backend's row holds only why."""
     columns = _RESULT_COLUMNS
-    if with_kernel and any(result.quality for result in comparison.succeeded):
-        columns = {"agreement": columns["agreement"], **_KERNEL_COLUMNS, **columns}
     table = [["Backend", metric_name(comparison.split.task), "95% interval", *_titles(columns)]]
     for result, entry in zip(comparison.results, comparison.entries(), strict=True):
         if result.error is None:
@@ -78,7 +77,7 @@ def comparison_report(comparison: "Comparison") -> str:
         subtitle,
         _tiles(comparison),
         [
-            Section("Results", _LEGEND, results_table(comparison, with_kernel=True)),
+            Section("Results", _RESULT_LEGEND, results_table(comparison)),
             _kernel_section(comparison),
             _outcome_section(comparison),
             sections.training_section(model),
@@ -125,15 +124,12 @@ def _kernel_section(comparison: "Comparison") -> Section | None:
         sections.gram_figure(f"Gram matrix: {name}", matrix, first.y)
         for name, matrix in matrices.items()
     ]
-    figures.append(sections.spectrum_figure(matrices))
     # Beside a real error, rounding errors would be blank squares.
     errors = {n: q for n, q in (inexact or qualities).items() if q.exact is not None and q.rmse}
     limit = max((float(np.abs(q.measured - q.exact).max()) for q in errors.values()), default=0)
     figures += [sections.error_figure(f"Error: {n}", q, limit) for n, q in errors.items()]
-    text = ""
-    if equal := [name for name in qualities if name not in inexact]:
-        text = f"Equal to the exact matrix but for rounding: {'; '.join(equal)}."
-    return Section("Kernel", text, figures=figures)
+    figures.append(sections.spectrum_figure(matrices))
+    return Section("Kernel", _KERNEL_LEGEND, kernel_table(comparison), figures=figures)
 
 
 def _outcome_section(comparison: "Comparison") -> Section:

@@ -99,11 +99,13 @@ def error_figure(title: str, quality: KernelQuality, limit: float | None = None)
 
 def spectrum_figure(matrices: Mapping[str, np.ndarray]) -> Figure:
     caption = "Before any repair. Eigenvalues below zero come from noise."
-    return draw("Spectrum", caption, lambda ax: plots.plot_spectrum(matrices, ax))
+    size = (9, 3.2) if len(matrices) > 2 else (4.4, 3.5)  # room for the backends' names
+    return draw("Spectrum", caption, lambda ax: plots.plot_spectrum(matrices, ax), size)
 
 
 def training_section(model: Estimator) -> Section | None:
-    if not len(losses := getattr(model, "loss_curve_", ())):
+    losses = list(getattr(model, "loss_curve_", []))
+    if not losses:
         return None
     caption = f"{len(losses):,} steps, ending at {losses[-1]:.4g}."
     return Section(

@@ -91,7 +91,8 @@ class TextColumn:
         return Values(numbers.astype(np.int64) if whole else numbers, unit)
 
     def _as_words(self, units: Counter[str]) -> Values:
-        values = Values(self._words())
+        words = self._words()
+        values = Values(words)
         mostly_numbers = self.counts[list(self.numbers)].sum() >= 4 * self.counts[self.words].sum()
         if mostly_numbers and len(self.numbers) > _MAX_NUMBERED_CATEGORIES:
             if self.words and len(units) <= 1:
@@ -104,7 +105,7 @@ class TextColumn:
                 values.problem = self._first_row(odd), reason
         elif mostly_numbers and self.words:
             values.notes.append(f"holds {self.cells[self.words[0]]!r}, so it is read as text")
-        kept = set(values.data.dropna().unique())
+        kept = set(words.dropna().unique())
         merged = [cell for cell in self.cells if cell not in kept and not is_gap(cell)]
         if merged:
             values.notes.append(f"has other spellings, such as {merged[0]!r}, which were merged")

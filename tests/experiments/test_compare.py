@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine, make_moons
+
+import qfs
+from qfs.core.errors import InputError
+from qfs.experiments.scoring import score
+from qfs.native.reference import ReferenceBackend
+
+X, y = make_moons(60, noise=0.2, random_state=0)
+PRODUCT = qfs.FidelityKernel(qfs.AngleFeatureMap())
+
+
+def narrow(width):
+    backend = ReferenceBackend(f"{width} qubits")
+    backend.capabilities = replace(backend.capabilities, max_qubits=width)
+    return backend
+
+
+def test_the_measured_error_is_the_shot_noise_of_a_known_kernel():
+    found = qfs.compare(qfs.QSVC(PRODUCT, bandwidth=None), X, y, [{"shots": 200}])
+    rows = found.split.X_train
+    exact = np.prod(np.cos((rows[:, None] - rows) / 2) ** 2, axis=-1)
+    measured, above = found.gram_matrices()["native, 200 shots"], np.triu_indices(len(rows), 1)
+    entry = found.to_frame().iloc[0]
+    assert entry["kernel_rmse"] == pytest.approx(np.sqrt(np.mean((measured - exact)[above] ** 2)))
+    assert entry["shot_noise_rmse"] == pytest.approx(
+        np.sqrt(np.mean((exact * (1 - exact))[above]) / 200)
+    )
+    assert entry["kernel_rmse"] == pytest.approx(entry["shot_noise_rmse"], rel=0.1)
+    assert entry["negative_eigenvalues"] == np.sum(np.linalg.eigvalsh(measured) < 0) > 0
+    assert entry["low"] < entry["accuracy"] < entry["high"]
+
+
+def test_all_backends_get_the_preparation_that_fits_the_narrowest():
+    wine, kinds = (part[::3] for part in load_wine(return_X_y=True, as_frame=True))
+    found = qfs.compare(qfs.QSVC(), wine, kinds, ["native", narrow(3), narrow(5)])
+    assert [result.model.n_qubits_ for result in found.results] == [3, 3, 3]
+    assert len({result.model.bandwidth_ for result in found.results}) == 1
+    assert found.to_frame()["kernel_rmse"].max() < 1e-10
+    assert found.split.feature_names == list(wine.columns)
+
+
+def test_a_stated_width_fails_only_the_device_that_is_too_narrow():
+    found = qfs.compare(qfs.QSVC(n_qubits=4, bandwidth=1), X, y, [narrow(3), "native"])
+    failed, kept = found.to_dict()["results"]
+    assert (failed["status"], failed["accuracy"], kept["status"]) == ("failed", None, "ok")
+    assert "4" in failed["error"] and "3" in failed["error"]
+
+
+def test_a_crash_in_an_sdk_costs_only_its_own_result_and_shows_no_secret():
+    class Crashing(ReferenceBackend):
+        def run(self, batch):
+            raise ConnectionError("401 for Bearer abcdefgh12345")
+
+    frame = qfs.compare(qfs.QSVC(bandwidth=1), X, y, [Crashing(), "native"]).to_frame()
+    assert frame["status"].tolist() == ["failed", "ok"]
+    assert frame["error"].iloc[0].endswith("401 for Bearer ***")
+
+
+def test_repeats_change_the_split_and_add_up_the_cost():
+    model, backends = qfs.QSVC(PRODUCT, bandwidth=None), [{"shots": 20, "seed": 3}] * 2
+    found = qfs.compare(model, X, y, backends, repeats=3)
+    assert len({tuple(each.split.test_lines) for each in found.rounds}) == 3
+    frame, n = found.to_frame(), len(found.split.y_train)
+    assert frame.index.tolist() == ["native, 20 shots (#1)", "native, 20 shots (#2)"]
+    assert frame["circuits"].iloc[0] == frame["circuits"].iloc[1] > 3 * n * (n - 1) / 2
+
+
+def test_testing_the_same_rows_again_does_not_narrow_the_interval():
+    model, given = qfs.QSVC(PRODUCT, bandwidth=None), {"X_test": X[40:], "y_test": y[40:]}
+    once, thrice = (
+        qfs.compare(model, X[:40], y[:40], ["native"], repeats=n, **given).entries()[0]
+        for n in (1, 3)
+    )
+    assert once["interval"] == pytest.approx(thrice["interval"])
+
+
+def test_regression_predicts_as_a_plain_fit_does():
+    angles, target = qfs.datasets.make_qnn_regression(
+        n_samples=60, n_features=2, feature_map=qfs.ZZFeatureMap(), random_state=0
+    )
+    model = qfs.QSVR(qfs.FidelityKernel(), random_state=0)
+    found = qfs.compare(model, angles, 1000 * target, ["reference"])
+    model.fit(found.split.X_train, found.split.y_train)
+    assert model.bandwidth_ is None  # the choice that, if stated, would leave the target unscaled
+    np.testing.assert_allclose(
+        found.results[0].predictions[0], model.predict(found.split.X_test), atol=1
+    )
+    assert found.to_frame()["agreement"].iloc[0] == pytest.approx(1)
+
+
+def test_landmarks_need_no_full_matrix():
+    model = qfs.QSVC(PRODUCT, bandwidth=None, n_landmarks=8)
+    found = qfs.compare(model, X, y, ["reference"])
+    assert found.gram_matrices()["reference"].shape == (8, 8)
+    assert found.entries()[0]["kernel_rmse"] < 1e-10
+
+
+def test_the_interval_is_wilsons():
+    # Newcombe 1998, Statistics in Medicine 17, 857: 81 of 263.
+    found = score("classification", np.zeros(263), np.arange(263) >= 81)
+    assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"X": np.where(X > 1.9, np.nan, X)}, "NaN"),
+        ({"y": y[1:]}, "one value for each"),
+        ({"y": np.zeros(60)}, "only the class"),
+        ({"backends": "native"}, "takes a list"),
+        ({"X_test": X}, "both X_test and y_test"),
+        ({"repeats": 0}, "repeats"),
+    ],
+)
+def test_bad_arguments_are_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        qfs.compare(qfs.QSVC(), **{"X": X, "y": y, "backends": ["native"]} | change)
