@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qfs.cli import options
+from qfs.cli.plan import paying
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def advantage(
         source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
     )
     split = experiment.split
-    with staged_folder(out, [source, *experiment.tables]) as folder:
+    with staged_folder(out, [source, *experiment.tables]) as folder, paying(yes):
         result = qfs.advantage(
             split.X_train,
             split.y_train,

@@ -1,5 +1,6 @@
 """The quantum side of the contest: a chosen kernel, measured on the user's backend."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,16 +25,19 @@ class Measured:
     tuned: Tuned
 
 
-def phases(choice: Choice, X: np.ndarray, X_test: np.ndarray, executor: Executor) -> list[Phase]:
-    """The most that measuring and testing this kernel can run."""
-    kernel, train, test = choice.kernel, choice.preparation(X), choice.preparation(X_test)
-    work = [
-        kernel.embedding_batches(train, executor),
-        kernel.comparison_batches(train, None, executor),
-        kernel.embedding_batches(test, executor),
-        kernel.comparison_batches(test, train, executor),
-    ]
-    return [Phase("advantage", batches) for batches in work if batches]
+def phases(
+    choices: list[Choice], X: np.ndarray, X_test: np.ndarray, executor: Executor
+) -> Iterator[Phase]:
+    """The most that measuring and testing these kernels can run."""
+    for choice in choices:
+        kernel, train, test = choice.kernel, choice.preparation(X), choice.preparation(X_test)
+        work = [
+            kernel.embedding_batches(train, executor),
+            kernel.comparison_batches(train, None, executor),
+            kernel.embedding_batches(test, executor),
+            kernel.comparison_batches(test, train, executor),
+        ]
+        yield from (Phase("advantage", batches) for batches in work if batches)
 
 
 def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) -> Measured:

@@ -11,6 +11,7 @@ from qfs.analysis.advantage.rows import Task, Training
 from qfs.analysis.advantage.rule import DecisionRule, Step, Verdict
 from qfs.analysis.advantage.scaling import ScalingPoint, scaling
 from qfs.analysis.advantage.screening import Choice, Screened
+from qfs.analysis.advantage.threads import suited_threads
 from qfs.estimators.base import Estimator
 from qfs.execution import Usage
 
@@ -86,7 +87,8 @@ class Advantage:
 
         Empty for a map whose columns cannot be reduced.
         """
-        return scaling(self.choice, self.training.X, self.rule.max_training_difference)
+        with suited_threads(len(self.training.y)):
+            return scaling(self.choice, self.training.X, self.rule.max_training_difference)
 
     @property
     def advice(self) -> str:

@@ -17,6 +17,7 @@ MIN_TRAINING_ROWS = 10
 MAX_TEST_ROWS = 2000
 MOST_NUMBERED_CLASSES = 20
 _SHARES = 100
+_BANDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,11 @@ class Table:
 
 
 def _coded(X: np.ndarray, y: np.ndarray, task: Task) -> TrainingData:
-    classes, codes = (None, y) if task == "regression" else np.unique(y, return_inverse=True)
+    """For stratifying. A quantity is cut into bands, within which the seed still shuffles."""
+    if task == "regression":
+        classes, codes = None, np.searchsorted(np.sort(y), y) * _BANDS // len(y)
+    else:
+        classes, codes = np.unique(y, return_inverse=True)
     return TrainingData(X, codes, np.ones(len(y)), np.arange(len(y)), classes)
 
 

@@ -42,7 +42,7 @@ def scaling(choice: Choice, X: np.ndarray, max_training: float) -> list[ScalingP
     is_projected = isinstance(choice.kernel, ProjectedKernel)
     kernels = {
         "fidelity": FidelityKernel(feature_map),
-        "projected": choice.kernel if is_projected else ProjectedKernel(feature_map),
+        "projected": choice.kernel.simplest() if is_projected else ProjectedKernel(feature_map),
     }
     counts, points = _column_counts(choice), []
     with track("Varying the qubits", len(counts)) as advance, displayed_by(None):

@@ -14,6 +14,7 @@ from qfs.analysis.advantage.result import Advantage
 from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS, Task, divide
 from qfs.analysis.advantage.rule import DecisionRule, Validation, decide
 from qfs.analysis.advantage.screening import choices, screen
+from qfs.analysis.advantage.threads import suited_threads
 from qfs.core.memory import require_memory
 from qfs.datasets.arguments import checked
 from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
@@ -90,24 +91,25 @@ def advantage(
     require_memory(8 * MATRICES_HELD * n_rows**2, f"A study of {n_rows:,} rows", "Lower max_rows.")
     executor = Executor(backend, seed)
 
-    options = choices(training.X, kernel, bandwidth, n_qubits, grid, executor)
-    finalists, screened = screen(options, training, grid, tune_gamma=kernel is None)
-    if not executor.is_exact or executor.capabilities.remote:
-        finalists = finalists[:1]  # the runner-up is not worth its shots
-    executor.check_affordable(
-        phase for each in finalists for phase in quantum.phases(each, training.X, test.X, executor)
-    )
-    measured = [quantum.measure(each, training, grid, executor) for each in finalists]
-    best, choice = measured[0], finalists[0]
+    with suited_threads(n_rows):
+        options = choices(training.X, kernel, bandwidth, n_qubits, grid, executor)
+        finalists, screened = screen(options, training, grid, tune_gamma=kernel is None)
+        if not executor.is_exact or executor.capabilities.remote:
+            finalists = finalists[:1]  # the runner-up is not worth its shots
+        executor.check_affordable(quantum.phases(finalists, training.X, test.X, executor))
+        measured = [quantum.measure(each, training, grid, executor) for each in finalists]
+        best, choice = measured[0], finalists[0]
 
-    views = classical_views(training.X, choice.kernel.feature_map, choice.preparation)
-    classical, guess = tuned_families(training, views, grid, seed), constant_guess(training)
-    evidence = Evidence.of(best.gram.values, training, views, rule.max_training_difference)
-    validation = Validation.of(training.task, best.tuned, classical, guess)
-    verdict, steps = decide(evidence, validation, rule, isinstance(choice.kernel, FidelityKernel))
+        views = classical_views(training.X, choice.kernel.feature_map, choice.preparation)
+        classical, guess = tuned_families(training, views, grid, seed), constant_guess(training)
+        evidence = Evidence.of(best.gram.values, training, views, rule.max_training_difference)
+        validation = Validation.of(training.task, best.tuned, classical, guess)
+        is_fidelity = isinstance(choice.kernel, FidelityKernel)
+        verdict, steps = decide(evidence, validation, rule, is_fidelity)
 
-    entrants = {each.choice.name: each.tuned for each in measured}
-    contest = Contest.hold(entrants, classical, guess, training, test)
+        entrants = {each.choice.name: each.tuned for each in measured}
+        contest = Contest.hold(entrants, classical, guess, training, test)
+
     model = choice.estimator(training, best.tuned.candidate.settings["C"])
     return Advantage(
         verdict=verdict,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC
@@ -51,7 +52,7 @@ class Tuned:
         candidate = self.candidate
         assert candidate.predict is not None
         with _quietly():
-            fitted = clone(candidate.model).fit(candidate.design, training.y)
+            fitted = _fitted(candidate.model, candidate.design, training.y)
             return training.decode(candidate.predict(fitted, X))
 
 
@@ -61,6 +62,15 @@ def _quietly() -> Iterator[None]:
     with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
         yield
+
+
+def _fitted(model: Any, X: np.ndarray, y: np.ndarray) -> Any:
+    try:
+        return clone(model).fit(X, y)
+    except ValueError as error:
+        if "worse than random" not in str(error):
+            raise
+        return DummyClassifier().fit(X, y)  # AdaBoost gives up on labels such as a parity
 
 
 def ridge_penalty(C: float) -> float:
@@ -91,7 +101,7 @@ def cross_validate(candidate: Candidate, training: Training) -> Tuned:
     with _quietly():
         for train, test in training.splits:
             design = candidate.design[:, train] if is_gram else candidate.design
-            fitted = clone(candidate.model).fit(design[train], training.y[train])
+            fitted = _fitted(candidate.model, design[train], training.y[train])
             predicted.append(fitted.predict(design[test]))
     y = training.y[training.held_out]
     return Tuned(candidate, losses(training.task, y, np.concatenate(predicted)))

@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.datasets import make_friedman1, make_moons
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import r2_score
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import qfs
+from qfs.analysis.advantage import Grid
+from qfs.analysis.advantage.contest import Contest, Entry, Lead
+from qfs.analysis.advantage.rows import Training
+from qfs.analysis.advantage.screening import ridge_error
+from qfs.kernels import geometry
+
+SMALL = {
+    "C": [0.25, 32],
+    "gamma_scales": [0.25, 4],
+    "bandwidths": [0.5, 2],
+    "depths": [2],
+    "trees": [5],
+    "widths": [5],
+    "folds": 3,
+}
+X, Y = make_moons(120, noise=0.3, random_state=0)
+
+
+def study(X_test, y_test):
+    return qfs.advantage(X[:60], Y[:60], X_test=X_test, y_test=y_test, grid=SMALL)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return study(X[60:], Y[60:])
+
+
+def entry_named(result, name):
+    return next(entry for entry in result.contest.classical if entry.name == name)
+
+
+def test_test_rows_reach_no_choice(result):
+    def choices(result):
+        entries = [*result.contest.quantum, *result.contest.classical]
+        return (
+            [(entry.name, entry.settings, entry.validation_score) for entry in entries],
+            [(each.choice.name, each.choice.settings, each.error) for each in result.screened],
+            (result.model.get_params(), result.verdict, result.steps, result.evidence),
+        )
+
+    other = study(5 + 3 * X[70:], 1 - Y[70:])
+    assert choices(other) == choices(result)
+    assert other.quantum_accuracy < result.quantum_accuracy - 0.2
+
+
+def test_all_six_families_compete(result):
+    assert {entry.name for entry in result.contest.classical} == {
+        *("Linear SVM", "Gaussian SVM", "Random forest"),
+        *("Gradient boosting", "AdaBoost", "Neural network"),
+    }
+    validated = [entry.validation_score for entry in result.contest.classical]
+    assert validated == sorted(validated, reverse=True)
+
+
+def test_tuning_agrees_with_scikit_learns_search(result):
+    best = 0
+    for rows in (StandardScaler().fit_transform(X[:60]), X[:60] - X[:60].mean(axis=0)):
+        gammas = [scale / (2 * rows.var()) for scale in SMALL["gamma_scales"]]
+        search = GridSearchCV(SVC(), {"C": SMALL["C"], "gamma": gammas}, cv=result.training.splits)
+        best = max(best, search.fit(rows, Y[:60]).best_score_)
+        if result.model.bandwidth is not None:
+            break
+    assert entry_named(result, "Gaussian SVM").validation_score == pytest.approx(best)
+
+
+def test_entries_predict_as_the_models_that_they_name(result):
+    quantum, forest = result.contest.quantum[0], entry_named(result, "Random forest")
+    np.testing.assert_array_equal(
+        quantum.predictions, result.model.fit(X[:60], Y[:60]).predict(X[60:])
+    )
+    plain = RandomForestClassifier(**forest.settings, random_state=0).fit(X[:60], Y[:60])
+    assert forest.score == pytest.approx(plain.score(X[60:], Y[60:]))
+
+
+def test_regression_is_scored_by_r2_in_the_targets_own_unit():
+    X, y = make_friedman1(100, 5, random_state=0)
+    y = 1e4 + 300 * y
+    result = qfs.advantage(X[:70], y[:70], "fidelity", X_test=X[70:], y_test=y[70:], grid=SMALL)
+    predicted = result.model.fit(X[:70], y[:70]).predict(X[70:])
+    np.testing.assert_allclose(result.contest.quantum[0].predictions, predicted)
+    assert result.quantum_score == pytest.approx(r2_score(y[70:], predicted))
+    assert result.classical_score > 0.5 and len(result.contest.classical) == 6
+    assert result.quantum_accuracy is result.to_dict()["classical_accuracy"] is None
+
+
+def test_closed_form_validation_equals_refitting():
+    X, y = make_friedman1(40, 5, random_state=0)
+    training, K = Training.of(X, y, "regression", 4, 0), 0.7 * rbf_kernel(X, gamma=1)
+    errors = []
+    for C in Grid().C:
+        ridge = KernelRidge(kernel="precomputed", alpha=1 / (2 * C))
+        predicted = cross_val_predict(ridge, K, training.y, cv=training.splits)
+        errors.append(np.mean((predicted - training.y) ** 2))
+    assert ridge_error(K, training, Grid()) == pytest.approx(min(errors))
+
+
+def test_each_kernel_is_decomposed_once_for_all_regularisers(monkeypatch):
+    decomposed, eigh = [], np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda K: decomposed.append(len(K)) or eigh(K))
+    rows = np.random.default_rng(0).normal(size=(160, 4))
+    grid = {**SMALL, "trees": [], "widths": []}
+    qfs.advantage(rows, rows[:, 0] > 0, "projected", bandwidth=1.0, grid=grid)
+    assert decomposed == [120] * (len(geometry.GAUSSIAN_SCALES) + 2)  # and linear, and quantum
+
+
+@pytest.mark.parametrize(
+    ("won", "lost", "outcome"),
+    [(0, 0, "tie"), (5, 0, "tie"), (6, 0, "quantum"), (12, 7, "tie"), (3, 14, "classical")],
+)
+def test_ties_are_those_of_mcnemars_exact_test(won, lost, outcome):
+    quantum = np.repeat([0.0, 1, 0], [won, lost, 150 - won - lost])
+    other = np.repeat([1.0, 0, 0], [won, lost, 150 - won - lost])
+    lead = Lead.of("classification", quantum, other)
+    assert lead.outcome == outcome and lead.value == pytest.approx((won - lost) / 150)
+    assert (outcome == "tie") == (won == lost or stats.binomtest(won, won + lost).pvalue > 0.05)
+
+
+def test_intervals_for_accuracy_cover_the_true_lead():
+    rng = np.random.default_rng(0)
+    cells = rng.choice(4, (600, 100), p=[0.7, 0.06, 0.14, 0.1])  # bit 0: quantum errs, 1: other
+    leads = [Lead.of("classification", 1.0 * (row & 1), 1.0 * (row >> 1)) for row in cells]
+    assert 0.93 < np.mean([lead.low <= 0.08 <= lead.high for lead in leads]) < 0.985
+
+
+def test_intervals_for_regression_are_the_paired_t_tests():
+    quantum, other = np.random.default_rng(0).exponential(size=(2, 30))
+    lead = Lead.of("regression", quantum, other)
+    expected = stats.ttest_rel(other, quantum).confidence_interval()
+    assert (lead.low, lead.high) == pytest.approx(tuple(expected))
+
+
+def test_a_quantum_win_needs_every_classical_model_beaten():
+    def entry(name, lead):
+        return Entry(name, {}, 0.8, 0.9 - lead, np.empty(0), Lead(lead, lead - 0.05, lead + 0.05))
+
+    def contest(*leads):
+        classical = [entry(f"model {i}", lead) for i, lead in enumerate(leads)]
+        return Contest([entry("quantum", 0)], classical, entry("guess", 0.4), np.empty(100))
+
+    assert contest(0.2, 0.1).outcome == "quantum"
+    assert contest(0.2, 0.01).outcome == "tie" and "model 1" in contest(0.2, 0.01).summary()
+    assert contest(0.01, -0.2).outcome == "tie"  # the test rows do not pick the classical champion
+
+
+def test_the_full_grid_is_the_papers():
+    result = Grid.model_validate("full")
+    assert len(result.C) == 18 and (result.C[0], result.C[-1]) == (0.006, 1024)
+    assert len(result.gamma_scales) == len(result.widths) == 8
+    assert len(result.depths) * len(result.trees) == 20
+    assert Grid.model_validate("Quick") == Grid()
