@@ -24,7 +24,7 @@ class PennyLaneConverter(CircuitConverter):
     def accepts(self, source: object) -> bool:
         return callable(source)
 
-    def read(self, source: Callable[..., Any], features: Any, weights: Any) -> Imported:
+    def read(self, source: Any, features: Any, weights: Any) -> Imported:
         """Wires keep the order of a QNode's device, or else of their numbers or first use."""
         wires = None
         if isinstance(source, qml.QNode):
