@@ -100,7 +100,7 @@ def test_landmarks_need_no_full_matrix():
 
 
 def test_the_interval_is_wilsons():
-    # Newcombe 1998, Statistics in Medicine 17, 857: 81 of 263.
+    # The roots of (81 / 263 - p)^2 = 1.96^2 p (1 - p) / 263.
     found = score("classification", np.zeros(263), np.arange(263) >= 81)
     assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
 
