@@ -83,7 +83,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
         note("This runs once, on the first backend.")
     stated = {key: model[key] for key in config.model.keys() & _USED_SETTINGS - {"type"}}
     if (feature_map := stated.pop("feature_map", None)) is not None:
-        stated["kernel"] = FidelityKernel(feature_map)
+        stated["kernel"] = FidelityKernel(feature_map=feature_map)
     return {**stated, "backend": config.all_backends[0], "random_state": config.seed}
 
 

@@ -72,7 +72,7 @@ def make_engineered(
             f"Labels can be engineered for at most {MAX_ENGINEERED_ROWS:,} rows, not {len(X):,}. "
             "Take a sample."
         )
-    quantum = Spectrum.of((kernel or ProjectedKernel(E2FeatureMap()))(X))
+    quantum = Spectrum.of((kernel or ProjectedKernel(feature_map=E2FeatureMap()))(X))
     classical = classical_spectra(X)
     closest = closest_kernel(classical, quantum)
     if closest is None:  # with few columns none is admissible, and the narrowest comes nearest

@@ -14,7 +14,7 @@ from qfs.kernels.base import as_table, checked_rows
 Task = Literal["classification", "regression"]
 
 MIN_TRAINING_ROWS = 10
-MAX_TEST_ROWS = 2000
+TEST_ROWS_FOR_A_TRAINING_ROW = 4
 MOST_NUMBERED_CLASSES = 20
 _SHARES = 100
 _BANDS = 5
@@ -194,9 +194,9 @@ def divide(
             f"Every model learned from a sample of {len(sample):,} of the {len(table):,} training "
             "rows. Classical models gain from more rows and can afford them; see `max_rows`."
         )
-    if len(test) > MAX_TEST_ROWS:
-        notes.append(f"A sample of {MAX_TEST_ROWS:,} of the {len(test):,} test rows was scored.")
-        test = _sample(test, task, MAX_TEST_ROWS, seed)
+    if len(test) > (most := TEST_ROWS_FOR_A_TRAINING_ROW * max_rows):
+        notes.append(f"A sample of {most:,} of the {len(test):,} test rows was scored.")
+        test = _sample(test, task, most, seed)
     _check_test_rows(training, test)
     return training, test, notes
 

@@ -39,11 +39,10 @@ def _column_counts(choice: Choice) -> list[int]:
 def scaling(choice: Choice, X: np.ndarray, max_training: float) -> list[ScalingPoint]:
     """Both kernels of the chosen map, exactly, on fewer principal components or first columns."""
     feature_map, bandwidth = choice.kernel.feature_map, choice.preparation.bandwidth
-    is_projected = isinstance(choice.kernel, ProjectedKernel)
-    kernels = {
-        "fidelity": FidelityKernel(feature_map),
-        "projected": choice.kernel.simplest() if is_projected else ProjectedKernel(feature_map),
-    }
+    projected = choice.kernel.simplest()
+    if not isinstance(projected, ProjectedKernel):
+        projected = ProjectedKernel(feature_map=feature_map)
+    kernels = {"fidelity": FidelityKernel(feature_map=feature_map), "projected": projected}
     counts, points = _column_counts(choice), []
     with track("Varying the qubits", len(counts)) as advance, displayed_by(None):
         for count in counts:

@@ -95,7 +95,7 @@ def choices(
     found, refusals = [], []
     for name in SCREENED_MAPS:
         feature_map = registry.lookup("feature_map", name)()
-        kernels = FidelityKernel(feature_map), ProjectedKernel(feature_map)
+        kernels = FidelityKernel(feature_map=feature_map), ProjectedKernel(feature_map=feature_map)
         try:
             prepared = ways_to_prepare(kernels[0])
             too_wide = feature_map.n_qubits(prepared[0].n_columns) > AUTO_MAX_QUBITS

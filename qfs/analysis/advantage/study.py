@@ -62,7 +62,8 @@ def advantage(
     X_test, y_test : array-like, optional
         Test rows, in place of holding out ``test_size`` of X.
     max_rows : int
-        More training rows than this are sampled, with a note. Time grows with its cube.
+        More training rows than this, or test rows than four times this, are sampled, with a note.
+        Time grows with its cube.
     grid : "quick", "full", mapping or Grid, optional
     rule : mapping or DecisionRule, optional
     random_state : int

@@ -28,7 +28,7 @@ from qfs.experiments.scoring import metric_name
 WINNER = "winner.yaml"
 SHOWN_KERNELS = 10
 _TUNED = ("kernel", "C", "alpha", "scale_target", "bandwidth", "n_qubits")
-_OUTCOMES = {"quantum": "quantum ahead", "classical": "quantum behind", "tie": "tie"}
+_OUTCOMES = {"quantum": "ahead", "classical": "behind", "tie": "tie"}
 
 
 def study_notes(experiment: Experiment, result: Advantage) -> list[str]:
@@ -78,7 +78,7 @@ def save_study(
 
 
 def contest_table(contest: Contest) -> list[list[str]]:
-    table = [["Model", "Validation", "Test", "Quantum lead (95% interval)", "Outcome"]]
+    table = [["Model", "Validation", "Test", "Lead (95% interval)", "Quantum"]]
     for entry in (*contest.quantum, *contest.classical, contest.constant_guess):
         lead = [str(entry.lead), _OUTCOMES[entry.lead.outcome]]
         if entry in contest.quantum:

@@ -38,9 +38,9 @@ def test_the_result_is_json_with_two_sentences_of_advice():
 def test_a_large_table_is_sampled_and_says_so():
     rows = np.random.default_rng(0).normal(size=(20_000, 2))
     result = study(rows, rows[:, 0] > 1, max_rows=50)
-    assert (result.evidence.n_rows, len(result.contest.y_test)) == (50, 2000)
+    assert (result.evidence.n_rows, len(result.contest.y_test)) == (50, 200)
     assert "50 of the 15,000 training rows" in result.notes[0]
-    assert "2,000 of the 5,000 test rows" in result.notes[1]
+    assert "200 of the 5,000 test rows" in result.notes[1]
 
 
 @pytest.mark.parametrize("test_size", [0.1, 0.25, 0.6])
