@@ -33,7 +33,7 @@ def is_trainable(op: Op) -> bool:
 
 
 class AngleTable:
-    """Evaluates and differentiates many angles at once. Bare weights, the usual kind, cost least."""
+    """Evaluates and differentiates many angles at once. Bare weights cost least."""
 
     def __init__(self, angles: Sequence[Angle]) -> None:
         self.angles = angles

@@ -106,9 +106,10 @@ class KernelTrainer:
         self.features, self.start = np.hsplit(table, [self.circuit.n_features])
         self.n_angles = self.circuit.n_weights
         self.has_shift_rule = type(kernel) is FidelityKernel and kernel.test == "inversion"
-        self.by_states = self.has_shift_rule and has_own_gradients(executor)
-        automatic = 200 if self.by_states else 20
-        self.size = automatic if settings.batch_size == "auto" else settings.batch_size
+        most = 200 if settings.batch_size == "auto" else settings.batch_size
+        own = has_own_gradients(executor, self.circuit.n_qubits, min(most, len(data.y)))
+        self.by_states = self.has_shift_rule and own
+        self.size = 20 if settings.batch_size == "auto" and not self.by_states else most
         self.optimizer = suitable(settings.optimizer, self.by_states, self.size < len(data.y))
         if settings.optimizer is None and isinstance(self.optimizer, SPSA):
             self.optimizer.trials = 5

@@ -17,12 +17,16 @@ from qfs.execution.stages import check_width
 # A controlled rotation has two frequencies, and the rule of two shifts holds for one.
 _ONE_FREQUENCY = frozenset(GATES) - {"crx", "cry", "crz"}
 
+MOST_AMPLITUDES = 2**28
+
 T = TypeVar("T")
 
 
-def has_own_gradients(executor: Executor) -> bool:
+def has_own_gradients(executor: Executor, n_qubits: int, n_rows: int) -> bool:
+    """The adjoint method holds a state for every row, so wide circuits go without it."""
     local = executor.settings.scheduler is None and not executor.capabilities.remote
-    return executor.capabilities.gradients and executor.is_exact and local
+    fits = max(n_rows, 64) << n_qubits <= MOST_AMPLITUDES
+    return executor.capabilities.gradients and executor.is_exact and local and fits
 
 
 def circuit_function(
@@ -30,8 +34,8 @@ def circuit_function(
 ) -> "ParameterShift":
     """The quickest ``Differentiable`` that the executor allows. Making it runs nothing."""
     check_width(circuit.n_qubits, executor.backend)
-    route = _OwnGradients if has_own_gradients(executor) else ParameterShift
-    return route(circuit, features, measurement, executor)
+    own = has_own_gradients(executor, circuit.n_qubits, len(features))
+    return (_OwnGradients if own else ParameterShift)(circuit, features, measurement, executor)
 
 
 class ParameterShift:

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from typing import Any
 
@@ -111,6 +111,7 @@ class _Facts:
     """What the two kinds of classifier answer differently."""
 
     linear: bool = True  # f is the mean of an observable
+    fixed_map: bool = True
     rank: int | None = None
     eigenvalues: np.ndarray | None = None  # without the zeros
     n_support: int | None = None
@@ -177,7 +178,7 @@ def bounds(
         formulas.fat_shattering_upper(width, norm, gamma / 8),
     )
     circuits, span = facts.circuits, facts.span
-    return Bounds(
+    found = Bounds(
         classes=tuple(model.classes_[list(codes)].tolist()),
         n_qubits=n,
         n_rows=n_rows,
@@ -209,6 +210,10 @@ def bounds(
         label_queries=circuits and formulas.label_queries(span, error),
         notes=tuple(_caveats(model)),
     )
+    if facts.fixed_map:
+        return found
+    void: Any = _without("it needs a fixed feature map, and training changed how rows are encoded")
+    return replace(found, **{f.name: void for f in fields(found) if f.type is Bound})
 
 
 def _without(reason: str) -> Bound:
@@ -219,9 +224,8 @@ def _of_kernel(model: QSVC, pair: int) -> _Facts:
     kernel, alpha = model.kernel_, model.coefficients_[:, pair]
     if not isinstance(kernel, FidelityKernel | ProjectedKernel):
         raise UnsupportedError(f"No bounds are known for a {type(kernel).__name__}.")
-    if getattr(model, "train_kernel", None):
-        raise UnsupportedError(_NOT_FIXED + "Fit QSVC(model.kernel_) on other rows, and pass that.")
     facts = _Facts(isinstance(kernel, FidelityKernel), n_support=int(np.count_nonzero(alpha)))
+    facts.fixed_map = not hasattr(model, "loss_curve_")
     if isinstance(kernel, FidelityKernel):
         if kernel.test == "inversion":
             facts.circuits, facts.span = facts.n_support, float(np.abs(alpha).sum())
@@ -233,18 +237,14 @@ def _of_kernel(model: QSVC, pair: int) -> _Facts:
 
 
 def _of_circuit(model: VQC, earlier: int, later: int) -> _Facts:
-    if not model.architecture_.is_hyperplane:
-        raise UnsupportedError(_NOT_FIXED + "Use a map without weights, and no re-uploading.")
     facts = _Facts(circuits=1, span=model.span_between(earlier, later))
+    facts.fixed_map = model.architecture_.is_hyperplane
     spectrum = model.architecture_.readout.spectrum(model.coefficients_between(earlier, later))
     if spectrum is not None:
         values, repeats = spectrum
         facts.eigenvalues = values[np.abs(values) > 1e-12 * np.abs(values).max()]
         facts.rank = len(facts.eigenvalues) * repeats
     return facts
-
-
-_NOT_FIXED = "The bounds hold for a fixed feature map, but training changed how rows are encoded. "
 
 
 def _caveats(model: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Keeps a training run's progress on disk, under a name that its data and settings give it."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,14 @@ class Checkpoint:
 
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self.path = folder.expanduser() / f"{fingerprint[:24]}.checkpoint"
-        self._unwritten: dict[str, Any] | None = None
+        self._unwritten: Callable[[], dict[str, Any]] | None = None
         self._written_at = -float("inf")
 
     def read(self) -> dict[str, Any] | None:
         return read_archive(self.path, "checkpoint") if self.path.is_file() else None
 
-    def note(self, progress: dict[str, Any]) -> None:
+    def note(self, progress: Callable[[], dict[str, Any]]) -> None:
+        """``progress`` is called only if it gets written."""
         self._unwritten = progress
         if time.monotonic() - self._written_at >= SECONDS_BETWEEN_WRITES:
             self.flush()
@@ -28,5 +30,5 @@ class Checkpoint:
     def flush(self) -> None:
         progress, self._unwritten = self._unwritten, None
         if progress is not None:
-            write_archive(self.path, "checkpoint", progress)
+            write_archive(self.path, "checkpoint", progress())
             self._written_at = time.monotonic()

@@ -9,8 +9,6 @@ from scipy.optimize import minimize
 from qfs.estimators.variational.losses import Loss
 from qfs.estimators.variational.observables import Readout
 
-REFIT_STEPS = 60
-
 
 class Slopes(NamedTuple):
     loss: float
@@ -70,7 +68,7 @@ class Head:
         return Slopes(loss, by_values, np.concatenate([by_trained.ravel(), by_thresholds]))
 
     def refitted(
-        self, values: np.ndarray, parameters: np.ndarray, rows: np.ndarray, hold: bool = False
+        self, values: np.ndarray, parameters: np.ndarray, rows: np.ndarray, steps: int, hold: bool
     ) -> tuple[np.ndarray, float]:
         """The best parameters near these for fixed ``values``, and their loss."""
 
@@ -78,6 +76,6 @@ class Head:
             found = self.slopes(values, trial, rows, hold)
             return found.loss, found.by_parameters
 
-        options = {"maxfun": REFIT_STEPS}
+        options = {"maxfun": steps}
         best = minimize(loss_and_gradient, parameters, jac=True, method="L-BFGS-B", options=options)
         return best.x, loss_and_gradient(best.x)[0]

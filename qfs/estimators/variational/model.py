@@ -4,18 +4,17 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
-from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
+from sklearn.base import clone
 
 from qfs.circuits import Batch, Circuit
 from qfs.core.component import Settings
-from qfs.core.digest import digest
 from qfs.core.errors import InputError
+from qfs.core.progress import track
 from qfs.estimators.base import Estimator
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
@@ -24,12 +23,12 @@ from qfs.estimators.preparation import Preparation, preparations
 from qfs.estimators.variational import search
 from qfs.estimators.variational.ansatz import Ansatz, LayeredAnsatz
 from qfs.estimators.variational.architecture import Architecture
-from qfs.estimators.variational.checkpoints import Checkpoint
 from qfs.estimators.variational.head import Head
 from qfs.estimators.variational.losses import Loss
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import LocalZ, Observable, Readout
-from qfs.estimators.variational.training import EarlyStopping, Step, Training
+from qfs.estimators.variational.stopping import EarlyStopping, held_out_rows
+from qfs.estimators.variational.training import Step, Training
 from qfs.execution import Executor, Phase
 from qfs.execution.gradients import has_own_gradients
 from qfs.feature_maps import FeatureMap
@@ -51,7 +50,7 @@ class VariationalModel(Estimator):
     circuit_ : Circuit
         The feature map and then the ansatz.
     weights_ : ndarray
-        The circuit's. Those of a trainable feature map come first, and are also in ``feature_map_``.
+        The circuit's. A trainable feature map's come first, and are also in ``feature_map_``.
     coefficients_ : ndarray of shape (terms, outputs)
     thresholds_, norms_ : ndarray of shape (outputs,)
         d, and the Frobenius norm of each observable.
@@ -79,6 +78,7 @@ class VariationalModel(Estimator):
     parameters_: np.ndarray
     optimizer_memory_: dict[str, dict[str, Any]]
     loss_curve_: np.ndarray
+    bandwidth_scores_: dict[float | None, float]
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
@@ -93,13 +93,18 @@ class VariationalModel(Estimator):
     @abstractmethod
     def _loss(self, settings: Any) -> Loss: ...
 
+    @property
     @abstractmethod
-    def _auto_qubits(self, data: TrainingData) -> int:
+    def _n_outputs(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def _auto_qubits(self) -> int:
         """The most qubits that ``n_qubits="auto"`` takes."""
 
     @abstractmethod
-    def _describe_target(self, data: TrainingData, earlier: Self | None) -> int:
-        """Record what ``_targets`` needs, and return the number of outputs."""
+    def _describe_target(self, data: TrainingData, earlier: Self | None) -> None:
+        """Record what ``_targets`` needs."""
 
     @abstractmethod
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
@@ -143,26 +148,26 @@ class VariationalModel(Estimator):
         """Learn from rows X and targets y. If a warm start fails, the earlier model stays."""
         before = dict(vars(self))
         try:
-            self._train(*self._pose(X, y, sample_weight))
+            self._train(self._pose(X, y, sample_weight))
         except BaseException:
             if self.warm_start and "parameters_" in before:
                 vars(self).update(before)
             raise
         return self
 
-    def _train(self, training: Training, executor: Executor) -> None:
-        executor.check_affordable(training.phases())
+    def _train(self, training: Training) -> None:
+        training.objective.function.executor.check_affordable(training.phases())
         self.loss_, values = training.run()
         objective, descent, stopping = training.objective, training.descent, training.stopping
         self._note(*objective.function.notes)
         self.loss_curve_ = np.array(descent.losses)
         self.validation_curve_ = np.array(stopping.losses if stopping else [])
-        self.optimizer_memory_ = {type(training.optimizer).__name__: descent.memory}
+        self.optimizer_memory_ = {repr((training.optimizer, objective.head.loss)): descent.memory}
         self._adopt(descent.point)
         outputs = self.architecture_.outputs(values, descent.point)
         self._finish(outputs, objective.head, objective.rows)
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> tuple[Training, Executor]:
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """The run as it stands before any circuit runs on the backend."""
         settings = self.checked_settings()
         earlier = copy.copy(self) if settings.warm_start and self.__sklearn_is_fitted__() else None
@@ -170,62 +175,65 @@ class VariationalModel(Estimator):
             rows_to_predict(earlier, X)
         executor = self._begin_fit()
         data = training_data(self, X, y, sample_weight, getattr(settings, "class_weight", None))
-        # A repeatable start lets a restart find its checkpoint and its paid jobs.
-        seed, loss, defaults = self.seed_ or 0, self._loss(settings), self.default_parts()
-        build = partial(
-            Architecture,
-            *[
-                (getattr(settings, name) or defaults[name]).__sklearn_clone__()
-                for name in ("feature_map", "ansatz", "observable")
-            ],
-            n_outputs=self._describe_target(data, earlier),
-            squares=loss.needs_variances,
-        )
-        held_out = _held_out(data, settings, seed)
-        rows = np.delete(np.arange(len(data.X)), held_out)
-        minibatches = settings.batch_size is not None and settings.batch_size < len(rows)
-        optimizer = suitable(settings.optimizer, has_own_gradients(executor), minibatches)
-        steps = optimizer.default_steps if settings.max_iter == "auto" else settings.max_iter
-
-        def head_of(architecture: Architecture, chosen: Any = slice(None)) -> Head:
-            readout, total = architecture.readout, float(data.weights[rows].sum())
-            targets = self._targets(data.y[chosen], readout)
-            return Head(readout, loss, targets, data.weights[chosen], total)
-
+        self._describe_target(data, earlier)
         if earlier is None:
-            self._prepare(data, settings, executor, build, head_of, steps)
+            self._prepare(data, settings, executor)
         else:
-            self.preparation_, self.bandwidth_scores_ = earlier.preparation_, {}
-        self.architecture_ = architecture = build(n_columns=self.preparation_.n_columns)
+            self.preparation_ = earlier.preparation_
+            self.bandwidth_scores_ = earlier.bandwidth_scores_
+        self.architecture_ = architecture = self._architecture(settings, self.preparation_)
+
+        rows, stopping, seed = np.arange(len(data.X)), None, self._own_seed
+        if settings.early_stopping:
+            held_out = held_out_rows(data, settings.validation_fraction, seed)
+            stopping = EarlyStopping(held_out, settings.n_iter_no_change, settings.tol)
+            rows = np.delete(rows, held_out)
+        head = self._head(settings, architecture, data.y, data.weights, data.weights[rows].sum())
         function = architecture.function(self.preparation_(data.X), executor)
+        objective = TrainingLoss(function, head, rows, settings.batch_size, seed)
+        own_gradients = has_own_gradients(executor, self.n_qubits_, len(data.X))
+        optimizer = suitable(settings.optimizer, own_gradients, objective.has_minibatches)
+
         descent = Descent(architecture.start(seed))
         if earlier is not None:
             _check_continues(earlier, architecture, settings)
-            memory = earlier.optimizer_memory_.get(type(optimizer).__name__, {})
+            memory = earlier.optimizer_memory_.get(repr((optimizer, head.loss)), {})
             descent = Descent(earlier.parameters_, earlier.loss_curve_.tolist(), dict(memory))
-        objective = TrainingLoss(function, head_of(architecture), rows, settings.batch_size, seed)
-        stopping = EarlyStopping(held_out, settings.n_iter_no_change, settings.tol)
+        steps = optimizer.default_steps if settings.max_iter == "auto" else settings.max_iter
         training = Training(
-            objective,
-            optimizer,
-            descent,
-            descent.step + steps,
-            stopping if len(held_out) else None,
-            settings.callback,
+            objective, optimizer, descent, descent.step + steps, stopping, settings.callback
         )
-        if settings.checkpoint is not None:
-            self._resume(training, settings.checkpoint, executor)
-        return training, executor
+        if settings.checkpoint is not None and training.resume_from(settings.checkpoint):
+            self._note(f"Training resumed from its checkpoint at step {training.descent.step}.")
+        return training
 
-    def _prepare(
+    @property
+    def _own_seed(self) -> int:
+        """A repeatable start lets a restart find its checkpoint and its paid jobs."""
+        return self.seed_ or 0
+
+    def _architecture(self, settings: Any, preparation: Preparation) -> Architecture:
+        feature_map, ansatz, observable = (
+            clone(getattr(settings, name) or self.default_parts()[name])
+            for name in ("feature_map", "ansatz", "observable")
+        )
+        squares = self._loss(settings).needs_variances
+        return Architecture(
+            feature_map, ansatz, observable, preparation.n_columns, self._n_outputs, squares
+        )
+
+    def _head(
         self,
-        data: TrainingData,
         settings: Any,
-        executor: Executor,
-        build: Callable[..., Architecture],
-        head_of: Callable[[Architecture, np.ndarray], Head],
-        steps: int,
-    ) -> None:
+        architecture: Architecture,
+        y: np.ndarray,
+        weights: np.ndarray,
+        total_weight: float,
+    ) -> Head:
+        readout = architecture.readout
+        return Head(readout, self._loss(settings), self._targets(y, readout), weights, total_weight)
+
+    def _prepare(self, data: TrainingData, settings: Any, executor: Executor) -> None:
         candidates = preparations(
             data.X,
             settings.feature_map or self.default_parts()["feature_map"],
@@ -234,43 +242,27 @@ class VariationalModel(Estimator):
             executor,
             fill_to=DEFAULT_MIN_QUBITS if settings.feature_map is None else 0,
             bandwidths=BANDWIDTHS,
-            auto_max_qubits=self._auto_qubits(data),
+            auto_max_qubits=self._auto_qubits,
         )
-        self.preparation_ = candidates[(len(candidates) - 1) // 2]
-        self.bandwidth_scores_: dict[float | None, float] = {}
+        self.preparation_, self.bandwidth_scores_ = candidates[(len(candidates) - 1) // 2], {}
         if len(candidates) == 1:
             return
-        seed, best = self.seed_ or 0, -np.inf
+        seed, best, steps = self._own_seed, -np.inf, search.SEARCH_STEPS
+        steps = steps if settings.max_iter == "auto" else min(steps, settings.max_iter)
         rows = sample_rows(data, search.SEARCH_ROWS, seed, each_class=2)
         splits = list(folds(data, rows, seed, search.SEARCH_FOLDS))
-        for candidate in candidates if splits else ():
-            architecture = build(n_columns=candidate.n_columns)
-            head, X = head_of(architecture, rows), candidate(data.X[rows])
-            outputs = np.vstack(
-                [*search.held_out_outputs(architecture, X, head, splits, steps, seed)]
-            )
-            tested = np.concatenate([test for _, test in splits])
-            score, rank = self._merit(outputs, head.targets[tested], head.weights[tested])
-            self.bandwidth_scores_[candidate.bandwidth] = score
-            if rank > best:
-                self.preparation_, best = candidate, rank
-
-    def _resume(self, training: Training, folder: Path, executor: Executor) -> None:
-        objective, stopping = training.objective, training.stopping
-        fingerprint = digest(
-            objective.function.circuit.digest,
-            objective.function.features.round(9) + 0.0,  # last digits vary with the BLAS build
-            objective.head.targets.round(9) + 0.0,
-            objective.head.weights,
-            objective.rows,
-            training.descent.point,
-            (self.architecture_.observable, objective.head.loss, training.optimizer),
-            (objective.batch_size, objective.seed, training.last_step),
-            stopping and (stopping.patience, stopping.tolerance),
-            executor.settings.shareable() | {"timeout": None},
-        )
-        if training.resume_from(Checkpoint(folder, fingerprint)):
-            self._note(f"Training resumed from its checkpoint at step {training.descent.step}.")
+        y, weights, total = data.y[rows], data.weights[rows], data.weights.sum()
+        with track("Choosing the bandwidth", len(candidates)) as advance:
+            for candidate in candidates if splits else ():
+                architecture, X = self._architecture(settings, candidate), candidate(data.X[rows])
+                head = self._head(settings, architecture, y, weights, total)
+                parts = list(search.held_out_outputs(architecture, X, head, splits, steps, seed))
+                tested = np.concatenate([test for _, test in splits])
+                score, rank = self._merit(np.vstack(parts), head.targets[tested], weights[tested])
+                self.bandwidth_scores_[candidate.bandwidth] = score
+                if rank > best:
+                    self.preparation_, best = candidate, rank
+                advance(1)
 
     def _prediction_batches(
         self, X: np.ndarray, point: np.ndarray, executor: Executor
@@ -299,8 +291,8 @@ class VariationalModel(Estimator):
     ) -> tuple[Executor, list[Phase]]:
         draft = copy.copy(self)
         draft.random_state = copy.deepcopy(self.random_state)
-        training, executor = draft._pose(X, y, sample_weight)
-        phases = list(training.phases())
+        training = draft._pose(X, y, sample_weight)
+        executor, phases = training.objective.function.executor, list(training.phases())
         if X_test is not None:
             draft._adopt(training.descent.point)
             rows = rows_to_predict(draft, X_test)
@@ -318,7 +310,6 @@ class VariationalModel(Estimator):
             "feature_map": architecture.feature_map.to_config(),
             "ansatz": architecture.ansatz.to_config(),
             "observable": architecture.observable.to_config(),
-            "n_outputs": architecture.n_outputs,
         }
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
@@ -331,25 +322,9 @@ class VariationalModel(Estimator):
             Ansatz.from_config(state["ansatz"]),
             Observable.from_config(state["observable"]),
             self.preparation_.n_columns,
-            state["n_outputs"],
+            self._n_outputs,
         )
         self._adopt(self.parameters_)
-
-
-def _held_out(data: TrainingData, settings: Any, seed: int) -> np.ndarray:
-    """The rows that early stopping watches. Every class keeps a row to train on."""
-    if not settings.early_stopping:
-        return np.empty(0, dtype=int)
-    rows = sample_rows(data, max(1, round(settings.validation_fraction * len(data.y))), seed)
-    kinds = data.y if data.classes is not None else np.zeros(len(data.y))
-    others = np.delete(kinds, rows)
-    rows = rows[np.isin(kinds[rows], others)]
-    if not len(rows):
-        raise InputError(
-            f"early_stopping has no rows to hold out of n_samples={len(data.y)}. Add rows, lower "
-            "validation_fraction, or turn it off."
-        )
-    return rows
 
 
 def _check_continues(earlier: VariationalModel, architecture: Architecture, settings: Any) -> None:

@@ -8,6 +8,9 @@ import numpy as np
 from qfs.estimators.variational.head import Head
 from qfs.execution.gradients import ParameterShift
 
+ROUGH_STEPS = 15
+FINAL_STEPS = 100
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingLoss:
@@ -57,12 +60,19 @@ class TrainingLoss:
     def loss_on(self, point: np.ndarray, rows: np.ndarray) -> float:
         return self.head.slopes(self.measured(point, rows), point[self.n_angles :], rows).loss
 
-    def with_best_head(
-        self, point: np.ndarray, hold: bool = False
+    def with_rough_head(self, point: np.ndarray) -> np.ndarray:
+        """A start at which the classical part suits the circuit, from one pass over the rows."""
+        return self._refitted(point, ROUGH_STEPS, self.head.holds_thresholds)[0]
+
+    def with_best_head(self, point: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+        """The same, taken to the end: the point, its loss, and the values measured."""
+        return self._refitted(point, FINAL_STEPS, hold=False)
+
+    def _refitted(
+        self, point: np.ndarray, steps: int, hold: bool
     ) -> tuple[np.ndarray, float, np.ndarray]:
-        """Measure all rows once and refit the classical part: the point, its loss, the values."""
         n, values = self.n_angles, self.measured(point, self.rows)
-        parameters, loss = self.head.refitted(values, point[n:], self.rows, hold)
+        parameters, loss = self.head.refitted(values, point[n:], self.rows, steps, hold)
         return np.concatenate([point[:n], parameters]), loss, values
 
 

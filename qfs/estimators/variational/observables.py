@@ -108,12 +108,19 @@ def _of_parities(
 
 
 class LocalZ(Observable):
-    """A trained sum of each qubit's Z. Its squared norm is 2**n times that of the coefficients."""
+    """A trained sum of Z on each qubit and, with ``neighbours``, of ZZ on each two in a row.
+
+    Its squared norm is 2**n times that of the coefficients.
+    """
+
+    neighbours: bool = True
 
     def readout(
         self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
     ) -> Readout:
-        shape, masks = (len(qubits), n_outputs), [1 << k for k in range(len(qubits))]
+        masks = [1 << k for k in range(len(qubits))]
+        masks += [3 << k for k in range(len(qubits) - 1) if self.neighbours]
+        shape = len(masks), n_outputs
         return _of_parities(n_qubits, [[q] for q in qubits], masks, np.ones(shape), shape, squares)
 
 

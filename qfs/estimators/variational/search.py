@@ -10,6 +10,7 @@ from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.head import Head
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.execution import Executor
+from qfs.execution.gradients import has_own_gradients
 
 SEARCH_ROWS = 300
 SEARCH_FOLDS = 3
@@ -25,17 +26,15 @@ def held_out_outputs(
     seed: int,
 ) -> Iterator[np.ndarray]:
     """For each split of the prepared rows, the outputs on the part that was not trained on."""
-    function = architecture.function(X, Executor())
-    try:
-        for train, test in splits:
-            objective, descent = (
-                TrainingLoss(function, head, train),
-                Descent(architecture.start(seed)),
-            )
-            descent.point = objective.with_best_head(descent.point, head.holds_thresholds)[0]
-            descend(SciPy(), objective, descent, min(steps, SEARCH_STEPS), seed, lambda: False)
-            yield architecture.outputs(objective.measured(descent.point, test), descent.point)
-    except TooLargeError as error:
+    executor, n_qubits = Executor(), architecture.circuit.n_qubits
+    if not has_own_gradients(executor, n_qubits, len(X)):
         raise TooLargeError(
-            f"{error} bandwidth='auto' has to simulate the circuit; a number does not."
-        ) from None
+            f"bandwidth='auto' has to simulate whole states, and {n_qubits} qubits are too many. "
+            "Give bandwidth a number, or use fewer qubits."
+        )
+    function = architecture.function(X, executor)
+    for train, test in splits:
+        objective = TrainingLoss(function, head, train)
+        descent = Descent(objective.with_rough_head(architecture.start(seed)))
+        descend(SciPy(), objective, descent, steps, seed, lambda: False)
+        yield architecture.outputs(objective.measured(descent.point, test), descent.point)

@@ -1,16 +1,19 @@
 """One training run: its steps, its price, early stopping, callbacks and checkpoints."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qfs.core.archive import damage_reported
+from qfs.core.digest import digest
 from qfs.core.progress import track
 from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases
 from qfs.estimators.variational.checkpoints import Checkpoint
 from qfs.estimators.variational.objective import TrainingLoss
+from qfs.estimators.variational.stopping import EarlyStopping
 from qfs.execution import Phase
 
 
@@ -21,27 +24,6 @@ class Step(NamedTuple):
     loss: float
     validation_loss: float | None
     weights: np.ndarray
-
-
-@dataclass
-class EarlyStopping:
-    """Watches the loss of held-out ``rows``, and remembers where it was lowest."""
-
-    rows: np.ndarray
-    patience: int
-    tolerance: float
-    losses: list[float] = field(default_factory=list)
-    best: np.ndarray | None = None
-
-    def add(self, loss: float, point: np.ndarray) -> None:
-        if loss < min(self.losses, default=np.inf):
-            self.best = point
-        self.losses.append(loss)
-
-    @property
-    def has_stalled(self) -> bool:
-        earlier, recent = self.losses[: -self.patience], self.losses[-self.patience :]
-        return bool(earlier) and min(recent) > min(earlier) - self.tolerance
 
 
 @dataclass
@@ -56,16 +38,32 @@ class Training:
     callback: Callable[[Step], Any] | None = None
     checkpoint: Checkpoint | None = None
 
-    def resume_from(self, checkpoint: Checkpoint) -> bool:
-        """Take up the progress that it holds, if any, and keep further progress there."""
-        self.checkpoint = checkpoint
-        if (saved := checkpoint.read()) is None:
+    @property
+    def fingerprint(self) -> str:
+        """Names all that affects the run, before it has taken a step."""
+        objective, stopping = self.objective, self.stopping
+        function, head = objective.function, objective.head
+        numbers = function.features, head.targets, head.weights, self.descent.point
+        return digest(
+            *[array.round(9) + 0.0 for array in numbers],  # last digits vary with the BLAS build
+            objective.rows,
+            (function.circuit.digest, function.measurement, head.readout.trained, head.loss),
+            (self.optimizer, objective.batch_size, objective.seed, self.last_step),
+            stopping and (stopping.patience, stopping.tolerance),
+            function.executor.settings.shareable() | {"timeout": None},
+        )
+
+    def resume_from(self, folder: Path) -> bool:
+        """Take up any progress that the folder holds for this run, and keep more there."""
+        self.checkpoint = Checkpoint(folder, self.fingerprint)
+        if (saved := self.checkpoint.read()) is None:
             return False
-        with damage_reported(checkpoint.path, "checkpoint"):
+        with damage_reported(self.checkpoint.path, "checkpoint"):
             point = saved["point"].reshape(self.descent.point.shape)
             self.descent = Descent(point, saved["losses"].tolist(), dict(saved["memory"]))
             if self.stopping is not None:
-                self.stopping.losses, self.stopping.best = saved["watched"].tolist(), saved["best"]
+                for loss in saved["watched"].tolist():
+                    self.stopping.add(loss, saved["best"])
         return True
 
     def phases(self) -> Iterator[Phase]:
@@ -95,8 +93,7 @@ class Training:
         """Leaves the result in ``descent``. Returns its loss, and the rows' measured values."""
         objective, descent = self.objective, self.descent
         if not descent.step:
-            hold = objective.head.holds_thresholds
-            descent.point = objective.with_best_head(descent.point, hold)[0]
+            descent.point = objective.with_rough_head(descent.point)
         try:
             if objective.n_angles and not (self.stopping and self.stopping.has_stalled):
                 with track("Training", self._steps_left) as advance:
@@ -130,13 +127,16 @@ class Training:
         stalled = stopping is not None and stopping.has_stalled
         return stalled or (isinstance(wish, bool | np.bool_) and bool(wish))
 
-    def _progress(self) -> dict[str, Any]:
-        descent = self.descent
-        progress = {
-            "point": descent.point,
-            "losses": np.array(descent.losses),
-            "memory": dict(descent.memory),
-        }
-        if self.stopping is not None:
-            progress |= {"watched": np.array(self.stopping.losses), "best": self.stopping.best}
-        return progress
+    def _progress(self) -> Callable[[], dict[str, Any]]:
+        """The run as it stands now, whatever an interrupted step does to it later."""
+        descent, stopping = self.descent, self.stopping
+        watched, best = (stopping.losses, stopping.best) if stopping else ([], None)
+        now = {"point": descent.point, "memory": dict(descent.memory), "best": best}
+        step, n_watched = descent.step, len(watched)
+        return lambda: (
+            now
+            | {
+                "losses": np.array(descent.losses[:step]),
+                "watched": np.array(watched[:n_watched]),
+            }
+        )

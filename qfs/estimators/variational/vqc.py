@@ -39,7 +39,7 @@ class VQC(ClassifierMixin, VariationalModel):
     ansatz : "layered", "tree", "mera", "reuploading", mapping or Ansatz, optional
         None is layered, of depth 2.
     observable : "local", "parity", "scaled", "low_rank", mapping or Observable, optional
-        None is a trained sum of each qubit's Z.
+        None is local: a trained sum of Z on each qubit and ZZ on neighbours.
     loss : "cross_entropy", "misclassification", "hinge", "squared_error", mapping or Loss, optional
         None is cross-entropy, or misclassification for plain parity.
     optimizer : "spsa", "adam", "scipy", mapping or Optimizer, optional
@@ -150,10 +150,15 @@ class VQC(ClassifierMixin, VariationalModel):
             return settings.loss
         return Misclassification() if type(settings.observable) is Parity else CrossEntropy()
 
-    def _auto_qubits(self, data: TrainingData) -> int:
+    @property
+    def _n_outputs(self) -> int:
+        return 1 if len(self.classes_) == 2 else len(self.classes_)
+
+    @property
+    def _auto_qubits(self) -> int:
         return int(np.clip(len(self.classes_) + 1, 4, 8))
 
-    def _describe_target(self, data: TrainingData, earlier: Self | None) -> int:
+    def _describe_target(self, data: TrainingData, earlier: Self | None) -> None:
         assert data.classes is not None
         check_pairs_fit(len(data.classes), len(data.y))
         if earlier is not None and not np.array_equal(earlier.classes_, data.classes):
@@ -162,7 +167,6 @@ class VQC(ClassifierMixin, VariationalModel):
                 f"but y holds {data.classes.tolist()}. Add rows, or set warm_start=False."
             )
         self.classes_ = data.classes
-        return 1 if len(data.classes) == 2 else len(data.classes)
 
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         n_classes = len(self.classes_)

@@ -74,23 +74,27 @@ class VQR(RegressorMixin, VariationalModel):
     def _loss(self, settings: Any) -> Loss:
         if settings.loss is not None and settings.loss.needs_classes:
             raise InputError(
-                f"{type(settings.loss).__name__} is a loss for classes. Use 'squared_error', or VQC."
+                f"{type(settings.loss).__name__} is for classes. Use 'squared_error', or VQC."
             )
         return settings.loss or SquaredError()
 
-    def _auto_qubits(self, data: TrainingData) -> int:
+    @property
+    def _n_outputs(self) -> int:
+        return 1
+
+    @property
+    def _auto_qubits(self) -> int:
         return 8
 
-    def _describe_target(self, data: TrainingData, earlier: Self | None) -> int:
+    def _describe_target(self, data: TrainingData, earlier: Self | None) -> None:
         if earlier is not None:
             self.target_mean_, self.target_scales_ = earlier.target_mean_, earlier.target_scales_
-            return 1
+            return
         self.target_mean_ = float(np.average(data.y, weights=data.weights))
         offsets = data.y - self.target_mean_
         reach = float(np.abs(offsets).max()) or 1.0
         deviation = reach * np.sqrt(np.average((offsets / reach) ** 2, weights=data.weights))
         self.target_scales_ = [float(deviation) or 1.0, reach]
-        return 1
 
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         return (y[:, None] - self.target_mean_) / self._scale(readout)
