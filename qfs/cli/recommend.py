@@ -67,7 +67,11 @@ def recommend(
     store = ratings_store(read_table(table, **reading), columns)
     note(*store.notes)
     store.notes.clear()
-    summary = {"n_users": store.shape[0], "n_items": store.shape[1], "n_ratings": store.n_ratings}
+    summary: dict[str, Any] = {
+        "n_users": store.shape[0],
+        "n_items": store.shape[1],
+        "n_ratings": store.n_ratings,
+    }
     if user is None:
         summary |= _evaluate(models, store, top, seed, yes)
     else:

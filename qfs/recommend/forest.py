@@ -25,7 +25,7 @@ class Forest:
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._end = int(self._sizes.sum())
         self._labels, self._values = np.zeros(self._end, np.int32), np.zeros(self._end)
-        filled = self._filled()
+        filled = self._filled(np.arange(self._n_trees))
         self._labels[filled], self._values[filled] = labels, values
         self._sums = np.zeros(2 * self._end)
         for size in np.unique(self._sizes):
@@ -41,9 +41,13 @@ class Forest:
     def values(self, trees: np.ndarray, leaves: np.ndarray) -> np.ndarray:
         return self._values[self._starts[trees] + leaves]
 
+    def labels(self, trees: np.ndarray) -> np.ndarray:
+        """Those of all the leaves of each of these trees, one tree after another."""
+        return self._labels[self._filled(trees)]
+
     def contents(self) -> tuple[np.ndarray, np.ndarray]:
         """The labels and values, as the constructor takes them."""
-        filled = self._filled()
+        filled = self._filled(np.arange(self._n_trees))
         return self._labels[filled], self._values[filled]
 
     def draw(self, trees: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -93,8 +97,9 @@ class Forest:
         self._sums = _at_least(self._sums, 2 * self._end)
         return start
 
-    def _filled(self) -> np.ndarray:
-        return np.repeat(self._starts[: self._n_trees], self.counts) + leaf_numbers(self.counts)
+    def _filled(self, trees: np.ndarray) -> np.ndarray:
+        counts = self._counts[trees]
+        return np.repeat(self._starts[trees], counts) + leaf_numbers(counts)
 
     def _sum(self, starts: np.ndarray, size: int) -> None:
         """Fill in the nodes of trees of one size, from the leaves up."""

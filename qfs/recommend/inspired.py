@@ -20,7 +20,7 @@ _ROUNDING = 1e-10
 class InspiredRecommender(Recommender):
     """Projects a user's row by sampling, at a cost bounded whatever the matrix's size.
 
-    ``fit`` reads at most ``n_samples**2`` entries. An answer reads ``n_samples`` entries for each
+    ``fit`` reads at most ``n_samples**2`` entries. An answer reads at most ``n_samples`` for each
     distinct column that it draws. ``recommend`` draws 100 candidates for each item asked for, and
     ranks those by their entries in the projected row.
 

@@ -1,4 +1,4 @@
-"""Linear algebra from length-squared samples, after Tang (2019). Nothing here scans a row."""
+"""Linear algebra from length-squared samples, after Tang (2019)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -199,6 +199,25 @@ class TreeStore:
 
     def _find(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The leaf of each entry of a block in its row's tree, or -1."""
+        columns, places = np.unique(columns, return_inverse=True)
+        is_short = self._rows.counts[rows] < len(columns)
+        leaves = np.empty((len(rows), len(columns)), dtype=np.int32)
+        leaves[is_short] = self._scan(rows[is_short], columns)
+        leaves[~is_short] = self._look_up(rows[~is_short], columns)
+        return leaves[:, places]
+
+    def _scan(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The cheaper way for rows with fewer ratings than there are columns, which ascend."""
+        counts, labels = self._rows.counts[rows], self._rows.labels(rows)
+        self.reads += len(labels)
+        places = np.minimum(np.searchsorted(columns, labels), len(columns) - 1)
+        wanted = columns[places] == labels
+        owners = np.repeat(np.arange(len(rows)), counts)
+        leaves = np.full((len(rows), len(columns)), -1)
+        leaves[owners[wanted], places[wanted]] = leaf_numbers(counts)[wanted]
+        return leaves
+
+    def _look_up(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         self.reads += len(rows) * len(columns)
         keys = _keys(rows[:, None], columns)
         places = np.minimum(np.searchsorted(self._sorted_keys, keys), len(self._leaves) - 1)
