@@ -20,7 +20,7 @@ from qfs.backends.noise import Channels
 from qfs.backends.price import Price
 from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
-from qfs.core.errors import BackendError, InputError
+from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
 from qfs_qiskit.calibration import DeviceNoise
 from qfs_qiskit.compiling import DeviceCompiler, on_chip
@@ -102,7 +102,14 @@ class IBMBackend(RemoteBackend):
         return DeviceNoise(self.compiler.target, self.qpu.properties()).channels(circuit)
 
     def check(self, batch: Batch) -> None:
-        self.compiler.check(batch.circuit)
+        try:
+            self.compiler.check(batch.circuit)
+        except UnsupportedError:
+            raise UnsupportedError(
+                f"{self.name!r} has no working gate for a circuit on the qubits "
+                f"{batch.circuit.layout}. If it was recalibrated since this work began, raise the "
+                "backend's `trial` to begin again elsewhere."
+            ) from None
 
     def secrets(self) -> list[str]:
         return [self.service.active_account()["token"]]
@@ -136,7 +143,7 @@ class IBMBackend(RemoteBackend):
             job = self.service.job(handle)
             status = job.status()
             if status in ("ERROR", "CANCELLED"):
-                raise JobFailed(job.error_message() or "it was cancelled")
+                raise JobFailed(" ".join((job.error_message() or "it was cancelled").split()))
             if status != "DONE":
                 return None
             if (pubs := job.result()) is None:

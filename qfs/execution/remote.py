@@ -137,10 +137,11 @@ class RemoteRunner(MeteredRunner):
     def _reserve(self, named: dict[str, Job], work: Work) -> list[str]:
         """Record and charge the missing jobs, all or none. Gives the tags still to wait for."""
         with self.journal.open() as pages:
-            due = self._shipments(_missing(pages, named)[0])
+            pieces, tags = _missing(pages, named)
+            due, unsent = self._shipments(pieces), self._unsent(pages, tags)
             self.account.check(pages, cost := total_cost(due, self.backend))
         self._check_device(due)
-        self.account.get_consent(cost)
+        self.account.get_consent(sum(unsent.values(), cost))
         with self.journal.open(writing=True) as pages:
             if pages.placements(work.name) not in ({}, work.placements):
                 raise BackendError(
@@ -148,12 +149,25 @@ class RemoteRunner(MeteredRunner):
                     "share its jobs."
                 )
             pieces, tags = _missing(pages, named)
-            due = self._shipments(pieces)
-            self.account.check(pages, total_cost(due, self.backend))
+            due, unsent = self._shipments(pieces), self._unsent(pages, tags)
+            for tag in unsent:
+                pages.refund(tag)
+            self.account.check(pages, sum(unsent.values(), total_cost(due, self.backend)))
+            for tag, cost in unsent.items():
+                self.account.charge(pages, tag, cost)
             if due:
                 pages.keep_placements(work.name, work.placements)
             tags |= {self._record(pages, shipment, work) for shipment in due}
             return [entry.tag for entry in pages.entries(tags) if entry.is_open]
+
+    def _unsent(self, pages: Pages, tags: set[str]) -> dict[str, Cost]:
+        """What an earlier run meant to send. It falls under this run's budget and consent."""
+        costs = {}
+        for entry in pages.entries(tags):
+            if entry.state == "reserved":
+                price = self.backend.price(entry.circuits, entry.shots // entry.circuits)
+                costs[entry.tag] = Cost(entry.circuits, entry.shots, 1, price.seconds, price.usd)
+        return costs
 
     def _check_device(self, due: Sequence[Shipment]) -> None:
         checked, device = set(), self.tracker.backend

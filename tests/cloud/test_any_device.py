@@ -1,0 +1,193 @@
+"""What the core gives a third party's device: budget, journal and recovery."""
+
+import sqlite3
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import qfs
+from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
+from qfs.execution.journal import FORMAT_VERSION, Journal
+from tests.cloud.experiment import KERNEL, ROWS
+
+Y = np.arange(12) % 2
+
+
+class Queue(qfs.RemoteBackend):
+    """All that a plugin has to write."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.jobs = {}
+
+    def submit(self, batch, tag):
+        self.jobs[tag] = qfs.Executor().run([batch])[0]
+        return tag
+
+    def fetch(self, handle):
+        return self.jobs[handle]
+
+
+def on(device, most=10**6, **settings):
+    return {"name": device, "shots": 100, "budget": {"shots": most}} | settings
+
+
+def entries():
+    with Journal().open() as pages:
+        return pages.entries()
+
+
+def test_submit_and_fetch_are_enough():
+    device = Queue()
+    first = KERNEL(ROWS, backend=on(device))
+    assert np.abs(first - KERNEL(ROWS)).max() < 0.25
+    np.testing.assert_array_equal(KERNEL(ROWS, backend=on(device)), first)
+    assert len(device.jobs) == 1
+    assert (KERNEL(ROWS, backend=on(device, trial=2)) != first).any()
+    assert (KERNEL(ROWS + 0.01, backend=on(device)) != first).any()
+    assert len(device.jobs) == 3
+
+
+def test_clones_and_threads_cannot_multiply_a_budget():
+    device = Queue()
+    model = qfs.QSVC(KERNEL, bandwidth=None, backend=on(device, most=2 * 6600 + 6599))
+
+    def fits(shift):
+        try:
+            return bool(clone(model).fit(ROWS + shift, Y))
+        except qfs.BudgetError as error:
+            assert "13,200 shots are spent" in str(error)
+            return False
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sum(pool.map(fits, np.arange(6) / 10)) == len(device.jobs) == 2
+
+
+def test_a_named_account_spans_devices_until_it_is_reset():
+    budget = {"shots": 7000, "name": "grant"}
+    KERNEL(ROWS, backend=on(Queue("a"), budget=budget))
+    with pytest.raises(qfs.BudgetError, match="qfs jobs reset grant"):
+        KERNEL(ROWS, backend=on(Queue("b"), budget=budget))
+    KERNEL(ROWS, backend=on(Queue("c"), most=7000))
+    with Journal().open(writing=True) as pages:
+        pages.reset("grant")
+    KERNEL(ROWS, backend=on(Queue("b"), budget=budget))
+    assert [entry.backend for entry in entries()] == ["a", "c", "b"]
+
+
+def test_a_fit_in_two_parts_is_refused_before_the_first():
+    device = Queue()
+    model = qfs.QSVC(KERNEL, bandwidth=None, n_landmarks=4, backend=on(device, most=3799))
+    with pytest.raises(qfs.BudgetError, match="needs 3,800 shots"):
+        model.fit(ROWS, Y)
+    assert not device.jobs
+    model.set_params(backend=on(device, most=3800)).fit(ROWS, Y).fit(ROWS, Y)
+    assert len(device.jobs) == 2
+
+
+def test_a_job_that_may_have_arrived_is_not_sent_again_on_a_guess():
+    class Unsure(Queue):
+        def submit(self, batch, tag):
+            super().submit(batch, tag)
+            raise ConnectionError("password=made-up-password")
+
+    device = Unsure()
+    with pytest.raises(qfs.BackendError, match=r"password=\*\*\*"):
+        KERNEL(ROWS, backend=on(device))
+    with pytest.raises(qfs.BackendError, match=f"qfs jobs forget {entries()[0].tag}"):
+        KERNEL(ROWS, backend=on(device))
+    assert len(device.jobs) == 1
+
+
+@pytest.mark.parametrize(
+    "spoil, message",
+    [(lambda bits: bits[1:], "shapes"), (lambda bits: bits + np.nan, "not a measurement")],
+)
+def test_an_impossible_answer_is_no_result(spoil, message):
+    class Spoiling(Queue):
+        def fetch(self, handle):
+            return Result(spoil(self.jobs[handle].values))
+
+    with pytest.raises(qfs.BackendError, match=message):
+        KERNEL(ROWS, backend=on(Spoiling()))
+
+
+def test_a_simulator_keeps_a_budget_and_refuses_the_settings_of_a_queue():
+    KERNEL(ROWS, backend=on("native", most=7000))
+    with pytest.raises(qfs.BudgetError, match="6,600 shots are spent"):
+        KERNEL(ROWS, backend=on("native", most=7000))
+    for setting in ({"timeout": 5}, {"trial": 2}, {"copies": 2}):
+        with pytest.raises(qfs.UnsupportedError, match=f"`{next(iter(setting))}`"):
+            KERNEL(ROWS, backend={"shots": 10} | setting)
+
+
+def test_an_unknown_pennylane_device_is_paid_and_journaled(monkeypatch):
+    import pennylane as qml
+
+    opened, device = [], qml.device
+
+    def open_device(name, **arguments):
+        opened.append(name)
+        if len(opened) == 1:
+            raise OSError("offline")
+        return device("default.qubit", **arguments)
+
+    monkeypatch.setattr("qfs_pennylane.provider.installed_devices", lambda: ["acme.qpu"])
+    monkeypatch.setattr(qml, "device", open_device)
+    with pytest.raises(qfs.BudgetError, match="has no budget"):
+        KERNEL(ROWS[:4], backend="pennylane:acme.qpu")
+    assert not opened
+    with pytest.raises(qfs.QfsError, match="offline"):
+        KERNEL(ROWS[:4], backend=on("pennylane:acme.qpu"))
+    first, second = (KERNEL(ROWS[:4], backend=on("pennylane:acme.qpu")) for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    assert np.abs(first - KERNEL(ROWS[:4])).max() < 0.25
+    assert len(opened) == 2
+
+
+def test_a_journal_that_cannot_be_read_stops_the_run_and_is_left_alone():
+    device, path = Queue(), Journal().path
+    entries()
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+    with pytest.raises(qfs.InputError, match="Upgrade qfs"):
+        KERNEL(ROWS, backend=on(device))
+    path.write_text(notes := "somebody's notes\n" * 20)
+    with pytest.raises(qfs.InputError, match="not a qfs journal"):
+        KERNEL(ROWS, backend=on(device))
+    assert not device.jobs and path.read_text() == notes
+
+
+def test_a_journal_of_format_1_still_answers_its_work():
+    with closing(sqlite3.connect(Journal().path)) as db:
+        db.executescript(Path(__file__).with_name("journal_v1.sql").read_text())
+    device, circuit = Queue(), Circuit(2, [gate("ry", 1, Slot(0))])
+    batch = Batch(circuit, [[0.0], [np.pi]], Samples((0, 1)), shots=2)
+    (result,) = qfs.Executor(on(device)).run([batch])
+    assert result.values.tolist() == [[[0, 0]] * 2, [[0, 1]] * 2]
+    assert not device.jobs
+
+
+def test_memory_holds_one_job_at_a_time():
+    class Zeros(qfs.RemoteBackend):
+        capabilities = qfs.Capabilities(max_rows=2000, remote=True)
+
+        def submit(self, batch, tag):
+            return f"{len(batch)} {tag}"
+
+        def fetch(self, handle):
+            return Result(np.zeros((int(handle.split()[0]), 200, 2), dtype=np.uint8))
+
+    X = np.random.default_rng(0).uniform(size=(400, 2))
+    KERNEL(X[:2], backend={"name": Zeros(), "shots": 200})
+    tracemalloc.start()
+    KERNEL(X, backend={"name": Zeros(), "shots": 200})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 79_800 * 200 * 2 / 3  # a third of all the measured bits
