@@ -133,7 +133,7 @@ class NativeBackend(Backend):
         assert not isinstance(wanted, States | Samples)
         if isinstance(wanted, Probabilities) and wanted.outcomes is None:
             cone = cone_of(batch.circuit, wanted.qubits, self._max_bond)
-            return cone.meter(len(values), 1).distribution(values, wanted.qubits)
+            return cone.distribution(values, wanted.qubits)
         plan = means_plan(batch.circuit, wanted, self._max_bond)
         means, worst = np.tile([term.scale.real for term in plan.terms], (len(values), 1)), 0.0
         for meter, group in plan.parts(len(values)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from qfs.core.memory import require_memory
 from qfs.native.chains import Chain
 from qfs.native.observables import Operator, Term
 from qfs.native.threads import for_slices
@@ -66,6 +67,7 @@ class ChainMeter:
             by_site[rows] = np.maximum(traces.T, 0).reshape(-1, *[2] * len(sites))
 
         row_bytes = 64 * max(self._chain.bonds) ** 2 << len(sites)
+        require_memory(row_bytes, f"The distribution of {len(sites)} qubits", "Measure fewer.")
         work = self.work(len(values), 1 << len(sites))
         return chances.reshape(len(values), -1), self._for_states(measure, values, work, row_bytes)
 

@@ -13,6 +13,7 @@ from qfs.native.chains import Pattern
 
 # As many as one half of a site takes with dense tensors of bond dimension 128.
 MAX_PRODUCTS = 2**22
+_MAX_LISTED = 2**25
 
 
 class Contraction(NamedTuple):
@@ -38,7 +39,7 @@ class Contraction(NamedTuple):
 
 
 def contraction(bras: list[Pattern], kets: list[Pattern]) -> Contraction | None:
-    """None if a site would pass :data:`MAX_PRODUCTS`."""
+    """None if the list would be too long, for one site or for all."""
     known: dict[str, tuple[list[int], int, np.ndarray]] = {}
     counts: list[np.ndarray] = []
     products: list[np.ndarray] = []
@@ -48,7 +49,7 @@ def contraction(bras: list[Pattern], kets: list[Pattern]) -> Contraction | None:
         key = digest(live, *bra, *ket)
         if key not in known:
             halves = _site(live, bra, ket)
-            if halves is None:
+            if halves is None or sum(map(len, products)) > _MAX_LISTED:
                 return None
             bounds = [n_sums]
             for half in halves:

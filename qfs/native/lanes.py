@@ -144,7 +144,7 @@ def gather(builder: Any, data: Any, start: Any, offsets: Any) -> Any:
     parts = [builder.load(at, align=8) for at in _places(builder, data, start, offsets)]
     while len(parts) > 2:
         order = range(2 * parts[0].type.count)
-        parts = [_shuffle(builder, *parts[k : k + 2], order) for k in range(0, len(parts), 2)]
+        parts = [_shuffle(builder, parts[k], parts[k + 1], order) for k in range(0, len(parts), 2)]
     return [_shuffle(builder, parts[0], parts[1], range(half, 2 * LANES, 2)) for half in range(2)]
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from math import inf
 
+import numpy as np
+
 from qfs.circuits import Circuit, Expectations, Probabilities, Weighted
 from qfs.core.errors import TooLargeError
 from qfs.core.memory import available_memory, describe_size
@@ -90,6 +92,14 @@ class Cone:
         if meter is None:
             raise self.refusal()
         return meter
+
+    def distribution(self, values: np.ndarray, qubits: Sequence[int]) -> tuple[np.ndarray, float]:
+        meter = self.meter(len(values), 1)
+        # A chain holds a matrix over its bond for each outcome.
+        held = max(self.chain.bonds) ** 2 << len(qubits) if self.chain else 0
+        if self.takes_vectors and held > 1 << len(self.qubits):
+            meter = self._vector_meter
+        return meter.distribution(values, qubits)
 
     def refusal(self) -> TooLargeError:
         n, whole, bits = len(self.qubits), self._circuit.n_qubits, max(self.wiring.bond_bits)

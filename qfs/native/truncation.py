@@ -49,10 +49,7 @@ class TruncatedChain(Chain):
     @cached_property
     def _patterns(self) -> list[Pattern]:
         shapes = [tensor.shape[1:] for tensor in self.canonical(np.empty((0, self._n_columns)))[0]]
-        full = {
-            shape: Pattern(shape, *np.indices(shape).reshape(3, -1), np.arange(np.prod(shape)))
-            for shape in set(shapes)
-        }
+        full = {shape: _full(shape) for shape in set(shapes)}
         return [full[shape] for shape in shapes]
 
     @property
@@ -76,6 +73,11 @@ class TruncatedChain(Chain):
                 tensors, discarded = _truncated(mirrored(left_orthonormal(tensors)), self._max_bond)
                 angles += np.arcsin(np.sqrt(np.minimum(discarded, 1)))
         return tensors, angles
+
+
+def _full(shape: tuple[int, int, int]) -> Pattern:
+    left, physical, right = np.indices(shape).reshape(3, -1)
+    return Pattern(shape, left, physical, right, np.arange(len(left)))
 
 
 def _applied(operator: np.ndarray, tensor: np.ndarray) -> np.ndarray:
