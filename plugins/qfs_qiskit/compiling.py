@@ -99,7 +99,7 @@ class DeviceCompiler:
         angles = list(
             dict.fromkeys(a for op in circuit.ops for a in op.angles if isinstance(a, Expression))
         )
-        slot_of = {angle: Slot(index) for index, angle in enumerate(angles)}
+        slot_of: dict[Angle, Angle] = {angle: Slot(index) for index, angle in enumerate(angles)}
         ops = [
             op._replace(angles=tuple(slot_of.get(a, a) for a in op.angles)) for op in circuit.ops
         ]

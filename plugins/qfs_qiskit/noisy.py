@@ -12,6 +12,9 @@ from qfs.circuits import Batch, Circuit
 from qfs_qiskit.aer import AerBackend, AerOptions
 from qfs_qiskit.convert import to_qiskit
 
+# Merging gates with their noise pays from fewer qubits than Aer assumes.
+_WIDEST_UNFUSED = 5
+
 
 class NoisyAerOptions(AerOptions):
     """Aer's other methods draw noise shot by shot, with draws that overlap between rows."""
@@ -54,5 +57,7 @@ class NoisyAerBackend(NoisySimulator):
                 model.add_quantum_error(error, name, on)
         circuit, slots = to_qiskit(batch.circuit)
         circuit.save_probabilities(qubits[::-1])  # Qiskit's first qubit is the least significant
-        rows = self._aer.execute(circuit, slots, batch, shots=1, noise_model=model)
+        rows = self._aer.execute(
+            circuit, slots, batch, shots=1, noise_model=model, fusion_threshold=_WIDEST_UNFUSED
+        )
         return np.array([data["probabilities"] for data in rows])

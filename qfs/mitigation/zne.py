@@ -43,6 +43,8 @@ class ZeroNoiseExtrapolation(Mitigation):
     def _check_scales(self) -> Self:
         if len(set(self.scales)) < len(self.scales):
             raise InputError(f"The scales {self.scales} repeat. Give each once, as in [1, 3, 5].")
+        if 1 not in self.scales:
+            raise InputError(f"The scales {self.scales} lack 1, which gives the raw value. Add it.")
         self._weights(np.array(self.scales))
         return self
 

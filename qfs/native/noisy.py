@@ -54,10 +54,10 @@ class NoisyNativeBackend(NoisySimulator):
         return replace(own, gates=device.gates, max_qubits=device.max_qubits)
 
     def compile(self, circuit: Circuit) -> Placement:
-        return (self.imitated or super()).compile(circuit)
+        return self.imitated.compile(circuit) if self.imitated else super().compile(circuit)
 
     def channels(self, circuit: Circuit) -> Channels:
-        return (self.imitated or super()).channels(circuit)
+        return self.imitated.channels(circuit) if self.imitated else super().channels(circuit)
 
     def row_bytes(self, n_qubits: int) -> int:
         operator_bytes(n_qubits)

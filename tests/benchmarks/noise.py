@@ -25,7 +25,7 @@ def memory():
 
 
 def aer_seconds_for_a_pair():
-    """One compiled circuit with a table of bindings, exact, under Aer's best of four settings."""
+    """One compiled circuit with a table of bindings, exact, on all cores, fused or not."""
     from qiskit import transpile
     from qiskit.circuit.library import zz_feature_map
     from qiskit_aer import AerSimulator
@@ -40,18 +40,12 @@ def aer_seconds_for_a_pair():
     model = NoiseModel.from_backend_properties(device.properties())
     binds = [dict(zip(pair.parameters, rows(10, AER_SAMPLE, 0).tolist(), strict=True))]
 
-    def seconds(**options):
-        aer = AerSimulator(
-            method="density_matrix", noise_model=model, max_parallel_experiments=0, **options
-        )
-        return best_time(lambda _: aer.run(pair, parameter_binds=binds, shots=1).result(), 2, False)
+    def run(fusion):
+        options = {"max_parallel_experiments": 0, "fusion_enable": fusion, "fusion_threshold": 1}
+        aer = AerSimulator(method="density_matrix", noise_model=model, **options)
+        assert aer.run(pair, parameter_binds=binds, shots=1).result().success
 
-    choices = [
-        seconds(fusion_enable=fusion, fusion_threshold=1, runtime_parameter_bind_enable=late)
-        for fusion in (False, True)
-        for late in (False, True)
-    ]
-    return min(choices) / AER_SAMPLE
+    return min(best_time(lambda _, f=f: run(f), 2, False) for f in (False, True)) / AER_SAMPLE
 
 
 def speed():
@@ -64,9 +58,8 @@ def speed():
         f"{ROWS} x {ROWS} on 5 qubits of {MANILA}: native {own:.3f} s, Aer {aer:.1f} s "
         f"(from {AER_SAMPLE} pairs), {aer / own:.0f}x"
     )
-    print(
-        f"  with 8,192 shots, readout, zne: {seconds(shots=8192, mitigation=['readout', 'zne']):.3f} s"
-    )
+    mitigated = seconds(shots=8192, mitigation=["readout", "zne"])
+    print(f"  native with 8,192 shots, readout and zne: {mitigated:.3f} s")
 
 
 def wide_device():

@@ -13,7 +13,7 @@ PACKAGE = Path(__file__).parents[2] / "examples" / "qfs-rescale"
 
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
-    """The example's metadata on the path, as an installer leaves it, and a registry not yet read."""
+    """The example's metadata on the path, as an installer leaves it, and a fresh registry."""
     project = tomllib.loads((PACKAGE / "pyproject.toml").read_text())["project"]
     record = tmp_path / "site" / "qfs_rescale-0.1.0.dist-info"
     record.mkdir(parents=True)

@@ -82,3 +82,15 @@ def test_a_fitted_model_keeps_raw_values_errors_and_the_extra_cost():
 def test_single_shots_cannot_be_mitigated():
     with pytest.raises(qfs.UnsupportedError, match="corrects means"):
         measure(Circuit(1), Samples((0,)), shots=10, mitigation="readout")
+
+
+def test_a_variational_model_gets_mitigated_outputs():
+    X = near_pi(12, 2)
+    model = qfs.VQR(bandwidth=None, random_state=0).fit(X, np.sin(X[:, 0]))
+    exact = model.predict(X)
+
+    def error(mitigation):
+        model.set_params(backend={"noise": MILD, "mitigation": mitigation})
+        return np.abs(model.predict(X) - exact).max()
+
+    assert error([]) > 4 * error(["readout", "zne"]) > 0

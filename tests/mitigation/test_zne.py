@@ -91,6 +91,7 @@ def test_three_rows_at_three_scales_equal_three_single_rows():
         ({"fit": "richardson", "scales": np.linspace(1, 3, 15).tolist()}, "ill-conditioned"),
         ({"scales": [1, 1.01]}, "ill-conditioned"),
         ({"scales": [1, 3, 3]}, "repeat"),
+        ({"scales": [3, 5]}, "lack 1"),
         ({"scales": [1, 1.5]}, "too few gates"),
         ({"scales": [0.5, 1]}, "scales"),
     ],

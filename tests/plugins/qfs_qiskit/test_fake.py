@@ -2,6 +2,8 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from qfs_qiskit.compiling import DeviceCompiler, on_chip
+from qfs_qiskit.fake import FakeDeviceBackend
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import zz_feature_map
 from qiskit_aer import AerSimulator
@@ -10,8 +12,6 @@ from qiskit_ibm_runtime import fake_provider
 
 import qfs
 from qfs.circuits import Batch, Circuit, Expectations, Probabilities, gate
-from qfs_qiskit.compiling import DeviceCompiler, on_chip
-from qfs_qiskit.fake import FakeDeviceBackend
 from tests.mitigation.devices import NO_VALUES, measure, near_pi
 
 MANILA = "qiskit:fake_manila"
