@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 import qfs
 from qfs.core import registry
 from qfs.kernels import cache
+from tests.cloud.guard import loopback
+
+loopback.install()
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
