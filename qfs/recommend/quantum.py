@@ -12,6 +12,7 @@ from qfs.circuits.preparation import preparation_rotations
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import BackendSetting, RandomState
 from qfs.execution import BackendSettings, Executor, Phase, Usage
+from qfs.execution.work import is_journaled
 from qfs.recommend.base import MAX_TRIES
 from qfs.recommend.emulation import PhaseBits, PhaseRecommender
 from qfs.recommend.walk import Registers, projection_circuit
@@ -111,7 +112,10 @@ class QuantumRecommender(PhaseRecommender):
         self._rotations = preparation_rotations(self.registers_.padded(matrix))
 
     def _executor(self) -> Executor:
-        return Executor(self.backend, self.seed_, self.usage_)
+        executor = Executor(self.backend, self.seed_, self.usage_)
+        if is_journaled(executor.backend) and self.random_state is None:
+            executor.seed = executor.settings.seed  # A seed drawn anew would pay for a job again.
+        return executor
 
     def _batch(self, rows: np.ndarray, shots: int | None = None, seed: int | None = None) -> Batch:
         wanted = self.registers_.kept_outcomes(len(self.store_.items))
@@ -139,7 +143,7 @@ class QuantumRecommender(PhaseRecommender):
         executor = self._executor()
         if executor.shots is None or executor.mitigations:
             return super()._sample(row, n)
-        may_repeat = not (executor.capabilities.remote or executor.capabilities.paid)
+        may_repeat = not is_journaled(executor.backend)
         counts, spent, shots = np.zeros(len(self.store_.items), dtype=int), 0, executor.shots
         while (kept := counts.sum()) < n:
             cap = min(MAX_TRIES * (kept + 10), MAX_REPEATED_SHOTS) if may_repeat else 0
@@ -148,8 +152,8 @@ class QuantumRecommender(PhaseRecommender):
                     f"Only {kept:,} of {spent:,} shots were kept, and {n:,} samples were asked "
                     "for. Ask for fewer, or set more shots."
                 )
-            seed = int(self._stream.integers(2**62))
-            (shares,) = self._measure(executor, np.array([row]), shots=shots, seed=seed)
+            run = {"shots": shots, "seed": int(self._stream.integers(2**62))} if may_repeat else {}
+            (shares,) = self._measure(executor, np.array([row]), **run)
             counts += np.rint(shares * shots).astype(int)
             spent += shots
             shots = spent

@@ -119,6 +119,34 @@ def test_repeats_are_capped():
     assert model.usage_.shots < 30_000
 
 
+def test_a_remote_device_gets_no_job_beyond_the_plan():
+    class Queue(qfs.RemoteBackend):
+        def submit(self, batch, tag):
+            jobs[tag] = qfs.Executor().run([batch])[0]
+            return tag
+
+        def fetch(self, handle):
+            return jobs[handle]
+
+    jobs = {}
+    backend = {"name": Queue(), "shots": 200, "budget": {"shots": 10**6}}
+    model = QuantumRecommender(rank=1, phase_bits=2, backend=backend).fit(TINY)
+    assert model.recommend(1) == [1]
+    with pytest.raises(InputError, match="of 200 shots were kept"):
+        model.fit(TINY).sample(1, 500)
+    assert len(jobs) == 1
+
+
+def test_readout_error_is_mitigated():
+    noisy = {"noise": {"readout": [0.03, 0.08]}}
+    ideal, raw, mitigated = (
+        QuantumRecommender(rank=1, phase_bits=2, backend=backend).fit(TINY).probabilities(1)
+        for backend in (None, noisy, noisy | {"mitigation": ["readout"]})
+    )
+    assert np.abs(raw - ideal).max() > 0.02
+    np.testing.assert_allclose(mitigated, ideal, atol=1e-8)
+
+
 def test_noise_reaches_the_circuit():
     ideal = QuantumRecommender(rank=1, phase_bits=2).fit(TINY).probabilities(1)
     model = QuantumRecommender(rank=1, phase_bits=2, backend={"noise": {"depolarizing_2q": 0.05}})
