@@ -13,8 +13,9 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.experiments.named_datasets import load_named_dataset
 from qfs.experiments.tables import Table, read_table, roles, splits
 from qfs.experiments.tables.encoding import Encoding
+from qfs.experiments.tables.features import choose_features, note_copies_of_target
 from qfs.experiments.tables.formats import MAX_CELLS
-from qfs.experiments.tables.table import list_some
+from qfs.experiments.tables.table import Precedent, list_some
 
 Column = StrictInt | str
 
@@ -40,6 +41,11 @@ class DataConfig(Settings):
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | int) else value
+
+    @field_validator("drop", mode="before")
+    @classmethod
+    def _none_if_blank(cls, value: Any) -> Any:
+        return [] if value is None else value
 
     @field_validator("task", mode="before")
     @classmethod
@@ -126,15 +132,18 @@ class Data:
         if target in named:
             raise InputError(f"{target!r} is the target. Remove it from data.features.")
         task = roles.choose_task(table, target, config.task)
+        labels = roles.read_labels(table, target, task)
         if config.features is None:
-            features = roles.choose_features(table, [target, *unused])
+            features = choose_features(table, target, labels, unused)
         elif not (features := [name for name in named if name not in dropped]):
             raise InputError("data.features leaves no column to learn from. Name at least one.")
         test_table = None
         if config.test is not None:
-            test_table = read_table(config.test, header=config.header, decimal=table.decimal)
-        labels = roles.read_labels(table, target, task)
-        roles.note_copies_of_target(table, features, labels)
+            like = Precedent(features if table.has_header else (), table.separator, table.decimal)
+            test_table = read_table(
+                config.test, header=config.header, decimal=config.decimal, like=like
+            )
+        note_copies_of_target(table, features, labels)
         return cls(table, target, task, features, labels, config.test_size, group, test_table)
 
     def split(self, seed: int) -> Split:

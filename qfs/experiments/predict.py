@@ -37,27 +37,37 @@ def saved_encoding(model: Estimator) -> Encoding | None:
 def read_rows(model: Estimator, path: Path, **options: Any) -> tuple[Any, list[str]]:
     """Return a table's rows as the model takes them, and notes. Options go to ``read_table``."""
     encoding = saved_encoding(model)
-    if encoding is not None:
-        table = read_table(
-            path, **{**options, "decimal": options.get("decimal") or encoding.decimal}
+    plain = encoding is None
+    encoding = encoding or _plain_encoding(model)
+    if options.get("header") is None and not encoding.has_header and not encoding.has_numbers:
+        options["header"] = False  # a few rows of words cannot show that they have none
+    table = read_table(path, **options, like=encoding.precedent)
+    X = encoding.transform(table)
+    lines = table.frame.index.to_numpy()
+    for line in lines[:-1][np.diff(lines) > 1][:1] + 1:
+        table.notes.append(
+            f"Line {line} of {table.source} starts no row of data and gets no prediction, so "
+            "later predictions are not level with their lines."
         )
-        return encoding.transform(table), table.notes
-    table = read_table(path, **options)
-    return _plain_rows(model, table), table.notes
+    return _plain_rows(X, encoding, table) if plain else X, table.notes
 
 
-def _plain_rows(model: Estimator, table: Table) -> Any:
+def _plain_encoding(model: Estimator) -> Encoding:
+    """For a model saved from Python: columns of numbers, with no rule for gaps."""
     named = hasattr(model, "feature_names_in_")
     names = list(model.feature_names_in_) if named else list(map(str, range(model.n_features_in_)))
     columns: list[Any] = [NumberColumn(name=name, fill=np.nan) for name in names]
-    encoding = Encoding(columns=columns, file_columns=names, has_header=named)
-    X = encoding.transform(table)
+    return Encoding(columns=columns, file_columns=names, has_header=named)
+
+
+def _plain_rows(X: np.ndarray, encoding: Encoding, table: Table) -> Any:
+    names = encoding.file_columns
     for row, column in np.argwhere(np.isnan(X))[:1]:
         raise InputError(
             f"{table.source}, line {table.frame.index[row]}: the column {names[column]!r} has no "
             "value, and this model was saved without a rule for gaps. Fill it in."
         )
-    return pd.DataFrame(X, columns=names) if named else X
+    return pd.DataFrame(X, columns=names) if encoding.has_header else X
 
 
 def write_predictions(
@@ -118,4 +128,4 @@ def as_text(cell: Any) -> Any:
     if not isinstance(cell, str) or len(cell) < 2 or not cell.lstrip().startswith(tuple("=+-@")):
         return cell
     number = parse_number(cell)
-    return cell if number and not number.unit else "'" + cell
+    return cell if number and number.unit in ("", "%") else "'" + cell

@@ -32,6 +32,12 @@ class TestAModelFromRun:
         assert result.stdout.split() == ["prediction", "pear", "apple"]
         assert "Filled 1 missing" in result.stderr
 
+    def test_an_empty_row_and_a_wild_value_are_pointed_out(self, command):
+        Path("new.csv").write_text("length,weight\n7.2,190\n,\n2.9,150000\n")
+        notes = command("predict", MODEL, "new.csv").stderr
+        assert "Line 3 of new.csv starts no row" in notes
+        assert "'weight' is far outside" in notes
+
     def test_rows_stream_in_blocks(self, command, fruit, monkeypatch, batches):
         monkeypatch.setattr("qfs.experiments.predict.BLOCK_ROWS", 16)
         found = printed(command("predict", MODEL, "fruit.csv", "--probabilities", "--shots", "900"))

@@ -142,9 +142,46 @@ def test_rows_without_a_label_are_left_out(save):
     assert any("no 'label', on line 5" in note for note in split.notes)
 
 
-def test_a_copy_of_the_target_is_pointed_out(save):
-    split = split_of(save(ROWS.assign(colour=ROWS["label"])))
-    assert any("'colour' all but equals the target" in note for note in split.notes)
+@pytest.mark.parametrize(
+    ("name", "values", "left_out"),
+    [
+        ("answer", ROWS["label"], True),
+        ("label_code", (ROWS["label"] == "yes") * 1, True),
+        ("shape", ROWS["label"].map({"yes": "round", "no": "long"}), False),
+        ("earlier", ROWS["label"].mask(ROWS.index == 0, "no"), False),
+    ],
+)
+def test_a_copy_of_the_target_is_left_out_and_a_likeness_pointed_out(save, name, values, left_out):
+    split = split_of(save(ROWS.assign(**{name: values})), target="label")
+    assert split.n_features == 3 - left_out
+    said = "(gives the target away)" if left_out else "all but equals the target"
+    assert any(f"{name!r} {said}" in note for note in split.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kept"),
+    [
+        ("Sample", np.delete(np.arange(101, 184), [5, 6, 40]), False),
+        ("Order number", RNG.permutation(900)[:80], False),
+        ("Floor number", np.arange(80) % 30, True),
+        ("year", np.arange(1940, 2020), True),
+        ("area", np.arange(80) * 7 + 30, True),
+    ],
+)
+def test_numbering_that_starts_anywhere_is_no_feature(save, name, values, kept):
+    split = split_of(save(pd.concat([pd.DataFrame({name: values}), ROWS], axis=1)))
+    assert (name in split.feature_names) == kept
+
+
+def test_labels_keep_their_leading_zeros(save):
+    plain = ROWS.assign(label=[1, 2] * 40)
+    split = split_of(save(ROWS.assign(label=["01", "02"] * 40)), test=save(plain, "test.csv"))
+    assert split.y_train.tolist() == split.y_test.tolist() == ["01", "02"] * 40
+
+
+def test_a_label_that_counts_as_missing_is_named(save):
+    split = split_of(save(ROWS.assign(label=["null", "a", "b", "b"] * 20)))
+    assert any("'null' counts as missing" in note for note in split.notes)
 
 
 def test_test_labels_are_matched_to_the_training_labels(save):

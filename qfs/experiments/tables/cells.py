@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 _GAPS = frozenset(
@@ -76,7 +77,7 @@ def parse_number(cell: str) -> Number | None:
             if plain.count(".") <= 1:
                 value = float(plain + (match["exponent"] or ""))
                 readings[mark] = value / 100 if unit == "%" else value
-    return Number(readings, unit.replace("%", "")) if readings else None
+    return Number(readings, unit) if readings else None
 
 
 def is_gap(cell: str, among_numbers: bool = False) -> bool:
@@ -96,6 +97,21 @@ def word_key(word: str) -> str:
     word = unicodedata.normalize("NFKC", word)
     key = word.casefold().removesuffix(".")
     return key if len(key) > 2 or key in ("no", "ok") else word
+
+
+def places_among(words: Iterable[str], known: Sequence[str]) -> dict[str, int]:
+    """Which of the known values each word from another file spells, where it spells one.
+
+    >>> places_among(["MALE", "1.0", "M"], ["01", "Male"])
+    {'MALE': 1, '1.0': 0}
+    """
+
+    def keys(word: str) -> list[object]:
+        number = parse_number(word)
+        return [word_key(word), *([(number.value(), number.unit)] if number else [])]
+
+    places = {key: i for i, word in reversed(list(enumerate(known))) for key in keys(word)}
+    return {word: places[key] for word in words for key in reversed(keys(word)) if key in places}
 
 
 def name_key(name: str) -> str:

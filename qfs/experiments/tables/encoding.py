@@ -8,10 +8,12 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from qfs.core.errors import InputError
-from qfs.experiments.tables.cells import parse_number, word_key
-from qfs.experiments.tables.table import Table, list_some
+from qfs.experiments.tables.cells import is_gap, parse_number, places_among
+from qfs.experiments.tables.table import Precedent, Table, list_some
 
 MAX_CATEGORIES = 50
+# In widths of the training rows' range. Angles wrap around, so such a value gives any answer.
+FAR_OUTSIDE = 5
 
 
 class _Saved(BaseModel):
@@ -24,28 +26,53 @@ class NumberColumn(_Saved):
     name: str
     fill: float
     unit: str = ""
+    span: tuple[float, float] | None = None
 
     @property
     def outputs(self) -> list[str]:
         return [self.name]
 
-    def encode(self, table: Table, name: str) -> np.ndarray:
+    def read(self, table: Table, name: str) -> pd.Series:
         values = table.values(name)
-        if not table.is_numeric(name) and not table.is_empty(name):
+        if not table.is_numeric(name):
             words = values.dropna()
-            odd = words[words.map(parse_number).isna()]
-            line, word = next(iter((odd if len(odd) else words).items()))
-            raise InputError(
-                f"{table.source}, line {line}, column {name!r}: {word[:60]!r} is not a plain "
-                "number, as the training rows were. Correct the cell, or empty it."
-            )
-        unit = table.units.get(name, "")
-        if unit and self.unit and unit != self.unit:
-            raise InputError(
-                f"{table.source}: the column {name!r} is in {unit}, and the training rows were in "
-                f"{self.unit}. Convert it."
-            )
+            words = words[[not is_gap(word, among_numbers=True) for word in words]]
+            if len(words):
+                odd = words[words.map(parse_number).isna()]
+                line, word = next(iter((odd if len(odd) else words).items()))
+                raise InputError(
+                    f"{table.source}, line {line}, column {name!r}: {word[:60]!r} is not a plain "
+                    "number, as the training rows were. Correct the cell, or empty it."
+                )
+            return pd.Series(np.nan, values.index)
+        self._check_unit(table, name)
+        self._note_far_values(table, name)
+        return values
+
+    def encode(self, values: pd.Series) -> np.ndarray:
         return values.astype(float).fillna(self.fill).to_numpy()[:, None]
+
+    def _check_unit(self, table: Table, name: str) -> None:
+        unit, values = table.units.get(name, ""), table.frame[name]
+        if unit == self.unit:
+            return
+        # 12% is read as 0.12, which a bare 0.12 matches and a bare 12 does not.
+        bare = values.abs().median() if self.unit else abs(self.fill)
+        if (unit and self.unit) or ("%" in (unit, self.unit) and bare > 1):
+            raise InputError(
+                f"{table.source}: the column {name!r} is in {unit or 'bare numbers'}, and the "
+                f"training rows were in {self.unit or 'bare numbers'}. Write it as they were."
+            )
+
+    def _note_far_values(self, table: Table, name: str) -> None:
+        low, high = self.span or (0.0, 0.0)
+        values, margin = table.frame[name], FAR_OUTSIDE * (high - low)
+        far = values[(values < low - margin) | (values > high + margin)]
+        if margin and len(far):
+            table.notes.append(
+                f"The column {name!r} is far outside the training rows' {low:g} to {high:g} on "
+                f"line {list_some(far.index.tolist())}, so distrust those rows' predictions."
+            )
 
 
 class CategoryColumn(_Saved):
@@ -63,17 +90,28 @@ class CategoryColumn(_Saved):
     def outputs(self) -> list[str]:
         return [f"{self.name} = {category}" for category in self.categories[self._first_output :]]
 
-    def encode(self, table: Table, name: str) -> np.ndarray:
-        known = {word_key(category): i for i, category in enumerate(self.categories)}
-        words = table.words(name).fillna("" if "" in self.categories else self.categories[0])
-        places = {word: known.get(word_key(word), -1) for word in words.unique()}
-        if unseen := [word for word, place in places.items() if place < 0]:
+    def read(self, table: Table, name: str) -> pd.Series:
+        """Each cell's place among the categories, or -1."""
+        # In a short file, a category such as "none" or "NA" can look like a gap.
+        cells = table.written(name)
+        cells = cells.where(cells.isin(self.categories) | ~cells.map(is_gap), "")
+        places = places_among(cells.unique(), self.categories)
+        unseen = [cell for cell in cells.unique() if cell and cell not in places]
+        if len(self.categories) == 2 and len(unseen) > 1 and not any(places):
+            raise InputError(
+                f"{table.source}: the column {name!r} holds {list_some(unseen)}, and the training "
+                f"rows held {list_some(self.categories)}. Write it as they were, or empty it."
+            )
+        if unseen:
             table.notes.append(
                 f"The column {name!r} holds {list_some(unseen)}, which the model has no column "
                 "for: encoded as zeros."
             )
+        return cells.map(places | dict.fromkeys(unseen, -1)).astype(float)
+
+    def encode(self, values: pd.Series) -> np.ndarray:
         outputs = np.arange(self._first_output, len(self.categories))
-        return (words.map(places).to_numpy()[:, None] == outputs).astype(float)
+        return (values.fillna(0).to_numpy()[:, None] == outputs).astype(float)
 
 
 class Encoding(_Saved):
@@ -86,6 +124,7 @@ class Encoding(_Saved):
     file_columns: list[str]
     has_header: bool = True
     decimal: Literal[".", ","] | None = None
+    separator: str | None = None
 
     @classmethod
     def fit(cls, table: Table, features: list[str], target: str, lines: pd.Index) -> "Encoding":
@@ -94,8 +133,9 @@ class Encoding(_Saved):
         for name in features:
             values = table.values(name).loc[lines].dropna()
             if table.is_numeric(name):
-                fill = float(values.median()) if len(values) else 0.0
-                columns.append(NumberColumn(name=name, fill=fill, unit=table.units.get(name, "")))
+                low, fill, high = np.quantile(values if len(values) else 0.0, [0, 0.5, 1])
+                unit = table.units.get(name, "")
+                columns.append(NumberColumn(name=name, fill=fill, unit=unit, span=(low, high)))
             else:
                 # One word and gaps is a tick box, where a gap is the other answer.
                 is_tick_box = values.nunique() <= 1
@@ -111,6 +151,7 @@ class Encoding(_Saved):
                 "file_columns": table.names,
                 "has_header": table.has_header,
                 "decimal": table.decimal,
+                "separator": table.separator,
             }
         )
 
@@ -119,17 +160,25 @@ class Encoding(_Saved):
         """The name of each column of the matrix."""
         return [output for column in self.columns for output in column.outputs]
 
+    @property
+    def has_numbers(self) -> bool:
+        return any(isinstance(column, NumberColumn) for column in self.columns)
+
+    @property
+    def precedent(self) -> Precedent:
+        names = [column.name for column in self.columns if self.has_header]
+        return Precedent(names, self.separator, self.decimal)
+
     def transform(self, table: Table) -> np.ndarray:
         """Return one row of numbers for each row of the table. Other columns are ignored."""
         names = self.locate(table, [column.name for column in self.columns])
-        gaps = int(table.frame[names].isna().to_numpy().sum())
-        if gaps:
+        values = [c.read(table, name) for c, name in zip(self.columns, names, strict=True)]
+        if gaps := sum(int(each.isna().sum()) for each in values):
             table.notes.append(
                 f"Filled {gaps:,} missing values in {table.source} with the training rows' median "
                 "or commonest value."
             )
-        pairs = zip(self.columns, names, strict=True)
-        return np.hstack([column.encode(table, name) for column, name in pairs])
+        return np.hstack([c.encode(each) for c, each in zip(self.columns, values, strict=True)])
 
     def locate(self, table: Table, wanted: list[str]) -> list[str]:
         """Find training columns in a table: by name, or by place where either file has none."""

@@ -1,14 +1,14 @@
 """Where the table sits among a file's rows: titles above it, its header, totals below it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from statistics import median_low
 
-from qfs.experiments.tables.cells import is_gap, parse_number, tidy
+from qfs.experiments.tables.cells import is_gap, name_key, parse_number
 from qfs.experiments.tables.formats import Row
-
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt", "totaal"}
+from qfs.experiments.tables.totals import summary_names
 
 
 @dataclass
@@ -94,12 +94,27 @@ class _Columns:
         return counts_columns and (has_fractions or len(numbers) > 4)
 
 
-def find_layout(rows: list[Row], header: bool | None) -> Layout:
+def find_layout(rows: list[Row], header: bool | None, expected: Sequence[str] = ()) -> Layout:
     """Find the header and the first row of data among a file's first rows.
 
-    ``header`` says whether there is one; None decides from the rows.
+    ``header`` says whether there is one; None decides from the rows. A row that holds all the
+    ``expected`` names is the header, however much it looks like data.
     """
     columns = _Columns(rows)
+    layout = _judge_layout(rows, header, columns)
+    wanted = set(map(name_key, expected)) if header is not False else set()
+
+    def is_expected(row: Row) -> bool:
+        return wanted <= set(map(name_key, row.cells))
+
+    if wanted and not (layout.header and is_expected(layout.header)):
+        for i, row in enumerate(rows[: layout.first_data_row + 1]):
+            if is_expected(row):
+                return _layout(row, max(i + 1, layout.first_data_row), rows, columns)
+    return layout
+
+
+def _judge_layout(rows: list[Row], header: bool | None, columns: _Columns) -> Layout:
     is_names = columns.holds_names
 
     def is_short(row: Row) -> bool:
@@ -162,12 +177,13 @@ def _has_row_names(rows: list[Row], n_names: int) -> bool:
 def count_footer_rows(rows: list[Row], layout: Layout) -> int:
     """How many of a table's last rows are totals or remarks."""
     first_cells = Counter(_filled(row)[0] for row in rows)
+    summaries = summary_names([_filled(row)[0] for row in rows[-10:]])
 
     def is_footer(row: Row) -> bool:
         first, *others = _filled(row)
         if first_cells[first] > 1 or _unit(first) is not None:
             return False
         is_remark = not others and layout.required_width > 2
-        return is_remark or tidy(first).lower().rstrip(":") in _TOTALS or first.startswith("```")
+        return is_remark or first in summaries or first.startswith("```")
 
     return len(list(takewhile(is_footer, reversed(rows[1:]))))

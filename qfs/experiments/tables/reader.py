@@ -1,6 +1,6 @@
 """From a path to a table of values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,13 +16,16 @@ from qfs.experiments.tables import formats
 from qfs.experiments.tables.cells import tidy
 from qfs.experiments.tables.formats import Row
 from qfs.experiments.tables.layout import Layout, count_footer_rows, find_layout, used_width
-from qfs.experiments.tables.table import Table, list_some
+from qfs.experiments.tables.table import Precedent, Table, list_some
+from qfs.experiments.tables.totals import find_totals
 from qfs.experiments.tables.values import TextColumn
 
 _HEAD_ROWS = 200
 _FOOTER_ROWS = 50
 _BLOCK_CELLS = 100_000
+_BLOCK_ROWS = 500  # with more, the garbage collector takes most of the time
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 class _Grid(NamedTuple):
@@ -38,6 +41,7 @@ def read_table(
     header: bool | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    like: Precedent | None = None,
 ) -> Table:
     """Read a CSV, TSV, Excel or Parquet file, whatever its name.
 
@@ -50,41 +54,63 @@ def read_table(
     sheet : str, optional
         A workbook's sheet. By default the largest.
     decimal : {".", ","}, optional
-        Settles numbers like ``1,234`` where no other number in the table shows the mark.
+        Settles numbers like ``1,234`` where no other number in their column shows the mark.
+    like : Precedent, optional
+        For the rows to test or predict.
     """
-    path = Path(path)
+    path, like = Path(path), like or Precedent()
     content = read_bytes(path, formats.MAX_BYTES)
-    if content.startswith(b"PAR1") and (b"\0" in content or content.endswith(b"PAR1")):
+    separator = usual_decimal = None
+    if content.startswith(_WORKBOOK_SIGNATURES):
+        sheet_rows, notes = formats.sheet_rows(content, path, sheet)
+        grid = _gather(iter(sheet_rows), path, header, like.names)
+        grid.notes.extend(notes)
+    elif sheet is not None:
+        raise InputError(f"{path} is no workbook, so it has no sheet {sheet!r}. Remove data.sheet.")
+    elif content.startswith(b"PAR1") and (b"\0" in content or content.endswith(b"PAR1")):
         names, columns = formats.parquet_columns(content, path)
         lines = np.arange(1, len(columns[0]) + 1 if columns else 1)
-        grid, decimal = _Grid(names, columns, lines, []), decimal or "."
-    elif content.startswith(_WORKBOOK_SIGNATURES):
-        sheet_rows, notes = formats.sheet_rows(content, path, sheet)
-        grid = _gather(iter(sheet_rows), path, header)
-        grid.notes.extend(notes)
+        grid, usual_decimal = _Grid(names, columns, lines, []), "."
+    elif content.startswith(_GZIP_SIGNATURE):
+        raise InputError(f"{path} is compressed. Unpack it first.")
     else:
         rows, separator = formats.text_rows(decode(content, path), path)
-        grid = _gather(rows, path, header)
-        decimal = decimal or ("." if separator == "," else None)
+        grid = _gather(rows, path, header, like.names)
+        if separator == like.separator:  # with another, it may come from another country
+            usual_decimal = like.decimal
+        elif separator == ",":
+            usual_decimal = "."
     if not len(grid.lines):
         raise InputError(f"{path} has no rows of data. Check that it was saved in full.")
-    return _interpret(grid, path, decimal)
+    table = _interpret(grid, path, decimal, usual_decimal)
+    table.separator = separator
+    _drop_totals(table)
+    return table
 
 
-def _gather(rows: Iterator[Row], path: Path, header: bool | None) -> _Grid:
+def _drop_totals(table: Table) -> None:
+    totals = find_totals(table.frame)
+    if totals.any():
+        lines = table.frame.index[totals].tolist()
+        table.notes.append(f"Skipped the totals on line {list_some(lines)}.")
+        table.frame, table.text = table.frame[~totals], table.text[~totals]
+
+
+def _gather(rows: Iterator[Row], path: Path, header: bool | None, expected: Sequence[str]) -> _Grid:
     """Collect the rows of data into columns, a block at a time."""
     pending = list(islice(rows, _HEAD_ROWS))
     if not pending:
         raise InputError(f"{path} is empty. Check that it was saved in full.")
     formats.check_size(path, 1, max(len(row.cells) for row in pending))
-    layout = find_layout(pending, header)
+    layout = find_layout(pending, header, expected)
     skipped = [row for row in pending[: layout.first_data_row] if not _is_header(row, layout)]
     pending = pending[layout.first_data_row :]
 
     chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
     lines: list[int] = []
+    block_rows = max(_FOOTER_ROWS, min(_BLOCK_ROWS, _BLOCK_CELLS // layout.width))
     while pending:
-        block = list(islice(rows, max(_FOOTER_ROWS, _BLOCK_CELLS // layout.width)))
+        block = list(islice(rows, block_rows))
         if block:  # The last rows wait, since they may prove to be the footer.
             ready, pending = pending[:-_FOOTER_ROWS], pending[-_FOOTER_ROWS:] + block
         else:
@@ -143,16 +169,16 @@ def _column_names(header: list[str] | None, width: int) -> list[str]:
     return list(names)
 
 
-def _interpret(grid: _Grid, path: Path, decimal: str | None) -> Table:
+def _interpret(grid: _Grid, path: Path, decimal: str | None, usual_decimal: str | None) -> Table:
     names = _column_names(grid.names, len(grid.columns))
     columns = [TextColumn(pc.utf8_trim_whitespace(column)) for column in grid.columns]
     marks = {mark for column in columns for mark in column.marks}
-    shown = marks.pop() if len(marks) == 1 else None
+    decimal = decimal or (marks.pop() if len(marks) == 1 else usual_decimal)
     index = pd.Index(grid.lines, name="line")
     text = pa.table([column.text for column in columns], names).to_pandas(
         types_mapper=pd.ArrowDtype
     )
-    table = Table(str(path), text, text.set_axis(index), grid.names is not None, shown or decimal)
+    table = Table(str(path), text, text.set_axis(index), grid.names is not None, decimal)
     table.notes += grid.notes
     data = {}
     for name, column in zip(names, columns, strict=True):

@@ -2,12 +2,22 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
 from qfs.core.errors import InputError
 from qfs.experiments.tables.cells import name_key, tidy
+
+
+class Precedent(NamedTuple):
+    """What the training file settles about a later one, which may be too short to show it."""
+
+    names: Sequence[str] = ()
+    separator: str | None = None
+    decimal: str | None = None
 
 
 @dataclass
@@ -30,6 +40,7 @@ class Table:
     text: pd.DataFrame
     has_header: bool = True
     decimal: str | None = None
+    separator: str | None = None
     units: dict[str, str] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -61,6 +72,11 @@ class Table:
         if self.is_numeric(name):
             column = self.text[name].astype(str).astype(object).where(column.notna())
         return column
+
+    def written(self, name: str) -> pd.Series:
+        """A column's cells as they were written, even those that count as gaps."""
+        cells = self.text[name].astype(object).fillna("")
+        return cells.map({cell: tidy(str(cell)) for cell in cells.unique()}).astype(object)
 
     def match(self, name: str) -> str | None:
         """The column with this name, in any letter case or spacing, if there is just one."""

@@ -12,6 +12,8 @@ from qfs.experiments.tables.cells import Number, is_gap, parse_number, tidy, wor
 
 # With more distinct numbers than this, a word among them is a slip and not a category like "5+".
 _MAX_NUMBERED_CATEGORIES = 10
+_MULTIPLES = ("k", "M", "bn")
+_REGIONS = {"EMEA", "APAC", "LATAM"}
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -71,16 +73,34 @@ class TextColumn:
         if self.words or len(units) > 1 or not self.numbers:
             return self._as_words(units)
         mark = next(iter(self.marks)) if len(self.marks) == 1 else decimal
+        unit = next(iter(units), "")
+        problem = self._without_unit(unit) or (self._with_two_readings() if mark is None else None)
+        if problem:
+            return Values(self._words(), problem=problem)
         lookup = np.full(len(self.cells), np.nan)
         for code, number in self.numbers.items():
-            if mark is None and number.is_ambiguous and "," in self.cells[code]:
-                reason = (
+            lookup[code] = number.value(mark or ".")
+        return self._finish(lookup[self.codes], unit)
+
+    def _with_two_readings(self) -> tuple[int, str] | None:
+        # Programs write 1.234 and 5.678, but beside 987 the point may group thousands.
+        has_bare = any(n.value() and not n.is_ambiguous for n in self.numbers.values())
+        for code, number in self.numbers.items():
+            if number.is_ambiguous and (has_bare or "," in self.cells[code]):
+                return self._first_row(code), (
                     f"could mean {number.value(','):g} or {number.value('.'):g}. "
                     "Set data.decimal to ',' or '.', or remove the thousands separators"
                 )
-                return Values(self._words(), problem=(self._first_row(code), reason))
-            lookup[code] = number.value(mark or ".")
-        return self._finish(lookup[self.codes], next(iter(units), ""))
+        return None
+
+    def _without_unit(self, unit: str) -> tuple[int, str] | None:
+        """Beside 12 kg, 15 is in kilograms. Beside 12% or 12k it could be on either scale."""
+        if unit == "%" or unit in _MULTIPLES:
+            for code, number in self.numbers.items():
+                if not number.unit and abs(number.value()) > (unit == "%"):
+                    reason = f"lacks the {unit} that others have. Write the column on one scale"
+                    return self._first_row(code), reason
+        return None
 
     @staticmethod
     def _finish(numbers: np.ndarray, unit: str = "") -> Values:
@@ -117,9 +137,9 @@ class TextColumn:
     def _words(self) -> pd.Series:
         """Each word in its commonest spelling, with gaps missing."""
         words = [cell for cell in self.cells if not is_gap(cell)]
-        # Among codes such as EU and AS, NA is one more code.
-        are_codes = len(words) > 1 and all(
-            len(w) == 2 and w.isalpha() and w.isupper() for w in words
+        # Among codes such as EU, AS and EMEA, NA is one more code.
+        are_codes = not _REGIONS.isdisjoint(words) or (
+            len(words) > 1 and all(len(w) == 2 and w.isalpha() and w.isupper() for w in words)
         )
         spellings: dict[str, str] = {}
         lookup = np.full(len(self.cells), None, dtype=object)

@@ -76,6 +76,9 @@ SAME_TABLE = {
     "empty rows": TEXT.replace("\n", "\n\n  \n,,\n"),
     "trailing separators": TEXT.replace("\n", ",\n"),
     "totals": TEXT + "Total,58500,\n",
+    "statistics": TEXT + "Sum,58500,\nStd. dev.,883,\nMax,3875,\n",
+    "totals without a name": TEXT + "177,58500,\n",
+    "subtotals": TEXT.replace("\n3.0,", "\n-21,11500,Gentoo Total\n3.0,") + "1,2,Subtotal\n",
     "remark below": TEXT + "\nSource: field notes\n",
     "repeated header": TEXT.replace("\n3.0,", f"\n{HEADER}\n3.0,"),
     "another spelling": TEXT.replace("Gentoo", " GENTOO.", 1),
@@ -132,6 +135,39 @@ def test_gaps_among_numbers_can_be_labels_among_words(read):
     assert table.frame["region"].tolist() == ["EU", "NA", "AS", "EU", "EU"]
 
 
+def test_na_among_regions_is_a_region(read):
+    table = read("x,region\n1,NA\n2,EMEA\n3,APAC\n")
+    assert table.frame["region"].tolist() == ["NA", "EMEA", "APAC"]
+
+
+def test_rows_that_only_resemble_totals_are_data(read):
+    rows = "name,x,part\nAnn,1,Knee\nBo,2,Knee total\nCy,3,Knee total\nMax,4,Total hip\n"
+    assert read(rows).frame["x"].tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["12k", "900"], "line 3.*lacks the k"),
+        (["12%", "15"], "line 3.*lacks the %"),
+        (["987", "1.234"], "line 3.*1234 or 1.234"),
+    ],
+)
+def test_a_column_on_two_possible_scales_is_refused(read, cells, message):
+    with pytest.raises(InputError, match=message):
+        read("x;y\n" + "".join(f"{cell};a\n" for cell in cells)).values("x")
+
+
+def test_a_stated_decimal_mark_outranks_another_column(read):
+    table = read("x;version\n1.234;2.5\n987;3.5\n", decimal=",")
+    assert table.frame.to_dict("list") == {"x": [1234, 987], "version": [2.5, 3.5]}
+
+
+def test_a_sheet_of_a_text_file_is_refused(read):
+    with pytest.raises(InputError, match="no workbook"):
+        read(TEXT, sheet="Birds")
+
+
 def test_short_codes_keep_their_case_and_ids_their_zeros(read):
     table = read("id,gene\n007,Aa\n7,AA\n8,aa\n")
     assert table.frame["gene"].tolist() == ["Aa", "AA", "aa"]
@@ -174,8 +210,9 @@ def test_a_number_with_two_readings_needs_the_decimal_mark(read):
         (b"\x89PNG\r\n\x1a\n\x00\x81\x8d\x90", "Save it as UTF-8"),
         (b"PK\x03\x04 cut short", "Excel workbook"),
         (b"PAR1\x00 cut short", "damaged Parquet"),
+        (b"\x1f\x8b\x08\x00", "Unpack it"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_broken_file_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):

@@ -1,0 +1,131 @@
+"""Which columns to learn from: not those that tell rows apart, nor copies of the target."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from qfs.core.errors import InputError
+from qfs.experiments.tables.roles import MAX_INTEGER_CLASSES, is_whole
+from qfs.experiments.tables.table import Table
+
+_ID_WORDS = {"id", "uuid", "guid"}
+_ID_NAMES = {"#", "index", "idx", "row", "rownames", "rowid", "row number", "no", "nr", "unnamed 0"}
+_ID_NAMES |= {"s no", "sl no", "serial no", "serial number", "sample code number"}
+# "Order number" is an id and "Floor number" is not, so these count only where no value repeats.
+_ID_ENDINGS = {"#", "no", "nr", "num", "number", "code", "key"}
+_TARGET_WORDS = {"target", "label", "class", "y"}
+_YEARS = (1800, 2100)
+# In fewer rows, a column may count up, or follow the target, by chance.
+_ENOUGH_ROWS = 20
+
+
+def choose_features(table: Table, target: str, labels: pd.Series, unused: list[str]) -> list[str]:
+    """Every other column that can be learned from. A note names those left out."""
+    free = [name for name in table.names if name not in (target, *unused)]
+    reasons = {name: reason for name in free if (reason := _why_useless(table, name))}
+    usable = [name for name in free if name not in reasons]
+    copies = [name for name in usable if _is_target_again(table, name, target, labels)]
+    if len(copies) < len(usable):
+        reasons |= dict.fromkeys(copies, "gives the target away")
+    features = [name for name in free if name not in reasons]
+    left_out = ", ".join(f"{name!r} ({reason})" for name, reason in list(reasons.items())[:10])
+    if len(reasons) > 10:
+        left_out += f" and {len(reasons) - 10:,} more"
+    if not features:
+        raise InputError(
+            f"{table.source} has no column to learn from"
+            + (f", once {left_out} are left out" if reasons else " besides the target")
+            + ". Check the file's separator, or name the columns in data.features."
+        )
+    if reasons:
+        table.notes.append(f"Left out {left_out} (see data.features).")
+    return features
+
+
+def _why_useless(table: Table, name: str) -> str | None:
+    values = table.frame[name].dropna()
+    if values.empty:
+        return "empty"
+    if len(values) == 1 < len(table.frame) / 10:
+        return "empty but for one cell"
+    numeric = table.is_numeric(name)
+    if numeric and not is_whole(values):
+        return None
+    distinct = values.nunique()
+    mostly_distinct = distinct > max(len(values) / 2, 4)
+    if _is_named_like_an_id(name) and (mostly_distinct or distinct > MAX_INTEGER_CLASSES):
+        return "an id"
+    if not numeric:
+        is_free_text = mostly_distinct and name not in table.problems
+        return "text that differs in most rows" if is_free_text else None
+    if mostly_distinct and _counts_rows(values, is_first=name == table.frame.columns[0]):
+        return "row numbers"
+    if distinct == len(values) >= _ENOUGH_ROWS and _ID_ENDINGS & {*_words_of(name)[-1:]}:
+        return "an id"
+    if name == "column 0" and mostly_distinct and values.min() >= 0:
+        if table.has_header and distinct == len(values):
+            return "row numbers"
+        if distinct >= 0.8 * len(values) and values.median() >= 100_000:
+            return "an id"
+    return None
+
+
+def _counts_rows(values: pd.Series, is_first: bool) -> bool:
+    """In a file sorted by class, such a column gives the answer away."""
+    steps = np.diff(values)
+    if values.iloc[0] in (0, 1) and (steps == 1).all():
+        return True
+    if not is_first or len(values) < _ENOUGH_ROWS or values.between(*_YEARS).all():
+        return False
+    # Rows may have been removed since they were numbered.
+    return bool(values.iloc[0] >= 0 and steps.min() >= 1 and np.median(steps) == 1)
+
+
+def _words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _is_named_like_an_id(name: str) -> bool:
+    """
+    >>> [_is_named_like_an_id(name) for name in ("PassengerId", "user_id", "citric acid")]
+    [True, True, False]
+    """
+    words = _words_of(name)
+    return " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[:1], *words[-1:]})
+
+
+def _is_target_again(table: Table, name: str, target: str, labels: pd.Series) -> bool:
+    """A recoding may also be a true cause, such as a colour that decides. Its name tells."""
+    values = table.frame[name].loc[labels.index]
+    if len(labels) >= _ENOUGH_ROWS and _agreement(values, labels) == 1:
+        return True
+    named_alike = not (_TARGET_WORDS | {*_words_of(target)} - {"column"}).isdisjoint(
+        _words_of(name)
+    )
+    return named_alike and _is_recoding(values, labels)
+
+
+def _agreement(values: pd.Series, labels: pd.Series) -> float:
+    return float((values.to_numpy() == labels.to_numpy()).mean())
+
+
+def _is_recoding(values: pd.Series, labels: pd.Series) -> bool:
+    """Whether the values are the classes under other names."""
+    if len(labels) < _ENOUGH_ROWS or labels.dtype.kind == "f":
+        return False
+    # Both are numbered in order of first appearance.
+    return np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
+
+
+def note_copies_of_target(table: Table, features: list[str], labels: pd.Series) -> None:
+    """A column that all but repeats the target is usually an earlier prediction of it."""
+    # A constant column matches the commonest label without telling anything.
+    enough = 1 - 0.2 * (1 - labels.value_counts(normalize=True).max())
+    for name in features:
+        values = table.frame[name].loc[labels.index]
+        if _agreement(values, labels) >= enough or _is_recoding(values, labels):
+            table.notes.append(
+                f"The column {name!r} all but equals the target. If it gives the answer away, "
+                "leave it out with data.drop."
+            )
