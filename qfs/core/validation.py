@@ -22,6 +22,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
     """One sentence or two for each thing that is wrong, led by the setting's dotted path."""
     findings = []
+    expected: dict[tuple[str, str], list[str]] = {}
     for problem in error.errors():
         # Union members appear in the path under made-up names such as "literal['auto']".
         path = ".".join(
@@ -36,10 +37,17 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
             text = str(problem["ctx"]["error"])
         elif problem["type"] == "missing":
             text = "this setting is required."
-        else:
-            text = f"{problem['msg']}, not {reprlib.repr(problem['input'])}."
-        findings.append(f"{path}: {text}".strip() if path else text)
-    return " ".join(dict.fromkeys(findings))
+        else:  # each member of a union has its say
+            wanted = problem["msg"].partition(", unable to")[0]
+            expected.setdefault((path, reprlib.repr(problem["input"])), []).append(wanted)
+            continue
+        findings.append((path, text))
+    for (path, given), (first, *others) in expected.items():
+        wanted = " or ".join([first, *(each.removeprefix("Input should be ") for each in others)])
+        hint = " For no value write null, or None in Python." * (given.lower() == "'none'")
+        findings.append((path, f"{wanted}, not {given}.{hint}"))
+    texts = (f"{path}: {text}".strip() if path else text for path, text in findings)
+    return " ".join(dict.fromkeys(texts))
 
 
 def _names_a_type(part: str | int) -> bool:

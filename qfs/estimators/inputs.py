@@ -1,15 +1,20 @@
 """Checks what an estimator is given to learn from."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qfs.core.errors import InputError
+
+LARGEST_TARGET = 1e150  # its square must stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +36,19 @@ def training_data(
 ) -> TrainingData:
     """Also records the number and names of the columns on the estimator."""
     classify = is_classifier(estimator)
-    X, y = validate_data(estimator, X, y, dtype=np.float64, y_numeric=not classify)
+    with _explained(X):
+        X, y = validate_data(estimator, X, _targets(y), dtype=np.float64, y_numeric=not classify)
     weights = _checked_weights(sample_weight, len(X))
     if classify:
-        try:
-            check_classification_targets(y)
-        except TypeError:
-            raise InputError(
-                "y mixes labels of different types, or has missing ones. Drop the rows without a "
-                "label, and give the rest one type."
-            ) from None
+        _check_labels(y)
         if class_weight is not None:
             present = weights > 0
-            labels, codes = np.unique(y[present], return_inverse=True)
-            factors = compute_class_weight(
-                class_weight, classes=labels, y=y[present], sample_weight=weights[present]
-            )
-            weights[present] *= factors[codes]
+            weights[present] *= _class_factors(class_weight, y[present], weights[present])
+    elif y.dtype.kind not in "fiub" or np.abs(y.astype(float)).max() > LARGEST_TARGET:
+        raise InputError(
+            f"A regressor needs targets that are numbers below {LARGEST_TARGET:g}. Rescale y, or "
+            "use a classifier."
+        )
     rows = np.flatnonzero(weights)
     if len(rows) < len(X):
         X, y, weights = X[rows], y[rows], weights[rows]
@@ -60,6 +61,67 @@ def training_data(
             f"or none: {classes.tolist()}. Check the target, or add rows of another class."
         )
     return TrainingData(X, codes, weights, rows, classes)
+
+
+@contextmanager
+def _explained(X: Any) -> Iterator[None]:
+    """scikit-learn's refusals as qfs's own, naming the column where it does not."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if isinstance(X, pd.DataFrame) and not isinstance(error, InputError):
+            words = X.infer_objects().select_dtypes(exclude=["number", "bool"]).columns.tolist()
+            if words:
+                raise InputError(
+                    f"The columns {words[:5]} of X do not hold numbers. Drop them, or encode them "
+                    "first, for example with sklearn.preprocessing.OneHotEncoder."
+                ) from error
+        if isinstance(error, ValueError):
+            raise InputError(str(error)) from None
+        raise
+
+
+def _targets(y: Any) -> Any:
+    """Whole numbers and truth values keep their type, even from a nullable or object column."""
+    if isinstance(y, pd.Series | pd.api.extensions.ExtensionArray | list):
+        for row in np.argwhere(np.asarray(pd.isna(y)))[:1, 0]:
+            raise InputError(f"y contains NaN or None, first in row {row}. Drop such rows.")
+        y = np.asarray(y)
+    if isinstance(y, np.ndarray) and y.dtype == object and y.ndim == 1:
+        return pd.Series(y, dtype=object).infer_objects().to_numpy()
+    return y
+
+
+def _check_labels(y: np.ndarray) -> None:
+    if y.dtype == object and not all(isinstance(label, str) for label in y):
+        kind = "unknown"
+    else:
+        kind = "bytes" if y.dtype.kind == "S" else type_of_target(y)
+    if kind == "continuous":
+        raise InputError(
+            "Unknown label type: y is continuous. For a quantity use a regressor, such as QSVR; "
+            "for classes give y.astype(str)."
+        )
+    if kind not in ("binary", "multiclass"):
+        raise InputError(
+            "Unknown label type: y mixes labels of different types, has missing ones, or holds "
+            "neither text nor numbers. Drop the rows without a label, and give y.astype(str)."
+        )
+
+
+def _class_factors(class_weight: Any, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    labels, codes = np.unique(y, return_inverse=True)
+    if not isinstance(class_weight, Mapping):
+        return compute_class_weight(class_weight, classes=labels, y=y, sample_weight=weights)[codes]
+    # A config's keys are text, whatever the labels are.
+    keys = [label if label in class_weight else str(label) for label in labels.tolist()]
+    strangers = [key for key in class_weight if key not in keys]
+    if strangers and len(class_weight) - len(strangers) < len(keys):  # else a fold lacks a class
+        raise InputError(
+            f"class_weight names {strangers[:5]}, but the classes are {labels.tolist()[:20]}. "
+            "Spell them alike."
+        )
+    return np.array([class_weight.get(key, 1.0) for key in keys])[codes]
 
 
 def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -77,4 +139,5 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 def rows_to_predict(estimator: Any, X: Any) -> np.ndarray:
     check_is_fitted(estimator)
-    return validate_data(estimator, X, dtype=np.float64, reset=False)
+    with _explained(X):
+        return validate_data(estimator, X, dtype=np.float64, reset=False)

@@ -30,6 +30,11 @@ def split_arrays(
     else:
         tested = as_table(X_test, "X_test")
         truth = _targets(y_test, len(tested), task, "y_test")
+        if task == "classification" and set(truth.tolist()).isdisjoint(targets.tolist()):
+            raise InputError(
+                f"y_test holds {truth.tolist()[0]!r} and y holds {targets.tolist()[0]!r}, with no "
+                "label in common. Write the labels the same way in both."
+            )
         split = Split(rows, targets, tested, truth, task, np.arange(len(tested)))
     split.column_names = [str(name) for name in getattr(X, "columns", ())]
     check_classes(split)
@@ -37,9 +42,12 @@ def split_arrays(
 
 
 def _targets(y: Any, n_rows: int, task: Task, name: str) -> np.ndarray:
-    targets = np.asarray(y, dtype=float if task == "regression" else None)
+    try:
+        targets = np.asarray(y, dtype=float if task == "regression" else None)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers for a regressor ({error}).") from None
     if targets.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(f"{name} needs one value for each of {n_rows} rows, not {targets.shape}.")
     if pd.isna(targets).any():
         raise InputError(f"{name} has missing values. Drop the rows without a target.")
-    return targets.ravel()
+    return pd.Series(targets.ravel()).infer_objects().to_numpy()

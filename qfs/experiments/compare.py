@@ -72,6 +72,8 @@ def compare(
         raise InputError("backends takes a list, such as ['native', {'shots': 1000}].")
     if not isinstance(repeats, Integral) or not 1 <= repeats <= MAX_REPEATS:
         raise InputError(f"repeats takes a whole number from 1 to {MAX_REPEATS}, not {repeats!r}.")
+    if random_state is not None and not (isinstance(random_state, Integral) and random_state >= 0):
+        raise InputError(f"random_state takes a whole number from 0, not {random_state!r}.")
     seed = next(int(s) for s in (random_state, model.random_state, 0) if isinstance(s, Integral))
     settings = [BackendSettings.of(backend) for backend in backends]
     model = clone(model).set_params(backend=None)

@@ -6,9 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from qfs.circuits.qasm import MAX_BYTES
+from qfs.core import registry
 from qfs.core.errors import InputError
 from qfs.core.files import decode, read_bytes
-from qfs.experiments.config import Config
+from qfs.execution import BackendSettings
+from qfs.experiments.config import DEFAULT_MODELS, Config
+from qfs.experiments.data import DataConfig
+from qfs.experiments.named_datasets import BUNDLED, GENERATORS
 from qfs.experiments.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
@@ -41,9 +45,30 @@ def load_config(
     if isinstance(raw["backends"], list) and len(raw["backends"]) == 1:
         raw["backend"] = raw.pop("backends")[0]
     try:
-        return Config(**_with_circuits_read(raw, Path()))
+        _check_placement(raw)
+        config = Config(**_with_circuits_read(raw, Path()))
     except InputError as error:
         raise InputError(f"{path}: {error}" if is_config else str(error)) from None
+    table = config.data.path
+    if table and table.name in BUNDLED | GENERATORS and not table.exists():
+        raise InputError(
+            f"There is no file {table}. For the data set of that name, write a config with "
+            f"`data: {{dataset: {table.name}}}`."
+        )
+    return config
+
+
+def _check_placement(raw: dict[str, Any]) -> None:
+    """Name the block of a setting that stands at the top level."""
+    for key in sorted(raw.keys() - Config.model_fields.keys()):
+        model = registry.lookup("estimator", DEFAULT_MODELS["classification"]).settings_schema()
+        for block, settings in (
+            ("data", DataConfig),
+            ("backend", BackendSettings),
+            ("model", model),
+        ):
+            if key in settings.model_fields and key != "random_state":
+                raise InputError(f"{key}: this setting belongs under {block}, as {block}.{key}.")
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -57,7 +82,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         for key in ("path", "test"):
             if isinstance(data.get(key), str):
                 data[key] = str(_beside(path.parent, data[key]))
-    return {str(key): value for key, value in raw.items()}
+    return raw
 
 
 def _beside(folder: Path, written: str) -> Path:
@@ -121,6 +146,8 @@ def apply_change(raw: dict[str, Any], key: str, value: Any) -> None:
             _assign(raw, ["backends", str(i), *rest], copy.deepcopy(value), key)
     elif first in ("backend", "backends") and not rest:
         raw["backends"] = value if isinstance(value, list) else [value]
+    elif key == "data" and isinstance(value, str):
+        raw["data"] = {"path": value}
     else:
         _assign(raw, [first, *rest], value, key)
 
@@ -139,6 +166,8 @@ def _assign(node: Any, parts: list[str], value: Any, key: str) -> None:
         if depth == len(parts):
             if isinstance(node, dict) and part == "path":
                 node.pop("dataset" if parent == "data" else "text", None)
+            elif isinstance(node, dict) and (parent, part) == ("data", "dataset"):
+                node.pop("path", None)
             node[place] = value
             return
         child = node[place] if isinstance(node, list) else node.get(place)

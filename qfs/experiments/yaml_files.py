@@ -59,6 +59,8 @@ def parse_yaml(text: str, source: str) -> Any:
         cure = "Indent with spaces, and put quotes around a value that holds : # or *."
         if text.lstrip().startswith("```"):
             cure = "Remove the ``` lines."
+        elif "escape" in str(error.problem):
+            cure = "Write a path with / or in 'single quotes'."
         elif re.search(r"(?m)^\s*//", text):
             cure = "Begin a comment with #, not //."
         raise InputError(f"{source}, line {line}, is not YAML: {error.problem}. {cure}") from error
@@ -104,6 +106,8 @@ def _check_keys(mapping: yaml.MappingNode, source: str) -> None:
     for key, _ in mapping.value:
         if not isinstance(key, yaml.ScalarNode):
             continue
+        if key.tag != _TAG + "merge":
+            key.tag = _TAG + "str"  # as in JSON
         line = key.start_mark.line + 1
         if key.value in lines:
             raise InputError(

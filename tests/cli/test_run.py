@@ -159,3 +159,19 @@ class TestEarlierResults:
         fruit.to_csv("predictions.csv", index=False)
         assert "would replace" in command.refusal("run", "predictions.csv", "--out", ".")
         assert pd.read_csv("predictions.csv").equals(fruit)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--set", "C=10"], "belongs under model, as model.C"),
+        (["--set", "target=kind"], "belongs under data"),
+        (["--set", "model.bandwidth=None"], "or 'auto', not 'None'. For no value write null"),
+        (["--set", "model.class_weight={Pear: 2}"], "class_weight names ['Pear']"),
+        (["--backend", "{shots: 1,500}"], "500: unknown setting"),
+        (["--set", r'data.test="C:\Users\me.csv"'], "Write a path with /"),
+        (["--set", "data=iris"], "data: {dataset: iris}"),
+    ],
+)
+def test_a_slip_in_a_setting_is_answered_with_its_cure(command, fruit, arguments, message):
+    assert message in command.refusal("run", "fruit.csv", *arguments)

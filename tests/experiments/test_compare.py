@@ -119,3 +119,9 @@ def test_the_interval_is_wilsons():
 def test_bad_arguments_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         qfs.compare(qfs.QSVC(), **{"X": X, "y": y, "backends": ["native"]} | change)
+
+
+def test_test_labels_of_another_type_are_refused_and_not_scored_as_zero():
+    rows, labels = np.arange(12.0).reshape(6, 2), np.arange(6) % 2
+    with pytest.raises(InputError, match="no label in common"):
+        qfs.compare(qfs.QSVC(), rows, labels, ["native"], X_test=rows, y_test=labels.astype(str))
