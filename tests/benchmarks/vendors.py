@@ -1,10 +1,10 @@
 """qfs on each SDK against the same Gram matrix written by hand for that SDK.
 
-    python tests/benchmarks/vendors.py [--every-way] [BACKEND ...]
+    python tests/benchmarks/vendors.py [BACKEND ...]
 
 The hand-written code builds its circuit and device before the clock starts, and qfs does not.
-Exact matrices take one state a row, and sampled ones one circuit a pair. Each SDK's quickest way
-is listed first; --every-way times the others too and compares qfs with the best of them all.
+Exact matrices take one state a row, and sampled ones one circuit a pair. qfs is compared with the
+quickest of the ways tried for each SDK.
 """
 
 import argparse
@@ -158,20 +158,26 @@ WAYS = {
 }
 
 
-def race(contenders, n_rows, n, shots, seconds=2.0):
+def race(contenders, n_rows, n, shots, seconds=3.0):
     """Each one's best time. They take turns on the same new rows, and their matrices must agree."""
     rng, best = np.random.default_rng(0), dict.fromkeys(contenders, np.inf)
     for run in contenders.values():
         run(rng.uniform(0, 2, (3, n)))
-    started, rounds = time.perf_counter(), 0
-    while rounds < 2 or time.perf_counter() - started < seconds:
-        X, rounds = rng.uniform(0, 2, (n_rows, n)), rounds + 1
+
+    def one_round(names):
+        X = rng.uniform(0, 2, (n_rows, n))
         expected = KERNEL(X, backend="reference")
-        for name, run in contenders.items():
+        for name in names:
             before = time.perf_counter()
-            matrix = run(X)
+            matrix = contenders[name](X)
             best[name] = min(best[name], time.perf_counter() - before)
             np.testing.assert_allclose(matrix, expected, atol=3 / shots**0.5 if shots else 1e-10)
+
+    one_round(contenders)
+    one_round(contenders)
+    started = time.perf_counter()
+    while time.perf_counter() - started < seconds:  # close races need more rounds
+        one_round([name for name in best if best[name] < 3 * min(best.values())])
     return best
 
 
@@ -179,12 +185,11 @@ def with_qfs(name, shots, **options):
     return lambda X: KERNEL(X, backend={"name": name, "shots": shots, "options": options})
 
 
-def against_hand_written(name, every_way):
+def against_hand_written(name):
     for n_rows, n, shots in CASES:
-        ways = list(WAYS[name](n, shots).items())[: None if every_way else 1]
         contenders = {
             way: lambda X, run=run, shots=shots: gram(run(table(X, shots)), shots)
-            for way, run in ways
+            for way, run in WAYS[name](n, shots).items()
         }
         times = race({"qfs": with_qfs(name, shots), **contenders}, n_rows, n, shots)
         ours = times.pop("qfs")
@@ -215,10 +220,8 @@ def against_qiskit_machine_learning(n_rows=60, n=4, shots=1024):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("backends", nargs="*", default=[*WAYS, "qiskit-machine-learning"])
-    parser.add_argument("--every-way", action="store_true")
-    arguments = parser.parse_args()
-    for backend in arguments.backends:
+    for backend in parser.parse_args().backends:
         if backend == "qiskit-machine-learning":
             against_qiskit_machine_learning()
         else:
-            against_hand_written(backend, arguments.every_way)
+            against_hand_written(backend)

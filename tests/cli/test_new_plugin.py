@@ -43,3 +43,9 @@ def test_existing_work_is_kept(new_plugin):
     Path("acme/README.md").write_text("mine")
     assert new_plugin("acme").exit_code == 2
     assert [path.read_text() for path in Path("acme").iterdir()] == ["mine"]
+
+
+def test_the_tutorial_shows_the_cirq_example_as_it_is():
+    root = Path(__file__).parents[2]
+    example = root / "examples" / "qfs-cirq" / "qfs_cirq" / "backend.py"
+    assert example.read_text("utf-8") in (root / "docs" / "plugins.md").read_text("utf-8")

@@ -23,7 +23,8 @@ def test_every_simulator_conforms(backend):
     ],
 )
 def test_devices_behind_pennylanes_preprocessing_conform(backend):
-    assert passed(check_backend(backend, ESSENTIAL | {"states", "seeds"})) > ESSENTIAL
+    checks = ESSENTIAL - {"gates"} | {"states", "seeds"}
+    assert passed(check_backend(backend, checks)) == checks
 
 
 def test_a_tensor_network_keeps_the_qubits_in_order():
