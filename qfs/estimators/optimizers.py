@@ -4,11 +4,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 
 from qfs.circuits import AnyBatch
 from qfs.core.component import Component
@@ -104,7 +106,8 @@ class SPSA(Optimizer):
     stability : float
         That A.
     trials : int
-        The estimates of the gradient from which a is set.
+        The estimates of the gradient from which a is set. A later one counts as five times their
+        mean size at most.
     learning_rate : float
         Of the other parameters.
     """
@@ -190,16 +193,28 @@ class SciPy(Optimizer):
         return [(None if self.uses_gradients else 1, steps)]
 
 
-def suitable(chosen: Optimizer | None, own_gradients: bool, minibatches: bool) -> Optimizer:
-    """The user's optimiser, or the one that suits the backend."""
+def suitable(
+    chosen: Optimizer | None, own_gradients: bool, minibatches: bool, kinks: bool = False
+) -> Optimizer:
+    """The user's optimiser, or the one that suits the backend. L-BFGS stalls on ``kinks``."""
+    if chosen is None and not own_gradients:
+        return SPSA()
     if chosen is None:
-        return (Adam() if minibatches else SciPy()) if own_gradients else SPSA()
+        return Adam() if minibatches else SciPy(method="bfgs" if kinks else "l-bfgs-b")
     if minibatches and not chosen.takes_minibatches:
         raise InputError(
             f"{type(chosen).__name__} needs the same rows at every step. Use the optimizer 'adam' "
             "or 'spsa', or a batch_size that holds all rows."
         )
     return chosen
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    """The matrices of a step are tiny. On a busy machine BLAS threads slow a fit eightfold."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def descend(
@@ -224,7 +239,7 @@ def descend(
             raise Finished
 
     if descent.step < last_step:
-        with suppress(Finished):
+        with suppress(Finished), one_blas_thread():
             optimizer.descend(objective, descent, seed, report)
 
 

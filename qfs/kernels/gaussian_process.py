@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.gaussian_process import kernels
 
 from qfs.core.digest import digest
@@ -58,9 +59,10 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
             raise InputError("bandwidth_bounds needs a bandwidth to start from. Give it a number.")
         return parameter
 
-    def clone_with_theta(self, theta: np.ndarray) -> "GaussianProcessKernel":
-        twin = super().clone_with_theta(theta)
-        twin._latest = self._latest
+    def __sklearn_clone__(self) -> "GaussianProcessKernel":
+        params = self.get_params(deep=False)
+        twin = type(self)(**{name: clone(value, safe=False) for name, value in params.items()})
+        twin._latest = dict(self._latest)  # a fitted process clones its kernel to try a theta
         return twin
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:

@@ -168,6 +168,9 @@ def bounds(
             return _without(f"{n_rows:,} rows are too few for a dimension of {dimension:,.4g}")
         return Bound(n_wrong / n_rows + excess, n_wrong / n_rows + excess >= 1)
 
+    def if_all_right(bound: Bound) -> Bound:
+        return _without(f"{n_wrong:,.0f} training rows are wrong") if n_wrong else bound
+
     rank_upper = rank_lower = _without("the spectrum of H is not known, or is all zeros")
     if facts.rank and facts.eigenvalues is not None:
         sizes = math.sqrt(facts.rank) * np.abs(facts.eigenvalues)
@@ -193,15 +196,15 @@ def bounds(
         support_vc_dimension=_without("the model has no support vectors")
         if facts.n_support is None
         else capacity(facts.n_support + 1),
-        margin_vc_dimension=capacity(formulas.margin_vc_dimension(width, norm, gamma)),
+        margin_vc_dimension=if_all_right(
+            capacity(formulas.margin_vc_dimension(width, norm, gamma))
+        ),
         fat_upper=capacity(formulas.fat_shattering_upper(width, norm, gamma)),
         fat_lower=lower(norm),
         rank_fat_upper=rank_upper,
         rank_fat_lower=rank_lower,
         vc_risk=risk(formulas.vc_risk(dimension, n_rows, confidence), dimension),
-        margin_risk=_without(f"{n_wrong:,.0f} training rows are wrong")
-        if n_wrong
-        else risk(formulas.margin_risk(fat, n_rows, confidence), fat),
+        margin_risk=if_all_right(risk(formulas.margin_risk(fat, n_rows, confidence), fat)),
         error=error,
         circuits=circuits,
         shots_per_circuit=circuits and formulas.shots_needed(error, confidence, circuits, span),

@@ -1,11 +1,13 @@
 """The classical part of a model: from measured means to outputs and a loss. It runs no circuit."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
+from qfs.estimators.optimizers import one_blas_thread
 from qfs.estimators.variational.losses import Loss
 from qfs.estimators.variational.observables import Readout
 
@@ -76,6 +78,7 @@ class Head:
             found = self.slopes(values, trial, rows, hold)
             return found.loss, found.by_parameters
 
-        options = {"maxfun": steps}
-        best = minimize(loss_and_gradient, parameters, jac=True, method="L-BFGS-B", options=options)
+        solve = partial(minimize, jac=True, method="L-BFGS-B", options={"maxfun": steps})
+        with one_blas_thread():
+            best = solve(loss_and_gradient, parameters)
         return best.x, loss_and_gradient(best.x)[0]

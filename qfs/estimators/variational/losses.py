@@ -26,6 +26,7 @@ class Loss(Component):
     kind: ClassVar[str] = "loss_function"
     needs_variances: ClassVar[bool] = False
     needs_classes: ClassVar[bool] = True
+    has_kinks: ClassVar[bool] = False
 
     @abstractmethod
     def of_rows(self, outputs: np.ndarray, targets: np.ndarray, variances: np.ndarray) -> RowLosses:
@@ -72,6 +73,8 @@ class SquaredError(_WithRidge):
 
 class Hinge(Loss):
     """The SVM's primal: |H|**2 / 2 + C times the sum of max(0, 1 - y (f - d)). C is as in SVC."""
+
+    has_kinks: ClassVar[bool] = True
 
     C: PositiveFloat = 1.0
 

@@ -36,6 +36,7 @@ from qfs.feature_maps.pauli import ZZFeatureMap
 
 BANDWIDTHS = (0.25, 0.5, 1.0, 1.7)
 DEFAULT_MIN_QUBITS = 4
+MOST_FOR_BFGS = 500  # parameters: its step takes their cube
 ROWS_IN_A_BLOCK = 2**16
 
 Callback = SkipJsonSchema[Callable[[Step], Any]] | None
@@ -192,9 +193,9 @@ class VariationalModel(Estimator):
         function = architecture.function(self.preparation_(data.X), executor)
         objective = TrainingLoss(function, head, rows, settings.batch_size, seed)
         own_gradients = has_own_gradients(executor, self.n_qubits_, len(data.X))
-        optimizer = suitable(settings.optimizer, own_gradients, objective.has_minibatches)
-
         descent = Descent(architecture.start(seed))
+        kinks = head.loss.has_kinks and len(descent.point) <= MOST_FOR_BFGS
+        optimizer = suitable(settings.optimizer, own_gradients, objective.has_minibatches, kinks)
         if earlier is not None:
             _check_continues(earlier, architecture, settings)
             memory = earlier.optimizer_memory_.get(repr((optimizer, head.loss)), {})

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Annotated, ClassVar
 
@@ -93,18 +94,25 @@ def _of_parities(
         for mask in position
     ]
 
-    def spectrum(coefficients: np.ndarray) -> tuple[np.ndarray, int] | None:
-        if len(parts) > MAX_LISTED_BITS:
-            return None
-        outcomes = np.arange(2 ** len(parts))
-        values = np.zeros(len(outcomes))
-        for mask, coefficient in zip(masks, coefficients, strict=True):
-            values += np.where(np.bitwise_count(outcomes & mask) % 2, -coefficient, coefficient)
-        return values, 2 ** (n_qubits - len(parts))
-
+    spectrum = partial(_parities_spectrum, masks, len(parts), n_qubits)
     table = np.array(products, dtype=int).reshape(-1, 3)
     norm = float(np.ldexp(1.0, n_qubits))
     return Readout(Expectations(tuple(paulis)), pattern, trained, norm, table, spectrum, two_valued)
+
+
+def _parities_spectrum(
+    masks: list[int], n_parts: int, n_qubits: int, coefficients: np.ndarray
+) -> tuple[np.ndarray, int] | None:
+    if n_parts > MAX_LISTED_BITS:
+        return None
+    outcomes, values = np.arange(2**n_parts), np.zeros(2**n_parts)
+    for mask, coefficient in zip(masks, coefficients, strict=True):
+        values += np.where(np.bitwise_count(outcomes & mask) % 2, -coefficient, coefficient)
+    return values, 2 ** (n_qubits - n_parts)
+
+
+def _projectors_spectrum(coefficients: np.ndarray) -> tuple[np.ndarray, int]:
+    return coefficients, 1
 
 
 class LocalZ(Observable):
@@ -195,7 +203,7 @@ class LowRank(Observable):
             shape,
             1.0,
             np.repeat(np.arange(len(outcomes))[:, None], 3, axis=1),
-            lambda coefficients: (coefficients, 1),
+            _projectors_spectrum,
         )
 
 

@@ -43,7 +43,8 @@ class VQC(ClassifierMixin, VariationalModel):
     loss : "cross_entropy", "misclassification", "hinge", "squared_error", mapping or Loss, optional
         None is cross-entropy, or misclassification for plain parity.
     optimizer : "spsa", "adam", "scipy", mapping or Optimizer, optional
-        None is L-BFGS where the backend has exact gradients (Adam with mini-batches), else SPSA.
+        None is SPSA, unless the backend has exact gradients. Then it is L-BFGS, or BFGS for the
+        hinge, or Adam with mini-batches.
     max_iter : int or "auto"
         The most steps. "auto" is 100 for SciPy, 200 for Adam and 250 for SPSA.
     batch_size : int, optional

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
+
+import qfs
+from qfs.datasets import make_havlicek
+
+X = np.random.default_rng(0).uniform(-2, 2, (15, 1))
+y = np.sin(2 * X[:, 0])
+ANGLE = qfs.FidelityKernel(qfs.AngleFeatureMap())
+
+
+def test_the_posterior_is_the_closed_forms():
+    def k(a, b):
+        return np.cos(0.7 * (a - b.T) / 2) ** 2
+
+    new = np.array([[0.3], [1.1]])
+    process = GaussianProcessRegressor(qfs.GaussianProcessKernel(ANGLE, 0.7), alpha=0.1).fit(X, y)
+    mean, deviation = process.predict(new, return_std=True)
+    gain = k(new, X) @ np.linalg.inv(k(X, X) + 0.1 * np.eye(15))
+    np.testing.assert_allclose(mean, gain @ y)
+    np.testing.assert_allclose(deviation**2, np.diag(1 - gain @ k(X, new)))
+
+
+def test_the_process_tunes_the_bandwidth():
+    kernel = qfs.GaussianProcessKernel(ANGLE, 1.8, (1.0, 3.0))
+    half = 1.8 * (X - X.T) / 2
+    gradient = kernel(X, eval_gradient=True)[1][..., 0]
+    np.testing.assert_allclose(gradient, -half * np.sin(2 * half), atol=1e-7)
+    process = GaussianProcessRegressor(kernel, alpha=1e-3).fit(X, y)
+    assert process.kernel_.bandwidth == pytest.approx(2, abs=0.01)
+
+
+def test_a_sampled_matrix_is_measured_once_and_repaired(batches):
+    quantum = qfs.GaussianProcessKernel(ANGLE, 2.0, backend={"shots": 200})
+    process = GaussianProcessRegressor(ConstantKernel() * quantum + WhiteKernel(0.1)).fit(X, y)
+    process.log_marginal_likelihood(process.kernel_.theta + 0.1)
+    assert sum(map(len, batches)) == 15 * 14 // 2
+    assert np.linalg.eigvalsh(process.kernel_.k1(X)).min() > -1e-10
+
+
+def test_a_classifier_learns_gap_data():
+    rows, labels = make_havlicek(80, random_state=0)
+    process = GaussianProcessClassifier(10 * qfs.GaussianProcessKernel(), optimizer=None)
+    assert process.fit(rows[:40], labels[:40]).score(rows[40:], labels[40:]) >= 0.95
+
+
+@pytest.mark.parametrize(
+    "kernel, message",
+    [
+        (qfs.GaussianProcessKernel("projected"), "Give `gamma` a number"),
+        (qfs.GaussianProcessKernel(ANGLE, 1.0, (0.1, 2), {"shots": 9}), "needs exact values"),
+        (qfs.GaussianProcessKernel(ANGLE, None, (0.1, 2)), "bandwidth to start from"),
+    ],
+)
+def test_what_would_give_a_wrong_posterior_is_refused(kernel, message):
+    with pytest.raises(qfs.InputError, match=message):
+        GaussianProcessRegressor(kernel).fit(X, y)
