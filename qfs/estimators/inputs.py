@@ -83,13 +83,15 @@ def _explained(X: Any) -> Iterator[None]:
 
 def _targets(y: Any) -> Any:
     """Whole numbers and truth values keep their type, even from a nullable or object column."""
-    if isinstance(y, pd.Series | pd.api.extensions.ExtensionArray | list):
-        for row in np.argwhere(np.asarray(pd.isna(y)))[:1, 0]:
-            raise InputError(f"y contains NaN or None, first in row {row}. Drop such rows.")
-        y = np.asarray(y)
-    if isinstance(y, np.ndarray) and y.dtype == object and y.ndim == 1:
-        return pd.Series(y, dtype=object).infer_objects().to_numpy()
-    return y
+    kinds = pd.Series, pd.api.extensions.ExtensionArray, np.ndarray, list
+    if not isinstance(y, kinds) or np.ndim(y) != 1:
+        return y
+    for row in np.flatnonzero(pd.isna(y))[:1]:
+        raise InputError(
+            f"y contains NaN or None, first in row {row}. Drop the rows without a label or value."
+        )
+    y = np.asarray(y)
+    return pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
 
 
 def _check_labels(y: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.experiments.named_datasets import load_named_dataset
 from qfs.experiments.tables import Table, read_table, roles, splits
 from qfs.experiments.tables.encoding import Encoding
-from qfs.experiments.tables.features import choose_features, note_copies_of_target
+from qfs.experiments.tables.features import choose_features, note_copies_of_target, unique_ids
 from qfs.experiments.tables.formats import MAX_CELLS
 from qfs.experiments.tables.table import Precedent, list_some
 
@@ -128,7 +128,7 @@ class Data:
         named = list(dict.fromkeys(map(table.find, config.features or [])))
         dropped = [table.find(column) for column in config.drop]
         unused = dropped + ([group] if group else [])
-        target = roles.choose_target(table, config.target, named + unused)
+        target = roles.choose_target(table, config.target, named + unused + unique_ids(table))
         if target in named:
             raise InputError(f"{target!r} is the target. Remove it from data.features.")
         task = roles.choose_task(table, target, config.task)
@@ -208,7 +208,7 @@ class Data:
             if shared := table.words(group).loc[labels.index].isin(known).sum():
                 table.notes.append(f"Test rows whose {group!r} is also in training: {shared:,}.")
         own_notes = [note for note in self.test_table.notes if note not in split.notes]
-        split.notes += [f"{table.source}: {note}" for note in own_notes] + table.notes
+        split.notes += [f"{table.file_name}: {note}" for note in own_notes] + table.notes
 
 
 def check_classes(split: Split) -> None:

@@ -147,6 +147,7 @@ def test_rows_without_a_label_are_left_out(save):
     [
         ("answer", ROWS["label"], True),
         ("label_code", (ROWS["label"] == "yes") * 1, True),
+        ("Test Result", ROWS["label"].mask(ROWS.index == 0, "no"), True),
         ("shape", ROWS["label"].map({"yes": "round", "no": "long"}), False),
         ("earlier", ROWS["label"].mask(ROWS.index == 0, "no"), False),
     ],
@@ -171,6 +172,19 @@ def test_a_copy_of_the_target_is_left_out_and_a_likeness_pointed_out(save, name,
 def test_numbering_that_starts_anywhere_is_no_feature(save, name, values, kept):
     split = split_of(save(pd.concat([pd.DataFrame({name: values}), ROWS], axis=1)))
     assert (name in split.feature_names) == kept
+
+
+def test_an_id_in_the_last_column_is_not_the_target(save):
+    split = split_of(save(ROWS.assign(id=range(80))))
+    assert (split.encoding.target, split.n_features) == ("label", 2)
+
+
+def test_notes_go_into_reports_and_so_name_no_folder(save, tmp_path):
+    gappy = ROWS.mask(np.eye(80, 3, dtype=bool))
+    test = save(gappy, "test.csv", header=False)
+    notes = " ".join(split_of(save(gappy), test=test).notes)
+    assert "test.csv" in notes
+    assert tmp_path.name not in notes
 
 
 def test_labels_keep_their_leading_zeros(save):

@@ -24,12 +24,14 @@ _GAPS_AMONG_NUMBERS = _GAPS | {
 }
 
 _CURRENCY = "$€£¥₹"
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
 _NUMBER = re.compile(
-    rf"(?P<sign>[+-]?)(?P<currency>[{_CURRENCY}]?) ?"
+    rf"(?P<sign>[+-]?)(?P<currency>[A-Z]{{1,2}}\$|[{_CURRENCY}]|(?:{_CURRENCY_CODES}) |) ?"
     r"(?P<digits>[+-]?(?:\d[\d.,'’ ]{0,400}(?<! )|[.,]\d+))(?P<exponent>[eE][+-]?\d+)?"
     rf" ?(?P<unit>[%{_CURRENCY}]|°?[^\W\d_]{{1,8}}(?:/[^\W\d_]{{1,4}})?[23]?|°)?"
 )
-_ACCOUNTING_NEGATIVE = re.compile(r"\(([^+\-()]+)\)|([\d.,]+)-")
+_ACCOUNTING_NEGATIVE = re.compile(rf"([{_CURRENCY}]?) ?\(([^+\-()]+)\)|([\d.,]+)-")
+_ACCOUNTING_ZERO = re.compile(rf"([{_CURRENCY}]) ?-|- ?([{_CURRENCY}])")
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group}'’ ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
@@ -65,11 +67,16 @@ def parse_number(cell: str) -> Number | None:
     if cell.lower() in ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"):
         return Number(dict.fromkeys(".,", float(cell)), "")
     if accounting := _ACCOUNTING_NEGATIVE.fullmatch(cell):
-        cell = "-" + (accounting[1] or accounting[2])
+        cell = "-" + "".join(accounting.groups(""))
+    elif accounting := _ACCOUNTING_ZERO.fullmatch(cell):
+        cell = "0" + "".join(accounting.groups(""))
     match = _NUMBER.fullmatch(cell)
     if match is None:
         return None
-    digits, unit = match["sign"] + match["digits"], match["currency"] + (match["unit"] or "")
+    digits, unit = (
+        match["sign"] + match["digits"],
+        match["currency"].strip() + (match["unit"] or ""),
+    )
     readings = {}
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(digits):

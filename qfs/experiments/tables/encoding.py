@@ -53,11 +53,11 @@ class NumberColumn(_Saved):
         return values.astype(float).fillna(self.fill).to_numpy()[:, None]
 
     def _check_unit(self, table: Table, name: str) -> None:
-        unit, values = table.units.get(name, ""), table.frame[name]
+        unit = table.units.get(name, "")
         if unit == self.unit:
             return
         # 12% is read as 0.12, which a bare 0.12 matches and a bare 12 does not.
-        bare = values.abs().median() if self.unit else abs(self.fill)
+        bare = table.frame[name].abs().median() if self.unit else abs(self.fill)
         if (unit and self.unit) or ("%" in (unit, self.unit) and bare > 1):
             raise InputError(
                 f"{table.source}: the column {name!r} is in {unit or 'bare numbers'}, and the "
@@ -66,12 +66,12 @@ class NumberColumn(_Saved):
 
     def _note_far_values(self, table: Table, name: str) -> None:
         low, high = self.span or (0.0, 0.0)
-        values, margin = table.frame[name], FAR_OUTSIDE * (high - low)
-        far = values[(values < low - margin) | (values > high + margin)]
-        if margin and len(far):
+        values, margin = table.frame[name].to_numpy(), FAR_OUTSIDE * (high - low)
+        far = (values < low - margin) | (values > high + margin)
+        if margin and far.any():
             table.notes.append(
                 f"The column {name!r} is far outside the training rows' {low:g} to {high:g} on "
-                f"line {list_some(far.index.tolist())}, so distrust those rows' predictions."
+                f"line {list_some(table.frame.index[far].tolist())}. Distrust those predictions."
             )
 
 
@@ -175,8 +175,8 @@ class Encoding(_Saved):
         values = [c.read(table, name) for c, name in zip(self.columns, names, strict=True)]
         if gaps := sum(int(each.isna().sum()) for each in values):
             table.notes.append(
-                f"Filled {gaps:,} missing values in {table.source} with the training rows' median "
-                "or commonest value."
+                f"Filled {gaps:,} missing values in {table.file_name} with the training rows' "
+                "median or commonest value."
             )
         return np.hstack([c.encode(each) for c, each in zip(self.columns, values, strict=True)])
 

@@ -14,7 +14,7 @@ _ID_NAMES = {"#", "index", "idx", "row", "rownames", "rowid", "row number", "no"
 _ID_NAMES |= {"s no", "sl no", "serial no", "serial number", "sample code number"}
 # "Order number" is an id and "Floor number" is not, so these count only where no value repeats.
 _ID_ENDINGS = {"#", "no", "nr", "num", "number", "code", "key"}
-_TARGET_WORDS = {"target", "label", "class", "y"}
+_TARGET_WORDS = {"target", "label", "class", "y", "result", "prediction", "predicted", "pred"}
 _YEARS = (1800, 2100)
 # In fewer rows, a column may count up, or follow the target, by chance.
 _ENOUGH_ROWS = 20
@@ -25,7 +25,10 @@ def choose_features(table: Table, target: str, labels: pd.Series, unused: list[s
     free = [name for name in table.names if name not in (target, *unused)]
     reasons = {name: reason for name in free if (reason := _why_useless(table, name))}
     usable = [name for name in free if name not in reasons]
-    copies = [name for name in usable if _is_target_again(table, name, target, labels)]
+    likenesses = _likenesses(table, usable, labels) if len(labels) >= _ENOUGH_ROWS else {}
+    # A likeness may also be a true cause, such as a colour that decides. Its name tells.
+    telling = _TARGET_WORDS | {*_words_of(target)} - {"column"}
+    copies = [name for name, same in likenesses.items() if same or telling & {*_words_of(name)}]
     if len(copies) < len(usable):
         reasons |= dict.fromkeys(copies, "gives the target away")
     features = [name for name in free if name not in reasons]
@@ -43,6 +46,11 @@ def choose_features(table: Table, target: str, labels: pd.Series, unused: list[s
     return features
 
 
+def unique_ids(table: Table) -> list[str]:
+    """The columns named like ids in which no value repeats. They are never the default target."""
+    return [n for n in table.names if _is_named_like_an_id(n) and table.frame[n].is_unique]
+
+
 def _why_useless(table: Table, name: str) -> str | None:
     values = table.frame[name].dropna()
     if values.empty:
@@ -55,7 +63,7 @@ def _why_useless(table: Table, name: str) -> str | None:
     distinct = values.nunique()
     mostly_distinct = distinct > max(len(values) / 2, 4)
     if _is_named_like_an_id(name) and (mostly_distinct or distinct > MAX_INTEGER_CLASSES):
-        return "an id"
+        return "an id" if distinct == len(values) else "an id that repeats: see data.group"
     if not numeric:
         is_free_text = mostly_distinct and name not in table.problems
         return "text that differs in most rows" if is_free_text else None
@@ -95,37 +103,25 @@ def _is_named_like_an_id(name: str) -> bool:
     return " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[:1], *words[-1:]})
 
 
-def _is_target_again(table: Table, name: str, target: str, labels: pd.Series) -> bool:
-    """A recoding may also be a true cause, such as a colour that decides. Its name tells."""
-    values = table.frame[name].loc[labels.index]
-    if len(labels) >= _ENOUGH_ROWS and _agreement(values, labels) == 1:
-        return True
-    named_alike = not (_TARGET_WORDS | {*_words_of(target)} - {"column"}).isdisjoint(
-        _words_of(name)
-    )
-    return named_alike and _is_recoding(values, labels)
-
-
-def _agreement(values: pd.Series, labels: pd.Series) -> float:
-    return float((values.to_numpy() == labels.to_numpy()).mean())
-
-
-def _is_recoding(values: pd.Series, labels: pd.Series) -> bool:
-    """Whether the values are the classes under other names."""
-    if len(labels) < _ENOUGH_ROWS or labels.dtype.kind == "f":
-        return False
-    # Both are numbered in order of first appearance.
-    return np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
+def _likenesses(table: Table, names: list[str], labels: pd.Series) -> dict[str, bool]:
+    """The columns that all but equal the labels or recode them, and whether each is a true copy."""
+    rows, y = table.frame.index.get_indexer(labels.index), labels.to_numpy()
+    codes = pd.factorize(y)[0]  # in order of first appearance
+    # A constant column matches the commonest label without telling anything.
+    enough = 1 - 0.2 * (1 - np.bincount(codes).max() / len(y))
+    can_recode = len(y) >= _ENOUGH_ROWS and y.dtype.kind != "f"
+    found = {}
+    for name in names:
+        values = table.frame[name].to_numpy()[rows]
+        agreement = np.mean(values == y)
+        if agreement >= enough or (can_recode and np.array_equal(pd.factorize(values)[0], codes)):
+            found[name] = agreement == 1
+    return found
 
 
 def note_copies_of_target(table: Table, features: list[str], labels: pd.Series) -> None:
-    """A column that all but repeats the target is usually an earlier prediction of it."""
-    # A constant column matches the commonest label without telling anything.
-    enough = 1 - 0.2 * (1 - labels.value_counts(normalize=True).max())
-    for name in features:
-        values = table.frame[name].loc[labels.index]
-        if _agreement(values, labels) >= enough or _is_recoding(values, labels):
-            table.notes.append(
-                f"The column {name!r} all but equals the target. If it gives the answer away, "
-                "leave it out with data.drop."
-            )
+    table.notes += [
+        f"The column {name!r} all but equals the target. If it gives the answer away, leave it "
+        "out with data.drop."
+        for name in _likenesses(table, features, labels)
+    ]

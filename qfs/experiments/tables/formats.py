@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -99,19 +99,35 @@ def sheet_rows(content: bytes, path: Path, sheet: str | None) -> tuple[list[Row]
             if about.visible == python_calamine.SheetVisibleEnum.Visible
         ]
         names = [sheet] if sheet else visible or book.sheet_names
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         chosen = max(sheets, key=lambda each: each.height * each.width)
         grid = chosen.to_python()
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} cannot be read as an Excel workbook ({error}). Save it again as .xlsx or CSV."
         ) from error
-    first_line = chosen.start[0] + 1 if chosen.start else 1
-    rows = [Row(line, list(map(_cell_text, row))) for line, row in enumerate(grid, first_line)]
+    top, left = chosen.start or (0, 0)
+    _fill_merged_cells(grid, chosen.merged_cell_ranges, top, left)
+    rows = [Row(line, list(map(_cell_text, row))) for line, row in enumerate(grid, top + 1)]
     notes = []
     if sheet is None and len(visible) > 1:
         notes.append(f"Read the largest sheet, {chosen.name!r}; data.sheet names another.")
     return [row for row in rows if any(map(str.strip, row.cells))], notes
+
+
+def _fill_merged_cells(grid: list[list[Any]], ranges: list[Any], top: int, left: int) -> None:
+    """A cell merged down a column belongs to each of its rows. One merged across is a title."""
+    done: dict[int, int] = {}  # a damaged sheet's ranges may overlap
+    for (first, column), (last, last_column) in sorted(ranges):
+        first, last, place = first - top, min(last - top, len(grid) - 1), column - left
+        if (
+            column == last_column
+            and done.get(place, -1) < first < last
+            and 0 <= place < len(grid[0])
+        ):
+            for row in grid[first + 1 : last + 1]:
+                row[place] = grid[first][place]
+            done[place] = last
 
 
 def _check_unpacked_size(content: bytes, path: Path) -> None:
@@ -146,22 +162,26 @@ def _cell_text(value: object) -> str:
     return text + "0" if text[-4:-3] == "." else text
 
 
-def parquet_columns(content: bytes, path: Path) -> tuple[list[str], list[pa.ChunkedArray]]:
+def parquet_columns(content: bytes, path: Path) -> tuple[dict[str, pa.ChunkedArray], list[str]]:
+    """Return each column as text, and notes."""
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         check_size(path, file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path} is a damaged Parquet file ({error}). Export it again.") from error
-    names, columns = [], []
-    for name, column in zip(table.column_names, table.columns, strict=True):
+    columns, notes = {}, []
+    named = zip(table.column_names, table.columns, strict=True)
+    # pandas stores its index last, where it would be taken for the target.
+    for name, column in sorted(named, key=lambda each: each[0] not in index):
         if name.startswith("__index_level_"):
             continue
+        if name in columns:
+            raise InputError(f"{path} has two columns named {name!r}. Rename one.")
         try:
-            columns.append(column.cast(pa.string()).fill_null(""))
-        except pa.ArrowException as error:
-            raise InputError(
-                f"{path}: the column {name!r} holds {column.type}. Give each value its own column."
-            ) from error
-        names.append(name)
-    return names, columns
+            columns[name] = column.cast(pa.string()).fill_null("")
+        except pa.ArrowException:
+            columns[name] = pa.chunked_array([pa.repeat("", len(column))])
+            notes.append(f"The column {name!r} holds {column.type}, and is read as empty.")
+    return columns, notes

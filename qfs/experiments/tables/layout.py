@@ -78,20 +78,37 @@ class _Columns:
         return strange > familiar
 
     def holds_numbers_as_names(self, row: Row) -> bool:
-        """Whether the row is a header such as ``0,1,2,3`` or ``900,902,904,label``."""
-        parsed = {i: parse_number(cell) for i, cell in self._values(row)}
-        numbers = [number.value() for number in parsed.values() if number]
-        steps = {b - a for a, b in pairwise(numbers)}
-        if not steps or min(steps) * max(steps) <= 0:
-            return False
-        for i, cell in self._values(row):
+        """Whether the row is a header such as ``0,1,2,3`` or ``2019,2020,label``."""
+        cells = dict(self._values(row))
+        numbers = {i: number.value() for i, cell in cells.items() if (number := parse_number(cell))}
+        steps = {b - a for a, b in pairwise(numbers.values())}
+        is_series = bool(steps) and min(steps) * max(steps) > 0
+        odd = sum(self._is_out_of_place(row, i, value) for i, value in numbers.items())
+        for i in cells.keys() - numbers.keys():
             others = self._others(row, i)
-            among_labels = cell not in others and 0 < 5 * len(set(others)) <= len(others)
-            if not parsed[i] and (i in self.numeric or (among_labels and len(numbers) > 2)):
+            is_new_label = cells[i] not in others and 0 < 5 * len(set(others)) <= len(others)
+            if (i in self.numeric and is_series) or (
+                is_new_label
+                and (2 * odd >= max(len(numbers), 1) or (is_series and len(numbers) > 2))
+            ):
                 return True
-        counts_columns = steps == {1} and numbers[0] == 0 and not set("".join(row.cells)) & {*".,"}
+        if steps != {1} or set("".join(row.cells)) & {*".,"}:
+            return False
         has_fractions = any(set(cell) & {*".,"} for cell in self.rows[-1].cells)
-        return counts_columns and (has_fractions or len(numbers) > 4)
+        if min(numbers.values()) == 0:
+            return has_fractions or len(numbers) > 4
+        return 2 * odd > len(numbers) == len(cells)
+
+    def _is_out_of_place(self, row: Row, i: int, value: float) -> bool:
+        """Whether it is a whole number above fractions, or far from all that stand below it."""
+        below = [n.value() for n in map(parse_number, self._others(row, i)[:50]) if n]
+        if len(below) < 5 or value % 1:
+            return False
+        low, high = min(below), max(below)
+        fractions = sum(each % 1 != 0 for each in below)
+        return (
+            fractions >= 0.9 * len(below) or not 3 * low - 2 * high <= value <= 3 * high - 2 * low
+        )
 
 
 def find_layout(rows: list[Row], header: bool | None, expected: Sequence[str] = ()) -> Layout:

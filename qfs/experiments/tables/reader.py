@@ -68,9 +68,10 @@ def read_table(
     elif sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {sheet!r}. Remove data.sheet.")
     elif content.startswith(b"PAR1") and (b"\0" in content or content.endswith(b"PAR1")):
-        names, columns = formats.parquet_columns(content, path)
+        named, notes = formats.parquet_columns(content, path)
+        columns = list(named.values())
         lines = np.arange(1, len(columns[0]) + 1 if columns else 1)
-        grid, usual_decimal = _Grid(names, columns, lines, []), "."
+        grid, usual_decimal = _Grid(list(named), columns, lines, notes), "."
     elif content.startswith(_GZIP_SIGNATURE):
         raise InputError(f"{path} is compressed. Unpack it first.")
     else:

@@ -25,7 +25,8 @@ def choose_target(table: Table, target: str | int | None, taken: list[str]) -> s
         raise InputError(
             f"{table.source} has no column left for the target. Name it with --target."
         )
-    table.notes.append(f"Took the last column, {free[-1]!r}, as the target (see --target).")
+    last = "last column" if free[-1] == table.names[-1] else "last usable column"
+    table.notes.append(f"Took the {last}, {free[-1]!r}, as the target (see --target).")
     return free[-1]
 
 
@@ -64,7 +65,8 @@ def read_labels(table: Table, target: str, task: Task) -> pd.Series:
         lines = values.index[values.isna()].tolist()
         spelled = [cell for cell in table.written(target)[values.isna()].unique() if cell]
         table.notes.append(
-            f"Left out the rows of {table.source} with no {target!r}, on line {list_some(lines)}."
+            f"Left out the rows of {table.file_name} with no {target!r}, on line "
+            f"{list_some(lines)}."
             + f" {list_some(spelled)} counts as missing: if it is a class, rename it."
             * bool(spelled and task == "classification")
         )
@@ -81,7 +83,8 @@ def read_labels(table: Table, target: str, task: Task) -> pd.Series:
 
 
 def is_whole(values: pd.Series) -> bool:
-    return bool(((values % 1 == 0) & (values.abs() < 2**63)).all())
+    numbers = values.to_numpy()
+    return bool((np.abs(numbers) < 2**63).all() and (numbers % 1 == 0).all())
 
 
 def _are_codes(words: pd.Series) -> bool:

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -49,6 +50,11 @@ class Table:
     def from_frame(cls, frame: pd.DataFrame, source: str) -> "Table":
         frame = frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1))
         return cls(source, frame, frame)
+
+    @property
+    def file_name(self) -> str:
+        """For notes, which go into reports: those must not show the user's folders."""
+        return Path(self.source).name
 
     @property
     def names(self) -> list[str]:

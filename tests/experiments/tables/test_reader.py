@@ -66,6 +66,8 @@ SAME_TABLE = {
     "typeset minus": TEXT.replace("-", "−").replace("é", "e\u0301"),
     "negatives in brackets": respelled(length=lambda x: f"({-x})" if x < 0 else x),
     "units": respelled(length="{} mm".format, mass="${}".format),
+    "currencies": respelled(length="R$ {}".format, mass="USD {}".format),
+    "accounting": respelled(length=lambda x: f" $ ({-x})" if x < 0 else f" $ {x} "),
     "title": "Penguins, measured\n\n" + TEXT,
     "padded title": "Penguins,,\n,,\n" + TEXT,
     "export details": "Exported:,2024-01-05\nRows:,24\n\n" + TEXT,
@@ -108,6 +110,11 @@ def test_a_long_file_keeps_every_row_and_its_line(read):
         ("1,5;2,5;a\n3,5;4,5;b\n", ["column 0", "column 1", "column 2"], 2),
         ("0,1,2\n" + BODY, ["0", "1", "2"], 24),
         ("900,902,label\n" + "0.5,0.7,1\n0.1,0.2,0\n" * 5, ["900", "902", "label"], 10),
+        ("2019,2020,kind\n" + BODY, ["2019", "2020", "kind"], 24),
+        ("7,3,label\n" + "0.5,0.7,a\n0.1,0.2,b\n" * 5, ["7", "3", "label"], 10),
+        ("1,2,3\n" + "0.5,0.7,1\n0.1,0.2,0\n" * 5, ["1", "2", "3"], 10),
+        ("1,2,3\n" + "2,1,3\n3,3,1\n" * 5, ["column 0", "column 1", "column 2"], 11),
+        ("0.3,0.4,rare\n" + "0.5,0.7,a\n0.1,0.2,b\n" * 5, ["column 0", "column 1", "column 2"], 11),
         ("0,1,1\n1,0,1\n1,1,0\n0,0,0\n", ["column 0", "column 1", "column 2"], 4),
         ("colour,edible\nred,no\nwhite,yes\nred,yes\n", ["colour", "edible"], 3),
         ("red,no\nwhite,yes\nred,yes\nwhite,no\n", ["column 0", "column 1"], 4),
@@ -236,6 +243,23 @@ def test_sizes_past_the_limits_are_refused(read, monkeypatch):
 def test_parquet_keeps_its_values_and_drops_the_pandas_index(tmp_path):
     CLEAN.set_axis(np.arange(24) ** 2).to_parquet(tmp_path / "table.parquet")
     assert_clean(read_table(tmp_path / "table.parquet"))
+
+
+def test_a_named_parquet_index_comes_first_and_nested_columns_are_passed_over(tmp_path):
+    CLEAN.assign(tags=[[1, 2]] * 24).set_index("length").to_parquet(tmp_path / "table.parquet")
+    table = read_table(tmp_path / "table.parquet")
+    assert_clean(table)
+    assert table.names == ["length", "mass", "kind", "tags"]
+    assert "'tags' holds list" in table.notes[0]
+
+
+def test_a_cell_merged_down_a_column_belongs_to_each_row(tmp_path):
+    CLEAN.set_index(["kind", "mass"]).to_excel(tmp_path / "table.xlsx", startrow=1, startcol=2)
+    assert_clean(read_table(tmp_path / "table.xlsx"))
+
+
+def test_a_dash_in_the_accounting_format_is_zero(read):
+    assert read("x;y\n $ -   ;a\n $ 2.50 ;b\n").values("x").tolist() == [0, 2.5]
 
 
 def test_a_workbook_is_read_from_its_largest_sheet(tmp_path):
