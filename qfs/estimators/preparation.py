@@ -9,12 +9,15 @@ from scipy.fft import dct
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
+from qfs.backends import Capabilities
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.execution import Executor
 from qfs.execution.stages import check_width
 from qfs.feature_maps import FeatureMap
 
 AUTO_MAX_QUBITS = 10
+# Each further qubit adds error on a device, and quadruples the cost of simulating one.
+AUTO_MAX_NOISY_QUBITS = 6
 BANDWIDTHS = (0.25, 0.45, 0.7, 1.0, 1.4, 2.0)
 OUTLIER = 3.0  # standard deviations
 
@@ -65,6 +68,12 @@ class Preparation:
         return cls(n_columns, 1.0, centre, scaler.mean_, scaler.scale_, projection)
 
 
+def auto_width(device: Capabilities) -> int | None:
+    """The widest circuit to which ``n_qubits="auto"`` shrinks on a device, if any."""
+    limits = [device.max_qubits, AUTO_MAX_NOISY_QUBITS if device.noisy else None]
+    return min(filter(None, limits), default=None)
+
+
 def preparations(
     X: np.ndarray,
     feature_map: FeatureMap,
@@ -85,7 +94,7 @@ def preparations(
     spec, n_features = feature_map.input, X.shape[1]
     name = type(feature_map).__name__
     width_of = circuit_width or feature_map.n_qubits
-    device_width = executor.capabilities.max_qubits
+    device_width = auto_width(executor.capabilities)
 
     def checked(n_columns: int) -> int:
         feature_map.check_width(n_columns)

@@ -14,6 +14,7 @@ from qfs.core.errors import BackendError, InputError, TooLargeError, Unsupported
 from qfs.core.memory import require_memory
 from qfs.core.progress import track
 from qfs.estimators.base import Estimator
+from qfs.estimators.preparation import auto_width
 from qfs.execution import BackendLike, BackendSettings, Executor
 from qfs.experiments.arrays import split_arrays
 from qfs.experiments.comparison import BackendResult, Comparison, Round
@@ -111,7 +112,8 @@ def _run(
     widths = set()
     for result in results:
         with result.failure_recorded():
-            widths.add(Executor(result.backend).capabilities.max_qubits)
+            device = Executor(result.backend).capabilities
+            widths |= {auto_width(device), device.max_qubits}
 
     rounds: list[Round] = []
     for i, split in enumerate(splits if _working(results) else ()):

@@ -125,3 +125,12 @@ def test_test_labels_of_another_type_are_refused_and_not_scored_as_zero():
     rows, labels = np.arange(12.0).reshape(6, 2), np.arange(6) % 2
     with pytest.raises(InputError, match="no label in common"):
         qfs.compare(qfs.QSVC(), rows, labels, ["native"], X_test=rows, y_test=labels.astype(str))
+
+
+@pytest.mark.parametrize(("n_qubits", "expected"), [("auto", 6), (7, 7)])
+def test_noise_caps_the_automatic_qubits_alone_and_in_a_comparison(n_qubits, expected):
+    rows, labels = np.random.default_rng(0).normal(size=(6, 9)), np.arange(6) % 2
+    model, noisy = qfs.QSVC(bandwidth=0.5, n_qubits=n_qubits), {"noise": {"readout": [0.01, 0.01]}}
+    comparison = qfs.compare(model, rows, labels, ["native", noisy])
+    assert [result.model.n_qubits_ for result in comparison.results] == [expected] * 2
+    assert model.set_params(backend=noisy).fit(rows, labels).n_qubits_ == expected
