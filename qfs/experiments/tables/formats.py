@@ -42,6 +42,9 @@ def check_size(path: Path, rows: int, columns: int, limit: int = MAX_CELLS) -> N
 
 def text_rows(text: str, path: Path) -> tuple[Iterator[Row], str]:
     """Return the rows of delimited text that hold anything, and the separator."""
+    # MovieLens separates with "::", and the csv module takes only one character.
+    if re.match(r"(?:[^\n,;|\t:]*::){2}", text):
+        return _split(text.replace("::", "\t"), "\t", path), "::"
     sample = text[: 1 << 18]
     fits = {separator: _fit(sample, separator) for separator in _SEPARATORS}
     separator = max(fits, key=fits.__getitem__)

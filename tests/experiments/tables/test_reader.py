@@ -48,6 +48,7 @@ def assert_clean(table):
 SAME_TABLE = {
     "semicolons": respelled(";"),
     "tabs": respelled("\t"),
+    "double colons": TEXT.replace(",", "::"),
     "bars": respelled("|"),
     "aligned with spaces": CLEAN.to_string(index=False),
     "space after commas": TEXT.replace(",", ", "),
