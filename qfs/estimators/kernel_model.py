@@ -167,7 +167,7 @@ class KernelModel(Estimator):
         self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
         X, trainer = self.preparation_(data.X), None
         if settings.train_kernel is not None:
-            solve = partial(self._solve, settings=settings)  # functools
+            solve = partial(self._solve, settings=settings)
             prepared = replace(data, X=X)
             trainer = KernelTrainer(
                 settings.train_kernel, kernel, prepared, solve, executor, self.seed_
@@ -182,12 +182,12 @@ class KernelModel(Estimator):
         splits = list(folds(data, rows, self.seed_)) if len(candidates) > 1 else []
         if not splits:
             return candidates[(len(candidates) - 1) // 2]
-        ranks = []
+        ranks, engine = [], self._executor().for_search()
         with track("Choosing the bandwidth", len(candidates)) as advance:
             for candidate in candidates:
                 try:
                     trial = training_matrix(
-                        kernel.simplest(), candidate(data.X[rows]), Executor(), purpose="search"
+                        kernel.simplest(), candidate(data.X[rows]), engine, purpose="search"
                     )
                 except TooLargeError as error:
                     raise TooLargeError(

@@ -112,6 +112,11 @@ class Executor:
     def of(cls, backend: "BackendLike | Executor") -> "Executor":
         return backend if isinstance(backend, Executor) else cls(backend)
 
+    def for_search(self) -> "Executor":
+        """The built-in engine, exact. If that is this backend, any truncation asked for stays."""
+        built_in = self.capabilities.closed_forms and not self.capabilities.noisy
+        return Executor({"options": self.settings.options} if built_in else None)
+
     def _open(self) -> Backend:
         settings = self.settings
         if isinstance(settings.name, Backend):

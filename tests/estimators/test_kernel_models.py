@@ -255,3 +255,15 @@ def test_the_workload_is_what_a_fit_runs_and_bounds_prediction(settings):
     assert model.fit(MOONS, SIDE).usage_.circuits == planned["fit"]
     model.predict(MOONS[:5])
     assert planned["fit"] < model.usage_.circuits <= planned["fit"] + planned["predict"]
+
+
+def test_the_bandwidth_search_truncates_where_the_user_asked_for_it():
+    X = np.random.default_rng(0).normal(size=(10, 40))
+    model = qfs.QSVC(
+        qfs.FidelityKernel(qfs.ZZFeatureMap(reps=12, entanglement="linear")), n_qubits=40
+    )
+    with pytest.raises(qfs.TooLargeError, match="max_bond"):
+        model.fit(X, X[:, 0] > 0)
+    model.set_params(backend={"options": {"max_bond": 2}}).fit(X, X[:, 0] > 0)
+    assert len(model.bandwidth_scores_) > 1
+    assert model.gram_.info["truncation_error"] > 0
