@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning_resolution import Resolution, resolution
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, UnsupportedError
 from qfs.estimators.kernel_model import KernelModel
 from qfs.execution import Executor, Phase
 from qfs.execution.budget import BudgetError, amount
@@ -130,8 +131,9 @@ def plan(model: Any, X: Any, y: Any = None, X_test: Any = None, sample_weight: A
         notes.append("This is the fit alone. Give X_test to include prediction.")
     projected = None
     if (other := _with_projected_kernel(model, executor)) is not None:
-        executor, phases = other.workload(X, y, X_test, sample_weight)
-        projected = sum(_costs(executor, runs_of(executor, phases)).values(), Cost())
+        with suppress(UnsupportedError):  # not every model can take that kernel
+            executor, phases = other.workload(X, y, X_test, sample_weight)
+            projected = sum(_costs(executor, runs_of(executor, phases)).values(), Cost())
     return replace(made, projected=projected, notes=tuple(notes))
 
 
@@ -205,8 +207,8 @@ def _with_projected_kernel(model: Any, executor: Executor) -> KernelModel | None
     kernel = model.checked_settings().kernel or model.default_parts()["kernel"]
     if not isinstance(kernel, FidelityKernel):
         return None
-    opened = {"name": executor.backend, "noise": None, "options": {}}
+    opened: dict[str, Any] = {"name": executor.backend, "noise": None, "options": {}}
     return clone(model).set_params(
-        kernel=ProjectedKernel(kernel.feature_map),
+        kernel=ProjectedKernel(feature_map=kernel.feature_map),
         backend=executor.settings.model_copy(update=opened),
     )

@@ -44,7 +44,7 @@ class Resolution:
         return (
             f"{self.shots:,} shots {'can' if self.resolved else 'cannot'} resolve this kernel. "
             f"Its measured values spread by {self.spread:.2g}{noise if self.survival < 1 else ''}; "
-            f"shot noise is as large at about {self.shots_needed:,.3g} shots."
+            f"shot noise is as large at about {self.shots_needed:,.0f} shots."
             f"{'' if self.resolved else cure}"
         )
 

@@ -294,7 +294,8 @@ class Pages:
 
     def settle(self, tag: str, seconds: float | None, usd: float | None) -> None:
         self.db.execute(
-            "UPDATE charges SET seconds = coalesce(?, seconds), usd = coalesce(?, usd) WHERE tag = ?",
+            "UPDATE charges SET seconds = coalesce(?, seconds), usd = coalesce(?, usd) "
+            "WHERE tag = ?",
             [seconds, usd, tag],
         )
 

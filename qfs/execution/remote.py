@@ -19,7 +19,7 @@ from qfs.core.digest import digest
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.progress import track
 from qfs.execution.jobs import Job
-from qfs.execution.journal import Entry, Journal, Pages, Part, new_tag, when
+from qfs.execution.journal import Entry, Pages, Part, new_tag, when
 from qfs.execution.metering import MeteredRunner, Runs
 from qfs.execution.settings import BackendSettings
 from qfs.execution.shipments import Cost, Piece, Program, Shipment, shipments, total_cost

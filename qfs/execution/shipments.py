@@ -82,7 +82,7 @@ class Program:
 
     def _measured(self) -> tuple[list[list[int]], list[int]]:
         """The qubits of the wide circuit that each piece wants, and all in physical order."""
-        each, physical, offset = [], {}, 0
+        each, physical, offset = [], dict[int, int](), 0
         for piece in self.pieces:
             assert isinstance(request := piece.job.request, Samples)
             layout = piece.circuit.layout or range(piece.circuit.n_qubits)

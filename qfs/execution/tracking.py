@@ -169,7 +169,7 @@ class Tracker:
         for number, shape in enumerate(entry.shapes[: len(results)]):
             if all((number, row) in answer.failed for row in range(shape[0])):
                 results[number] = Result(np.zeros(shape, dtype=np.uint8))
-        shapes = [list(np.shape(getattr(result, "values", None))) for result in results]
+        shapes = [list(np.shape(getattr(result, "values", ()))) for result in results]
         if shapes != entry.shapes:
             raise BackendError(
                 f"The job {entry.label} gave results of the shapes {shapes}, where {entry.shapes} "

@@ -153,7 +153,7 @@ def _stored(placement: Placement) -> dict[str, Any]:
     def plain(angle: Angle) -> Any:
         if isinstance(angle, Call):
             return [angle.function, *map(plain, angle.arguments)]
-        return [int(angle.index), angle.is_weight] if isinstance(angle, Slot) else float(angle)
+        return [int(angle.index), angle.is_weight] if isinstance(angle, Slot) else to_plain(angle)
 
     circuit = placement.circuit
     return {

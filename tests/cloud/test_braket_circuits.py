@@ -8,14 +8,14 @@ from braket.default_simulator import StateVectorSimulator
 from braket.ir.openqasm import Program
 from hypothesis import given
 from hypothesis import strategies as st
+from qfs_braket.cloud.native import NativeGates, compiled
+from qfs_braket.cloud.programs import single_program
 
 import qfs
 from qfs.backends.chip import Chip
 from qfs.circuits import GATES, Batch, Circuit, Samples, features, gate
 from qfs.circuits.outcomes import marginal
 from qfs.native.reference import reference_states
-from qfs_braket.cloud.native import NativeGates, compiled
-from qfs_braket.cloud.programs import single_program
 
 LINKS = [(3, 4), (4, 7), (7, 8), (7, 9)]
 CHIP = Chip(

@@ -32,6 +32,15 @@ def test_a_fake_device_is_planned_without_an_account_or_a_circuit(batches):
     assert not any(batch.shots for batch in batches)
 
 
+def test_a_fake_device_runs_what_was_planned_and_refuses_what_is_too_wide():
+    model = model_on({"name": "qiskit:fake_manila", "shots": 100})
+    plan = qfs.plan(model, X[:20, :2], Y[:20])
+    usage = model.fit(X[:20, :2], Y[:20]).usage_
+    assert (usage.circuits, usage.shots, usage.jobs) == (190, 19_000, plan.jobs)
+    with pytest.raises(qfs.UnsupportedError, match=r"6 qubits.*has 5"):
+        qfs.plan(model, X[:20, :6], Y[:20])
+
+
 def test_the_shots_that_resolve_a_kernel_follow_its_closed_form():
     # With uniform angles each qubit's factor has the mean 1/2 and the mean square 3/8.
     def needed(n):
