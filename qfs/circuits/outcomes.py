@@ -85,7 +85,8 @@ def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> 
     rows, shots, n_bits = samples.shape
     weights = as_weighted(measurement).array
     if 2**n_bits <= shots:  # counting first is the shorter way
-        indices = np.arange(rows, dtype=np.int32 if rows * shots < 2**31 else np.int64)[:, None]
+        narrowest = np.int32 if rows * shots < 2**31 else np.int64
+        indices: np.ndarray = np.arange(rows, dtype=narrowest)[:, None]
         for position in range(n_bits):
             indices = (indices << 1) | samples[:, :, position]
         counts = np.bincount(indices.ravel(), minlength=rows << n_bits)
@@ -93,8 +94,8 @@ def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> 
     means, squares = np.empty((2, rows, len(weights)))
     for k, term in enumerate(weights):
         products = np.ones((rows, shots))
-        for position in np.flatnonzero((term != 1).any(axis=1)):
-            products *= term[position][samples[:, :, position]]
+        for bit in np.flatnonzero((term != 1).any(axis=1)):
+            products *= term[bit][samples[:, :, bit]]
         means[:, k], squares[:, k] = products.mean(axis=1), np.vecdot(products, products) / shots
     return from_moments(means, squares, shots)
 

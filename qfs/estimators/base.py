@@ -87,7 +87,7 @@ class Estimator(BaseEstimator, ABC):
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's ``locals()`` untouched, as scikit-learn's cloning requires."""
-        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+        self.__dict__.update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
     @classmethod
     def settings_schema(cls) -> type[Settings]:

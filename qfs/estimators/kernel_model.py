@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn import config_context
@@ -89,7 +89,7 @@ class KernelModel(Estimator):
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
-        kernel = FidelityKernel(ZZFeatureMap(reps=2, entanglement="linear"))
+        kernel = FidelityKernel(feature_map=ZZFeatureMap(reps=2, entanglement="linear"))
         return {**super().default_parts(), "kernel": kernel}
 
     @abstractmethod
@@ -148,7 +148,7 @@ class KernelModel(Estimator):
         settings = self.checked_settings()
         executor = self._begin_fit()
         data = training_data(self, X, y, sample_weight, getattr(settings, "class_weight", None))
-        kernel = settings.kernel or self.default_parts()["kernel"]
+        kernel = cast(Kernel, settings.kernel or self.default_parts()["kernel"])
         landmarks = None
         if settings.n_landmarks is not None and settings.n_landmarks < len(data.X):
             landmarks = sample_rows(data, settings.n_landmarks, self.seed_)
@@ -231,7 +231,7 @@ class KernelModel(Estimator):
                 )
         coefficients, intercept = self._solve(K, data.y, data.weights, settings)
         outputs = K @ coefficients
-        self._record(data.y, outputs + intercept, np.vecdot(coefficients, outputs, axis=0))
+        self._record(data.y, outputs + intercept, np.sum(coefficients * outputs, axis=0))
         self._finish(problem, lambda rows: K[np.ix_(rows, rows)])
         if repair is not None and settings.project_test:
             coefficients = repair.project(coefficients.T).T  # the projection is symmetric

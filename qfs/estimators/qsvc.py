@@ -161,7 +161,7 @@ class QSVC(ClassifierMixin, KernelModel):
 
     def _finish(self, problem: Problem, gram_of: Callable[[np.ndarray], np.ndarray]) -> None:
         data = problem.data
-        self.classes_ = data.classes
+        self.classes_: np.ndarray = np.asarray(data.classes)
         rows = sample_rows(data, CALIBRATION_ROWS, self.seed_, each_class=2)
         splits = list(folds(data, rows, self.seed_))
         self.sharpness_ = 1.0

@@ -289,7 +289,8 @@ class Executor:
 def _assembled(batch: AnyBatch, jobs: list[Job], results: list[Result]) -> Result:
     if not results:
         kinds: dict[type, type] = {States: complex, Samples: np.uint8}
-        values = np.empty(result_shape(batch), dtype=kinds.get(type(batch.measurement), float))
+        kind = kinds.get(type(batch.measurement), float)
+        values: np.ndarray = np.empty(result_shape(batch), dtype=kind)
         sampled = batch.shots is not None and not isinstance(batch.measurement, Samples)
         return Result(values, values if sampled else None)
     result = joined(jobs, results)

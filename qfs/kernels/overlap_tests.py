@@ -64,9 +64,8 @@ def _hadamard(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pair
         raw = None if r.raw is None else r.raw**2 + s.unmitigated**2
         if r.variances is not None and s.variances is not None:
             values -= r.variances + s.variances  # a squared mean is too high by its variance
-            variances = sum(
-                4 * p.values**2 * v + 2 * v**2 for p, v in [(r, r.variances), (s, s.variances)]
-            )
+            variances = 4 * (r.values**2 * r.variances + s.values**2 * s.variances)
+            variances += 2 * (r.variances**2 + s.variances**2)
         return Result.derived(results, values, variances, raw)
 
     return Expansion(batches, combine)

@@ -46,7 +46,7 @@ def write_gram(
     pairs = Pairs("triangle" if Y is None else "rectangle", len(X), len(X if Y is None else Y))
     check_matrix_fits(min(tile, pairs.n_left), min(tile, pairs.n_right), executor)
     settings = executor.settings.shareable()
-    job = {
+    job: dict[str, Any] = {
         "rows": digest(X, Y),
         "kernel": [type(kernel).__name__, type(kernel.feature_map).__name__, _chosen(kernel)],
         "backend": {key: settings[key] for key in _chosen(executor.settings) if key in settings},
