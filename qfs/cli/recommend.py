@@ -11,7 +11,7 @@ import typer
 from qfs.cli import options
 from qfs.cli.plan import paying
 from qfs.cli.terminal import note, print_json, print_table, say
-from qfs.core.errors import InputError, TooLargeError
+from qfs.core.errors import InputError
 
 if TYPE_CHECKING:
     from qfs.recommend import Recommender, TreeStore
@@ -44,6 +44,9 @@ def recommend(
     user_column: Column = None,
     item_column: Column = None,
     rating_column: Column = None,
+    implicit: Annotated[
+        bool, typer.Option("--implicit", help="There are no ratings: each row counts as 1.")
+    ] = False,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the split, samples and shots.")] = 0,
@@ -52,8 +55,7 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """Recommend items for a user, by a quantum circuit, its classical twin or plain SVD."""
-    from qfs.experiments.ratings import ratings_store
-    from qfs.experiments.tables import read_table
+    from qfs.experiments.ratings import read_ratings
 
     if evaluate == (user is not None):
         raise InputError("Give either --user ID, for that user's items, or --evaluate.")
@@ -64,7 +66,7 @@ def recommend(
         usual = [*usual, "quantum"] if evaluate else ["quantum"]
     models = _models([str(name) for name in method or usual], given | {"backend": device}, seed)
     columns = {"user": user_column, "item": item_column, "rating": rating_column}
-    store = ratings_store(read_table(table, **reading), columns)
+    store = read_ratings(table, columns, implicit, **reading)
     note(*store.notes)
     store.notes.clear()
     summary: dict[str, Any] = {
@@ -152,19 +154,20 @@ def _evaluate(
     from qfs.recommend import hit_rate, leave_one_out
 
     training, held_out = leave_one_out(store, seed)
-    results = []
+    results, refusals = [], {}
     with paying(yes, _runs(models, training, list(held_out))):
         for model in models:
             started = time.perf_counter()
             try:
                 rate = hit_rate(model.fit(training), held_out, top)
-            except TooLargeError as error:
-                if len(models) == 1:
-                    raise
-                note(f"Left out {model.method}: {error}")
+            except InputError as error:
+                refusals[model.method] = error
                 continue
             seconds = time.perf_counter() - started
             results.append(_described(model) | {"hit_rate": rate, "seconds": seconds})
+    if refusals and all(result["method"] == "popularity" for result in results):
+        raise next(iter(refusals.values()))  # Nothing is left to compare.
+    note(*(f"Left out {method}: {error}" for method, error in refusals.items()))
     return {"items": None, "top": top, "n_tested": len(held_out), "results": results}
 
 

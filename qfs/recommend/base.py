@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from numbers import Integral
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -38,7 +39,8 @@ class Recommender(BaseEstimator, ABC):
 
     def fit(self, matrix: Any) -> Self:
         """Take a matrix with 0 for unrated, a data frame of ratings, or a store to share."""
-        self.settings_: Any = schema_of(type(self))(**self.get_params(deep=False))
+        # Plain values, because pickle and joblib cannot find the schema's class.
+        self.settings_ = SimpleNamespace(**dict(self._checked(self.get_params(deep=False))))
         self.store_ = TreeStore.of(matrix)
         self.seed_ = self._seed()
         self._stream = np.random.default_rng(self.seed_)
@@ -94,8 +96,12 @@ class Recommender(BaseEstimator, ABC):
         state = self.settings_.random_state
         return state if isinstance(state, int) else drawn_seed(state or np.random.default_rng())
 
-    def _saved_settings(self) -> dict[str, Any]:
-        return self.settings_.to_config() | {"random_state": self.seed_}
+    def _checked(self, settings: dict[str, Any]) -> Any:
+        return schema_of(type(self))(**settings)
+
+    def _saved_settings(self, **changes: Any) -> dict[str, Any]:
+        settings = vars(self.settings_) | {"random_state": self.seed_} | changes
+        return self._checked(settings).to_config()
 
     def _refresh(self) -> None:
         check_is_fitted(self)

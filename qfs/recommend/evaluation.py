@@ -37,6 +37,8 @@ def leave_one_out(
 
 def hit_rate(model: Recommender, held_out: Mapping[Any, Any], n: int = 10) -> float:
     """The share of users whose held-out item is among the ``n`` that a fitted model ranks first."""
+    if not held_out:
+        raise InputError("No rating is held out. Give the second result of leave_one_out.")
     hits = 0
     with track(f"Evaluating {model.method}", len(held_out)) as advance:
         for item, ranking in zip(held_out.values(), model.rankings(held_out, n), strict=True):

@@ -1,6 +1,6 @@
 """The names of a matrix's rows or columns."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -28,7 +28,7 @@ class Ids:
         positions, names = pd.factorize(pd.Series(column), sort=True)
         if (positions < 0).any():
             raise InputError(f"Rating {positions.argmin()} has no {kind}. Fill it in or remove it.")
-        return cls(kind, len(names), names.tolist()), positions
+        return cls(kind, len(names), map(_plain, names.tolist())), positions
 
     def __len__(self) -> int:
         return self._count
@@ -40,7 +40,8 @@ class Ids:
 
     def find(self, name: Any) -> int | None:
         if self.names is not None:
-            return self._positions.get(name) if np.isscalar(name) else None
+            return self._positions.get(name) if isinstance(name, Hashable) else None
+        name = _plain(name)
         return int(name) if isinstance(name, Integral) and 0 <= int(name) < self._count else None
 
     def position(self, name: Any) -> int:
@@ -52,6 +53,7 @@ class Ids:
         return position
 
     def check_new(self, name: Any) -> None:
+        name = _plain(name)
         if self.names is None and not (isinstance(name, Integral) and int(name) == self._count):
             raise InputError(
                 f"The {self.kind}s of a matrix are numbered, and the next is {self._count}, not "
@@ -59,6 +61,9 @@ class Ids:
             )
         if not isinstance(name, Integral | str):
             raise InputError(f"A new {self.kind}'s id is {name!r}. Use an integer or text.")
+        is_digits = isinstance(name, str) and name.isdecimal() and len(name) < 20
+        if (twin := int(name) if is_digits else str(name)) in self._positions:
+            raise InputError(f"There is a {self.kind} {twin!r}, but no {name!r}. Use the first.")
 
     def add(self, name: Any) -> int:
         if self.names is not None:
@@ -66,3 +71,8 @@ class Ids:
             self._positions[name] = self._count
         self._count += 1
         return self._count - 1
+
+
+def _plain(name: Any) -> Any:
+    """pandas makes floats of whole ids that share a row or an array with ratings."""
+    return int(name) if isinstance(name, float | np.floating) and name.is_integer() else name

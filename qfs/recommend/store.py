@@ -69,19 +69,33 @@ class TreeStore:
         """A store as it is, or one for a matrix or a data frame of user, item and rating."""
         if isinstance(ratings, TreeStore):
             return ratings
-        if not isinstance(ratings, pd.DataFrame):
-            return cls.from_matrix(ratings)
-        names = [column_for(role, ratings.columns) for role in ("user", "item", "rating")]
+        if isinstance(ratings, pd.DataFrame):
+            return cls._from_frame(ratings)
+        return cls.from_matrix(ratings)
+
+    @classmethod
+    def _from_frame(cls, frame: pd.DataFrame) -> Self:
+        names = [column_for(role, frame.columns) for role in ("user", "item", "rating")]
         if None in names:
             raise InputError(
-                "A data frame needs the columns user, item and rating. Give other columns to "
-                "TreeStore.from_ratings, and a users-by-items frame as frame.fillna(0).to_numpy()."
+                "A data frame needs the columns user, item and rating. Without ratings, give "
+                "frame.assign(rating=1). Give other columns to TreeStore.from_ratings, and a "
+                "users-by-items frame as frame.fillna(0).to_numpy()."
             )
-        return cls.from_ratings(*(ratings[name] for name in names))
+        notes = []
+        time = column_for("time", frame.columns)
+        if time is not None and frame.duplicated(names[:2]).any():
+            frame, note = _in_order_of_time(frame, time)
+            notes.append(note)
+        store = cls.from_ratings(*(frame[name] for name in names))
+        store.notes += notes
+        return store
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> Self:
         """From a SciPy matrix or an array, in which 0 means unrated."""
+        if np.ma.isMaskedArray(matrix):
+            matrix = matrix.filled(0)
         try:
             entries = sparse.coo_array(matrix if sparse.issparse(matrix) else _numbers(matrix))
             n_users, n_items = entries.shape
@@ -226,6 +240,15 @@ class TreeStore:
             if later := self._later_leaves.get(row):
                 np.maximum(found, [later.get(j, -1) for j in columns.tolist()] or -1, out=found)
         return leaves
+
+
+def _in_order_of_time(frame: pd.DataFrame, name: Any) -> tuple[pd.DataFrame, str]:
+    times = frame[name]
+    if not pd.api.types.is_numeric_dtype(times):
+        times = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
+    if times.isna().any():
+        return frame, "The times are not all numbers or ISO dates, so the rows' order decides."
+    return frame.iloc[times.argsort(kind="stable").to_numpy()], "Their times decide which is last."
 
 
 def _keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -14,8 +14,7 @@ import pandas as pd
 from scipy import sparse
 from timing import best_time
 
-from qfs.experiments.ratings import ratings_store
-from qfs.experiments.tables import read_table
+from qfs.experiments.ratings import read_ratings
 from qfs.recommend import (
     EmulatedRecommender,
     InspiredRecommender,
@@ -150,9 +149,7 @@ def loading():
             pd.DataFrame(dict(zip(("user", "item", "rating"), columns, strict=True))).to_csv(
                 path, index=False
             )
-            read = best_time(
-                lambda _, path=path: ratings_store(read_table(path), {}), 1, warm=False
-            )
+            read = best_time(lambda _, path=path: read_ratings(path, {}), 1, warm=False)
         update = best_time(lambda k, store=store: store.set(k, 7 + k, 4.0), 100)
         print(
             f"{store.n_ratings:,} ratings: {built:.2f} s from arrays, {read:.2f} s from CSV, "

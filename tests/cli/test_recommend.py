@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from qfs.cli import app
+from qfs.experiments.ratings import read_ratings
 from tests.recommend.cases import WORKED
 
 ROWS = [
@@ -63,6 +64,11 @@ def test_a_backend_means_the_circuit(run, batches):
             "",
             [40, 10],
         ),
+        (written("", "{}::{}::{}::978300760"), "", [40, 10]),
+        (written("", "{}\t{}\t881250949\t{}"), "", [40, 10]),
+        (written("", "{},{},{},9e8") + "5,20,99,8e8", "", [40, 10]),
+        (written("reviewerID,asin,overall,unixReviewTime", "{},{},{},7"), "", [40, 10]),
+        (written("user_id:token,anime_id:token,x,rating:float", "{},{},7,{}"), "", [40, 10]),
     ],
     ids=[
         "german",
@@ -72,6 +78,11 @@ def test_a_backend_means_the_circuit(run, batches):
         "flags",
         "repeat and gap",
         "dated repeat",
+        "double colons",
+        "time before rating",
+        "dated repeat without header",
+        "amazon",
+        "typed names",
     ],
 )
 def test_tables_as_people_save_them(run, text, flags, items):
@@ -82,6 +93,38 @@ def test_a_list_of_purchases_needs_no_ratings(run):
     result = run("--user cy --json", "user,item\nann,tea\nann,jam\nbo,tea\nbo,jam\ncy,tea\n")
     assert json.loads(result.stdout)["items"] == ["jam"]
     assert "rating of 1" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "flags"),
+    [
+        ("", "{},{}", ""),
+        ("", "{0},{1},88125{1}00", ""),
+        ("", "{},{},2024-05-02", ""),
+        ("", "{},{},{}", "--implicit"),
+        ("user,item,created_at", "{0},{1},{1}", ""),
+        ("user,item,session_id", "{0},{1},{1}", ""),
+        ("user,item,price", "{0},{1},{1}", "--implicit"),
+        ("user,item,rating", "{},{},{}", "--implicit"),
+        ("user,item,rating", "{},{},TRUE", ""),
+    ],
+)
+def test_only_a_rating_is_taken_for_one(tmp_path, header, line, flags):
+    (tmp_path / "ratings.csv").write_text(written(header, line))
+    store = read_ratings(tmp_path / "ratings.csv", {}, implicit=bool(flags))
+    assert store.to_matrix().toarray().tolist() == (WORKED > 0).tolist()
+
+
+def test_a_first_row_of_rare_ids_is_no_header(tmp_path):
+    rows = [("ann", "tea"), *((f"u{k}", f"i{k}") for k in range(300)), ("bo", "tea")]
+    (tmp_path / "ratings.csv").write_text(written("", "{},{}", rows))
+    assert read_ratings(tmp_path / "ratings.csv", {}).n_ratings == len(rows)
+
+
+def test_a_method_that_refuses_does_not_end_the_evaluation(run):
+    result = run("--evaluate --json", written(rows=[*ROWS, (3, 20, -1), (3, 30, -1)]))
+    assert len(json.loads(result.stdout)["results"]) == 3
+    assert "Left out emulation" in result.stderr
 
 
 def test_evaluation(run, shared_data):
@@ -108,6 +151,14 @@ def test_evaluation_covers_every_classical_method(run):
         ("--user 5", written(rows=[*ROWS, ("", 10, 1)]), "line 13: 'userId' is empty"),
         ("--user 5", written(rows=[*ROWS, (5, 10, "good")]), "line 13"),
         ("--user 5", written("user,a,b,c", "{},{},{},1"), "--item-column and --rating-column"),
+        ("--user 5", written("user,item,price"), "--rating-column. If there are no ratings"),
+        ("--user 5", written("Note,Film,Kunde", "{2},{1},{0}"), "--user-column and --rating"),
+        ("--user 5", written("", "{0},{2},{1}"), "not clear which"),
+        ("--user 5", written("", rows=[(k // 9, k % 2, k) for k in range(54)]), "not clear which"),
+        ("--user 0", written("", "{},{},{},{}", WORKED.tolist()), "a row for each rating"),
+        ("--user 5", written(rows=[*ROWS, ("NA", 10, 1)]), "line 13: 'userId' is empty"),
+        ("--user 5", written(rows=[*ROWS, (5, "9.78E+12", 1)]), "line 13: 'movieId' was rounded"),
+        ("--evaluate --threshold 9", written(), "above every singular value"),
         ("--evaluate", written(rows=ROWS[:1]), "No user has two ratings"),
     ],
 )

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,7 @@ def test_new_ratings_count_and_are_saved(method, tmp_path):
     model.save(tmp_path / "saved.qfs")
     loaded = load(tmp_path / "saved.qfs")
     assert list(loaded.rankings("abcd")) == list(model.rankings("abcd"))
+    assert pickle.loads(pickle.dumps(model)).recommend("d") == model.recommend("d")
     np.testing.assert_array_equal(loaded.sample("d", 50), model.sample("d", 50))
 
 

@@ -1,4 +1,5 @@
 import tracemalloc
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -97,3 +98,21 @@ def test_a_refused_update_changes_nothing(change):
     with pytest.raises(InputError):
         store.set(*change)
     np.testing.assert_array_equal(store.to_matrix().toarray(), WORKED)
+
+
+def test_a_data_frame_s_latest_rating_counts():
+    frame = pd.DataFrame({"user": 1, "item": 1, "rating": [5, 2], "date": ["2024-05", "2023-12"]})
+    assert TreeStore.of(frame).norm == 5
+
+
+def test_masked_entries_are_unrated():
+    assert TreeStore.of(np.ma.masked_equal([[3, 99], [99, 4]], 99)).norm == 5
+
+
+def test_ids_as_pandas_and_databases_give_them():
+    key = uuid.UUID(int=7)
+    store = TreeStore.from_ratings([1.0, 2.0], [key, key], [3, 1])
+    store.set(np.float64(3), key, 4)
+    assert repr(store.users.names) == "[1, 2, 3]" and store.shape == (3, 1)
+    with pytest.raises(InputError, match="user 2, but no '2'"):
+        store.set("2", key, 4)
