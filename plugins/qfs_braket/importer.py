@@ -1,7 +1,5 @@
 """Converts between a user's Braket ``Circuit`` and a neutral circuit."""
 
-from collections.abc import Callable, Sequence
-from math import pi
 from typing import Any
 
 import sympy
@@ -13,37 +11,12 @@ from braket.circuits.measure import Measure
 from qfs.circuits import Angle, Circuit, Expression, Op, Slot, modifiers, translate
 from qfs.circuits.converters import CircuitConverter, from_sympy, rebuilt
 from qfs.circuits.gates import BARRIER
-from qfs.circuits.modifiers import PHASE, Step, control, step
+from qfs.circuits.modifiers import Step, control, step
 from qfs.circuits.parameters import Imported, NamedCircuit, slot_names
+from qfs.circuits.qasm.library import LIBRARY
 from qfs.circuits.unitary import UnitaryBuilder
 from qfs.core.errors import InputError
 from qfs_braket.convert import GATE_SET, METHODS
-
-_NEUTRAL = {method: name for name, method in METHODS.items()}
-_NEUTRAL |= {"u": "u", "cv": "csx", "gphase": PHASE}
-
-
-def _phased(qubits: Sequence[int], phases: Sequence[Angle], middle: Step) -> list[Step]:
-    turn = [step("rz", [q], phase) for q, phase in zip(qubits, phases, strict=True)]
-    return [*modifiers.invert(turn), middle, *turn]
-
-
-def _phase_on(*values: int) -> Callable[..., list[Step]]:
-    return lambda q, angle: control([step(PHASE, (), angle)], q, values)
-
-
-# The gates that the neutral set lacks, each with its exact phase.
-_COMPOSED: dict[str, Callable[..., list[Step]]] = {
-    "xy": lambda q, a: [step("rxx", q, -a / 2), step("ryy", q, -a / 2)],
-    "pswap": lambda q, a: [step("swap", q), step("rzz", q, a), step(PHASE, (), a / 2)],
-    "cphaseshift00": _phase_on(0, 0),
-    "cphaseshift01": _phase_on(0, 1),
-    "cphaseshift10": _phase_on(1, 0),
-    "gpi": lambda q, a: _phased(q, [a], step("x", q)),
-    "gpi2": lambda q, a: _phased(q, [a], step("rx", q, pi / 2)),
-    "prx": lambda q, turn, a: _phased(q, [a], step("rx", q, turn)),
-    "ms": lambda q, a, b, turn: _phased(q, [a, b], step("rxx", q, turn)),
-}
 
 
 class BraketConverter(CircuitConverter):
@@ -95,7 +68,7 @@ def _apply(function: str, value: sympy.Expr) -> sympy.Expr:
 def _steps(instruction: Any, slots: dict[str, Slot]) -> list[Step]:
     operator, qubits = instruction.operator, [int(q) for q in instruction.target]
     name = operator.name.lower()
-    if name not in _NEUTRAL and name not in _COMPOSED:
+    if name not in LIBRARY:
         raise InputError(
             f"The circuit has the instruction {operator.name}, which is not a named gate. Write "
             "it with named gates, and set any noise on the backend."
@@ -106,9 +79,7 @@ def _steps(instruction: Any, slots: dict[str, Slot]) -> list[Step]:
         else float(value)
         for value in getattr(operator, "parameters", ())
     ]
-    if name in _NEUTRAL:
-        steps = [step(_NEUTRAL[name], qubits, *angles)]
-    else:
-        steps = _COMPOSED[name](qubits, *angles)
+    # In OpenQASM the phase of U is disputed, but here it is known.
+    steps = [step(name, qubits, *angles)] if name == "u" else LIBRARY[name].steps(qubits, angles)
     steps = modifiers.power(steps, float(instruction.power))
     return control(steps, map(int, instruction.control), instruction.control_state.as_tuple)

@@ -110,6 +110,6 @@ def _steps(operation: Any, number: dict[Any, int]) -> list[Step]:
 
 def _angle(value: Any) -> Any:
     value = np.asarray(value)
-    if value.ndim:
+    if value.size != 1:
         raise InputError("A gate is given an array as its angle. Give it one number, as x[0].")
     return shallow(as_angle(value.item()))

@@ -14,12 +14,11 @@ from qfs import circuits
 from qfs.circuits import Call, Slot
 from qfs.circuits.angles import evaluate
 from qfs.circuits.converters import shallow
-from qfs.circuits.parameters import holds_numbers, starting_values
+from qfs.circuits.parameters import FEATURE_NAMES, holds_numbers, starting_values
 from qfs.core.errors import InputError, QfsError
 
 _WIDEST_GUESS = 64
 _CATEGORY_CODES = range(-1, 6)  # The values for which a function is likely to test with ==.
-_FEATURE_NAMES = {"x", "features", "inputs", "data"}
 _WEIGHT_NAMES = {"w", "weights", "params", "theta"}
 
 # With this, qml.math hands an angle expression to NumPy, which calls its methods.
@@ -34,6 +33,11 @@ def traceable() -> Iterator[None]:
     except QfsError:
         raise
     except Exception as error:
+        if isinstance(error, TypeError) and "'complex'" in str(error):
+            raise InputError(
+                "An input is multiplied by a complex number, as qml.exp, qml.evolve and "
+                "qml.TrotterProduct do. Use qml.PauliRot or qml.ApproxTimeEvolution."
+            ) from error
         raise InputError(
             f"The function cannot be followed with symbols as its inputs ({type(error).__name__}: "
             f"{error}). Check that features= is its number of columns, and that inputs only set "
@@ -148,16 +152,17 @@ def _roles(
         features = 0
     if not (features is None or (isinstance(features, Integral) and int(features) >= 0)):
         raise InputError("For a function, features= is the number of columns, as in features=4.")
+    width = None if features is None else int(features)
     if holds_numbers(weights):
         named = [name for name in signature.parameters if name.lower() in _WEIGHT_NAMES]
-        others = [name for name in needed if name.lower() not in _FEATURE_NAMES]
+        others = [name for name in needed if name.lower() not in FEATURE_NAMES]
         candidates = named if len(named) == 1 else others
         weights = {candidates[0]: weights} if len(candidates) == 1 else weights
     weights = {} if weights is None else weights
     if isinstance(weights, Mapping) and weights.keys() <= signature.parameters.keys():
         rest = [name for name in needed if name not in weights]
-        if len(rest) == (features != 0) or (features is None and not rest):
-            return (rest[0], features, dict(weights)) if rest else (None, 0, dict(weights))
+        if len(rest) == (width != 0) or (width is None and not rest):
+            return (rest[0], width, dict(weights)) if rest else (None, 0, dict(weights))
     raise InputError(
         f"It is not clear how to call this function of ({', '.join(signature.parameters)}). One "
         "argument takes the row. Give the starting values of any that take weights by name, as "

@@ -6,8 +6,10 @@ from typing import Any
 
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import ParameterExpression, ParameterVector, ParameterVectorElement
-from qiskit.circuit.exceptions import CircuitError
-from qiskit.transpiler import TranspilerError
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import SparsePauliOp
+from qiskit.synthesis import LieTrotter
 
 from qfs.circuits import GATES, Angle, Circuit, Op, Slot, gate
 from qfs.circuits.converters import CircuitConverter, from_sympy, rebuilt
@@ -32,7 +34,7 @@ class QiskitConverter(CircuitConverter):
         names = tuple(dict.fromkeys(p.name for p in parameters))
         reader = _Reader({name: Slot(index) for index, name in enumerate(names)})
         reader.add(source, range(source.num_qubits))
-        circuit = reader.builder.circuit(range(source.num_qubits), len(names))
+        circuit = reader.builder.circuit(_qubit_order(source, reader.builder.ops), len(names))
         return NamedCircuit(circuit, names).assign(features, weights)
 
     def write(self, circuit: Circuit) -> QuantumCircuit:
@@ -43,6 +45,14 @@ class QiskitConverter(CircuitConverter):
             values = [rebuilt(a, lambda s: vectors[s.is_weight][s.index], _apply) for a in angles]
             getattr(built, name)(*values, *qubits)
         return built
+
+
+def _qubit_order(source: QuantumCircuit, ops: Sequence[Op]) -> Sequence[int]:
+    """A circuit that was laid out for a device gets back its own qubits, without the idle rest."""
+    if source.layout is None:
+        return range(source.num_qubits)
+    own = source.layout.final_index_layout()
+    return [*own, *sorted({q for op in ops for q in op.qubits} - set(own))]
 
 
 def _apply(function: str, value: ParameterExpression) -> ParameterExpression:
@@ -74,7 +84,7 @@ class _Reader:
                     f"The circuit has control flow ({name}), but a feature map is a fixed list of "
                     "gates. Unroll loops in Python, and use controlled gates for conditions."
                 )
-            elif (definition := getattr(instruction.operation, "definition", None)) is not None:
+            elif (definition := _definition(instruction.operation)) is not None:
                 self.add(definition, qubits)
             elif name == BARRIER:
                 self.builder.add(Op(BARRIER))
@@ -82,6 +92,32 @@ class _Reader:
                 getattr(self.builder, name)(qubits)
             else:
                 self.add(_synthesised(instruction.operation), qubits)
+
+
+def _definition(operation: Any) -> QuantumCircuit | None:
+    if isinstance(operation, PauliEvolutionGate) and _is_rough_by_default(operation):
+        raise InputError(
+            "A PauliEvolutionGate has terms that do not commute. Qiskit's Statevector then gives "
+            "the exact evolution, but its compiler one Trotter step. Give circuit.decompose() for "
+            "that step, or choose the steps, as in synthesis=SuzukiTrotter(reps=4)."
+        )
+    try:
+        return getattr(operation, "definition", None)
+    except (QiskitError, TypeError) as error:
+        raise InputError(
+            f"Qiskit cannot write {operation.name!r} as gates while its parameters are free. Use "
+            "rotations, a PauliEvolutionGate, or for amplitudes AmplitudeFeatureMap."
+        ) from error
+
+
+def _is_rough_by_default(evolution: PauliEvolutionGate) -> bool:
+    if type(evolution.synthesis) is not LieTrotter or evolution.synthesis.reps != 1:
+        return False
+    parts = evolution.operator if isinstance(evolution.operator, list) else [evolution.operator]
+    convert = SparsePauliOp.from_sparse_observable
+    parts = [part if isinstance(part, SparsePauliOp) else convert(part) for part in parts]
+    paulis = SparsePauliOp.sum(parts).paulis
+    return len(paulis.commutes_with_all(paulis)) < len(paulis)
 
 
 def _synthesised(operation: Any) -> QuantumCircuit:
@@ -96,7 +132,7 @@ def _synthesised(operation: Any) -> QuantumCircuit:
         gates = transpile(
             alone, basis_gates=list(GATES), optimization_level=0, qubits_initially_zero=False
         )
-    except (CircuitError, TranspilerError) as error:
+    except QiskitError as error:
         raise refusal from error
     if not all(instruction.is_standard_gate() for instruction in gates.data):
         raise refusal

@@ -12,6 +12,8 @@ from qfs.circuits.angles import Slot, slots_of
 from qfs.circuits.circuit import Circuit
 from qfs.core.errors import InputError
 
+FEATURE_NAMES = {"x", "features", "inputs", "data"}
+
 _Key = tuple[str, tuple[int, ...]]
 
 
@@ -35,10 +37,10 @@ class NamedCircuit(NamedTuple):
         names = _Names(self.names)
         values = None
         if isinstance(weights, Mapping):
-            values = [starting_values(value) for value in weights.values()]
-            for name, given in zip(weights, values, strict=True):
+            groups = [starting_values(value) for value in weights.values()]
+            for name, given in zip(weights, groups, strict=True):
                 _check_count(len(given), names.select(name))
-            weights, values = list(weights), [value for given in values for value in given]
+            weights, values = list(weights), [value for given in groups for value in given]
         elif holds_numbers(weights):
             weights, values = None, list(starting_values(weights))
 
@@ -112,10 +114,12 @@ class _Names:
     def obvious_features(self, names: list[str]) -> list[str]:
         stems = list(dict.fromkeys(self.keys[name][0] for name in names))
         if len(stems) > 1:
+            likely = [stem for stem in stems if stem.lower() in FEATURE_NAMES]
+            example = repr(likely) if likely else "[...]"
             raise InputError(
                 f"The circuit has the parameters {_listed(stems)}, so it is not clear which take "
                 "the columns of the data. List those in column order, as in "
-                f"features=[{stems[-1]!r}]; the others become weights."
+                f"features={example}; the others become weights."
             )
         return self._in_order(names)
 

@@ -104,4 +104,5 @@ def import_circuit(source: Any, features: Any, weights: Any) -> ImportedFeatureM
 
 
 def _names_a_file(source: str) -> bool:
-    return "\n" not in source and Path(source).suffix.lower() in (".qasm", ".qasm3", ".qasm2")
+    """Every program has a semicolon."""
+    return not {*"\n;"} & set(source) and Path(source).suffix[1:2].isalpha()

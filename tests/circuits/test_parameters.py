@@ -39,6 +39,7 @@ def test_starting_values_follow_their_names():
     ("names", "roles", "cause"),
     [
         ("a z", {}, "not clear which take the columns"),
+        ("x0 θ0", {}, r"features=\['x'\]"),
         ("x0 x2", {}, "gaps or repeats"),
         ("a z", {"features": "y"}, "no parameter 'y'"),
         ("a z", {"features": {"a", "z"}}, "set has no order"),

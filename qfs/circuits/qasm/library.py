@@ -8,7 +8,7 @@ import numpy as np
 
 from qfs.circuits.angles import Angle
 from qfs.circuits.gates import GATES
-from qfs.circuits.modifiers import DISPUTED_PHASE, PHASE, Step, invert, step
+from qfs.circuits.modifiers import DISPUTED_PHASE, PHASE, Step, control, invert, step
 
 
 class Definition(NamedTuple):
@@ -31,11 +31,20 @@ def _relative_phase_toffoli(qubits: Sequence[int], angles: Sequence[Angle]) -> l
     return [*turn, step("cx", [a, c]), *invert(turn)]
 
 
+def _phased(qubits: Sequence[int], phases: Sequence[Angle], middle: Step) -> list[Step]:
+    turn = [step("rz", [q], phase) for q, phase in zip(qubits, phases, strict=True)]
+    return [*invert(turn), middle, *turn]
+
+
+def _phase_on(*values: int) -> Definition:
+    return Definition(2, 1, lambda q, a: control([step(PHASE, (), *a)], q, values))
+
+
 _RENAMED = {
     **{"CX": "cx", "cnot": "cx", "ccnot": "ccx", "c3x": "cccx", "c4x": "ccccx", "i": "id"},
     **{"phase": "p", "u1": "p", "phaseshift": "p", "cphase": "cp", "cu1": "cp", "cu3": "cu"},
     **{"cphaseshift": "cp", "si": "sdg", "ti": "tdg", "v": "sx", "vi": "sxdg", "c3sqrtx": "cccsx"},
-    **{"xx": "rxx", "yy": "ryy", "zz": "rzz"},
+    **{"xx": "rxx", "yy": "ryy", "zz": "rzz", "cv": "csx"},
 }
 _GENERAL = Definition(1, 3, lambda q, a: [step("u", q, *a), step(DISPUTED_PHASE)])
 
@@ -47,6 +56,18 @@ LIBRARY: dict[str, Definition] = {
     "cu": Definition(2, 4, lambda q, a: [step("p", q[:1], a[3]), step("cu", q, *a[:3])]),
     "rccx": Definition(3, 0, _relative_phase_toffoli),
     "gphase": Definition(0, 1, lambda q, a: [step(PHASE, (), *a)]),
+    "u0": Definition(1, 1, lambda q, a: [step("id", q)]),
+    "xy": Definition(2, 1, lambda q, a: [step(name, q, -a[0] / 2) for name in ("rxx", "ryy")]),
+    "pswap": Definition(
+        2, 1, lambda q, a: [step("swap", q), step("rzz", q, *a), step(PHASE, (), a[0] / 2)]
+    ),
+    "cphaseshift00": _phase_on(0, 0),
+    "cphaseshift01": _phase_on(0, 1),
+    "cphaseshift10": _phase_on(1, 0),
+    "gpi": Definition(1, 1, lambda q, a: _phased(q, a, step("x", q))),
+    "gpi2": Definition(1, 1, lambda q, a: _phased(q, a, step("rx", q, pi / 2))),
+    "prx": Definition(1, 2, lambda q, a: _phased(q, a[1:], step("rx", q, a[0]))),
+    "ms": Definition(2, 3, lambda q, a: _phased(q, a[:2], step("rxx", q, a[2]))),
 }
 
 

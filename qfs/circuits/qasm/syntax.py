@@ -29,7 +29,7 @@ _REFUSED = {
     **dict.fromkeys(["while", "switch", "break", "continue"], "Use for and if, on constants."),
     **dict.fromkeys(["pragma", "#pragma"], "Remove it, if it does not change the state."),
     **dict.fromkeys(
-        ["box", "delay", "duration", "stretch", "cal", "defcal", "defcalgrammar", "extern"],
+        ["delay", "duration", "stretch", "cal", "defcal", "defcalgrammar", "extern"],
         "Remove it: a feature map holds only gates.",
     ),
     "complex": "Angles are real: use float.",
@@ -89,6 +89,8 @@ class Parser:
             raise InputError("The version comes once, first and in capitals: OPENQASM 3.0;")
         if nesting and word in ("gate", "input", "qubit", "qreg"):
             raise InputError(f"{word!r} cannot stand inside a block. Move it to the top level.")
+        if word == "box":
+            return Statement(line, "if", (Node("number", 1), self._block(nesting + 1), []))
         compound = {"gate": self._definition, "for": self._loop, "if": self._branch}.get(word)
         if compound:
             return Statement(line, word, compound(nesting + 1))

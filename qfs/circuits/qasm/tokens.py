@@ -7,7 +7,8 @@ from qfs.core.errors import InputError
 
 END = ""
 _TOKEN = re.compile(
-    r"""(?P<skipped>[\s\ufeff]+|//[^\n]*|/\*(?:.*?\*/|(?P<unclosed>.*)))
+    r"""(?P<skipped>[\s\ufeff]+|//[^\n]*|/\*(?:.*?\*/|(?P<unclosed>.*))
+          | \#pragma[ ]braket[ ](?:result|verbatim)\b[^\n]*)  # These leave the state as it is.
       | (?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+]?[0-9]+)?
       | \$[0-9]+ | \#?\w+ | "[^"\n]*" | '[^'\n]*'
       | \*\* | \+\+ | -> | && | \|\| | [-+*/=!<>]= | .""",

@@ -19,18 +19,33 @@ CONSTANTS = {
     **{"euler": math.e, "ℇ": math.e, "true": 1, "false": 0},
 }
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
-    **{"**": operator.pow, "unary-": operator.neg, "unary+": lambda a: a, "float": lambda a: a},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "**": operator.pow,
+    "unary-": operator.neg,
+    "unary+": lambda a: a,
+    "float": lambda a: a,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")},
     **{"arcsin": math.asin, "arccos": math.acos, "arctan": math.atan},
 }
 _ON_CONSTANTS: dict[str, Callable[..., Any]] = {
-    **{"%": operator.mod, "floor": math.floor, "ceiling": math.ceil, "int": int},
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le},
-    **{">": operator.gt, ">=": operator.ge, "unary!": operator.not_},
-    **{"&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b)},
+    "%": operator.mod,
+    "floor": math.floor,
+    "ceiling": math.ceil,
+    "int": int,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "unary!": operator.not_,
+    "&&": lambda a, b: bool(a and b),
+    "||": lambda a, b: bool(a or b),
 }
 _SYNONYMS = {
     **{"pow": "**", "mod": "%", "ln": "log", "angle": "float", "uint": "int"},

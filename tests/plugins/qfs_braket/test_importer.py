@@ -43,11 +43,12 @@ def test_controls_powers_and_functions_match_the_simulator():
     circuit.ry(0, FreeParameterExpression(sympy.sin(x[0].expression)) * x[1] ** 2)
     circuit.rz(1, x[2], control=[2, 0], control_state="01")
     circuit.x(2, power=0.5).s(0, power=-1, control=1).xy(0, 1, x[0], control=2)
+    circuit.u(0, *x, control=1)
     assert_equal_up_to_phase(map_state(FeatureMap.from_circuit(circuit), ROW), simulated(circuit))
 
 
 def test_braket_s_own_openqasm_is_read():
-    circuit = Circuit().h(0).cnot(0, 1).zz(1, 2, x[0] * x[1]).v(2).phaseshift(2, x[2]).si(0)
+    circuit = Circuit().add_verbatim_box(every_gate()).probability()
     found = FeatureMap.from_circuit(circuit.to_ir("OPENQASM").source)
     expected = circuit.make_bound_circuit(VALUES).to_unitary()
     assert_equal_up_to_phase(map_unitary(found, ROW), expected)

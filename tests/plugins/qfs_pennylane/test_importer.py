@@ -94,12 +94,18 @@ def test_exchanging_names_changes_nothing(function, weight):
         (lambda x: (qml.RX(x[0], 0), qml.BitFlip(0.1, 0)), "noise"),
         (lambda x: qml.pow(qml.RX(x[0], 0), 0.5), "Multiply the angle"),
         (lambda x: qml.RX(x, 0), "array as its angle"),
+        (lambda x: qml.evolve(qml.X(0), x[0]), "Use qml.PauliRot"),
         (lambda a, b: qml.RX(a * b, 0), "not clear how to call"),
     ],
 )
 def test_refusals(function, cause):
     with pytest.raises(InputError, match=cause):
         FeatureMap.from_circuit(function, features=2)
+
+
+def test_a_row_of_one_column_may_be_an_angle():
+    found = FeatureMap.from_circuit(lambda x: qml.RY(x, 0), features=1)
+    assert_equal_up_to_phase(map_state(found, [0.6]), [np.cos(0.3), np.sin(0.3)])
 
 
 def test_an_angle_may_sum_hundreds_of_features():

@@ -1,9 +1,16 @@
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, QuantumRegister, qasm2, qasm3
+from qiskit import QuantumCircuit, QuantumRegister, qasm2, qasm3, transpile
 from qiskit.circuit import Gate, Parameter, ParameterVector
 from qiskit.circuit import library as lib
-from qiskit.quantum_info import Operator, Pauli, Statevector, random_clifford, random_unitary
+from qiskit.quantum_info import (
+    Operator,
+    SparsePauliOp,
+    Statevector,
+    random_clifford,
+    random_unitary,
+)
+from qiskit.transpiler import CouplingMap
 
 import qfs
 from qfs import FeatureMap, InputError
@@ -51,7 +58,7 @@ def blocks():
     circuit.mcx([0, 1, 3], 2)
     circuit.unitary(random_unitary(4, seed=1), [2, 0])
     circuit.append(random_clifford(2, seed=1), [1, 3])
-    circuit.append(lib.PauliEvolutionGate(Pauli("XY"), x[0]), [0, 1])
+    circuit.append(lib.PauliEvolutionGate(SparsePauliOp(["XY", "ZZ"], [1, 0.4]), x[0]), [0, 1])
     return circuit
 
 
@@ -97,6 +104,18 @@ def test_exchanging_names_changes_nothing(names):
     assert_equal_up_to_phase(map_state(found, [0.6]), [np.cos(0.3), 1j * np.sin(0.3)])
 
 
+def test_a_circuit_compiled_for_a_chip_gets_its_own_qubits_back():
+    compiled = transpile(
+        library_map(),
+        coupling_map=CouplingMap.from_line(40),
+        initial_layout=[21, 20, 22],
+        optimization_level=0,
+        seed_transpiler=0,
+    )
+    expected = matrix(library_map())[:, 0]
+    assert_equal_up_to_phase(map_state(FeatureMap.from_circuit(compiled), ROW), expected)
+
+
 def test_an_angle_may_sum_hundreds_of_features():
     inputs = ParameterVector("x", 200)
     circuit = QuantumCircuit(1)
@@ -114,6 +133,8 @@ def test_an_angle_may_sum_hundreds_of_features():
         (lambda c: c.append(Gate("mystery", 1, []), [0]), "'mystery' cannot be written"),
         (lambda c: c.delay(10, 0), "'delay' cannot be written"),
         (lambda c: c.rx(x[1].sign(), 0), "uses sign"),
+        (lambda c: c.append(lib.HamiltonianGate(np.eye(2), x[1]), [0]), "parameters are free"),
+        (lambda c: c.append(lib.PauliEvolutionGate(SparsePauliOp(["X", "Z"])), [0]), "not commute"),
     ],
 )
 def test_refusals(change, cause):
