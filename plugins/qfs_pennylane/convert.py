@@ -46,7 +46,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 
 def to_operation(op: Op, values: np.ndarray) -> Any:
     """One gate for one row of values, or broadcast over a table's rows."""
-    angles = [values.T[a.index] if isinstance(a, Slot) else a for a in op.angles]
+    angles: list[Any] = [values.T[a.index] if isinstance(a, Slot) else a for a in op.angles]
     if len(angles) > 1:  # PennyLane broadcasts a gate's angles only if all have one shape
         angles = list(np.broadcast_arrays(*angles))
     return OPERATIONS[op.name](*angles, wires=op.qubits)
