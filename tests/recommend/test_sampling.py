@@ -36,6 +36,13 @@ def test_medians_of_means_keep_their_bound(rows, rng):
     assert np.abs(errors.mean(axis=0)).max() < 0.02
 
 
+def test_the_median_ignores_a_rare_huge_draw(rng):
+    """About one mean in six is outside the bound here."""
+    rows = ScaledRows(TreeStore.from_matrix([[0, 1], [1, 0.02]]), np.arange(1), np.ones(1))
+    found = [rows.inner_products(1, 0.1, 0.01, rng)[0] for _ in range(40)]
+    np.testing.assert_allclose(found, 0.02, atol=0.1)
+
+
 def test_rejection_sampling_has_the_stated_law_and_cost(rows, rng):
     weights = np.array([1.0, -2.0, 0.3, 0.7])
     assert_follows(rows.sample(weights, 20_000, rng), squares(weights @ S))
@@ -62,6 +69,14 @@ def test_modfkv_on_2000_by_1000(rng):
         errors.append(np.linalg.norm(matrix @ right @ right.T - exact) / np.linalg.norm(matrix))
     assert np.median(errors) <= 0.15
     assert store.reads < 10 * 205**2
+
+
+def test_a_sketch_keeps_the_sizes_of_unequal_rows(rng):
+    matrix = np.diag([30.0, 10.0])
+    sketch = Sketch.draw(TreeStore.from_matrix(matrix), 5000, None, 2, rng)
+    np.testing.assert_allclose(sketch.values, [30, 10], rtol=0.1)
+    sampled, row = sketch.sampled.scales[:, None] * matrix, np.array([2.0, -3.0])
+    np.testing.assert_allclose(sketch.weights(sampled @ row) @ sampled, row, rtol=0.15)
 
 
 def test_samples_are_near_the_exact_projection():
