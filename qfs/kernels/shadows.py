@@ -12,6 +12,7 @@ import numpy as np
 from qfs.circuits import Batch, Circuit, Result, Slot, Weighted, gate
 from qfs.core.memory import require_memory
 from qfs.execution import Executor
+from qfs.mitigation.readout import calibration_variances
 
 # The angles of rz and then ry that turn X, Y and Z into Z.
 _TURNS = np.array([[0, -np.pi / 2], [-np.pi / 2, -np.pi / 2], [0, 0]])
@@ -38,11 +39,15 @@ def snapshots(circuit: Circuit, values: np.ndarray, count: int, executor: Execut
     ]
     angles = _TURNS[bases(count, n)].reshape(count, 2 * n)
     table = np.hstack([np.repeat(values, count, axis=0), np.tile(angles, (len(values), 1))])
-    signs = np.where(np.eye(n, dtype=bool)[..., None], [1.0, -1.0], [1.0, 1.0])
     shots = 1 if executor.settings.shots == "auto" else executor.shots
     return Batch(
-        circuit.with_ops([*circuit.ops, *turns]), table, Weighted.of(range(n), signs), shots
+        circuit.with_ops([*circuit.ops, *turns]), table, Weighted.of(range(n), _signs(n)), shots
     )
+
+
+def _signs(n_qubits: int) -> np.ndarray:
+    """The weights of Z on each qubit."""
+    return np.where(np.eye(n_qubits, dtype=bool)[..., None], [1.0, -1.0], [1.0, 1.0])
 
 
 def bloch_vectors(measured: Result, count: int) -> Result:
@@ -58,5 +63,8 @@ def bloch_vectors(measured: Result, count: int) -> Result:
     values, variances = mean(measured.values), None
     if measured.variances is not None:
         variances = np.maximum(mean(measured.values**2) - values**2, 0) / (times.ravel() - 1)
+        if shots := measured.info.get("readout_shots"):  # all snapshots share one calibration
+            weights, errors = _signs(n).repeat(3, axis=0), np.array(measured.info["readout_errors"])
+            variances += calibration_variances(values, weights, errors, shots)
     raw = None if measured.raw is None else mean(measured.raw)
     return replace(measured, values=values, variances=variances, raw=raw)

@@ -12,6 +12,9 @@ from qfs.circuits.expansion import Expansion
 from qfs.core.component import Component
 from qfs.core.errors import UnsupportedError
 
+# Below this, one circuit's shots say too little of their own error to judge a signal by it.
+FEW_SHOTS = 30
+
 
 class Mitigation(Component):
     """Rewrites compiled batches, whose measurement is always ``Weighted``.
@@ -47,6 +50,10 @@ def weighted(batch: AnyBatch) -> Weighted:
 def fully_mixed_values(measurement: Weighted) -> np.ndarray:
     """What each term gives when noise has left nothing: 2**-n for an outcome, 0 for a Pauli."""
     return measurement.array.mean(axis=2).prod(axis=1)
+
+
+def has_few_shots(batch: AnyBatch) -> bool:
+    return batch.shots is not None and batch.shots < FEW_SHOTS
 
 
 def require_kept_gates(device: Capabilities, name: str) -> None:

@@ -11,7 +11,13 @@ from qfs.backends import Capabilities
 from qfs.circuits import AnyBatch, Circuit, PairBatch, Pairs, Result, Weighted
 from qfs.circuits.expansion import Expansion
 from qfs.core.errors import BackendError
-from qfs.mitigation.base import Mitigation, fully_mixed_values, require_kept_gates, weighted
+from qfs.mitigation.base import (
+    Mitigation,
+    fully_mixed_values,
+    has_few_shots,
+    require_kept_gates,
+    weighted,
+)
 
 _STANDARD_ERRORS = 3.0
 _LEAST_SURVIVAL = 0.02
@@ -26,7 +32,8 @@ class DepolarizingCorrection(Mitigation):
     Parameters
     ----------
     rows : int, optional
-        Measure only this many rows, and use their mean for all. By default each has its own.
+        Measure only this many rows, and use their mean for all. By default each has its own,
+        unless a circuit has under 30 shots, as a shadow's snapshot does: then all share the mean.
     """
 
     order: ClassVar[int] = 10
@@ -41,6 +48,7 @@ class DepolarizingCorrection(Mitigation):
             return Expansion.of(batch)
         probes, probe_of_term = _probes(weighted(batch))
         limit = fully_mixed_values(weighted(batch))
+        pooled = self.rows is not None or has_few_shots(batch)
 
         def mirror(first: Circuit, second: Circuit, table: np.ndarray) -> PairBatch:
             table = table[: self.rows]
@@ -56,7 +64,7 @@ class DepolarizingCorrection(Mitigation):
 
         def combine(results: Sequence[Result]) -> Result:
             measured, *mirrored = results
-            factors = [self._survival(result, probes) for result in mirrored]
+            factors = [_survival(result, probes, pooled) for result in mirrored]
             if not isinstance(batch, PairBatch):
                 parts = [_of_rows(factors[0], np.arange(len(batch)))]
             else:
@@ -67,34 +75,36 @@ class DepolarizingCorrection(Mitigation):
             variances = None
             if measured.variances is not None:
                 errors = np.array([part[1] for part in parts])[..., probe_of_term]
-                shared = len(mirrored) == 1 and self.rows is not None  # one estimate, used twice
+                shared = len(mirrored) == 1 and pooled  # one estimate, used twice
                 relative = errors.sum(axis=0) ** 2 if shared else (errors**2).sum(axis=0)
                 variances = measured.variances / survival**2 + offsets**2 * relative
             return Result.derived(results, limit + offsets, variances, measured.unmitigated)
 
         return Expansion([batch, *mirrors], combine)
 
-    def _survival(self, mirrored: Result, probes: Weighted) -> np.ndarray:
-        """The share of the signal that one pass keeps, and its relative standard error."""
-        limit = fully_mixed_values(probes)
-        span = np.where(limit < 1, 1 - limit, np.inf)  # the identity has nothing to lose
-        kept = 1 - (1 - mirrored.values) / span
-        variances = (0 * kept if mirrored.variances is None else mirrored.variances) / span**2
-        if self.rows is not None:
-            variances = variances.mean(axis=0, keepdims=True) / len(kept)
-            kept = kept.mean(axis=0, keepdims=True)
-        errors = np.sqrt(variances)
-        if (kept <= np.maximum(_STANDARD_ERRORS * errors, _LEAST_SURVIVAL)).any():
-            raise BackendError(
-                f"A circuit and its inverse keep as little as {max(kept.min(), 0):.1%} of the "
-                "signal, which is not clearly above noise, so `depolarizing` cannot correct it. "
-                "Use more shots, fewer qubits or repetitions, or a better device."
-            )
-        return np.array([np.sqrt(kept), errors / (2 * kept)])
+
+def _survival(mirrored: Result, probes: Weighted, pooled: bool) -> np.ndarray:
+    """The share of the signal that one pass keeps, and its relative standard error."""
+    limit = fully_mixed_values(probes)
+    span = np.where(limit < 1, 1 - limit, np.inf)  # the identity has nothing to lose
+    kept = 1 - (1 - mirrored.values) / span
+    variances = (0 * kept if mirrored.variances is None else mirrored.variances) / span**2
+    if pooled:  # single shots have no variance of their own, but show it in their scatter
+        variances = np.maximum(variances.mean(axis=0), kept.var(axis=0))[None] / len(kept)
+        kept = kept.mean(axis=0, keepdims=True)
+    errors = np.sqrt(variances)
+    if (kept <= np.maximum(_STANDARD_ERRORS * errors, _LEAST_SURVIVAL)).any():
+        raise BackendError(
+            f"A circuit and its inverse keep as little as {max(kept.min(), 0):.1%} of the "
+            "signal, which is not clearly above noise, so `depolarizing` cannot correct it. "
+            "Use more shots, fewer qubits or repetitions, or a better device."
+        )
+    return np.array([np.sqrt(kept), errors / (2 * kept)])
 
 
 def _of_rows(factors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return factors if factors.shape[1] == 1 else factors[:, rows]
+    """Each row's own factors, or the only ones that there are."""
+    return factors[:, rows if factors.shape[1] > 1 else np.zeros_like(rows)]
 
 
 def _probes(measurement: Weighted) -> tuple[Weighted, np.ndarray]:

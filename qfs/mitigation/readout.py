@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field
 
 from qfs.backends import Capabilities
 from qfs.backends.noise import confusion_matrices
@@ -22,7 +22,7 @@ class ReadoutInversion(Mitigation):
     """Undoes each measured qubit's own readout error, by reweighting the shots.
 
     It costs two calibration circuits, all zeros and all ones, on the physical qubits that are
-    measured. Errors shared between qubits remain, and standard errors leave out the calibration's.
+    measured. Errors shared between qubits remain. Standard errors include the calibration's own.
 
     Parameters
     ----------
@@ -32,18 +32,23 @@ class ReadoutInversion(Mitigation):
 
     order: ClassVar[int] = 80
 
-    shots: PositiveInt | None = None
+    shots: Annotated[int, Field(ge=100, le=10**9)] | None = None
+
+    def _shots(self, batch: AnyBatch) -> int | None:
+        return self.shots or (batch.shots and max(batch.shots, _FEWEST_SHOTS))
 
     def calibrations(self, batch: AnyBatch) -> list[Batch]:
+        if not len(batch):
+            return []
         qubits = sorted(weighted(batch).qubits)
         # Term k is the chance of a 1 on the k-th of the qubits.
         ones = np.where(np.eye(len(qubits), dtype=bool)[..., None], [0.0, 1.0], [1.0, 1.0])
-        shots = self.shots or (batch.shots and max(batch.shots, _FEWEST_SHOTS))
         circuits = [
             Circuit(batch.circuit.n_qubits, ops, layout=batch.circuit.layout)
             for ops in ([], [gate("x", q) for q in qubits])
         ]
-        return [Batch(c, np.empty((1, 0)), Weighted.of(qubits, ones), shots) for c in circuits]
+        wanted, shots = Weighted.of(qubits, ones), self._shots(batch)
+        return [Batch(circuit, np.empty((1, 0)), wanted, shots) for circuit in circuits]
 
     def expand(
         self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
@@ -54,21 +59,43 @@ class ReadoutInversion(Mitigation):
                 "chooses its own. Leave out `readout`, or use a device that runs circuits as given."
             )
         measurement = weighted(batch)
-        as_read = corrected = measurement.array
-        if calibrations is not None:
-            inverses = np.linalg.inv(confusion_matrices(_errors(batch, *calibrations)))
-            corrected = np.einsum("qrb,kqb->kqr", inverses, as_read)
-            corrected = np.where(as_read[..., :1] == as_read[..., 1:], as_read, corrected)
+        as_read, shots = measurement.array, self._shots(batch)
+        errors = _errors(batch, *calibrations) if calibrations else np.zeros(as_read.shape[1:])
+        corrected = np.einsum("qrb,kqb->kqr", np.linalg.inv(confusion_matrices(errors)), as_read)
+        corrected = np.where(as_read[..., :1] == as_read[..., 1:], as_read, corrected)
         both = Weighted.of(measurement.qubits, np.concatenate([as_read, corrected]))
         terms = len(as_read)
 
         def combine(results: Sequence[Result]) -> Result:
             (result,) = results
-            variances = None if result.variances is None else result.variances[:, terms:]
-            raw = result.unmitigated[:, :terms]
-            return Result.derived(results, result.values[:, terms:], variances, raw)
+            values, variances = result.values[:, terms:], None
+            if shots is not None:
+                variances = calibration_variances(values, as_read, errors, shots)
+                variances += 0 if result.variances is None else result.variances[:, terms:]
+            result = Result.derived(results, values, variances, result.unmitigated[:, :terms])
+            known = {"readout_errors": errors.tolist(), "readout_shots": shots}
+            return replace(result, info=result.info | known)
 
         return Expansion([replace(batch, measurement=both)], combine)
+
+
+def calibration_variances(
+    values: np.ndarray, weights: np.ndarray, errors: np.ndarray, shots: int
+) -> np.ndarray:
+    """What measuring ``errors`` with so many shots adds to corrected (rows, terms) values.
+
+    A qubit's P(1 given 0) moves a value v at the rate (v - w1 R) / contrast, and its P(0 given 1)
+    at (v - w0 R) / contrast. R is the mean of the term without that qubit, which is 1 for a term
+    on one qubit. Otherwise it is not measured, and is taken as if all qubits gave equal factors.
+    """
+    sizes = np.abs(weights).max(axis=2, keepdims=True)
+    sizes[sizes == 0] = 1
+    size, crossed = sizes.prod(axis=(1, 2)), (weights / sizes)[..., ::-1]
+    read = weights[..., :1] != weights[..., 1:]
+    spreads = read * errors * (1 - errors) / shots / (1 - errors.sum(axis=1, keepdims=True)) ** 2
+    a, b, c = ((spreads * crossed**power).sum(axis=(1, 2)) for power in range(3))
+    rest = size * np.abs(values / size) ** (1 - 1 / np.maximum(read.sum(axis=(1, 2)), 1))
+    return np.maximum(a * values**2 - 2 * b * values * rest + c * rest**2, 0)
 
 
 def _errors(batch: AnyBatch, zeros: Result, ones: Result) -> np.ndarray:

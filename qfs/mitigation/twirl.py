@@ -15,6 +15,7 @@ from qfs.circuits import GATES, AnyBatch, Circuit, Op, Result, translate
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.gates import BARRIER
 from qfs.core.digest import derive_seed
+from qfs.core.errors import InputError
 from qfs.mitigation.base import Mitigation, require_kept_gates
 
 _CLIFFORD_GATES = frozenset({"cx", "cy", "cz", "ecr", "swap", "iswap"})
@@ -95,6 +96,11 @@ class PauliTwirling(Mitigation):
         require_kept_gates(device, "twirl")
         if not batch.circuit.two_qubit_gates:
             return Expansion.of(batch)
+        if batch.shots == 1:
+            raise InputError(
+                "`twirl` shares a circuit's shots among its copies, and one shot cannot be shared. "
+                f"Set the backend's `shots` to {self.copies} or more, or leave out `twirl`."
+            )
         gates = (device.gates & ONE_QUBIT_GATES) | (device.gates & _CLIFFORD_GATES or {"cz"})
         batch = batch.transformed(partial(translate, gates=gates))
         count = min(self.copies, batch.shots or self.copies)
@@ -112,6 +118,5 @@ def _averaged(results: Sequence[Result]) -> Result:
     if results[0].variances is not None:
         # The scatter between copies includes the shots' own, but is a rough estimate of it.
         within = np.array([result.variances for result in results]).mean(axis=0)
-        between = values.var(axis=0, ddof=1) if len(results) > 1 else within
-        variances = np.maximum(within, between) / len(results)
+        variances = np.maximum(within, values.var(axis=0, ddof=1)) / len(results)
     return Result.derived(results, values.mean(axis=0), variances, raw)

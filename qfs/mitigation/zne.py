@@ -13,7 +13,14 @@ from qfs.circuits import AnyBatch, Result, translate
 from qfs.circuits.expansion import Expansion
 from qfs.core.errors import InputError
 from qfs.mitigation import extrapolation
-from qfs.mitigation.base import Mitigation, fully_mixed_values, require_kept_gates, weighted
+from qfs.mitigation.base import (
+    FEW_SHOTS,
+    Mitigation,
+    fully_mixed_values,
+    has_few_shots,
+    require_kept_gates,
+    weighted,
+)
 from qfs.mitigation.folding import count_gates, folded
 
 Scale = Annotated[float, Field(ge=1, le=101)]
@@ -31,7 +38,7 @@ class ZeroNoiseExtrapolation(Mitigation):
         By how much to multiply the gates. The fit uses the scales that folding really reaches.
     fit : "exponential", "linear" or "richardson"
         The exponential decays towards the value of the fully mixed state. Where the data do not
-        support it, the linear fit stands in and the result's notes say so.
+        support it, or a circuit has under 30 shots, the linear fit stands in and a note says so.
     """
 
     order: ClassVar[int] = 20
@@ -80,17 +87,17 @@ class ZeroNoiseExtrapolation(Mitigation):
                 f"This circuit has too few gates for the scales {list(self.scales)}: folding "
                 f"reaches {scales.round(3).tolist()}. Use odd whole numbers, such as [1, 3, 5]."
             )
-        weights, limit = self._weights(scales), fully_mixed_values(weighted(batch))
-        return Expansion(copies, partial(self._combine, scales, weights, limit))
+        return Expansion(copies, partial(self._combine, batch, scales, self._weights(scales)))
 
     def _combine(
-        self, scales: np.ndarray, weights: np.ndarray, limit: np.ndarray, results: Sequence[Result]
+        self, batch: AnyBatch, scales: np.ndarray, weights: np.ndarray, results: Sequence[Result]
     ) -> Result:
         values = np.array([result.values for result in results])
         sampled = results[0].variances is not None
         variances = np.array([r.variances for r in results]) if sampled else np.zeros_like(values)
         notes = []
-        if self.fit == "exponential":
+        if self.fit == "exponential" and not has_few_shots(batch):
+            limit = fully_mixed_values(weighted(batch))
             estimate, failed = extrapolation.exponential(scales, values, variances, limit)
             if failed.any():
                 notes.append(
@@ -99,6 +106,11 @@ class ZeroNoiseExtrapolation(Mitigation):
                 )
         else:
             estimate = extrapolation.weighted_sum(weights, values, variances)
+            if self.fit == "exponential":
+                notes.append(
+                    f"zne: under {FEW_SHOTS} shots for a circuit cannot show an exponential decay, "
+                    "so all values were extrapolated with a line."
+                )
         result = Result.derived(
             results,
             estimate.values,

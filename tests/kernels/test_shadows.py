@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import qfs
-from qfs.kernels.shadows import bases
+from qfs.circuits import Probabilities
+from qfs.kernels.shadows import bases, snapshots
 
 X = np.random.default_rng(0).uniform(0, np.pi, (40, 3))
 # One RY for each qubit gives the Bloch vector (sin x, 0, cos x).
@@ -63,3 +66,36 @@ def test_the_search_for_a_bandwidth_takes_no_snapshots(batches):
     model.fit(X, X[:, 0] > np.pi / 2)
     assert len(model.bandwidth_scores_) > 1
     assert sum(len(batch) for batch in batches if batch.shots) == 40 * 30
+
+
+def test_pairs_of_snapshots_estimate_the_fidelity_without_bias():
+    executor, count = qfs.Executor({"shots": None}), 60
+    rows = np.array([[0.1, 0.2], [0.5, 0.7]])
+    batch = snapshots(*qfs.ZZFeatureMap().encode(rows), count, executor)
+    (measured,) = executor.run([replace(batch, measurement=Probabilities((0, 1)))])
+    _, each_basis = np.unique(bases(count, 2), axis=0, return_index=True)
+    # For each row, the chance of the two qubits' bases and then of their outcomes.
+    a, b = measured.values.reshape(2, count, 4)[:, each_basis].reshape(2, 3, 3, 2, 2) / 9
+    c = np.where(np.eye(3, dtype=bool)[..., None, None], [[5, -4], [-4, 5]], 0.5)
+    fidelity = np.einsum("pqst,PQST,pPsS,qQtT", a, b, c, c)
+    assert fidelity == pytest.approx(0.20300628, abs=1e-8)
+
+
+def test_the_error_of_one_calibration_does_not_average_out_over_snapshots():
+    backend = {"noise": {"readout": [0.05, 0.1]}, "mitigation": "readout", "shots": 1000}
+    runs = [embedded(90, X[:1, :1], seed=seed, **backend) for seed in range(100)]
+    stated = np.sqrt(np.mean([run.variances for run in runs], axis=0))
+    np.testing.assert_allclose(stated, np.std([run.values for run in runs], axis=0), rtol=0.25)
+
+
+@pytest.mark.parametrize("shots", ["auto", 10])
+@pytest.mark.parametrize(
+    ("mitigation", "kept"),
+    [("depolarizing", 1), ("zne", np.dot([13, 4, -5], 0.95 ** np.array([4, 12, 20])) / 12)],
+)
+def test_gate_noise_is_mitigated_without_bias_from_few_shots(shots, mitigation, kept):
+    # On two qubits this noise shrinks every component by 0.95 for each of four gates.
+    rows, backend = X[:20, :2], {"noise": {"depolarizing_2q": 0.05}, "mitigation": mitigation}
+    exact = embedded(None, rows, qfs.ZZFeatureMap()).values
+    found = embedded(3000, rows, qfs.ZZFeatureMap(), shots=shots, **backend)
+    assert np.vdot(found.values, exact) / np.vdot(exact, exact) == pytest.approx(kept, abs=0.025)

@@ -15,7 +15,7 @@ GLOBAL = {"depolarizing_2q": 0.08}
 def test_a_matrix_that_follows_the_model_is_recovered(rows):
     X, Y = near_pi(5, 2), near_pi(3, 2, seed=1)
     backend = {"noise": GLOBAL, "mitigation": {"type": "depolarizing", "rows": rows}}
-    for tables in [(X,), (Y, X)]:
+    for tables in [(X,), (Y, X), (Y[:1], X), (Y, X[:1]), (Y[:1], X[:1]), (X[:1],)]:
         np.testing.assert_allclose(KERNEL(*tables, backend=backend), KERNEL(*tables), atol=1e-12)
     raw = KERNEL.evaluate(Y, X, backend).raw
     np.testing.assert_allclose(raw, 0.92**8 * KERNEL(Y, X) + (1 - 0.92**8) / 4, atol=1e-12)

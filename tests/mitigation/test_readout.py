@@ -39,7 +39,8 @@ def test_exact_noisy_probabilities_give_back_the_ideal_kernel(kernel):
 
 
 def test_the_variance_of_a_pauli_grows_by_the_contrast():
-    backend = {"noise": {"readout": [0.2, 0.2]}, "shots": 10**6, "seed": 0, "mitigation": "readout"}
+    backend = {"noise": {"readout": [0.2, 0.2]}, "shots": 10**6, "seed": 0}
+    backend["mitigation"] = {"type": "readout", "shots": 10**9}
     found = measure(Circuit(2, [gate("h", 0), gate("h", 1)]), Expectations(("ZI", "ZZ")), **backend)
     np.testing.assert_allclose(found.variances * 10**6, [[0.6**-2, 0.6**-4]], rtol=0.02)
 
@@ -69,3 +70,25 @@ def test_a_service_that_chooses_its_own_qubits_is_refused():
     batch = Batch(Circuit(1), NO_VALUES, Weighted.of([0], [[[1, 0]]]))
     with pytest.raises(qfs.UnsupportedError, match="chooses its own"):
         ReadoutInversion().expand(batch, qfs.Capabilities(paid=True, keeps_folds=False), None)
+
+
+@pytest.mark.parametrize("shots", [None, 10**5])
+def test_standard_errors_include_the_calibrations_own(shots):
+    circuit = Circuit(3, [gate("ry", q, angle) for q, angle in enumerate([0.5, 0.7, 0.9])])
+    terms = [[[1, 0]] * 3, [[1, -1], [1, 1], [1, 1]], [[1, -1]] * 3, [[1, 1], [0, 3], [1, 1]]]
+    backend = {"noise": READOUT, "shots": shots, "mitigation": {"type": "readout", "shots": 1000}}
+    runs = [measure(circuit, Weighted.of(range(3), terms), seed=s, **backend) for s in range(200)]
+    stated = np.sqrt(np.mean([run.variances for run in runs], axis=0))
+    np.testing.assert_allclose(stated, np.std([run.values for run in runs], axis=0), rtol=0.15)
+    np.testing.assert_allclose(runs[0].info["readout_errors"], [[0.02, 0.05]] * 3, atol=0.025)
+
+
+@pytest.mark.parametrize("shots", [1, True, 10**20])
+def test_a_calibration_too_small_or_too_large_is_refused(shots):
+    with pytest.raises(qfs.InputError, match="shots"):
+        ReadoutInversion(shots=shots)
+
+
+def test_one_row_has_no_pair_and_needs_no_calibration(batches):
+    qfs.FidelityKernel()(near_pi(1, 2), backend={"noise": READOUT, "mitigation": "readout"})
+    assert not batches

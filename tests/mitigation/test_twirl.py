@@ -49,3 +49,8 @@ def test_the_copies_share_the_shots(batches, shots, copies):
     found = measure(PLUS_THEN_CZ, Expectations(("YI",)), shots=shots, seed=0, mitigation="twirl")
     assert (len(batches), sum(batch.shots for batch in batches)) == (copies, shots)
     assert found.variances[0, 0] == pytest.approx(1 / shots, rel=0.8)
+
+
+def test_one_shot_which_would_not_be_twirled_is_refused():
+    with pytest.raises(qfs.InputError, match="`shots` to 16"):
+        measure(PLUS_THEN_CZ, Expectations(("YI",)), shots=1, mitigation="twirl")
