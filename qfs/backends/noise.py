@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from qfs.circuits import Circuit
 from qfs.core.component import Settings
+from qfs.core.errors import InputError
 
-Probability = Annotated[float, Field(ge=0, le=1)]
+
+def _no_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise InputError(f"Expected a strength from 0 to 1, such as 0.01, not {value}.")
+    return value
+
+
+Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_switch)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +63,16 @@ class NoiseModel(Settings):
     amplitude_damping: Probability = 0.0
     phase_damping: Probability = 0.0
     readout: tuple[Probability, Probability] = (0.0, 0.0)
+
+    @field_validator("readout", mode="before")
+    @classmethod
+    def _check_two_errors(cls, value: Any) -> Any:
+        if np.array(value, dtype=object).shape != (2,):
+            raise InputError(
+                "Expected two numbers for all qubits, [P(1 given 0), P(0 given 1)], such as "
+                f"[0.02, 0.05], not {value!r}."
+            )
+        return value
 
     def depolarizing(self, n_qubits: int) -> float:
         return self.depolarizing_1q if n_qubits == 1 else self.depolarizing_2q

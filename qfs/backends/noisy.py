@@ -8,13 +8,22 @@ import numpy as np
 
 from qfs.backends.base import Backend, Capabilities, Placement
 from qfs.backends.noise import Channels, NoiseModel, misread
-from qfs.backends.simulators import blocks, from_outcome_probabilities, state_bytes
+from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import GATES, Batch, Circuit, Expectations, Result, States, translate
 from qfs.core.errors import UnsupportedError
+from qfs.core.memory import require_memory
 
 ONE_QUBIT_GATES = frozenset(name for name, gate in GATES.items() if gate.n_qubits == 1)
 # Not every SDK has "u" as one gate, and noise must follow the same gates everywhere.
 NOISY_GATES = ONE_QUBIT_GATES - {"u"} | {"cx", "cz"}
+
+
+def require_density_memory(n_bytes: int, n_qubits: int) -> None:
+    require_memory(
+        n_bytes,
+        f"Simulating noise on {n_qubits} qubits",
+        "Each qubit quadruples that: use fewer features or qubits, or leave out the noise.",
+    )
 
 
 class NoisySimulator(Backend):
@@ -48,7 +57,9 @@ class NoisySimulator(Backend):
 
     def row_bytes(self, n_qubits: int) -> int:
         """The memory that each row of a call takes. Refuses a width that cannot fit."""
-        return state_bytes(n_qubits, mixed=True)
+        size = 16 * 4**n_qubits
+        require_density_memory(4 * size, n_qubits)
+        return size
 
     @abstractmethod
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:

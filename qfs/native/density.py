@@ -9,8 +9,8 @@ from functools import reduce
 
 import numpy as np
 
+from qfs.backends.noisy import require_density_memory
 from qfs.circuits.angles import evaluate
-from qfs.core.memory import require_memory
 from qfs.native.density_program import DensityProgram
 from qfs.native.jit import kernel, subroutine
 from qfs.native.threads import for_slices, thread_count
@@ -25,11 +25,7 @@ _NUMBERS_IN_A_BUFFER = 2**19
 def operator_bytes(n_qubits: int) -> int:
     """The size of one density matrix, refused if it cannot be worked on."""
     size = 8 * 4**n_qubits
-    require_memory(
-        (4 + 2 * thread_count()) * size,
-        f"Simulating noise on {n_qubits} qubits",
-        "Each qubit quadruples that: use fewer features or qubits, or leave out the noise.",
-    )
+    require_density_memory((4 + 2 * thread_count()) * size, n_qubits)
     return size
 
 

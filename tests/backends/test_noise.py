@@ -58,6 +58,12 @@ def test_readout_error_reaches_exact_and_sampled_means(name, shots):
     assert found[0, 0] == pytest.approx(0.8, abs=1e-12 if shots is None else 4 * 0.6 / 200)
 
 
+@pytest.mark.parametrize("name", SIMULATORS)
+def test_a_width_that_cannot_fit_is_refused_with_a_cure_that_works(name):
+    with pytest.raises(qfs.QfsError, match=r"noise on 30 qubits.*leave out the noise"):
+        measure(Circuit(30), Probabilities((0,)), name=name, noise=NOISE)
+
+
 def test_samples_carry_readout_error_in_the_order_asked_for():
     backend = {"noise": {"readout": [0.1, 0.3]}, "shots": 10_000, "seed": 0}
     bits = measure(Circuit(3, [gate("x", 2)]), Samples((2, 0)), **backend)
@@ -81,6 +87,9 @@ def test_noise_follows_each_gate_of_a_rewritten_one():
         ("native", "strong", "mapping or a device's name"),
         ("native", {"depolarizing": 0.1}, "depolarizing_1q"),
         ("native", {"readout": [0.1, 1.5]}, "readout"),
+        ("native", {"readout": 0.02}, "two numbers"),
+        ("native", {"readout": [[0.1, 0.1], [0.2, 0.2]]}, "two numbers"),
+        ("native", {"depolarizing_2q": True}, "strength from 0 to 1"),
     ],
 )
 def test_noise_that_cannot_be_applied_is_refused(name, noise, cure):
