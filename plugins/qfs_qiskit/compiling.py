@@ -9,10 +9,13 @@ from qiskit.circuit import Measure, ParameterExpression, ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 
-from qfs.backends import Placement
+from qfs.backends import Backend, Placement
+from qfs.backends.chip import Chip
+from qfs.backends.price import Price
 from qfs.circuits import Angle, Circuit, Expression, Op, Slot
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.convert import to_qiskit
+from qfs_qiskit.ibm_facts import chip_of, ibm_price
 
 # Older devices list the same three pulses under other names.
 _ONE_QUBIT_GATES = {"rz": "u1", "sx": "u2", "x": "u3"}
@@ -138,6 +141,22 @@ class DeviceCompiler:
             tuple(compact[q] for q in start),
             tuple(compact[q] for q in end),
         )
+
+
+class IBMDevice(Backend):
+    """What a real device and its snapshot share: the chip, its compiler and its price."""
+
+    compiler: DeviceCompiler
+
+    @cached_property
+    def chip(self) -> Chip:
+        return chip_of(self.compiler.target)
+
+    def price(self, circuits: int, shots: int) -> Price:
+        return ibm_price(circuits, shots)
+
+    def compile(self, circuit: Circuit) -> Placement:
+        return self.compiler.compile(circuit)
 
 
 def _angle(value: Any, angles: list[Expression]) -> Angle:

@@ -8,16 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qfs.backends import Capabilities, NoiseModel, Placement
-from qfs.backends.chip import Chip
+from qfs.backends import Capabilities, NoiseModel
 from qfs.backends.noise import Channels
-from qfs.backends.price import Price
 from qfs.circuits import Circuit
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
 from qfs_qiskit.calibration import DeviceNoise
-from qfs_qiskit.compiling import DeviceCompiler, device_gates
-from qfs_qiskit.ibm_facts import chip_of, ibm_price
+from qfs_qiskit.compiling import DeviceCompiler, IBMDevice, device_gates
 from qfs_qiskit.noisy import NoisyAerBackend
 
 
@@ -42,7 +39,7 @@ def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise]:
     return compiler, DeviceNoise(compiler.target, snapshot.properties())
 
 
-class FakeDeviceBackend(NoisyAerBackend):
+class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
     """Compiles as for the real chip, and simulates only the qubits that the circuit uses."""
 
     takes_noise: ClassVar[bool] = False
@@ -65,7 +62,7 @@ class FakeDeviceBackend(NoisyAerBackend):
     def devices(cls) -> list[str]:
         return list(_configuration_files())
 
-    @property
+    @cached_property
     def compiler(self) -> DeviceCompiler:
         return _loaded(self.device)[0]
 
@@ -78,17 +75,6 @@ class FakeDeviceBackend(NoisyAerBackend):
         stated = json.loads(_configuration_files()[self.device].read_bytes())
         gates = device_gates(stated["basis_gates"])
         return replace(super().capabilities, gates=gates, max_qubits=stated["n_qubits"])
-
-    @cached_property
-    def chip(self) -> Chip:
-        return chip_of(self.compiler.target)
-
-    def price(self, circuits: int, shots: int) -> Price:
-        """What the real chip would charge."""
-        return ibm_price(circuits, shots)
-
-    def compile(self, circuit: Circuit) -> Placement:
-        return self.compiler.compile(circuit)
 
     def channels(self, circuit: Circuit) -> Channels:
         self.compiler.check(circuit)
