@@ -37,10 +37,10 @@ def test_medians_of_means_keep_their_bound(rows, rng):
 
 
 def test_the_median_ignores_a_rare_huge_draw(rng):
-    """About one mean in six is outside the bound here."""
-    rows = ScaledRows(TreeStore.from_matrix([[0, 1], [1, 0.02]]), np.arange(1), np.ones(1))
-    found = [rows.inner_products(1, 0.1, 0.01, rng)[0] for _ in range(40)]
-    np.testing.assert_allclose(found, 0.02, atol=0.1)
+    """About one mean in ten is outside the bound here."""
+    rows = ScaledRows(TreeStore.from_matrix([[0, 1], [1, 0.015]]), np.arange(1), np.ones(1))
+    found = [rows.inner_products(1, 0.1, 0.01, rng)[0] for _ in range(60)]
+    np.testing.assert_allclose(found, 0.015, atol=0.1)
 
 
 def test_rejection_sampling_has_the_stated_law_and_cost(rows, rng):
