@@ -185,6 +185,8 @@ class Executor:
         run_as_given = partial(self._run_as_given, work=work)
         plain = self._placed(batches, work)
         expansions = self._mitigated(plain, run_as_given)
+        if self.mitigations:
+            stages.check_mitigation_fits(batches, batches_of(expansions))
         results = combined(expansions, run_as_given(batches_of(expansions)))
         self._finished[work.subject] += 1
         self.usage.add(spent := self.cost(work.done))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -18,10 +19,12 @@ from qfs.circuits import (
     gate,
 )
 from qfs.circuits.angles import slots_of
+from qfs.circuits.batch import result_shape
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.measurements import moved
 from qfs.circuits.outcomes import as_weighted
 from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.memory import require_memory
 
 _TO_Z_BASIS = {"X": "h", "Y": "sx"}
 
@@ -29,8 +32,9 @@ _TO_Z_BASIS = {"X": "h", "Y": "sx"}
 def check_width(n_qubits: int, backend: Backend) -> None:
     width = backend.capabilities.max_qubits
     if width is not None and n_qubits > width:
+        device = backend.noise if isinstance(backend.noise, str) else backend.name
         raise UnsupportedError(
-            f"The circuit needs {n_qubits} qubits, but {backend.name!r} has {width}. Use fewer "
+            f"The circuit needs {n_qubits} qubits, but {device!r} has {width}. Use fewer "
             f"features or a smaller n_qubits, or a larger device."
         )
 
@@ -129,6 +133,16 @@ def check_measurement(batch: AnyBatch) -> None:
         0 < len(qubits) == len(set(qubits)) and set(qubits) <= set(range(n))
     ):
         raise InputError(f"Measure different qubits out of 0 to {n - 1}, not {qubits}.")
+
+
+def check_mitigation_fits(wanted: Sequence[AnyBatch], copies: Sequence[AnyBatch]) -> None:
+    """Every copy's values and variances are held until they are combined."""
+    n_wanted, n_held = (sum(prod(result_shape(b)) for b in part) for part in (wanted, copies))
+    require_memory(
+        8 * (3 * n_held + 30 * n_wanted),
+        f"Mitigating {n_wanted:,} values",
+        "Use fewer rows, n_landmarks, or fewer scales and twirls.",
+    )
 
 
 def clipped(result: Result, batch: AnyBatch) -> Result:

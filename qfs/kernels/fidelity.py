@@ -11,6 +11,7 @@ from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import from_moments
 from qfs.core.digest import derive_seed, digest
 from qfs.execution import Executor
+from qfs.execution.stages import clipped
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
@@ -63,7 +64,10 @@ class FidelityKernel(Kernel):
                 return Result(fidelities_on_cluster(circuit, values, others, executor))
             return Result(fidelities_from_states(circuit, values, others, executor))
         expansion = self._pair_circuits(X, Y)
-        return _as_matrix(expansion.combine(executor.run(expansion.batches)), _pairs(X, Y))
+        result = expansion.combine(executor.run(expansion.batches))
+        if executor.mitigations:  # a swap or Hadamard estimate can overshoot where P(0) does not
+            result = clipped(result, expansion.batches[0])
+        return _as_matrix(result, _pairs(X, Y))
 
     def comparison_batches(
         self, X: np.ndarray, Y: np.ndarray | None, executor: Executor

@@ -188,3 +188,18 @@ def test_forty_entangled_qubits_are_refused_with_their_size():
 def test_a_matrix_too_large_for_memory_names_the_ways_out():
     with pytest.raises(qfs.TooLargeError, match="n_landmarks.*write_gram"):
         qfs.FidelityKernel()(np.zeros((10**6, 1)))
+
+
+def test_a_mitigated_hadamard_estimate_is_clipped_and_says_so():
+    rows = 3 + 0.01 * np.random.default_rng(0).normal(size=(4, 2))
+    backend = {"noise": {"depolarizing_2q": 0.005}, "mitigation": "depolarizing"}
+    result = qfs.FidelityKernel(test="hadamard").evaluate(rows, backend=backend)
+    assert result.values.max() == 1 and result.clipped and "clipped" in result.notes[-1]
+
+
+def test_mitigation_that_would_not_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("qfs.core.memory.available_memory", lambda: 2**27)
+    rows = np.random.default_rng(0).normal(size=(1000, 2))
+    backend = {"noise": {"depolarizing_2q": 0.01}, "mitigation": ["zne", "twirl"]}
+    with pytest.raises(qfs.TooLargeError, match="Mitigating 499,500 values"):
+        qfs.FidelityKernel()(rows, backend=backend)
