@@ -157,7 +157,7 @@ class AerBackend(Backend):
             result = self.simulator.run([circuit] * len(batch), **settings).result()
         if not result.success:
             raise BackendError(f"Aer failed: {result.status}. Check the options of {self.name!r}.")
-        return [row.data.to_dict() for row in result.results]
+        return [vars(row.data) for row in result.results]
 
 
 @lru_cache(maxsize=32)

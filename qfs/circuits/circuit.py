@@ -171,12 +171,18 @@ class Circuit:
         ops = [op._replace(angles=tuple(map(plain, op.angles))) for op in self.ops]
         return Circuit(self.n_qubits, ops, layout=self.layout), tuple(slots)
 
+    @cached_property
+    def _is_lowered(self) -> bool:
+        return self._lowered[0] == self
+
     def lowered(self, values: np.ndarray) -> tuple["Circuit", np.ndarray]:
         """An equal circuit and table in which each angle is a number or a bare feature slot.
 
         This is the form that backends get. Equal expressions share a column.
         """
         circuit, expressions = self._lowered
+        if self._is_lowered and np.isfinite(values).all():
+            return self, np.ascontiguousarray(values)
         columns = np.ascontiguousarray(values.T)
         table = np.empty((len(expressions), len(values)))
         with np.errstate(all="ignore"):

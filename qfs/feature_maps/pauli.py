@@ -40,8 +40,8 @@ def _pauli_ops(paulis: tuple[str, ...], entanglement: Entanglement, n: int) -> t
 
 
 @lru_cache(maxsize=32)
-def _repeated(n_qubits: int, ops: tuple[Op, ...], reps: int) -> Circuit:
-    return Circuit(n_qubits, ops * reps)
+def _repeated(paulis: tuple[str, ...], entanglement: Entanglement, n: int, reps: int) -> Circuit:
+    return Circuit(n, _pauli_ops(paulis, entanglement, n) * reps)
 
 
 class _PauliExpansion(FeatureMap):
@@ -52,9 +52,8 @@ class _PauliExpansion(FeatureMap):
     def _build(
         self, paulis: tuple[str, ...], reps: int, entanglement: Entanglement, n: int
     ) -> Circuit:
-        ops = _pauli_ops(paulis, entanglement, n)
-        check_size(len(ops) * reps, self)
-        return _repeated(n, ops, reps)
+        check_size(len(_pauli_ops(paulis, entanglement, n)) * reps, self)
+        return _repeated(paulis, entanglement, n, reps)
 
 
 class PauliFeatureMap(_PauliExpansion):

@@ -193,6 +193,7 @@ def test_a_matrix_too_large_for_memory_names_the_ways_out():
 def test_a_mitigated_hadamard_estimate_is_clipped_and_says_so():
     rows = 3 + 0.01 * np.random.default_rng(0).normal(size=(4, 2))
     backend = {"noise": {"depolarizing_2q": 0.005}, "mitigation": "depolarizing"}
+    backend |= {"shots": 2000, "seed": 0}
     result = qfs.FidelityKernel(test="hadamard").evaluate(rows, backend=backend)
     assert result.values.max() == 1 and result.clipped and "clipped" in result.notes[-1]
 
