@@ -15,6 +15,7 @@ from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
 from qfs_qiskit.calibration import DeviceNoise
 from qfs_qiskit.compiling import DeviceCompiler, IBMDevice, device_gates
+from qfs_qiskit.ibm_queue import UnreachedQueue
 from qfs_qiskit.noisy import NoisyAerBackend
 
 
@@ -63,7 +64,7 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
         return list(_configuration_files())
 
     @cached_property
-    def compiler(self) -> DeviceCompiler:
+    def compiler(self) -> DeviceCompiler:  # type: ignore[override]  # loaded on first use
         return _loaded(self.device)[0]
 
     @property
@@ -75,6 +76,11 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
         stated = json.loads(_configuration_files()[self.device].read_bytes())
         gates = device_gates(stated["basis_gates"])
         return replace(super().capabilities, gates=gates, max_qubits=stated["n_qubits"])
+
+    @property
+    def real_device(self) -> UnreachedQueue:
+        """What ``qfs.plan`` prices in its place."""
+        return UnreachedQueue(self)
 
     def channels(self, circuit: Circuit) -> Channels:
         self.compiler.check(circuit)
