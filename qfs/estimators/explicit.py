@@ -40,7 +40,7 @@ class ExplicitQSVC(QSVC):
     def of(cls, model: QSVC) -> Self:
         check_is_fitted(model)
         explicit = cls()
-        vars(explicit).update(copy.copy(vars(model)), usage_=Usage(), notes_=list(model.notes_))
+        explicit.__dict__.update(vars(model), usage_=Usage(), notes_=list(model.notes_))
         explicit._diagonalise()
         return explicit
 
@@ -87,7 +87,7 @@ class ExplicitQSVC(QSVC):
         if X_test is not None:
             draft = copy.copy(self)
             problem = draft._pose(X, y, sample_weight)
-            draft.coefficients_ = None  # lets the draft check the test rows' columns
+            draft.coefficients_ = np.empty(0)  # lets the draft check the test rows' columns
             rows = draft.preparation_(rows_to_predict(draft, X_test))
             encoding, values = problem.kernel.feature_map.encode(rows)
             # Every W takes the same gates.

@@ -38,7 +38,7 @@ def margin_table(
     for pair, (earlier, later) in enumerate(combinations(members, 2)):
         margins = np.concatenate([-outputs(pair, earlier), outputs(pair, later)])
         table.append((len(margins), np.count_nonzero(margins <= 0), margins.min()))
-    return np.column_stack([table, np.sqrt(np.maximum(squared_norms, 0))])
+    return np.column_stack([np.array(table), np.sqrt(np.maximum(squared_norms, 0))])
 
 
 def pair_number(model: Any, classes: Any) -> int:

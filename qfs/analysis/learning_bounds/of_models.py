@@ -151,7 +151,8 @@ def bounds(
     geometric = table[:, 2] / np.where(table[:, 3] > 0, table[:, 3], np.inf)
     pair = int(geometric.argmin()) if classes is None else pair_number(model, classes)
     codes = list(combinations(range(len(model.classes_)), 2))[pair]
-    n_rows, n_wrong, margin, norm = int(table[pair, 0]), *table[pair, 1:].tolist()
+    n_rows, n_wrong = map(int, table[pair, :2])
+    margin, norm = map(float, table[pair, 2:])
     facts = _of_kernel(model, pair) if isinstance(model, QSVC) else _of_circuit(model, *codes)
     n, gamma = model.n_qubits_, margin if margin > 0 else 1.0
     width = n if facts.linear else math.inf
@@ -169,7 +170,7 @@ def bounds(
         return Bound(n_wrong / n_rows + excess, n_wrong / n_rows + excess >= 1)
 
     def if_all_right(bound: Bound) -> Bound:
-        return _without(f"{n_wrong:,.0f} training rows are wrong") if n_wrong else bound
+        return _without(f"{n_wrong:,} training rows are wrong") if n_wrong else bound
 
     rank_upper = rank_lower = _without("the spectrum of H is not known, or is all zeros")
     if facts.rank and facts.eigenvalues is not None:

@@ -1,11 +1,11 @@
 """The trainable circuit that follows the feature map."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from qfs.circuits import Circuit, Op, Slot, gate
 from qfs.core.component import Component
@@ -30,6 +30,12 @@ class Ansatz(Component):
 
     kind: ClassVar[str] = "ansatz_circuit"
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _import_a_circuit(cls, value: Any, handler: Any) -> Any:
+        is_circuit = not isinstance(value, str | Mapping | Ansatz)
+        return handler(cls.from_circuit(value) if is_circuit else value)
+
     @abstractmethod
     def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
         """``encoding`` and then this ansatz, whose weights are numbered after the encoding's.
@@ -43,7 +49,8 @@ class Ansatz(Component):
 
         Every parameter is a weight, unless ``features`` names some that read the row again.
         """
-        found = import_circuit(circuit, features, weights)
+        has_roles = isinstance(circuit, Circuit) and features == ()
+        found = import_circuit(circuit, None if has_roles else features, weights)
         return ImportedAnsatz(**found.model_dump(exclude={"seed"}))
 
 

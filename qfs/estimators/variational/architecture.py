@@ -49,6 +49,14 @@ class Architecture:
         return self.observable.readout(n_qubits, outputs, self.n_outputs, self.squares)
 
     @property
+    def fits(self) -> bool:
+        """Whether the ansatz and the observable take this many qubits."""
+        try:
+            return self.readout is not None
+        except InputError:
+            return False
+
+    @property
     def is_hyperplane(self) -> bool:
         """Whether the states are the feature map's own, with nothing trained before a feature."""
         later = self.circuit.ops[len(self._encoding.ops) :]

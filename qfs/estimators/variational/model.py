@@ -152,7 +152,7 @@ class VariationalModel(Estimator):
             self._train(self._pose(X, y, sample_weight))
         except BaseException:
             if self.warm_start and "parameters_" in before:
-                vars(self).update(before)
+                self.__dict__.update(before)
             raise
         return self
 
@@ -235,9 +235,10 @@ class VariationalModel(Estimator):
         return Head(readout, self._loss(settings), self._targets(y, readout), weights, total_weight)
 
     def _prepare(self, data: TrainingData, settings: Any, executor: Executor) -> None:
+        feature_map: Any = settings.feature_map or self.default_parts()["feature_map"]
         candidates = preparations(
             data.X,
-            settings.feature_map or self.default_parts()["feature_map"],
+            feature_map,
             settings.bandwidth,
             settings.n_qubits,
             executor,
@@ -245,6 +246,8 @@ class VariationalModel(Estimator):
             bandwidths=BANDWIDTHS,
             auto_max_qubits=self._auto_qubits,
         )
+        # The candidates can differ in width, and the ansatz or observable may not take every one.
+        candidates = [c for c in candidates if self._architecture(settings, c).fits] or candidates
         self.preparation_, self.bandwidth_scores_ = candidates[(len(candidates) - 1) // 2], {}
         if len(candidates) == 1:
             return

@@ -36,7 +36,7 @@ class VQC(ClassifierMixin, VariationalModel):
     feature_map : FeatureMap, name or mapping, optional
         None is a linear ZZ map, with columns repeated to fill four qubits. Any weights that a map
         has are trained too.
-    ansatz : "layered", "tree", "mera", "reuploading", mapping or Ansatz, optional
+    ansatz : "layered", "tree", "mera", "reuploading", mapping, Ansatz or circuit, optional
         None is layered, of depth 2.
     observable : "local", "parity", "scaled", "low_rank", mapping or Observable, optional
         None is local: a trained sum of Z on each qubit and ZZ on neighbours.
@@ -127,7 +127,7 @@ class VQC(ClassifierMixin, VariationalModel):
         check_certifiable(self, shots, confidence)
         scores = _scores(self._outputs(X, shots))
         earlier, later = np.triu_indices(len(self.classes_), 1)
-        spans = np.array([self.span_between(*pair) for pair in zip(earlier, later, strict=True)])
+        spans = np.array([self.span_between(*pair) for pair in np.column_stack([earlier, later])])
         margins = scores[:, later] - scores[:, earlier]
         return certified(self.classes_, margins, spans**2 / shots, shots, confidence)
 

@@ -137,7 +137,7 @@ def test_a_qiskit_circuit_serves_as_the_ansatz():
     from qiskit.quantum_info import Pauli, Statevector
 
     circuit = real_amplitudes(2, reps=2)
-    model = qfs.VQC("zz", qfs.Ansatz.from_circuit(circuit), observable="parity", bandwidth=None)
+    model = qfs.VQC("zz", circuit, observable="parity", bandwidth=None)
     model.set_params(max_iter=3).fit(X, y)
     whole = zz_feature_map(2).assign_parameters(X[0])
     whole.compose(circuit.assign_parameters(model.weights_), inplace=True)
@@ -156,3 +156,14 @@ def test_a_qiskit_circuit_serves_as_the_ansatz():
 def test_an_observable_that_does_not_fit_is_refused(observable, message):
     with pytest.raises(qfs.InputError, match=message):
         qfs.VQC(observable=observable, bandwidth=None).fit(X, np.arange(12) % 6)
+
+
+@pytest.mark.parametrize(
+    "settings, n_qubits",
+    [
+        ({"observable": qfs.LowRank(8)}, 4),
+        ({"ansatz": qfs.LayeredAnsatz(1).after(Circuit(2)).circuit}, 2),
+    ],
+)
+def test_the_bandwidth_search_leaves_out_widths_that_do_not_fit(settings, n_qubits):
+    assert qfs.VQC(max_iter=1, **settings).fit(X, y).n_qubits_ == n_qubits
