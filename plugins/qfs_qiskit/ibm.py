@@ -1,30 +1,33 @@
 """``qiskit:ibm_<device>``: IBM Quantum hardware, through qiskit-ibm-runtime."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
-from typing import Any, ClassVar
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 from qiskit.primitives.containers import BindingsArray, SamplerPub
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
-from qiskit_ibm_runtime import QiskitRuntimeService, Sampler
+from qiskit_ibm_runtime import QiskitRuntimeService, RuntimeJobV2, Sampler
 from qiskit_ibm_runtime.accounts import AccountNotFoundError
-from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError, RuntimeJobNotFound
+from qiskit_ibm_runtime.exceptions import (
+    RuntimeInvalidStateError,
+    RuntimeJobFailureError,
+    RuntimeJobMaxTimeoutError,
+    RuntimeJobNotFound,
+)
 from requests import RequestException
 
-from qfs.backends import Capabilities, NoiseModel, Options, Placement
-from qfs.backends.chip import Chip
+from qfs.backends import NoiseModel, Options
 from qfs.backends.noise import Channels
 from qfs.backends.price import Price
-from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
+from qfs.backends.remote import Answer, JobFailed, Rejected, TryLater
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
 from qfs_qiskit.calibration import DeviceNoise
 from qfs_qiskit.compiling import DeviceCompiler, on_chip
-from qfs_qiskit.ibm_facts import chip_of, ibm_price
+from qfs_qiskit.ibm_queue import IBMQueue
 
 _LONGEST_JOB = 3 * 3600
 _SAVE_A_KEY = (
@@ -33,17 +36,19 @@ _SAVE_A_KEY = (
 
 
 class IBMOptions(Options):
-    """``account`` names a saved account, and ``instance`` one of its instances."""
+    """``account`` names a saved account, and ``instance`` one of its instances.
+
+    A job may take ``time_factor`` times its estimate and ten seconds more, if the budget allows.
+    """
 
     account: str | None = None
     instance: str | None = None
+    time_factor: Annotated[float, Field(ge=1, le=100)] = 2.0
 
 
-class IBMBackend(RemoteBackend):
+class IBMBackend(IBMQueue):
     Options: ClassVar[type[Options]] = IBMOptions
-    account_options: ClassVar[frozenset[str]] = frozenset(("account", "instance"))
-    max_batches = 1000
-    rate_limit = (5, 60.0)
+    account_options: ClassVar[frozenset[str]] = frozenset(("account", "instance", "time_factor"))
 
     def __init__(
         self,
@@ -74,30 +79,6 @@ class IBMBackend(RemoteBackend):
                 f"{_SAVE_A_KEY}"
             ) from None
 
-    @cached_property
-    def capabilities(self) -> Capabilities:
-        return Capabilities(
-            gates=self.compiler.gates,
-            max_qubits=self.compiler.target.num_qubits,
-            max_rows=None,
-            max_executions=10_000_000,
-            default_shots=4096,
-            noisy=True,
-            seeded=False,
-            remote=True,
-            paid=True,
-        )
-
-    @cached_property
-    def chip(self) -> Chip:
-        return chip_of(self.compiler.target)
-
-    def price(self, circuits: int, shots: int) -> Price:
-        return ibm_price(circuits, shots)
-
-    def compile(self, circuit: Circuit) -> Placement:
-        return self.compiler.compile(circuit)
-
     def channels(self, circuit: Circuit) -> Channels:
         return DeviceNoise(self.compiler.target, self.qpu.properties()).channels(circuit)
 
@@ -114,19 +95,19 @@ class IBMBackend(RemoteBackend):
     def secrets(self) -> list[str]:
         return [self.service.active_account()["token"]]
 
-    def submit(self, batch: Batch, tag: str) -> str:
-        return self.submit_together([batch], tag)
+    def time_margin(self, seconds: float) -> float:
+        return min(self.options.time_factor * seconds + 10, _LONGEST_JOB) - seconds
 
-    def submit_together(self, batches: Sequence[Batch], tag: str) -> str:
-        shots = batches[0].shots or 0
-        estimate = self.price(sum(map(len, batches)), shots).seconds or 0
+    def submit(self, batch: Batch, tag: str) -> str:
+        return self.submit_together([batch], tag, None)
+
+    def submit_together(self, batches: Sequence[Batch], tag: str, time_limit: float | None) -> str:
         sampler = Sampler(mode=self.qpu)
         sampler.options.environment.job_tags = [tag]
-        # A job that is stopped is billed and gives nothing, so the cap leaves room for slow gates.
-        sampler.options.max_execution_time = min(math.ceil(2 * estimate + 10), _LONGEST_JOB)
+        sampler.options.max_execution_time = None if time_limit is None else int(time_limit)
         pubs = [self._pub(batch) for batch in batches]
         with _translated(sending=True):
-            return sampler.run(pubs, shots=shots).job_id()
+            return sampler.run(pubs, shots=batches[0].shots).job_id()
 
     def _pub(self, batch: Batch) -> SamplerPub:
         assert isinstance(batch.measurement, Samples)
@@ -143,14 +124,20 @@ class IBMBackend(RemoteBackend):
             job = self.service.job(handle)
             status = job.status()
             if status in ("ERROR", "CANCELLED"):
-                raise JobFailed(" ".join((job.error_message() or "it was cancelled").split()))
+                raise JobFailed(_why_it_failed(job))
             if status != "DONE":
                 return None
             if (pubs := job.result()) is None:
                 raise TryLater(f"IBM Quantum has not released the results of {handle}.")
             bits = [pub.data.meas.to_bool_array(order="little") for pub in pubs]
-            billed = Price(seconds=job.usage() or None)  # 0 means that accounting is pending
-        return Answer([Result(array.view(np.uint8)) for array in bits], billed=billed)
+        return Answer([Result(array.view(np.uint8)) for array in bits])
+
+    def bill(self, handle: str) -> Price | None:
+        with _translated():
+            usage = self.service.job(handle).metrics().get("usage", {})
+        if usage.get("status", "pending") == "pending":
+            return None
+        return Price(seconds=usage.get("qpu_charge_time_seconds"))
 
     def find(self, tag: str) -> list[str]:
         with _translated():
@@ -164,6 +151,18 @@ class IBMBackend(RemoteBackend):
             except RuntimeInvalidStateError:
                 return False
         return True
+
+
+def _why_it_failed(job: RuntimeJobV2) -> str:
+    try:
+        with suppress(RuntimeJobFailureError, RuntimeInvalidStateError):
+            job.result()
+    except RuntimeJobMaxTimeoutError:
+        return (
+            "it was stopped at its time limit; leave more room in the budget's `seconds`, or "
+            "raise the option `time_factor`"
+        )
+    return " ".join((job.error_message() or "it was cancelled").split())
 
 
 @contextmanager

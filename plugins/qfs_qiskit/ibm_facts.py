@@ -1,5 +1,7 @@
 """What an IBM device's snapshot has in common with the device: its chip, and its price."""
 
+from math import ceil
+
 from qiskit.transpiler import Target
 
 from qfs.backends.chip import Chip
@@ -12,7 +14,8 @@ def ibm_price(circuits: int, shots: int) -> Price:
     """IBM's own rule of thumb for QPU time. What a second costs depends on the account's plan."""
     if not shots:
         return Price()
-    return Price(seconds=_SECONDS_FOR_A_JOB + _SECONDS_FOR_A_SHOT * circuits * shots)
+    seconds = _SECONDS_FOR_A_JOB + _SECONDS_FOR_A_SHOT * circuits * shots
+    return Price(seconds=float(ceil(round(seconds, 6))))  # a job's limit is in whole seconds
 
 
 def chip_of(target: Target) -> Chip:

@@ -10,9 +10,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning_resolution import Resolution, resolution
+from qfs.backends import Backend
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.estimators.kernel_model import KernelModel
-from qfs.execution import Executor, Phase
+from qfs.execution import BackendSettings, Executor, Phase
 from qfs.execution.budget import BudgetError, amount
 from qfs.execution.metering import MeteredRunner, Runs
 from qfs.execution.shipments import Cost
@@ -124,17 +125,36 @@ def plan(model: Any, X: Any, y: Any = None, X_test: Any = None, sample_weight: A
             "candidate on one fold and multiply."
         )
     executor, phases = model.workload(X, y, X_test, sample_weight)
-    runs = runs_of(executor, phases)
-    made = priced(model, executor, runs)
-    notes = [*made.notes, *_budget_notes(executor, runs, made.total)]
+    device = _as_priced(executor)
+    runs = runs_of(device, phases)
+    made = priced(model, device, runs)
+    notes = [*made.notes]
+    if device is not executor:
+        notes.append("This backend is free. The figures are those of the real device.")
+    elif is_journaled(executor.backend):
+        notes += _budget_notes(executor, runs, made.total)
+    elif made.seconds is None:
+        notes.append("This backend is free. Set `shots` to see the real device's QPU time.")
     if X_test is None and isinstance(model, KernelModel):
         notes.append("This is the fit alone. Give X_test to include prediction.")
     projected = None
     if (other := _with_projected_kernel(model, executor)) is not None:
         with suppress(UnsupportedError):  # not every model can take that kernel
-            executor, phases = other.workload(X, y, X_test, sample_weight)
-            projected = sum(_costs(executor, runs_of(executor, phases)).values(), Cost())
+            _, phases = other.workload(X, y, X_test, sample_weight)
+            projected = sum(_costs(device, runs_of(device, phases)).values(), Cost())
     return replace(made, projected=projected, notes=tuple(notes))
+
+
+def _as_priced(executor: Executor) -> Executor:
+    """A simulator that imitates a ``real_device`` is priced as that, which takes larger jobs."""
+    real = getattr(executor.backend, "real_device", None)
+    if real is None or executor.shots is None:
+        return executor
+    return Executor(_opened(executor, real).model_copy(update={"seed": None}))
+
+
+def _opened(executor: Executor, backend: Backend) -> BackendSettings:
+    return executor.settings.model_copy(update={"name": backend, "noise": None, "options": {}})
 
 
 def runs_of(executor: Executor, phases: Sequence[Phase]) -> Runs:
@@ -159,9 +179,11 @@ def priced(model: Any, executor: Executor, runs: Runs) -> Plan:
         found = resolution(batches[0], executor.shots, _survival(executor, runs))
         if found is None:
             notes.append("Whether the shots can resolve this kernel could not be simulated.")
-    if not executor.capabilities.paid and (total.seconds != 0 or total.usd != 0):
-        hint = "" if executor.shots else " It cannot be exact: set `shots` to see its QPU time."
-        notes.append(f"This backend is free. Time and money are those of the real device.{hint}")
+    if total.seconds:
+        notes.append(
+            "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "
+            "is stopped, and gives no results."
+        )
     return Plan(
         executor.backend.name,
         qubits=max((batch.circuit.n_qubits for batch in batches), default=0),
@@ -186,18 +208,18 @@ def _survival(executor: Executor, runs: Runs) -> float:
 
 
 def _budget_notes(executor: Executor, runs: Runs, total: Cost) -> list[str]:
-    if not is_journaled(executor.backend):
-        return []
     if executor.capabilities.paid and executor.settings.budget is None:
         return ["To run this, give the backend a `budget`."]
+    runner = None
     try:
         runner = executor.runner
         assert isinstance(runner, MeteredRunner)
         runner.check(due := runner.outstanding(runs))
     except BudgetError as error:
-        return [f"A run would be refused: {error}"]
-    if due.shots < total.shots:
-        return [f"Thanks to the journal, at most {amount('shots', due.shots)} remain to be sent."]
+        unsure = isinstance(runner, MeteredRunner) and runner.may_resume(runs)
+        return [f"A run would be refused{', unless it is in the journal' * unsure}: {error}"]
+    if (shots := due.cost.shots) < total.shots:
+        return [f"Thanks to the journal, at most {amount('shots', shots)} remain to be sent."]
     return []
 
 
@@ -207,8 +229,7 @@ def _with_projected_kernel(model: Any, executor: Executor) -> KernelModel | None
     kernel = model.checked_settings().kernel or model.default_parts()["kernel"]
     if not isinstance(kernel, FidelityKernel):
         return None
-    opened: dict[str, Any] = {"name": executor.backend, "noise": None, "options": {}}
     return clone(model).set_params(
         kernel=ProjectedKernel(feature_map=kernel.feature_map),
-        backend=executor.settings.model_copy(update=opened),
+        backend=_opened(executor, executor.backend),
     )

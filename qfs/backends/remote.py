@@ -37,17 +37,16 @@ class Answer:
         failed may have any shape.
     failed : mapping
         The reason for each failed row, by (batch, row).
-    billed : Price
-        What the service charged, as far as it says. It replaces the estimate in the budget.
     """
 
     results: Sequence[Result]
     failed: Mapping[tuple[int, int], str] = field(default_factory=dict)
-    billed: Price = Price()
 
 
 class RemoteBackend(Backend):
     """Subclasses give :meth:`submit` and :meth:`fetch`, and may state ``capabilities``.
+
+    The journal tells devices apart by their name and options alone.
 
     Batches ask for samples of all their qubits in rising physical order, so :meth:`fetch` needs
     only the handle. Any exception other than the three of this module leaves the job's fate open.
@@ -84,17 +83,31 @@ class RemoteBackend(Backend):
     def fetch(self, handle: str) -> Result | Answer | None:
         """The outcome, or None while there is none yet. It must work in a later process too."""
 
-    def submit_together(self, batches: Sequence[Batch], tag: str) -> str:
-        """Queue batches of equal shots as one job, for which :meth:`fetch` gives an ``Answer``."""
+    def submit_together(self, batches: Sequence[Batch], tag: str, time_limit: float | None) -> str:
+        """Queue batches of equal shots as one job, for which :meth:`fetch` gives an ``Answer``.
+
+        With a :meth:`time_margin`, the device must stop it after ``time_limit`` QPU seconds.
+        """
         (batch,) = batches
         return self.submit(batch, tag)
+
+    def time_margin(self, seconds: float) -> float:
+        """How much longer than its price says a job should be let run, if the budget allows."""
+        return 0
+
+    def bill(self, handle: str) -> Price | None:
+        """What a job that has ended was charged, as far as known. None while that is pending.
+
+        It replaces the estimate in the budget. A job without results and billed 0 is not counted.
+        """
+        return Price()
 
     def find(self, tag: str) -> list[str] | None:
         """The uncancelled jobs with this tag, oldest first; None if there is no telling."""
         return None
 
     def cancel(self, handle: str) -> bool:
-        """Stop a job. False if it is too late."""
+        """Stop a job. False if it is too late, or if it may still run."""
         raise UnsupportedError(f"{self.name!r} cannot cancel jobs. Use its provider's own tools.")
 
     def check(self, batch: Batch) -> None:

@@ -12,7 +12,7 @@ from qfs.core.errors import BackendError, InputError, QfsError
 from qfs.core.validation import suggestion
 
 if TYPE_CHECKING:
-    from qfs.execution.journal import Entry
+    from qfs.execution.pages import Entry
     from qfs.execution.tracking import Tracker
 
 app = typer.Typer(help="List, fetch or cancel remote jobs, and see what has been spent.")
@@ -57,6 +57,7 @@ def fetch(ids: Ids = None) -> None:
     def poll(tracker: "Tracker", entry: "Entry") -> None:
         if (entry := tracker.locate(entry)).state == "queued":
             tracker.poll(entry)
+        tracker.settle(only=entry.tag)
 
     _on_each(_chosen(ids), poll)
 
@@ -69,7 +70,14 @@ def cancel(
     """Stop jobs. One that has finished is fetched instead."""
     if bool(ids) == everything:
         raise InputError("Name the jobs to cancel, or give --all.")
-    _on_each(_chosen(ids), lambda tracker, entry: tracker.cancel(entry))
+    after = _on_each([e for e in _chosen(ids) if e.is_open], lambda t, entry: t.cancel(entry))
+    note(
+        *(
+            f"{e.label} has not stopped yet. `qfs jobs fetch` follows it."
+            for e in after
+            if e.is_open
+        )
+    )
 
 
 @app.command()
@@ -93,7 +101,9 @@ def reset(account: Annotated[str, typer.Argument(help="A budget's name, or a dev
     from qfs.execution.journal import Journal
 
     with Journal().open(writing=True) as pages:
-        if account not in (known := pages.accounts()):
+        known = pages.accounts()
+        account = account if account in known else account.lower()  # as a device's is stored
+        if account not in known:
             hint = suggestion(account, known) if known else ""
             raise InputError(f"Nothing has been spent from {account!r}. {hint}".strip())
         pages.reset(account)
@@ -101,28 +111,28 @@ def reset(account: Annotated[str, typer.Argument(help="A budget's name, or a dev
 
 
 def _chosen(ids: Sequence[str] | None) -> list["Entry"]:
-    """The named jobs, or with no names all that are unfinished."""
+    """The named jobs, or with no names all that are unfinished or still await their bill."""
     from qfs.execution.journal import Journal
 
     with Journal().open() as pages:
-        entries = pages.entries()
+        entries, unsettled = pages.entries(), pages.unsettled()
     if not ids:
-        return [entry for entry in entries if entry.is_open]
+        return [entry for entry in entries if entry.is_open] + unsettled
     known = {name: entry for entry in entries for name in (entry.tag, entry.handle)}
     for name in set(ids) - known.keys():
         raise InputError(f"The journal has no job {name!r}. `qfs jobs` lists them.")
     return [known[name] for name in dict.fromkeys(ids)]
 
 
-def _on_each(entries: list["Entry"], act: Callable[["Tracker", "Entry"], None]) -> None:
-    """A device that cannot be reached does not hold up the jobs on others."""
+def _on_each(entries: list["Entry"], act: Callable[["Tracker", "Entry"], None]) -> list["Entry"]:
+    """Gives the jobs as they then stand. A device out of reach does not hold up the others."""
     from qfs.backends import open_backend
     from qfs.execution.journal import Journal
     from qfs.execution.tracking import Tracker
 
     journal, errors = Journal(), []
     by_device: dict[tuple[str, str], list[Entry]] = {}
-    for entry in filter(lambda entry: entry.is_open, entries):
+    for entry in filter(lambda e: e.is_open or (e.handle and not e.settled), entries):
         by_device.setdefault((entry.backend, json.dumps(entry.options)), []).append(entry)
     for (name, _), waiting in by_device.items():
         try:
@@ -136,13 +146,14 @@ def _on_each(entries: list["Entry"], act: Callable[["Tracker", "Entry"], None]) 
             except QfsError as error:
                 errors.append(str(error))
     with journal.open() as pages:
-        _print_jobs(pages.entries(entry.tag for entry in entries))
+        _print_jobs(after := pages.entries(entry.tag for entry in entries))
     if errors:
         raise BackendError(" ".join(list(dict.fromkeys(errors))[:3]))
+    return after
 
 
 def _print_jobs(entries: Sequence["Entry"]) -> None:
-    from qfs.execution.journal import when
+    from qfs.execution.pages import when
 
     if not entries:
         say("No jobs.")

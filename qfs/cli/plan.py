@@ -1,10 +1,10 @@
 """``qfs plan``, and the question that comes before any command spends money."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,10 +12,8 @@ from qfs.cli import options
 from qfs.cli.terminal import note, print_json, say
 
 if TYPE_CHECKING:
+    from qfs.analysis.planning_approval import PlannedRun
     from qfs.execution.shipments import Cost
-
-# A model, its training rows and targets, and the rows that it will predict.
-PlannedRun = tuple[Any, Any, Any, Any]
 
 
 def plan(
@@ -44,41 +42,14 @@ def plan(
         say(str(made))
 
 
-@contextmanager
-def paying(yes: bool, runs: Iterable[PlannedRun] = ()) -> Iterator[None]:
+def paying(yes: bool, runs: Iterable["PlannedRun"] = ()) -> AbstractContextManager[None]:
     """Within this block, a paid device gets no job that the user has not agreed to.
 
     ``runs`` are shown, held against their budgets and agreed to as a whole, before it begins.
     """
-    from qfs.execution.budget import Consent, needing
+    from qfs.analysis.planning_approval import as_one_experiment
 
-    with needing(Consent(partial(_ask, yes))):
-        _approve_together(runs)
-        yield
-
-
-def _approve_together(runs: Iterable[PlannedRun]) -> None:
-    from qfs.execution import BackendSettings
-    from qfs.execution.shipments import Cost
-
-    dues = []
-    for model, X, y, X_test in runs:
-        if BackendSettings.of(model.backend).budget is None:
-            continue  # it is free, or will refuse to run
-        from qfs.analysis.planning import priced, runs_of
-
-        executor, phases = model.workload(X, y, X_test)
-        jobs = runs_of(executor, phases)
-        dues.append((executor.runner, executor.runner.outstanding(jobs)))
-        if executor.capabilities.paid:
-            say(f"{priced(model, executor, jobs)}\n", err=True)
-    for runner, _ in dues:
-        account = runner.account.name
-        runner.check(sum((due for other, due in dues if other.account.name == account), Cost()))
-    for runner, _ in dues:
-        name = runner.backend.name
-        total = sum((due for other, due in dues if other.backend.name == name), Cost())
-        runner.account.get_consent(total)
+    return as_one_experiment(runs, partial(_ask, yes), lambda made: say(f"{made}\n", err=True))
 
 
 def _has_terminal() -> bool:

@@ -5,36 +5,43 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 _SECRET_NAME = re.compile(
-    r"token|secret|passw|credential|auth|(api|access|private).?key|^key$", re.I
+    r"token|secret|passw|credential|auth|(api|access|private).?key|(^|[_.-])key$", re.I
 )
 _LABELLED_SECRET = re.compile(
-    r"(\bbearer\s+|\bapi.?key[\s=:]+|(?:credential|signature|token|password)=|://[^/\s:@]+:(?=\S+@))"
-    r"[^\s,&'\"@]{8,}",
-    re.I,
+    r"(\bbearer\s+|\bapi.?key[\s=:]+|(?:credential|signature|token|password)=)[^\s,&'\"@]{8,}", re.I
 )
+_PASSWORD_IN_A_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)")
 
 
 def without_secrets(options: Any) -> Any:
     """
     >>> without_secrets({"wires": 2, "api_key": "hunter2", "login": {"token": "x", "user": "me"}})
     {'wires': 2, 'login': {'user': 'me'}}
+    >>> without_secrets({"client_key": "x", "hosts": ["http://me:pw@127.0.0.1/?token=12345678"]})
+    {'hosts': ['http://me:***@127.0.0.1/?token=***']}
     """
     if isinstance(options, Mapping):
         return {
             k: without_secrets(v) for k, v in options.items() if not _SECRET_NAME.search(str(k))
         }
-    return [without_secrets(item) for item in options] if isinstance(options, list) else options
+    if isinstance(options, list | tuple):
+        return [without_secrets(item) for item in options]
+    return redacted(options) if isinstance(options, str) else options
 
 
-def secrets_in(options: Mapping[str, Any]) -> list[str]:
-    """The texts that :func:`without_secrets` would leave out."""
-    found = []
-    for name, value in options.items():
-        if isinstance(value, Mapping):
-            found += secrets_in(value)
-        elif isinstance(value, str) and _SECRET_NAME.search(str(name)):
-            found.append(value)
-    return found
+def secrets_in(options: Any, named_secret: bool = False) -> list[str]:
+    """The texts that :func:`without_secrets` would leave out.
+
+    >>> secrets_in({"user": "me", "auth": {"pin": "1234"}, "hosts": [{"token": "x"}]})
+    ['1234', 'x']
+    """
+    if isinstance(options, Mapping):
+        inner = [(v, named_secret or bool(_SECRET_NAME.search(str(k)))) for k, v in options.items()]
+    elif isinstance(options, list | tuple):
+        inner = [(item, named_secret) for item in options]
+    else:
+        return [options] if named_secret and isinstance(options, str) else []
+    return [secret for pair in inner for secret in secrets_in(*pair)]
 
 
 def redacted(text: str, secrets: Iterable[str | None] = ()) -> str:
@@ -44,4 +51,4 @@ def redacted(text: str, secrets: Iterable[str | None] = ()) -> str:
     """
     for secret in filter(None, secrets):
         text = text.replace(secret, "***")
-    return _LABELLED_SECRET.sub(r"\1***", text)
+    return _LABELLED_SECRET.sub(r"\1***", _PASSWORD_IN_A_URL.sub(r"\1***", text))

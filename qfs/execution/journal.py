@@ -1,99 +1,20 @@
-"""The record of remote jobs, their results and what they cost: one SQLite file."""
+"""The file that records remote jobs: where it is, its format version and its locks."""
 
-import io
-import json
-import math
 import os
 import sqlite3
-import time
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from platformdirs import user_data_path
 
-from qfs.circuits import Result
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
+from qfs.execution.pages import TABLES, Pages
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"qfsj")
 _SECONDS_FOR_A_LOCK = 600
-
-# A job is "reserved", then "sending", then "queued", and ends "done", "failed" or "cancelled".
-OPEN_STATES = ("reserved", "sending", "queued")
-_ALIVE = "state NOT IN ('failed', 'cancelled')"
-
-_TABLES = (
-    """CREATE TABLE jobs (
-        tag TEXT PRIMARY KEY, backend TEXT, options TEXT, work TEXT, shapes TEXT, circuits INTEGER,
-        shots INTEGER, state TEXT, created REAL, sent REAL, handle TEXT, reason TEXT)""",
-    "CREATE INDEX jobs_by_work ON jobs (work)",
-    "CREATE INDEX jobs_by_time ON jobs (backend, sent)",
-    """CREATE TABLE parts (
-        tag TEXT REFERENCES jobs ON DELETE CASCADE, key TEXT, batch INTEGER, size INTEGER,
-        rows TEXT, columns TEXT, failed TEXT, result BLOB, PRIMARY KEY (tag, key))""",
-    "CREATE INDEX parts_by_key ON parts (key)",
-    "CREATE TABLE placements (work TEXT PRIMARY KEY, content TEXT)",
-    """CREATE TABLE charges (
-        tag TEXT, account TEXT, experiment TEXT, shots INTEGER, seconds REAL, usd REAL)""",
-    "CREATE INDEX charges_by_tag ON charges (tag)",
-    "CREATE INDEX charges_by_account ON charges (account)",
-)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One job. ``shapes`` holds the shape of each of its batches' results."""
-
-    tag: str
-    backend: str
-    options: dict[str, Any]
-    work: str
-    shapes: list[list[int]]
-    circuits: int
-    shots: int
-    state: str
-    created: float
-    sent: float | None = None
-    handle: str | None = None
-    reason: str | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in OPEN_STATES
-
-    @property
-    def label(self) -> str:
-        return self.handle or self.tag
-
-
-@dataclass(frozen=True)
-class Part:
-    """The first ``size`` rows of one of a job's batches, which answer the work named ``key``.
-
-    ``rows`` says which rows of that work they are (None: all), ``columns`` which measured bits
-    belong to it (None: not samples), and ``failed`` which of the ``size`` rows failed.
-    """
-
-    tag: str
-    key: str
-    batch: int
-    size: int
-    rows: list[int] | None
-    columns: list[int] | None
-    failed: list[int]
-
-    @property
-    def positions(self) -> np.ndarray:
-        return np.arange(self.size) if self.rows is None else np.array(self.rows)
-
-
-_JSON_COLUMNS = {"options", "shapes", "rows", "columns", "failed"}
 
 
 def journal_path() -> Path:
@@ -103,14 +24,6 @@ def journal_path() -> Path:
     return path / "journal.sqlite" if path.is_dir() else path
 
 
-def new_tag() -> str:
-    return f"qfs-{uuid.uuid4().hex}"
-
-
-def when(timestamp: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
-
-
 class Journal:
     """Holds no connection, so threads, forks and copies can all use it."""
 
@@ -118,7 +31,7 @@ class Journal:
         self.path = path or journal_path()
 
     @contextmanager
-    def open(self, writing: bool = False) -> Iterator["Pages"]:
+    def open(self, writing: bool = False) -> Iterator[Pages]:
         """One transaction. With ``writing``, no other writer comes between its steps."""
         with self._connected(self.path) as db:
             db.execute("PRAGMA foreign_keys = ON")
@@ -168,7 +81,7 @@ class Journal:
             if db.execute(is_empty).fetchone()[0]:
                 db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-                for statement in _TABLES:
+                for statement in TABLES:
                     db.execute(statement)
             db.execute("COMMIT")
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
@@ -178,147 +91,3 @@ class Journal:
                 f"The journal {self.path} has format version {version}, and this qfs reads up to "
                 f"{FORMAT_VERSION}. Upgrade qfs."
             )
-
-
-class Pages:
-    """The journal's contents, within one transaction."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
-
-    def _select(self, record: type, table: str, where: str, *values: Any) -> list[Any]:
-        names = [field.name for field in fields(record)]
-        query = f"SELECT {', '.join(names)} FROM {table} WHERE {where} ORDER BY rowid"
-        return [
-            record(
-                *[
-                    json.loads(v) if n in _JSON_COLUMNS else v
-                    for n, v in zip(names, row, strict=True)
-                ]
-            )
-            for row in self.db.execute(query, values)
-        ]
-
-    def _insert(self, table: str, record: Entry | Part) -> None:
-        cells = {n: json.dumps(v) if n in _JSON_COLUMNS else v for n, v in vars(record).items()}
-        marks = ", ".join("?" * len(cells))
-        self.db.execute(
-            f"INSERT INTO {table} ({', '.join(cells)}) VALUES ({marks})", [*cells.values()]
-        )
-
-    def add(self, entry: Entry, parts: Iterable[Part]) -> None:
-        self._insert("jobs", entry)
-        for part in parts:
-            self._insert("parts", part)
-
-    def entries(self, tags: Iterable[str] | None = None) -> list[Entry]:
-        """In the order in which they were made; all of them if no tags are given."""
-        if tags is None:
-            return self._select(Entry, "jobs", "true")
-        among = "tag IN (SELECT value FROM json_each(?))"
-        return self._select(Entry, "jobs", among, json.dumps(list(tags)))
-
-    def update(self, tag: str, was: Sequence[str] = OPEN_STATES, **cells: Any) -> bool:
-        """Change a job that is still in one of the states ``was``. False if it no longer is."""
-        changes = ", ".join(f"{name} = ?" for name in cells)
-        query = (
-            f"UPDATE jobs SET {changes} WHERE tag = ? AND state IN ({', '.join('?' * len(was))})"
-        )
-        return self.db.execute(query, [*cells.values(), tag, *was]).rowcount > 0
-
-    def withdraw(self, tag: str) -> None:
-        """Forget a job that was never sent, and its charge."""
-        if self.db.execute("DELETE FROM jobs WHERE tag = ? AND state = 'reserved'", [tag]).rowcount:
-            self.refund(tag)
-
-    def forget(self, tag: str) -> None:
-        """Drop a job and its results. If it may have been sent, it stays charged."""
-        self.withdraw(tag)
-        self.db.execute("DELETE FROM jobs WHERE tag = ?", [tag])
-
-    def sent_since(self, backend: str, moment: float) -> int:
-        query = "SELECT count(*) FROM jobs WHERE backend = ? AND sent BETWEEN ? AND ?"
-        return self.db.execute(query, [backend, moment, time.time()]).fetchone()[0]
-
-    def parts_of(self, tag: str) -> list[Part]:
-        return self._select(Part, "parts", "tag = ?", tag)
-
-    def parts_for(self, key: str) -> list[Part]:
-        """The parts that have answered, or may yet answer, the work named ``key``."""
-        alive = f"EXISTS (SELECT 1 FROM jobs WHERE jobs.tag = parts.tag AND {_ALIVE})"
-        return self._select(Part, "parts", f"key = ? AND {alive}", key)
-
-    def store(self, part: Part, result: Result, failed: Sequence[int]) -> None:
-        arrays: dict[str, Any] = {"shape": result.values.shape, "values": result.values}
-        if part.columns is not None:
-            arrays["values"] = np.packbits(result.values)
-        elif result.variances is not None:
-            arrays["variances"] = result.variances
-        np.savez(stream := io.BytesIO(), **arrays)
-        self.db.execute(
-            "UPDATE parts SET result = ?, failed = ? WHERE tag = ? AND key = ?",
-            [stream.getbuffer(), json.dumps(list(failed)), part.tag, part.key],
-        )
-
-    def result(self, part: Part) -> Result:
-        query = "SELECT result FROM parts WHERE tag = ? AND key = ?"
-        arrays = np.load(io.BytesIO(self.db.execute(query, [part.tag, part.key]).fetchone()[0]))
-        if part.columns is None:
-            return Result(arrays["values"], arrays.get("variances"))
-        shape = arrays["shape"].tolist()
-        return Result(np.unpackbits(arrays["values"], count=math.prod(shape)).reshape(shape))
-
-    def placements(self, work: str) -> dict[str, Any]:
-        """How the work's circuits were put on the chip, if any job rests on that."""
-        in_use = f"EXISTS (SELECT 1 FROM jobs WHERE work = ?1 AND {_ALIVE})"
-        query = f"SELECT content FROM placements WHERE work = ?1 AND {in_use}"
-        row = self.db.execute(query, [work]).fetchone()
-        return json.loads(row[0]) if row else {}
-
-    def keep_placements(self, work: str, content: dict[str, Any]) -> None:
-        self.db.execute("REPLACE INTO placements VALUES (?, ?)", [work, json.dumps(content)])
-
-    def charge(self, tag: str, account: str, experiment: str, amounts: dict[str, Any]) -> None:
-        self.db.execute(
-            "INSERT INTO charges VALUES (:tag, :account, :experiment, :shots, :seconds, :usd)",
-            {"tag": tag, "account": account, "experiment": experiment, **amounts},
-        )
-
-    def charge_again(self, tag: str, duplicate: str) -> None:
-        """A duplicate of the job ran too. It counts once, however often it is found."""
-        self.db.execute(
-            "INSERT INTO charges SELECT ?2, account, '', shots, seconds, usd FROM charges "
-            "WHERE tag = ?1 AND NOT EXISTS (SELECT 1 FROM charges WHERE tag = ?2)",
-            [tag, duplicate],
-        )
-
-    def settle(self, tag: str, seconds: float | None, usd: float | None) -> None:
-        self.db.execute(
-            "UPDATE charges SET seconds = coalesce(?, seconds), usd = coalesce(?, usd) "
-            "WHERE tag = ?",
-            [seconds, usd, tag],
-        )
-
-    def refund(self, tag: str) -> None:
-        self.db.execute("DELETE FROM charges WHERE tag = ?", [tag])
-
-    def spending(
-        self, account: str, experiment: str | None = None, besides: Iterable[str] = ()
-    ) -> dict[str, Any]:
-        """Shots, seconds and dollars since the last reset; None where none had a price."""
-        query = (
-            "SELECT sum(shots), sum(seconds), sum(usd) FROM charges WHERE account = ?1 AND "
-            "experiment = coalesce(?2, experiment) AND tag NOT IN (SELECT value FROM json_each(?3))"
-        )
-        sums = self.db.execute(query, [account, experiment, json.dumps(list(besides))]).fetchone()
-        return dict(zip(("shots", "seconds", "usd"), sums, strict=True))
-
-    def accounts(self) -> list[str]:
-        return [name for (name,) in self.db.execute("SELECT DISTINCT account FROM charges")]
-
-    def reset(self, account: str) -> None:
-        """Begin the account's count again. Jobs yet to be sent keep their charge."""
-        unsent = "SELECT tag FROM jobs WHERE state IN ('reserved', 'sending')"
-        self.db.execute(
-            f"DELETE FROM charges WHERE account = ? AND tag NOT IN ({unsent})", [account]
-        )

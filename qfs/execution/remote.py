@@ -1,37 +1,32 @@
 """Runs jobs on a remote device: sends what the journal lacks, waits, and reads it all back."""
 
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from math import floor
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qfs.backends import Backend
-from qfs.backends.remote import TryLater
 from qfs.circuits import Batch, Result
 from qfs.core import registry
 from qfs.core.digest import digest
-from qfs.core.errors import BackendError, UnsupportedError
-from qfs.core.progress import track
+from qfs.core.errors import BackendError, PluginError, UnsupportedError
 from qfs.execution.jobs import Job
-from qfs.execution.journal import Entry, Pages, Part, new_tag, when
-from qfs.execution.metering import MeteredRunner, Runs
+from qfs.execution.metering import Due, MeteredRunner, Runs
+from qfs.execution.pages import Entry, Pages, Part, new_tag, when
 from qfs.execution.settings import BackendSettings
-from qfs.execution.shipments import Cost, Piece, Program, Shipment, shipments, total_cost
+from qfs.execution.shipments import Cost, Piece, Program, Shipment, cost_of, shipments, total_cost
 from qfs.execution.tracking import Tracker, logger
+from qfs.execution.waiting import Wait
 from qfs.execution.work import Work, content_of, device_of, stored_options
 
 if TYPE_CHECKING:
     from qfs.execution.executor import Phase
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.05, 30.0
-PATIENCE = 900.0  # seconds for which a service may stay out of reach
-_UNFINISHED_POLLS = 8  # queues run roughly in order, so a round stops after so many
 _HOW_TO_RESUME = (
     "Run the same experiment again to go on: only what is missing will be sent. `qfs jobs` lists "
     "the jobs, and `qfs jobs cancel --all` stops those that are waiting."
@@ -42,6 +37,11 @@ class RemoteRunner(MeteredRunner):
     """Also serves a paid device that has no queue, so that its results are recorded too."""
 
     def __init__(self, backend: Backend, settings: BackendSettings) -> None:
+        if hasattr(backend, "submit") and not backend.capabilities.remote:
+            raise PluginError(
+                f"{backend.name!r} takes jobs through `submit`, but its capabilities do not say "
+                "whether they cost anything. In the plugin, state `remote=True` and `paid`."
+            )
         super().__init__(backend, settings)
         self.settings = settings
         self.tracker = Tracker(backend, self.journal)
@@ -49,29 +49,34 @@ class RemoteRunner(MeteredRunner):
         self._notes: tuple[str, ...] = ()
         self._has_told_of_reuse = False
 
-    def outstanding(self, runs: Runs) -> Cost:
-        cost, counted = Cost(), set()
+    def outstanding(self, runs: Runs) -> Due:
+        cost, unsent = Cost(), dict[str, Cost]()
         with self.journal.open() as pages:
             for phase, jobs in runs:
-                named = self._named(jobs)
-                self.account.name_experiment(next(iter(named), ""))
                 pieces = [Piece(job) for job in jobs]
                 if _is_known(phase):
-                    pieces, tags = _missing(pages, named)
-                    counted |= tags
+                    pieces, tags = _missing(pages, self._named(jobs))
+                    unsent |= self._unsent(pages, tags)
                 cost += total_cost(self._shipments(pieces), self.backend) * phase.repeats
-            if all(_is_known(phase) for phase, _ in runs):
-                return cost
-            return self.account.still_to_pay(pages, cost, counted)
+        return Due(sum(unsent.values(), cost), frozenset(unsent))
+
+    def may_resume(self, runs: Runs) -> bool:
+        if all(_is_known(phase) for phase, _ in runs):
+            return False
+        return not (_is_known(runs[0][0]) and self.outstanding(runs[:1]).cost.jobs)
+
+    def check(self, due: Due) -> None:
+        self.tracker.settle()
+        super().check(due)
 
     def prepare(self, jobs: Sequence[Job], work: Work) -> None:
         """Queue all of a run's jobs together, and return once their results are in the journal."""
-        named = self._named(jobs)
-        deadline = time.monotonic() + (self.settings.timeout or float("inf"))
+        named, whole = self._named(jobs), cost_of(jobs, self.backend, self.packed)
+        wait = Wait(self.tracker, partial(self._batches, named), self.settings.timeout)
         self._note_reuse(named)
-        while tags := self._reserve(named, work):
+        while tags := self._reserve(named, work, whole):
             try:
-                self._await(tags, named, deadline)
+                wait.until_ended(tags)
             except KeyboardInterrupt:
                 logger.warning("Interrupted. Jobs that were sent keep running. %s", _HOW_TO_RESUME)
                 raise
@@ -81,6 +86,7 @@ class RemoteRunner(MeteredRunner):
                 with self.journal.open(writing=True) as pages:
                     for tag in self._own_tags.intersection(tags):
                         pages.withdraw(tag)
+        self.outlook.left -= whole
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
         for key, job in self._named(jobs).items():
@@ -131,17 +137,18 @@ class RemoteRunner(MeteredRunner):
                 f"For fresh measurements, set the backend's `trial` to {self.settings.trial + 1}.",
             )
             if not self._has_told_of_reuse:
-                logger.warning("%s", *self._notes)
+                logger.warning("%s Later steps reuse what they can too.", *self._notes)
                 self._has_told_of_reuse = True
 
-    def _reserve(self, named: dict[str, Job], work: Work) -> list[str]:
+    def _reserve(self, named: dict[str, Job], work: Work, whole: Cost) -> list[str]:
         """Record and charge the missing jobs, all or none. Gives the tags still to wait for."""
         with self.journal.open() as pages:
             pieces, tags = _missing(pages, named)
             due, unsent = self._shipments(pieces), self._unsent(pages, tags)
-            self.account.check(pages, cost := total_cost(due, self.backend))
+        cost = sum(unsent.values(), total_cost(due, self.backend))
+        self.approve(Due(cost, frozenset(unsent)), whole)
         self._check_device(due)
-        self.account.get_consent(sum(unsent.values(), cost))
+        self.account.get_consent(cost)
         with self.journal.open(writing=True) as pages:
             if pages.placements(work.name) not in ({}, work.placements):
                 raise BackendError(
@@ -149,16 +156,34 @@ class RemoteRunner(MeteredRunner):
                     "share its jobs."
                 )
             pieces, tags = _missing(pages, named)
-            due, unsent = self._shipments(pieces), self._unsent(pages, tags)
-            for tag in unsent:
+            costs = self._unsent(pages, tags)
+            for tag in costs:
                 pages.refund(tag)
-            self.account.check(pages, sum(unsent.values(), total_cost(due, self.backend)))
-            for tag, cost in unsent.items():
-                self.account.charge(pages, tag, cost)
-            if due:
+            for shipment in self._shipments(pieces):
+                costs[self._record(pages, shipment, work)] = shipment.cost(self.backend)
+            if pieces:
                 pages.keep_placements(work.name, work.placements)
-            tags |= {self._record(pages, shipment, work) for shipment in due}
-            return [entry.tag for entry in pages.entries(tags) if entry.is_open]
+            self._charge(pages, costs, later=self.outlook.left - whole)
+            return [entry.tag for entry in pages.entries({*tags, *costs}) if entry.is_open]
+
+    def _charge(self, pages: Pages, costs: dict[str, Cost], later: Cost) -> None:
+        """A job is charged the time at which it will be stopped, so slow ones keep the budget too.
+
+        What the budget has to spare, beyond these jobs and those that come ``later``, is shared.
+        """
+        self.account.check(pages, total := sum(costs.values(), Cost()))
+        wanted = {
+            tag: margin
+            for tag, cost in costs.items()
+            if cost.seconds and (margin := self.tracker.backend.time_margin(cost.seconds))
+        }
+        spare = max(0, self.account.seconds_left(pages) - ((total + later).seconds or 0))
+        share = min(1, spare / sum(wanted.values())) if wanted else 1
+        for tag, cost in costs.items():
+            if tag in wanted:
+                cost = replace(cost, seconds=(cost.seconds or 0) + floor(share * wanted[tag]))
+                pages.update(tag, time_limit=cost.seconds)
+            self.account.charge(pages, tag, cost)
 
     def _unsent(self, pages: Pages, tags: set[str]) -> dict[str, Cost]:
         """What an earlier run meant to send. It falls under this run's budget and consent."""
@@ -199,60 +224,16 @@ class RemoteRunner(MeteredRunner):
             for piece, columns in zip(program.pieces, program.columns(), strict=True)
         ]
         pages.add(entry, parts)
-        self.account.charge(pages, tag, cost)
         self._own_tags.add(tag)
         return tag
 
-    def _batches(self, tag: str, named: dict[str, Job]) -> list[Batch]:
+    def _batches(self, named: dict[str, Job], tag: str) -> list[Batch]:
         programs: dict[int, Program] = {}
         with self.journal.open() as pages:
             for part in pages.parts_of(tag):
                 piece = Piece(named[part.key], part.rows)
                 programs.setdefault(part.batch, Program([])).pieces.append(piece)
         return [program.batch() for program in programs.values()]
-
-    def _await(self, tags: list[str], named: dict[str, Job], deadline: float) -> None:
-        pause, last_contact, n_open = FIRST_PAUSE, time.monotonic(), len(tags)
-        with track(f"Jobs on {self.backend.name}", len(tags)) as advance:
-            while True:
-                with self.journal.open() as pages:
-                    entries = pages.entries(tags)
-                _raise_failures(entries)
-                waiting = [entry for entry in entries if entry.is_open]
-                advance(n_open - len(waiting))
-                if not (n_open := len(waiting)):
-                    return
-                if time.monotonic() >= deadline:
-                    raise BackendError(
-                        f"The timeout of {self.settings.timeout:g} s ended the wait for "
-                        f"{_listed([entry.label for entry in waiting])} on {self.backend.name!r}. "
-                        "Jobs that were sent keep running."
-                    )
-                try:
-                    moved = self._step(waiting, named, deadline)
-                    last_contact = time.monotonic()
-                except TryLater:
-                    moved = False
-                    if time.monotonic() - last_contact > PATIENCE:
-                        raise
-                pause = FIRST_PAUSE if moved else min(1.5 * pause, LONGEST_PAUSE)
-                time.sleep(0 if moved else max(0, min(pause, deadline - time.monotonic())))
-
-    def _step(self, waiting: list[Entry], named: dict[str, Job], deadline: float) -> bool:
-        """Fetch what has finished, and send what may be sent. True if any job moved on."""
-        moved, unfinished = False, 0
-        for entry in waiting:
-            if entry.state == "queued" and unfinished < _UNFINISHED_POLLS:
-                ended = _before(deadline, partial(self.tracker.poll, entry))
-                moved, unfinished = moved or ended, unfinished + (not ended)
-        if moved:
-            return True  # a failure must be seen before more is sent
-        for entry in waiting:
-            if entry.state != "queued":
-                if not self.tracker.send(entry.tag, partial(self._batches, entry.tag, named)):
-                    break
-                moved = True
-        return moved
 
 
 def _is_known(phase: "Phase") -> bool:
@@ -271,35 +252,3 @@ def _missing(pages: Pages, named: dict[str, Job]) -> tuple[list[Piece], set[str]
         if absent.any():
             pieces.append(Piece(job, np.flatnonzero(absent).tolist() if parts else None, key))
     return pieces, tags
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def _raise_failures(entries: Sequence[Entry]) -> None:
-    if failures := [f"{entry.label}: {entry.reason}" for entry in entries if entry.reason]:
-        raise BackendError(
-            f"{len(failures)} job(s) on {entries[0].backend!r} did not give all results "
-            f"({_listed(failures)})."
-        )
-
-
-def _before(deadline: float, call: Callable[[], bool]) -> bool:
-    """False if the call outlasts the deadline: clients wait for ever on a dead connection."""
-    if deadline == float("inf"):
-        return call()
-    outcome: Future[bool] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(call())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    if (left := deadline - time.monotonic()) > 0:
-        threading.Thread(target=attempt, daemon=True).start()
-    try:
-        return outcome.result(left)
-    except TimeoutError:
-        return False

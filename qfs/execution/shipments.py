@@ -34,6 +34,11 @@ class Cost:
         amounts: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
         return Cost(*amounts)
 
+    def __sub__(self, other: "Cost") -> "Cost":
+        """What remains, which is never less than nothing."""
+        amounts: list[Any] = [a and max(0, a) for a in vars(self + other * -1).values()]
+        return Cost(*amounts)
+
     def __mul__(self, times: int) -> "Cost":
         amounts: list[Any] = [amount and amount * times for amount in vars(self).values()]
         return Cost(*amounts)

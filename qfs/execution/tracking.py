@@ -14,7 +14,9 @@ from qfs.circuits import Batch, Result
 from qfs.core.errors import BackendError, QfsError, UnsupportedError
 from qfs.core.secrets import redacted, secrets_in
 from qfs.execution.adapted import Adapted
-from qfs.execution.journal import Entry, Journal
+from qfs.execution.journal import Journal
+from qfs.execution.pages import Entry
+from qfs.execution.work import stored_options
 
 logger = logging.getLogger("qfs")
 
@@ -87,8 +89,10 @@ class Tracker:
         return bool(arrived)
 
     def _submit(self, entry: Entry, batches: Sequence[Batch]) -> None:
-        if not self._update(entry, state="sending"):
-            return
+        with self.journal.open(writing=True) as pages:
+            if not pages.update(entry.tag, state="sending"):
+                return
+            (entry,) = pages.entries([entry.tag])  # another run may have charged it anew
         if self._has_no_queue:
             with self.asking("run a job"):
                 answer = Answer([self.backend.run(batch) for batch in batches])
@@ -97,7 +101,7 @@ class Tracker:
             return
         try:
             with self.asking(f"send the job {entry.tag}"):
-                handle = str(self.backend.submit_together(batches, entry.tag))
+                handle = str(self.backend.submit_together(batches, entry.tag, entry.time_limit))
         except QfsError as error:
             if isinstance(error, TryLater) and self.backend.idempotent:
                 self._safe_to_repeat.add(entry.tag)
@@ -151,18 +155,36 @@ class Tracker:
         with self.journal.open() as pages:
             return (pages.entries([entry.tag]) or [entry])[0]
 
-    def poll(self, entry: Entry) -> bool:
+    def poll(self, entry: Entry, failure: str = "failed") -> bool:
         """Fetch a queued job into the journal. False if it has not ended."""
         assert entry.handle is not None
         try:
             with self.asking(f"fetch the job {entry.handle}"):
                 answer = self.backend.fetch(entry.handle)
         except JobFailed as error:
-            self._update(entry, state="failed", reason=str(error))
-            return True
-        if answer is not None:
+            self._update(entry, state=failure, reason=str(error))
+        else:
+            if answer is None:
+                return False
             self._store(entry, answer if isinstance(answer, Answer) else Answer([answer]))
-        return answer is not None
+        self.settle(only=entry.tag)
+        return True
+
+    def settle(self, only: str | None = None) -> None:
+        """Replace ended jobs' charges by their bills. Until a bill can be had, the charge stays."""
+        with self.journal.open() as pages:
+            entries = [entry for entry in pages.unsettled() if only in (None, entry.tag)]
+        device = self.backend.name, stored_options(self.backend)
+        for entry in entries:
+            bill = None
+            if (entry.backend, entry.options) == device:
+                with suppress(QfsError), self.asking(f"get the bill for {entry.label}"):
+                    bill = self.backend.bill(entry.label)
+            if bill is not None:
+                with self.journal.open(writing=True) as pages:
+                    pages.settle(entry.tag, bill.seconds or None, bill.usd or None)
+                    if entry.state != "done" and 0 in (bill.seconds, bill.usd):
+                        pages.refund(entry.tag)
 
     def _store(self, entry: Entry, answer: Answer) -> None:
         results = list(answer.results)
@@ -189,7 +211,6 @@ class Tracker:
         with self.journal.open(writing=True) as pages:
             if not pages.update(entry.tag, state="done", reason=reason):
                 return
-            pages.settle(entry.tag, answer.billed.seconds, answer.billed.usd)
             for part in pages.parts_of(entry.tag):
                 result = results[part.batch]
                 values = np.asarray(result.values)[: part.size]
@@ -201,15 +222,16 @@ class Tracker:
                 pages.store(part, Result(values, result.variances), [*map(int, rows)])
 
     def cancel(self, entry: Entry) -> None:
-        """A job that has finished is fetched instead. One that was sent stays charged."""
+        """A job that has finished is fetched instead, and one that will not stop stays queued."""
         entry = self.locate(entry)
         if entry.state == "queued":
             assert entry.handle is not None
             if self.poll(entry):
                 return
             with self.asking(f"cancel the job {entry.handle}"):
-                if not self.backend.cancel(entry.handle):
-                    return
+                stopped = self.backend.cancel(entry.handle)
+            if self.poll(entry, "cancelled" if stopped else "failed") or not stopped:
+                return
         with self.journal.open(writing=True) as pages:
             ended = pages.update(
                 entry.tag, [entry.state], state="cancelled", reason="it was cancelled"

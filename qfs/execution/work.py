@@ -133,8 +133,9 @@ class RemoteWork(Work):
             (settings.copies, settings.trial, seeds),
         )
         self.name = digest(self.subject, finished[self.subject])
-        with Journal().open() as pages:
-            self.placements = pages.placements(self.name)
+        if (journal := Journal()).path.exists():  # a plan should not have to make one
+            with journal.open() as pages:
+                self.placements = pages.placements(self.name)
 
     def seeded(self, batch: AnyBatch, position: int) -> AnyBatch:
         return replace(batch, seed=derive_seed(self.name, position))

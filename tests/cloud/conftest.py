@@ -1,8 +1,9 @@
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 
-from qfs.execution import remote
+from qfs.execution import waiting
 from tests.cloud.guard import loopback
 
 loopback.install()
@@ -19,8 +20,8 @@ def _served(stand_in, home):
 
 @pytest.fixture(autouse=True)
 def _short_pauses(monkeypatch):
-    monkeypatch.setattr(remote, "FIRST_PAUSE", 0.005)
-    monkeypatch.setattr(remote, "LONGEST_PAUSE", 0.05)
+    monkeypatch.setattr(waiting, "FIRST_PAUSE", 0.005)
+    monkeypatch.setattr(waiting, "LONGEST_PAUSE", 0.05)
 
 
 @pytest.fixture
@@ -35,10 +36,19 @@ def ibm(tmp_path, monkeypatch, _own_journal_and_cache):
         yield stand_in
 
 
+@cache
+def _shared_loader(_search_path):
+    """Each AWS session would parse the same service descriptions again."""
+    from botocore.loaders import Loader
+
+    return Loader()
+
+
 @pytest.fixture
-def braket(tmp_path, _own_journal_and_cache):
+def braket(tmp_path, monkeypatch, _own_journal_and_cache):
     from tests.cloud.standins.braket import BraketStandIn
 
+    monkeypatch.setattr("botocore.session.create_loader", _shared_loader)
     with _served(BraketStandIn(), tmp_path) as stand_in:
         yield stand_in
 

@@ -10,8 +10,8 @@ from unittest import mock
 import numpy as np
 
 import qfs
-from qfs.execution import remote
-from qfs.execution.journal import Pages
+from qfs.execution import waiting
+from qfs.execution.pages import Pages
 from tests.cloud.guard import loopback
 
 ROWS = np.random.default_rng(5).uniform(0, 1.5, (12, 2))
@@ -34,7 +34,7 @@ def in_seven_jobs():
     with ExitStack() as stack:
         small = property(lambda self: replace(whole(self), max_rows=10))
         stack.enter_context(mock.patch.multiple(IBMBackend, capabilities=small, rate_limit=None))
-        stack.enter_context(mock.patch.multiple(remote, FIRST_PAUSE=0.005, LONGEST_PAUSE=0.05))
+        stack.enter_context(mock.patch.multiple(waiting, FIRST_PAUSE=0.005, LONGEST_PAUSE=0.05))
         yield
 
 

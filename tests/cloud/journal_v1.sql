@@ -3,12 +3,13 @@ PRAGMA application_id = 1902539626;
 PRAGMA user_version = 1;
 BEGIN TRANSACTION;
 CREATE TABLE charges (
-        tag TEXT, account TEXT, experiment TEXT, shots INTEGER, seconds REAL, usd REAL);
-INSERT INTO "charges" VALUES('qfs-3837571f55c0416d8c057eea698935ad','queue','',4,NULL,NULL);
+        tag TEXT, account TEXT, shots INTEGER, seconds REAL, usd REAL);
+INSERT INTO "charges" VALUES('qfs-3837571f55c0416d8c057eea698935ad','queue',4,NULL,NULL);
 CREATE TABLE jobs (
         tag TEXT PRIMARY KEY, backend TEXT, options TEXT, work TEXT, shapes TEXT, circuits INTEGER,
-        shots INTEGER, state TEXT, created REAL, sent REAL, handle TEXT, reason TEXT);
-INSERT INTO "jobs" VALUES('qfs-3837571f55c0416d8c057eea698935ad','Queue','{}','aa6864693037b02b9e2f566cb08e7f779c4d9e0633330b7b4281f3c100a3bb9e','[[2, 2, 2]]',2,4,'done',1.79875685073979449269e+09,1.79875685274476885796e+09,'qfs-3837571f55c0416d8c057eea698935ad',NULL);
+        shots INTEGER, state TEXT, created REAL, sent REAL, handle TEXT, reason TEXT,
+        time_limit REAL, settled INTEGER);
+INSERT INTO "jobs" VALUES('qfs-3837571f55c0416d8c057eea698935ad','Queue','{}','aa6864693037b02b9e2f566cb08e7f779c4d9e0633330b7b4281f3c100a3bb9e','[[2, 2, 2]]',2,4,'done',1.79875685073979449269e+09,1.79875685274476885796e+09,'qfs-3837571f55c0416d8c057eea698935ad',NULL,NULL,1);
 CREATE TABLE parts (
         tag TEXT REFERENCES jobs ON DELETE CASCADE, key TEXT, batch INTEGER, size INTEGER,
         rows TEXT, columns TEXT, failed TEXT, result BLOB, PRIMARY KEY (tag, key));

@@ -11,6 +11,7 @@ import pytest
 from sklearn.base import clone
 
 import qfs
+from qfs.analysis.planning_approval import as_one_experiment
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.execution.journal import FORMAT_VERSION, Journal
 from tests.cloud.experiment import KERNEL, ROWS
@@ -88,6 +89,90 @@ def test_a_fit_in_two_parts_is_refused_before_the_first():
     assert not device.jobs
     model.set_params(backend=on(device, most=3800)).fit(ROWS, Y).fit(ROWS, Y)
     assert len(device.jobs) == 2
+
+
+def test_a_rehearsal_does_not_use_up_the_real_budget():
+    budget = {"shots": 7000, "name": "grant"}
+    KERNEL(ROWS, backend=on("native", budget=budget))
+    KERNEL(ROWS, backend=on(device := Queue(), budget=budget))
+    assert len(device.jobs) == 1
+
+
+def test_a_queue_does_not_become_free_by_stating_its_width():
+    class Narrow(Queue):
+        capabilities = qfs.Capabilities(max_qubits=5)
+
+    with pytest.raises(qfs.PluginError, match="`paid`"):
+        KERNEL(ROWS, backend=(device := Narrow()))
+    assert not device.jobs
+
+
+def descending(backend, rate=0.1):
+    steps = {"max_iter": 3, "optimizer": qfs.Adam(learning_rate=rate)}
+    return qfs.VQC(qfs.AngleFeatureMap(), bandwidth=None, backend=backend, **steps)
+
+
+def test_training_that_only_begins_like_an_earlier_one_is_priced_in_full():
+    device, X, y = Queue(), ROWS[:4], Y[:4]
+    whole = qfs.plan(descending(on(device)), X, y).shots
+    backend = on(device, most=int(1.6 * whole))
+    descending(backend).fit(X, y)
+    sent, other = len(device.jobs), descending(backend, rate=0.3)
+    assert "would be refused" in str(qfs.plan(other, X, y))
+    with pytest.raises(qfs.BudgetError):
+        other.fit(X, y)
+    assert len(device.jobs) == sent
+
+
+def test_training_that_broke_off_resumes_within_the_budget_that_it_began_with():
+    class Breaking(Queue):
+        def fetch(self, handle):
+            if len(self.jobs) == self.breaks_at:
+                raise ConnectionError
+            return super().fetch(handle)
+
+    device, X, y = Breaking(), ROWS[:4], Y[:4]
+    plan = qfs.plan(descending(on(device)), X, y)
+    model, device.breaks_at = descending(on(device, most=plan.shots)), 3
+    with pytest.raises(qfs.BackendError):
+        model.fit(X, y)
+    device.breaks_at = None
+    model.fit(X, y).fit(X, y)
+    assert len(device.jobs) == plan.jobs
+
+
+def test_the_margins_of_early_jobs_leave_enough_for_the_later_ones():
+    class Unbilled(Queue):
+        def price(self, circuits, shots):
+            return qfs.Price(seconds=5.0)
+
+        def time_margin(self, seconds):
+            return 10
+
+        def submit_together(self, batches, tag, time_limit):
+            limits.append(time_limit)
+            return self.submit(*batches, tag)
+
+        def bill(self, handle):
+            return None
+
+    limits = []
+    descending(on(Unbilled(), budget={"seconds": 5 * 5 + 12})).fit(ROWS[:4], Y[:4])
+    assert limits == [15, 7, 5, 5, 5]
+
+
+def test_several_runs_are_held_against_the_budget_together():
+    device = Queue()
+    model = qfs.QSVC(KERNEL, bandwidth=None, backend=on(device, most=2 * 6600 - 1))
+    runs = [(model, ROWS + shift, Y, None) for shift in (0, 1)]
+    with pytest.raises(qfs.BudgetError, match="needs 13,200"), as_one_experiment(runs):
+        pass
+    model.fit(ROWS, Y)
+    with as_one_experiment([runs[0], (model, ROWS[:5], Y[:5], ROWS)]):  # 1,000 and 6,000 more
+        model.fit(ROWS, Y)
+        with pytest.raises(qfs.BudgetError, match="needs 7,000"):
+            model.fit(ROWS[:5], Y[:5])
+    assert len(device.jobs) == 1
 
 
 def test_a_job_that_may_have_arrived_is_not_sent_again_on_a_guess():

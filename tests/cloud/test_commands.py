@@ -9,8 +9,10 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from qfs import BackendError
 from qfs.cli.app import app
 from qfs.execution.journal import Journal
+from tests.cloud.experiment import KERNEL, ROWS
 from tests.cloud.standins.server import Refusal
 
 pytestmark = pytest.mark.cloud
@@ -106,8 +108,22 @@ def test_jobs_are_listed_fetched_cancelled_and_forgotten(service, config):
 
     qfs("jobs", "forget", first)
     assert [entry["handle"] for entry in journal()["jobs"]] == [second]
-    assert journal()["accounts"]["lab"]["shots"] == 2 * service.counted[1]
+    assert journal()["accounts"]["lab"]["shots"] == service.counted[1]  # the cancelled one is free
     qfs("jobs", "reset", "lab")
+    assert journal()["accounts"] == {}
+
+
+def test_a_task_that_completes_while_it_is_cancelling_is_kept(braket):
+    backend = braket.backend(shots=100)
+    braket.stuck, braket.state_once_cancelled = {0}, "cancelling"
+    with pytest.raises(BackendError, match="timeout"):
+        KERNEL(ROWS[:2], backend=backend | {"timeout": 0.2})
+    assert "not stopped yet" in qfs("jobs", "cancel", "--all").stderr
+    (job,) = braket.jobs.values()
+    job.state = "done"
+    KERNEL(ROWS[:2], backend=backend)
+    assert len(braket.jobs) == 1
+    qfs("jobs", "reset", backend["name"])  # as the user spells it, with capitals
     assert journal()["accounts"] == {}
 
 

@@ -85,10 +85,10 @@ def test_bit_order_and_idle_qubits(service):
 
 @pytest.mark.parametrize("device", ["rigetti", "ionq", "xx", "iswap", "sv1"])
 def test_each_kind_of_braket_device(braket, device):
-    executor = qfs.Executor(braket.backend(device))
+    executor = qfs.Executor(braket.backend(device, shots=1700))  # shares of it are not round
     kernel = model_on(None).kernel
-    assert_within_shot_noise(kernel(X[:4], backend=executor), kernel(X[:4]), 1000)
-    assert braket.counted == (6, 6000, 6 if device == "sv1" else 1)
+    assert_within_shot_noise(kernel(X[:4], backend=executor), kernel(X[:4]), 1700)
+    assert braket.counted == (6, 10_200, 6 if device == "sv1" else 1)
     assert_bits_keep_their_order(braket.backend(device), rows=1)
 
 

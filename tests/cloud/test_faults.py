@@ -10,7 +10,7 @@ import pytest
 
 import qfs
 from qfs.cli.plan import paying
-from qfs.execution import remote
+from qfs.execution import waiting
 from qfs.execution.journal import Journal
 from tests.cloud import experiment
 from tests.cloud.experiment import JOBS, KERNEL, PAIRS, ROWS, SHOTS
@@ -36,14 +36,14 @@ class Trial:
     def run(self, **settings):
         return KERNEL(ROWS, backend=self.backend | settings)
 
-    def finish(self, counted=ONCE):
+    def finish(self, counted=ONCE, free=0):
         """Restart, and compare with a run that nothing disturbed."""
         self.service.heal()
-        self.assert_whole(self.run(), counted)
+        self.assert_whole(self.run(), counted, free)
 
-    def assert_whole(self, matrix, counted=ONCE):
+    def assert_whole(self, matrix, counted=ONCE, free=0):
         assert self.service.counted == counted
-        assert spent() == counted[1]
+        assert spent() == counted[1] - free
         if self.is_ibm not in _undisturbed:
             _undisturbed[self.is_ibm] = self.run(trial=2)
         np.testing.assert_array_equal(matrix, _undisturbed[self.is_ibm])
@@ -170,7 +170,7 @@ def test_the_rate_limit_is_kept_without_being_told(trial, monkeypatch):
 
 
 def test_the_connection_is_cut_while_job_3_of_7_is_fetched(trial, monkeypatch):
-    monkeypatch.setattr(remote, "PATIENCE", 0)
+    monkeypatch.setattr(waiting, "PATIENCE", 0)
     monkeypatch.setattr("urllib3.util.retry.Retry.sleep", lambda *_: None)
     trial.service.inject("results", HangUp(), after=2, times=100)
     with pytest.raises(qfs.BackendError, match=r"out of reach.*Run the same experiment again"):
@@ -195,7 +195,8 @@ def test_a_failed_job_is_reported_and_alone_is_sent_again(trial):
     trial.service.failing = {2}
     with pytest.raises(qfs.BackendError, match=r"(job|task-)2: .*the fridge is warm"):
         trial.run()
-    trial.finish((PAIRS + 10, (PAIRS + 10) * SHOTS, JOBS + 1))
+    free = 0 if trial.is_ibm else 10 * SHOTS  # IBM bills the time that it ran
+    trial.finish((PAIRS + 10, (PAIRS + 10) * SHOTS, JOBS + 1), free)
 
 
 @only("braket")

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import qfs
+from qfs.execution.journal import Journal
+from tests.cloud import experiment
 from tests.cloud.experiment import KERNEL, ROWS
 
 pytestmark = pytest.mark.cloud
@@ -34,20 +36,51 @@ def test_ibm_limits(ibm):
     refused(ibm, ibm.backend("ibm_nowhere"), "does not reach a device 'ibm_nowhere'")
 
 
-def test_ibm_jobs_are_few_and_their_time_is_capped_and_settled(ibm):
+def test_ibm_jobs_are_few_and_a_fake_device_plans_the_same(ibm):
     X = np.random.default_rng(0).uniform(size=(100, 2))
     model = qfs.QSVC(KERNEL, bandwidth=None, backend=ibm.backend())
     plan = qfs.plan(model, X, np.arange(100) % 2)
     assert (plan.circuits, plan.jobs, round(plan.seconds / 60), plan.usd) == (4950, 1, 29, None)
     assert "A run would be refused" in str(plan)
-    assert qfs.plan(model.set_params(backend__shots=5000), X, np.arange(100) % 2).jobs == 3
+    for shots, jobs in [(1000, 2), (5000, 4)]:
+        settings = {"shots": shots, "mitigation": "readout"}
+        backends = ibm.backend(**settings), settings | {"name": "qiskit:fake_manila", "seed": 1}
+        real, fake = (
+            qfs.plan(model.set_params(backend=b), X, np.arange(100) % 2, X[:5]) for b in backends
+        )
+        assert (fake.phases, fake.projected, fake.jobs) == (real.phases, real.projected, jobs)
 
-    executor = qfs.Executor(ibm.backend())
-    KERNEL(ROWS, backend=executor)
-    (job,) = ibm.jobs.values()
-    assert 25.1 < job.request["cost"] < 3 * 25.1
-    with executor.runner.journal.open() as pages:
-        assert pages.spending("qiskit:ibm_manila")["seconds"] == ibm.billed(job)
+
+def seconds_spent():
+    with Journal().open() as pages:
+        return pages.spending("qiskit:ibm_manila")["seconds"]
+
+
+def test_slow_jobs_cannot_pass_a_budget_of_seconds(ibm):
+    def run(seconds, **options):
+        with experiment.in_seven_jobs():
+            KERNEL(ROWS[:6], backend=ibm.backend(budget={"seconds": seconds}, options=options))
+
+    # The jobs are estimated at 6 and 4 seconds, and take 24 and 16.
+    ibm.window, ibm.slowness, ibm.polls_to_finish = 0, 8, 1
+    with pytest.raises(qfs.BackendError, match=r"2 job\(s\).*time limit.*`time_factor`"):
+        run(25)
+    assert 23 <= sum(map(ibm.billed, ibm.jobs.values())) == seconds_spent() <= 25
+    before = seconds_spent()
+    run(1000, time_factor=3)
+    assert [job.request["cost"] for job in ibm.jobs.values()][2:] == [28, 22]
+    assert seconds_spent() == before + 24 + 16
+
+
+def test_a_job_counts_with_its_time_limit_until_its_bill_is_in(ibm):
+    backend, ibm.billing = ibm.backend(budget={"seconds": 18}), False
+    KERNEL(ROWS[:3], backend=backend)
+    assert seconds_spent() == 2 * 4 + 10
+    with pytest.raises(qfs.BudgetError, match="set aside"):
+        KERNEL(ROWS[3:6], backend=backend)
+    ibm.billing = True
+    KERNEL(ROWS[3:6], backend=backend)
+    assert seconds_spent() == 2
 
 
 def test_ibm_credentials_come_from_its_own_store(ibm, tmp_path):
@@ -68,6 +101,7 @@ def test_braket_limits(braket):
     refused(braket, braket.backend("ionq", shots=99), "at least 100 shots")
     refused(braket, braket.backend("ionq", shots=5001), "at most 5000 shots")
     refused(braket, braket.backend("sv1", budget={"usd": 5}), "no price in usd")
+    refused(braket, braket.backend(options={"task_fee": 0}), "task_fee")
     refused(braket, braket.backend(name="braket:arn:aws"), "not a device's ARN")
     refused(braket, braket.backend(name=braket.backend()["name"] + "x"), "not found")
     braket.devices["iqm"].status = "RETIRED"

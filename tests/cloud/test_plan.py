@@ -24,7 +24,7 @@ def test_a_fake_device_is_planned_without_an_account_or_a_circuit(batches):
     assert plan.phases["fit"].circuits == 3 * 4950 + 2
     assert plan.phases["predict"].circuits == 3 * 20 * 100 + 2
     assert plan.projected.circuits == 3 * 3 * 120 + 2 * 2
-    assert plan.seconds == pytest.approx(2 * plan.jobs + 0.00035 * plan.shots)
+    assert 0 <= plan.seconds - (2 * plan.jobs + 0.00035 * plan.shots) < plan.jobs
     assert (plan.qubits, plan.two_qubit_gates, plan.upper_bounds) == (4, 5 * 24, ("predict",))
     assert plan.usd is None and "unknown" in str(plan)
     assert 0.3 < plan.resolution.survival < 0.9

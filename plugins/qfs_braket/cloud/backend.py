@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import boto3
 from botocore import exceptions as aws
 from braket.aws import AwsDevice, AwsSession
-from pydantic import NonNegativeFloat
+from pydantic import Field
 
 from qfs.backends import Capabilities, NoiseModel, Options, Placement
 from qfs.backends.chip import Chip
@@ -28,6 +28,7 @@ from qfs_braket.convert import METHODS
 _ARN = re.compile(r"arn:aws[a-z-]*:braket:(?P<region>[a-z0-9-]*):\d*:device/[\w./-]+")
 _PROGRAM, _PROGRAM_SET = "braket.ir.openqasm.program", "braket.ir.openqasm.program_set"
 _BUSY = ("ThrottlingException", "ServiceQuotaExceededException", "SlowDown")
+_TASK_FEE = 0.30
 _LOG_IN = "Set or renew your AWS credentials, with `aws configure` or `aws sso login`."
 
 
@@ -41,13 +42,14 @@ class BraketCloudOptions(Options):
         Choose qubits and native gates here where the device allows it. False lets the service
         compile, which rules out mitigation and ``copies``.
     task_fee : float
-        US dollars for each task on a QPU. Devices state only the price of a shot.
+        US dollars for each task on a QPU. Devices state only the price of a shot. It can only be
+        raised, so that a config cannot make a run look cheaper than it is.
     """
 
     profile: str | None = None
     bucket: str | None = None
     verbatim: bool = True
-    task_fee: NonNegativeFloat = 0.30
+    task_fee: Annotated[float, Field(ge=_TASK_FEE)] = _TASK_FEE
 
 
 class BraketCloudBackend(RemoteBackend):
@@ -122,7 +124,7 @@ class BraketCloudBackend(RemoteBackend):
     def price(self, circuits: int, shots: int) -> Price:
         """Simulators are billed by the minute, and nothing says how many a task will take."""
         cost = self.properties.service.deviceCost
-        if cost is None or cost.unit != "shot":
+        if cost is None or cost.unit != "shot" or not cost.price:
             return Price()
         return Price(usd=self.options.task_fee + cost.price * circuits * shots)
 
@@ -151,9 +153,9 @@ class BraketCloudBackend(RemoteBackend):
             return []  # none could be had, so none was sent
 
     def submit(self, batch: Batch, tag: str) -> str:
-        return self.submit_together([batch], tag)
+        return self.submit_together([batch], tag, None)
 
-    def submit_together(self, batches: Sequence[Batch], tag: str) -> str:
+    def submit_together(self, batches: Sequence[Batch], tag: str, time_limit: float | None) -> str:
         if self.sets:
             action = programs.program_set(batches, self.native)
         else:
@@ -191,6 +193,15 @@ class BraketCloudBackend(RemoteBackend):
                     ) from None
                 raise failure from None
 
+    def bill(self, handle: str) -> Price:
+        """As the SDK's own cost tracker has it, a QPU task that fails or is cancelled is free."""
+        with _translated():
+            free = self.is_qpu and self._status(handle) in ("FAILED", "CANCELLED")
+        return Price(usd=0.0) if free else Price()
+
+    def _status(self, handle: str) -> str:
+        return self.session.get_quantum_task(handle)["status"]
+
     def find(self, tag: str) -> list[str]:
         search = self.session.braket_client.get_paginator("search_quantum_tasks")
         on_device = {"name": "deviceArn", "operator": "EQUAL", "values": [self.device]}
@@ -207,7 +218,7 @@ class BraketCloudBackend(RemoteBackend):
                 self.session.cancel_quantum_task(handle)
             except self.session.braket_client.exceptions.ConflictException:
                 return False
-        return True
+            return self._status(handle) == "CANCELLED"  # one that is cancelling may yet complete
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from qfs.circuits import Result
 
 Read = Callable[[str], dict[str, Any]]
 
+_ROUNDING = 0.01  # by how much a row's shares may miss 1
+
 
 def answer_from(read: Read, directory: str, total_shots: int) -> Answer:
     """``read(key)`` gives the JSON in a file of the task's bucket."""
@@ -49,6 +51,9 @@ def _samples(row: dict[str, Any], shots: int) -> np.ndarray:
         return np.array(row["measurements"], dtype=np.uint8)
     shares = row.get("measurementProbabilities") or {}
     outcomes = np.array([[*map(int, bits)] for bits in shares], dtype=np.uint8)
-    counts = np.rint(shots * np.array([*shares.values()])).astype(int)
+    edges = np.cumsum([0, *shares.values()])
+    if abs(edges[-1] - 1) > _ROUNDING:
+        return outcomes[:0]
+    counts = np.diff(np.rint(shots * edges / edges[-1])).astype(int)  # rounded, they add up
     # Shares have lost the order of the shots. Any part of a row must be a fair sample too.
     return np.random.default_rng(0).permutation(np.repeat(outcomes, counts, axis=0))

@@ -21,7 +21,6 @@ BUCKET = "amazon-braket-test"
 PROGRAM, PROGRAM_SET = "braket.ir.openqasm.program", "braket.ir.openqasm.program_set"
 _GATES = {name.lower(): member for name, member in vars(Gate).items() if isinstance(member, type)}
 _COMMON = ["h", "x", "y", "z", "s", "si", "v", "vi", "rx", "ry", "rz", "cnot", "cz", "swap"]
-_STATES = {"queued": "QUEUED", "done": "COMPLETED", "failed": "FAILED", "cancelled": "CANCELLED"}
 _CODES = {
     400: "ValidationException",
     403: "ExpiredTokenException",
@@ -235,9 +234,10 @@ class BraketStandIn(StandIn):
 
     def described(self, job):
         failed = job.state == "done" and job.number in self.failing_rows
+        status = "COMPLETED" if job.state == "done" else job.state.upper()
         return {
             "quantumTaskArn": job.id,
-            "status": "FAILED" if failed else _STATES[job.state],
+            "status": "FAILED" if failed else status,
             "shots": job.request["shots"],
             "outputS3Bucket": job.request["outputS3Bucket"],
             "outputS3Directory": f"{job.request['outputS3KeyPrefix']}/task-{job.number}",
@@ -313,10 +313,10 @@ class BraketStandIn(StandIn):
                 yield header | {"inputsIndex": index, "failureMetadata": why}
                 continue
             content = {"measurements": bits.tolist()}
-            if "ionq" in device.arn:  # it reports shares, not shots
+            if "ionq" in device.arn:  # it reports rounded shares, not shots
                 outcomes, counts = np.unique(bits, axis=0, return_counts=True)
                 keys = ["".join(map(str, outcome)) for outcome in outcomes]
-                shares = dict(zip(keys, counts / job.shots, strict=True))
+                shares = dict(zip(keys, (counts / job.shots).round(3), strict=True))
                 content = {"measurementProbabilities": shares}
             header = _header("task_result.program_set_executable_result")
             yield header | content | {"inputsIndex": index, "measuredQubits": measured}

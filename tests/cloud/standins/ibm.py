@@ -19,6 +19,7 @@ CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/made-up:made-up::"
 DEVICES = {"ibm_manila": "manila", "ibm_fez": "fez", "ibm_brisbane": "brisbane"}
 MAX_EXECUTIONS, JOBS_IN_A_WINDOW = 10_000_000, 5
 _STATES = {"queued": "Queued", "done": "Completed", "failed": "Failed", "cancelled": "Cancelled"}
+_FAILURES = {"failed": ("the fridge is warm", 9999), "stopped": ("RAN TOO LONG", 1305)}
 
 
 def _encoded(part):
@@ -40,7 +41,10 @@ def _rz(angles):
 
 
 class IBMStandIn(StandIn):
-    """``broken`` holds qubits whose couplers a new calibration has found dead."""
+    """``broken`` holds qubits whose couplers a new calibration has found dead.
+
+    Jobs take ``slowness`` times as long as they should. Bills are pending unless ``billing``.
+    """
 
     secrets = (API_KEY, ACCESS_TOKEN)
     polls_to_finish = 3  # the client asks twice for each look at a job
@@ -48,6 +52,7 @@ class IBMStandIn(StandIn):
     def __init__(self):
         super().__init__()
         self.window, self.throttled, self.broken, self._times = 60.0, 0, set(), []
+        self.slowness, self.billing = 1, True
 
     def backend(self, device="ibm_manila", **settings):
         return {"name": f"qiskit:{device}", "shots": 1000, "budget": {"seconds": 500}} | settings
@@ -152,12 +157,14 @@ class IBMStandIn(StandIn):
         return gates, [measured[bit] for bit in sorted(measured)], len(values)
 
     def described(self, job):
-        failure = {"reason": "the fridge is warm", "reason_code": 9999}
+        state = {"status": _STATES.get(job.state, "Cancelled")}
+        if job.state in _FAILURES:
+            state["reason"], state["reason_code"] = _FAILURES[job.state]
         return {
             "id": job.id,
             "backend": job.request["backend"],
             "program": {"id": job.request["program_id"]},
-            "state": {"status": _STATES[job.state]} | (failure if job.state == "failed" else {}),
+            "state": state,
         }
 
     def search(self, request):
@@ -183,9 +190,18 @@ class IBMStandIn(StandIn):
             data=data, metadata={"chunk_timing": []}, **job.request["echo"]
         ).model_dump_json()
 
+    def needs(self, job):
+        return self.slowness * (1 + job.circuits * job.shots // 4000)
+
+    def outcome(self, job):
+        return "stopped" if self.needs(job) > job.request["cost"] else super().outcome(job)
+
     def billed(self, job):
-        return 1 + job.circuits * job.shots // 4000
+        """A job that fails has run, and one that is cancelled in the queue has not."""
+        return 0 if job.state == "cancelled" else min(self.needs(job), job.request["cost"])
 
     def metrics(self, request, job_id):
-        seconds = self.billed(self.job(job_id))
-        return {"usage": {"status": "complete", "qpu_charge_time_seconds": seconds}}
+        job = self.job(job_id)
+        if job.state == "queued" or not self.billing:
+            return {"usage": {"status": "pending", "qpu_charge_time_seconds": 0}}
+        return {"usage": {"status": "complete", "qpu_charge_time_seconds": self.billed(job)}}

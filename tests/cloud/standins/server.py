@@ -52,7 +52,7 @@ class StandIn:
     Jobs whose number is in ``stuck`` never end, and those in ``failing`` fail.
     """
 
-    polls_to_finish = 1
+    polls_to_finish, state_once_cancelled = 1, "cancelled"
 
     def __init__(self):
         self.jobs, self.stuck, self.failing = {}, set(), set()
@@ -97,14 +97,17 @@ class StandIn:
         job.polls += 1
         due = job.polls >= self.polls_to_finish and job.number not in self.stuck
         if job.state == "queued" and due:
-            job.state = "failed" if job.number in self.failing else "done"
+            job.state = self.outcome(job)
         return job
+
+    def outcome(self, job):
+        return "failed" if job.number in self.failing else "done"
 
     def cancel(self, request, job_id):
         job = self.job(job_id)
         if job.state != "queued":
             raise Refusal(409, "too late")
-        job.state = "cancelled"
+        job.state = self.state_once_cancelled
         return {"cancellationStatus": "CANCELLING"}
 
     @property
