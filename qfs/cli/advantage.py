@@ -58,6 +58,7 @@ def advantage(
             X_test=split.X_test,
             y_test=split.y_test,
             task=split.task,
+            **_groups(experiment),
             **_model_settings(experiment),
             **study,
         )
@@ -70,6 +71,18 @@ def advantage(
         _print_summary(experiment, result)
     winner = shlex.quote(str(out / report.WINNER))
     say(f"Saved {out / 'report.html'}. To train the chosen model: qfs run {winner}", err=True)
+
+
+def _groups(experiment: "Experiment") -> dict[str, Any]:
+    data, tested = experiment.data, experiment.split.test_lines
+    if data.group is None:
+        return {}
+    names = data.table.words(data.group).loc[data.labels.index]
+    if data.test_table is None:
+        return {"groups": names.drop(tested), "groups_test": names.loc[tested]}
+    if (column := data.test_table.match(data.group)) is None:
+        return {"groups": names}
+    return {"groups": names, "groups_test": data.test_table.words(column).loc[tested]}
 
 
 def _model_settings(experiment: "Experiment") -> dict[str, Any]:

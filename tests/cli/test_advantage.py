@@ -1,12 +1,15 @@
 import json
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from sklearn.datasets import make_moons
 from typer.testing import CliRunner
 
+from qfs import Executor, RemoteBackend
 from qfs.cli.app import app
 
 GRID = "{C: [1, 32], gamma_scales: [1], bandwidths: [1], trees: [], widths: [], folds: 2}"
@@ -17,8 +20,8 @@ def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def qfs(*arguments, code=0):
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+def qfs(*arguments, code=0, typed=None):
+    result = CliRunner().invoke(app, arguments, input=typed, catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result
 
@@ -76,6 +79,65 @@ def test_regression_gives_r2_and_a_winner_that_repeats_it():
     assert result["quantum_accuracy"] is None and result["rule"]["small_difference"] == 100
     run = json.loads(qfs("run", "here/winner.yaml", "--json").stdout)
     assert run["r2"] == pytest.approx(result["quantum_r2"])
+
+
+@pytest.mark.parametrize("test", [None, "other.csv"])
+def test_recognising_a_patient_is_not_learning(test):
+    rng = np.random.default_rng(0)
+    for name in ("visits.csv", "other.csv"):
+        patient = np.arange(120) // 5
+        X = rng.normal(size=(24, 3))[patient] + rng.normal(0, 0.01, (120, 3))
+        table = pd.DataFrame(X, columns=list("abc"))
+        table.assign(patient=[name + str(n) for n in patient], ill=patient % 2).to_csv(
+            name, index=False
+        )
+    data = {"path": "visits.csv", "group": "patient", "test": test}
+    result = study(
+        config(data=data, model={"kernel": "projected"}), "--rule", "{small_difference: 0}"
+    )
+    assert result["verdict"] == "hard_for_both"
+    low, high = result["contest"]["constant_guess"]["quantum_lead_interval"]
+    assert high - low > 0.25
+
+
+class Paid(RemoteBackend):
+    def __init__(self):
+        super().__init__("paid")
+        self.jobs, self.circuits = {}, 0
+
+    def submit(self, batch, tag):
+        self.jobs[tag] = Executor().run([batch])[0]
+        self.circuits += len(batch)
+        return tag
+
+    def fetch(self, handle):
+        return self.jobs[handle]
+
+
+@pytest.mark.parametrize("kernel", ["fidelity", "projected"])
+def test_a_paid_device_gets_only_what_was_agreed_to(kernel, monkeypatch):
+    device, opened = Paid(), Executor._open
+    monkeypatch.setattr(
+        Executor, "_open", lambda self: device if self.settings.budget else opened(self)
+    )
+    monkeypatch.setattr("qfs.experiments.report.for_advantage.advantage_report", lambda *_: "")
+    source = config(
+        data={"dataset": "moons", "options": {"n_samples": 24}},
+        model={"kernel": kernel},
+        backend={"shots": 20, "budget": {"shots": 10**6}},
+    )
+    command = "advantage", source, "--grid", GRID, "--json"
+    assert "--yes" in qfs(*command, code=2).stderr
+    monkeypatch.setattr("qfs.cli.plan._has_terminal", lambda: True)
+    assert "not sent" in qfs(*command, code=2, typed="n\n").stderr
+    assert not device.jobs and not Path("qfs-advantage").exists()
+
+    asked = qfs(*command, typed="y\n").stderr
+    assert asked.count("Send them?") == 1
+    assert 0 < device.circuits <= int(re.search(r"(\d+) circuits", asked)[1])
+    sent = device.circuits
+    qfs(*command, "--yes")
+    assert device.circuits == sent
 
 
 @pytest.mark.parametrize(

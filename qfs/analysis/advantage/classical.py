@@ -9,6 +9,7 @@ import numpy as np
 from sklearn import ensemble, neural_network
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from qfs.analysis.advantage.grid import Grid
 from qfs.analysis.advantage.rows import Training
@@ -97,17 +98,31 @@ def _other_families(
     }.items()
 
 
+def _boosting_on_pool(pool: Training, view: View, grid: Grid, seed: int) -> Candidate:
+    kind = "Classifier" if pool.task == "classification" else "Regressor"
+    model = getattr(ensemble, f"HistGradientBoosting{kind}")(
+        max_iter=max(grid.trees), l2_regularization=1.0, early_stopping=False, random_state=seed
+    )
+    settings = {"n_estimators": max(grid.trees)}
+    return Candidate(settings, model, view(pool.X), lambda fitted, X: fitted.predict(view(X)))
+
+
 def tuned_families(
-    training: Training, views: dict[str, View], grid: Grid, seed: int
+    training: Training, pool: Training | None, views: dict[str, View], grid: Grid, seed: int
 ) -> dict[str, Tuned]:
+    """With a ``pool`` one model learns from it, so that sampling cannot win the contest."""
     all_columns = next(iter(views.values()))
     families = [
         *_kernel_families(training, views, grid),
         *_other_families(training, all_columns, grid, seed),
     ]
-    entered = {name: candidates for name, candidates in families if candidates}
-    with track("Tuning classical models", len(entered)) as advance:
-        return {name: tune(candidates, training, advance) for name, candidates in entered.items()}
+    entered = {name: (candidates, training) for name, candidates in families if candidates}
+    if pool is not None and grid.trees:
+        boosting = _boosting_on_pool(pool, all_columns, grid, seed)
+        entered[f"Boosting on {len(pool.y):,} rows"] = [boosting], pool
+    one_thread = threadpool_limits(1, "openmp")  # on a busy machine they wait for each other
+    with one_thread, track("Tuning classical models", len(entered)) as advance:
+        return {name: tune(*entrant, advance) for name, entrant in entered.items()}
 
 
 def constant_guess(training: Training) -> Tuned:

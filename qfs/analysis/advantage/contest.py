@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import stats
 
-from qfs.analysis.advantage.rows import Table, Task, Training, losses
+from qfs.analysis.advantage.rows import Table, Task, losses
 from qfs.analysis.advantage.tuning import Tuned
 
 Outcome = Literal["quantum", "classical", "tie"]
@@ -14,28 +14,34 @@ Outcome = Literal["quantum", "classical", "tie"]
 
 @dataclass(frozen=True)
 class Lead:
-    """The quantum model's score minus another's on the same rows, with a 95% interval."""
+    """One model's score minus another's on the same rows, with a 95% interval."""
 
     value: float
     low: float
     high: float
 
     @classmethod
-    def of(cls, task: Task, quantum_losses: np.ndarray, other_losses: np.ndarray) -> "Lead":
-        """Bonett and Price's interval for paired proportions, or Student's for paired errors."""
-        gains, n = other_losses - quantum_losses, len(quantum_losses)
-        if task == "classification":
-            won, lost = (np.sum(gains > 0) + 1) / (n + 2), (np.sum(gains < 0) + 1) / (n + 2)
-            centre = won - lost
-            reach = stats.norm.ppf(0.975) * np.sqrt((won + lost - centre**2) / (n + 2))
-            low, high = max(centre - reach, -1), min(centre + reach, 1)
+    def of(cls, task: Task, own: np.ndarray, other: np.ndarray, units: np.ndarray) -> "Lead":
+        """Bonett and Price's interval for paired proportions, or Student's for paired errors.
+
+        ``own`` and ``other`` are losses. Rows of one unit are one observation, not many.
+        """
+        unit = np.unique(units, return_inverse=True)[1]
+        gains, sizes = np.bincount(unit, other - own), np.bincount(unit)
+        value, n, typical = gains.sum() / len(own), len(sizes), sizes @ sizes / len(own)
+        if task == "classification":  # one more unit won, and one more lost
+            gains, sizes = np.r_[gains, typical, -typical], np.r_[sizes, typical, typical]
+            factor, most = stats.norm.ppf(0.975), 1.0
         else:
-            reach = stats.t.ppf(0.975, n - 1) * gains.std(ddof=1) / np.sqrt(n)
-            low, high = gains.mean() - reach, gains.mean() + reach
-        return cls(float(gains.mean()), float(low), float(high))
+            factor, most = stats.t.ppf(0.975, n - 1) * np.sqrt(n / (n - 1)), np.inf
+        centre = gains.sum() / sizes.sum()
+        reach = factor * np.linalg.norm(gains - centre * sizes) / sizes.sum()
+        low, high = np.clip([centre - reach, centre + reach], -most, most)
+        return cls(float(value), float(low), float(high))
 
     @property
     def outcome(self) -> Outcome:
+        """For a lead of the quantum model."""
         return "quantum" if self.low > 0 else "classical" if self.high < 0 else "tie"
 
     def __str__(self) -> str:
@@ -72,6 +78,7 @@ class Contest:
     classical: list[Entry]
     constant_guess: Entry
     y_test: np.ndarray
+    classical_gain: Lead  # of the chosen classical model over the constant guess
 
     @classmethod
     def hold(
@@ -79,14 +86,14 @@ class Contest:
         quantum: dict[str, Tuned],
         classical: dict[str, Tuned],
         constant_guess: Tuned,
-        training: Training,
+        task: Task,
         test: Table,
     ) -> "Contest":
         """The only place where a model meets the test rows."""
         ranked = sorted(classical.items(), key=lambda item: -item[1].score)
         field = [*quantum.items(), *ranked, ("Constant guess", constant_guess)]
-        predictions = [tuned.predictions(training, test.X) for _, tuned in field]
-        lost = [losses(training.task, test.y, predicted) for predicted in predictions]
+        predictions = [tuned.predictions(test.X) for _, tuned in field]
+        lost = [losses(task, test.y, predicted) for predicted in predictions]
         entries = [
             Entry(
                 name,
@@ -94,11 +101,13 @@ class Contest:
                 tuned.score,
                 float(1 - own.mean()),
                 predicted,
-                Lead.of(training.task, lost[0], own),
+                Lead.of(task, lost[0], own, test.units),
             )
             for (name, tuned), predicted, own in zip(field, predictions, lost, strict=True)
         ]
-        return cls(entries[: len(quantum)], entries[len(quantum) : -1], entries[-1], test.y)
+        first = len(quantum)
+        gain = Lead.of(task, lost[first], lost[-1], test.units)
+        return cls(entries[:first], entries[first:-1], entries[-1], test.y, gain)
 
     @property
     def rival(self) -> Entry:

@@ -5,6 +5,7 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
+from qfs.analysis.advantage.advice import advise
 from qfs.analysis.advantage.contest import Contest
 from qfs.analysis.advantage.evidence import Evidence
 from qfs.analysis.advantage.rows import Task, Training
@@ -93,35 +94,7 @@ class Advantage:
     @property
     def advice(self) -> str:
         """Two sentences on what to do next."""
-        best, won = self.contest.classical[0].name, self.contest.outcome == "quantum"
-        if self.verdict == "potential_advantage":
-            if not won:
-                return (
-                    "The training rows favour this quantum kernel, but the test rows do not "
-                    "confirm it. Get more rows and repeat before spending anything on hardware."
-                )
-            return (
-                "This quantum kernel suits the labels better than any classical model tried, "
-                "which does not show that it needs a quantum computer. Confirm the lead with the "
-                "full grid and other seeds, then under shots and noise."
-            )
-        finding = {
-            "no_advantage": f"Use a classical model, such as {best}: a classical kernel should do "
-            "about as well as this quantum one, whatever the labels.",
-            "classical_learns": f"Use a classical model, such as {best}: it learns these labels, "
-            "and nothing shows that the quantum kernel needs fewer rows.",
-            "hard_for_both": "Look for more rows or more telling columns: neither side can be "
-            "expected to learn these labels well.",
-        }[self.verdict]
-        if won:
-            return (
-                f"{finding} The quantum model did win on these test rows, so first repeat with "
-                "the full grid and other seeds."
-            )
-        return (
-            f"{finding} Spend nothing on quantum hardware, unless you can build a feature map "
-            "from structure that you know the data to have."
-        )
+        return advise(self.verdict, self.contest)
 
     def to_dict(self) -> dict[str, Any]:
         """JSON values. The scores of the other task are null."""

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from qfs.analysis.advantage.contest import Lead
 from qfs.analysis.advantage.evidence import Evidence
-from qfs.analysis.advantage.rows import Task
+from qfs.analysis.advantage.rows import Training
 from qfs.analysis.advantage.tuning import Tuned
 from qfs.core.component import Settings
 from qfs.kernels.geometry import MAX_TRAINING_DIFFERENCE
@@ -55,20 +55,26 @@ class Step:
 
 @dataclass(frozen=True)
 class Validation:
-    """What cross-validation on the training rows says of the best classical model of any family."""
+    """What cross-validation on the training rows says of the best classical model of any family.
+
+    ``lead`` is the quantum model's over it, and ``gain`` its own over a constant guess.
+    """
 
     model: str
     lead: Lead
+    gain: Lead
     learned_share: float
 
     @classmethod
     def of(
-        cls, task: Task, quantum: Tuned, classical: dict[str, Tuned], constant_guess: Tuned
+        cls, training: Training, quantum: Tuned, classical: dict[str, Tuned], constant_guess: Tuned
     ) -> "Validation":
         name, best = max(classical.items(), key=lambda item: item[1].score)
         at_stake = 1 - constant_guess.score
         share = (best.score - constant_guess.score) / at_stake if at_stake else 0.0
-        return cls(name, Lead.of(task, quantum.losses, best.losses), share)
+        task, units = training.task, training.units[training.held_out]
+        lead = Lead.of(task, quantum.losses, best.losses, units)
+        return cls(name, lead, Lead.of(task, best.losses, constant_guess.losses, units), share)
 
 
 def decide(
@@ -122,11 +128,16 @@ def _confirmation(validation: Validation) -> Step:
 
 
 def _classical_learning(evidence: Evidence, validation: Validation, rule: DecisionRule) -> Step:
+    question = "Does a classical model learn these labels?"
+    # A small bound can come from rows that repeat, and a large share from few rows and luck.
+    if validation.gain.low <= 0:
+        finding = f"{validation.model} does not clearly beat a constant guess in cross-validation"
+        return Step(question, False, f"{finding}; its lead is {validation.gain}.")
     bound, share = evidence.classical.bound, validation.learned_share
     return Step(
-        "Does a classical model learn these labels?",
+        question,
         bound <= rule.small_bound or share >= rule.learned_share,
         f"the classical bound is {bound:.2f} (up to {rule.small_bound:g} would do), and "
-        f"{validation.model} avoids {max(share, 0):.0%} of a constant guess's loss "
+        f"{validation.model} avoids {share:.0%} of a constant guess's loss "
         f"({rule.learned_share:.0%} would do).",
     )

@@ -8,10 +8,11 @@ from pydantic import Field
 from qfs.analysis.advantage import quantum
 from qfs.analysis.advantage.classical import classical_views, constant_guess, tuned_families
 from qfs.analysis.advantage.contest import Contest
+from qfs.analysis.advantage.division import divide
 from qfs.analysis.advantage.evidence import Evidence
 from qfs.analysis.advantage.grid import Grid
 from qfs.analysis.advantage.result import Advantage
-from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS, Task, divide
+from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS, Task
 from qfs.analysis.advantage.rule import DecisionRule, Validation, decide
 from qfs.analysis.advantage.screening import choices, screen
 from qfs.analysis.advantage.threads import suited_threads
@@ -39,6 +40,8 @@ def advantage(
     task: Task | None = None,
     X_test: Any = None,
     y_test: Any = None,
+    groups: Any = None,
+    groups_test: Any = None,
     test_size: Annotated[float, Field(ge=0.01, le=0.99)] = 0.25,
     max_rows: Annotated[int, Field(ge=MIN_TRAINING_ROWS, le=MAX_ROWS)] = DEFAULT_MAX_ROWS,
     grid: Grid | None = None,
@@ -61,6 +64,9 @@ def advantage(
         By default fractions, or more than 20 different numbers, in y mean regression.
     X_test, y_test : array-like, optional
         Test rows, in place of holding out ``test_size`` of X.
+    groups, groups_test : array-like, optional
+        A name for each row of X, or of X_test, such as its patient. Rows that share one stay
+        together in the split and the folds, and count as one observation in the intervals.
     max_rows : int
         More training rows than this, or test rows than four times this, are sampled, with a note.
         Time grows with its cube.
@@ -80,14 +86,15 @@ def advantage(
     seed = random_state
     if not isinstance(seed, int):
         seed = int(np.random.default_rng(seed).integers(2**31))
-    training, test, notes = divide(
-        *(X, y, X_test, y_test),
+    division = divide(
+        *(X, y, X_test, y_test, groups, groups_test),
         task=task,
         test_size=test_size,
         max_rows=max_rows,
         n_folds=grid.folds,
         seed=seed,
     )
+    training, test = division.training, division.test
     n_rows = len(training.y)
     require_memory(8 * MATRICES_HELD * n_rows**2, f"A study of {n_rows:,} rows", "Lower max_rows.")
     executor = Executor(backend, seed)
@@ -102,14 +109,15 @@ def advantage(
         best, choice = measured[0], finalists[0]
 
         views = classical_views(training.X, choice.kernel.feature_map, choice.preparation)
-        classical, guess = tuned_families(training, views, grid, seed), constant_guess(training)
+        classical = tuned_families(training, division.pool, views, grid, seed)
+        guess = constant_guess(training)
         evidence = Evidence.of(best.gram.values, training, views, rule.max_training_difference)
-        validation = Validation.of(training.task, best.tuned, classical, guess)
+        validation = Validation.of(training, best.tuned, classical, guess)
         is_fidelity = isinstance(choice.kernel, FidelityKernel)
         verdict, steps = decide(evidence, validation, rule, is_fidelity)
 
         entrants = {each.choice.name: each.tuned for each in measured}
-        contest = Contest.hold(entrants, classical, guess, training, test)
+        contest = Contest.hold(entrants, classical, guess, training.task, test)
 
     model = choice.estimator(training, best.tuned.candidate.settings["C"])
     return Advantage(
@@ -122,7 +130,7 @@ def advantage(
         screened=screened,
         rule=rule,
         usage=executor.usage,
-        notes=[*notes, *best.gram.notes, *_noise_notes(best, evidence, executor)],
+        notes=[*division.notes, *best.gram.notes, *_noise_notes(best, evidence, executor)],
         training=training,
     )
 

@@ -42,14 +42,15 @@ class Tuned:
     """The best candidate, with its loss on each training row while that row was held out."""
 
     candidate: Candidate
+    training: Training
     losses: np.ndarray
 
     @property
     def score(self) -> float:
         return float(1 - self.losses.mean())
 
-    def predictions(self, training: Training, X: np.ndarray) -> np.ndarray:
-        candidate = self.candidate
+    def predictions(self, X: np.ndarray) -> np.ndarray:
+        candidate, training = self.candidate, self.training
         assert candidate.predict is not None
         with _quietly():
             fitted = _fitted(candidate.model, candidate.design, training.y)
@@ -104,7 +105,7 @@ def cross_validate(candidate: Candidate, training: Training) -> Tuned:
             fitted = _fitted(candidate.model, design[train], training.y[train])
             predicted.append(fitted.predict(design[test]))
     y = training.y[training.held_out]
-    return Tuned(candidate, losses(training.task, y, np.concatenate(predicted)))
+    return Tuned(candidate, training, losses(training.task, y, np.concatenate(predicted)))
 
 
 def tune(

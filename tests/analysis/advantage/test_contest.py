@@ -12,8 +12,9 @@ from sklearn.svm import SVC
 
 import qfs
 from qfs.analysis.advantage import Grid
+from qfs.analysis.advantage.advice import advise
 from qfs.analysis.advantage.contest import Contest, Entry, Lead
-from qfs.analysis.advantage.rows import Training
+from qfs.analysis.advantage.rows import Table, Training
 from qfs.analysis.advantage.screening import ridge_error
 from qfs.kernels import geometry
 
@@ -98,7 +99,8 @@ def test_regression_is_scored_by_r2_in_the_targets_own_unit():
 
 def test_closed_form_validation_equals_refitting():
     X, y = make_friedman1(40, 5, random_state=0)
-    training, K = Training.of(X, y, "regression", 4, 0), 0.7 * rbf_kernel(X, gamma=1)
+    table, K = Table(X, y), 0.7 * rbf_kernel(X, gamma=1)
+    training = Training.of(table, "regression", table.folds("regression", 4, 0))
     errors = []
     for C in Grid().C:
         ridge = KernelRidge(kernel="precomputed", alpha=1 / (2 * C))
@@ -123,7 +125,7 @@ def test_each_kernel_is_decomposed_once_for_all_regularisers(monkeypatch):
 def test_ties_are_those_of_mcnemars_exact_test(won, lost, outcome):
     quantum = np.repeat([0.0, 1, 0], [won, lost, 150 - won - lost])
     other = np.repeat([1.0, 0, 0], [won, lost, 150 - won - lost])
-    lead = Lead.of("classification", quantum, other)
+    lead = Lead.of("classification", quantum, other, np.arange(150))
     assert lead.outcome == outcome and lead.value == pytest.approx((won - lost) / 150)
     assert (outcome == "tie") == (won == lost or stats.binomtest(won, won + lost).pvalue > 0.05)
 
@@ -131,25 +133,54 @@ def test_ties_are_those_of_mcnemars_exact_test(won, lost, outcome):
 def test_intervals_for_accuracy_cover_the_true_lead():
     rng = np.random.default_rng(0)
     cells = rng.choice(4, (600, 100), p=[0.7, 0.06, 0.14, 0.1])  # bit 0: quantum errs, 1: other
-    leads = [Lead.of("classification", 1.0 * (row & 1), 1.0 * (row >> 1)) for row in cells]
+    units = np.arange(100)
+    leads = [Lead.of("classification", 1.0 * (row & 1), 1.0 * (row >> 1), units) for row in cells]
     assert 0.93 < np.mean([lead.low <= 0.08 <= lead.high for lead in leads]) < 0.985
 
 
 def test_intervals_for_regression_are_the_paired_t_tests():
     quantum, other = np.random.default_rng(0).exponential(size=(2, 30))
-    lead = Lead.of("regression", quantum, other)
+    lead = Lead.of("regression", quantum, other, np.arange(30))
     expected = stats.ttest_rel(other, quantum).confidence_interval()
     assert (lead.low, lead.high) == pytest.approx(tuple(expected))
 
 
-def test_a_quantum_win_needs_every_classical_model_beaten():
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_copies_of_a_row_narrow_no_interval(task):
+    rows = np.array([[0.0, 0, 0, 1, 0, 0], [1, 1, 1, 0, 0, 0], range(6)])
+    once, copied = Lead.of(task, *rows), Lead.of(task, *np.repeat(rows, 20, axis=1))
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
+    assert copied.outcome == "tie"
+
+
+def contest(*leads, over_guess=0.4):
+    def around(lead):
+        return Lead(lead, lead - 0.05, lead + 0.05)
+
     def entry(name, lead):
-        return Entry(name, {}, 0.8, 0.9 - lead, np.empty(0), Lead(lead, lead - 0.05, lead + 0.05))
+        return Entry(name, {}, 0.8, 0.9 - lead, np.empty(0), around(lead))
 
-    def contest(*leads):
-        classical = [entry(f"model {i}", lead) for i, lead in enumerate(leads)]
-        return Contest([entry("quantum", 0)], classical, entry("guess", 0.4), np.empty(100))
+    classical = [entry(f"model {i}", lead) for i, lead in enumerate(leads)]
+    guess, gain = entry("guess", over_guess), around(over_guess - leads[0])
+    return Contest([entry("quantum", 0)], classical, guess, np.empty(100), gain)
 
+
+@pytest.mark.parametrize("verdict", ["no_advantage", "classical_learns", "hard_for_both"])
+@pytest.mark.parametrize(
+    ("lead", "over_guess", "opening"),
+    [
+        (0.2, 0.4, "The quantum model won"),
+        (0.0, 0.4, "Use a classical model, such as model 0"),
+        (0.04, 0.07, "Get more rows and repeat"),
+        (0.0, 0.0, "Get more rows or more telling columns"),
+    ],
+)
+def test_advice_follows_the_contest(verdict, lead, over_guess, opening):
+    advice = advise(verdict, contest(lead, over_guess=over_guess))
+    assert advice.startswith(opening) and advice.count(". ") == 1
+
+
+def test_a_quantum_win_needs_every_classical_model_beaten():
     assert contest(0.2, 0.1).outcome == "quantum"
     assert contest(0.2, 0.01).outcome == "tie" and "model 1" in contest(0.2, 0.01).summary()
     assert contest(0.01, -0.2).outcome == "tie"  # the test rows do not pick the classical champion

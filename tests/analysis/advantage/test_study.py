@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import qfs
-from qfs.analysis.advantage.rows import divide
+from qfs.analysis.advantage.division import divide
 from qfs.core.progress import displayed_by
 
 TINY = {"C": [1], "gamma_scales": [1], "bandwidths": [1], "trees": [], "widths": [], "folds": 2}
@@ -18,9 +18,9 @@ def study(X=X, y=Y, kernel="fidelity", **settings):
     return qfs.advantage(X, y, kernel, **{"grid": TINY, **settings})
 
 
-def divided(X, y, test_size=0.25, seed=0):
-    settings = {"task": None, "max_rows": 600, "n_folds": 5}
-    return divide(X, y, None, None, test_size=test_size, seed=seed, **settings)
+def divided(X, y, test_size=0.25, seed=0, groups=None, max_rows=600):
+    settings = {"task": None, "max_rows": max_rows, "n_folds": 5}
+    return divide(X, y, groups=groups, test_size=test_size, seed=seed, **settings)
 
 
 def test_the_coding_of_labels_changes_nothing():
@@ -46,7 +46,8 @@ def test_a_large_table_is_sampled_and_says_so():
 @pytest.mark.parametrize("test_size", [0.1, 0.25, 0.6])
 def test_the_split_is_stratified_and_keeps_copies_together(test_size):
     rows = np.repeat(np.arange(200.0), 2)[:, None]
-    training, test, _ = divided(rows, rows[:, 0] < 40, test_size=test_size)
+    division = divided(rows, rows[:, 0] < 40, test_size=test_size)
+    training, test = division.training, division.test
     assert len(test) == 400 * test_size and test.y.mean() == pytest.approx(0.2, abs=0.01)
     assert not np.isin(test.X, training.X).any()
 
@@ -61,11 +62,41 @@ def test_the_split_is_stratified_and_keeps_copies_together(test_size):
     ],
 )
 def test_the_target_decides_the_task(y, task):
-    assert divided(np.arange(60.0)[:, None], y)[0].task == task
+    assert divided(np.arange(60.0)[:, None], y).training.task == task
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_no_group_straddles_the_split_or_a_fold(task):
+    patient = np.arange(400) // 10
+    rows = np.c_[patient, np.arange(400)]
+    y = patient % 2 if task == "classification" else patient / 3
+    division = divided(rows, y, groups=[f"p{number}" for number in patient], max_rows=100)
+    sample, pool = division.training, division.pool
+    assert (sample.task, len(sample.y), len(pool.y)) == (task, 100, 300)
+    assert not np.isin(division.test.X[:, 0], pool.X[:, 0]).any()
+    for each in (sample, pool):
+        for train, held_out in each.splits:
+            assert not np.isin(each.X[held_out, 0], each.X[train, 0]).any()
+    np.testing.assert_array_equal(pool.X[pool.held_out], sample.X[sample.held_out])
+
+
+def test_a_sample_does_not_win_the_contest_for_the_quantum_side():
+    x = np.random.default_rng(0).uniform(0, 60, (2000, 1))
+    kernel = qfs.FidelityKernel(qfs.AngleFeatureMap())
+    settings = {"bandwidth": None, "max_rows": 50, "grid": {**TINY, "trees": [15]}}
+    result = study(x, np.sin(x[:, 0]) > 0, kernel, **settings)
+    pooled, *sampled = result.contest.classical
+    assert all(entry.lead.outcome == "quantum" for entry in sampled)
+    assert pooled.name == "Boosting on 1,500 rows" and pooled.score > 0.95
+    assert (result.verdict, result.contest.outcome) == ("classical_learns", "tie")
+
+
+def test_a_lopsided_target_is_pointed_out():
+    assert "One class holds 95.0%" in divided(np.arange(80)[:, None], np.arange(80) < 4).notes[0]
 
 
 def test_another_seed_holds_out_other_rows_of_a_regression():
-    first, again, other = (set(divided(X, X[:, 0], seed=seed)[1].y) for seed in (0, 0, 1))
+    first, again, other = (set(divided(X, X[:, 0], seed=seed).test.y) for seed in (0, 0, 1))
     assert first == again != other
 
 
@@ -135,7 +166,11 @@ def test_progress_is_reported_to_its_end():
     [
         ({"X": X[:8], "y": Y[:8]}, "at least 10 training rows"),
         ({"X": np.where(X > 1, np.nan, X)}, "NaN"),
-        ({"X": np.ones((40, 2))}, "rows are the same"),
+        ({"X": np.ones((40, 2))}, "10 different rows to train on, but the 40 rows hold 1"),
+        ({"X": X > 0}, "10 different rows to train on, but the 40 rows hold 4"),
+        ({"groups": np.arange(40) % 5}, "10 separate groups"),
+        ({"groups": [1, 2]}, "groups needs one value for each"),
+        ({"X_test": X, "y_test": Y, "groups_test": np.ones(40)}, "two test rows that differ"),
         ({"y": Y[:-1]}, "one value for each of the 40 rows"),
         ({"y": np.ones(40)}, "same in every training row"),
         ({"y": ["a", "b"] * 19 + ["a", float("nan")]}, "missing or infinite, first in row 39"),

@@ -87,6 +87,15 @@ def test_random_labels_promise_nothing(seed):
     assert result.verdict != "potential_advantage"
 
 
+def test_repeated_rows_with_random_labels_are_not_learned():
+    rng = np.random.default_rng(1)
+    X, y = np.repeat(rng.normal(size=(24, 3)), 5, axis=0), np.repeat(rng.integers(2, size=24), 5)
+    rule = {"small_difference": 0}
+    result = qfs.advantage(X, y, PROJECTED, bandwidth=None, grid=KERNELS_ONLY, rule=rule)
+    assert result.evidence.classical.bound < 0.6  # as if they were
+    assert result.verdict == "hard_for_both"
+
+
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
 def test_natural_data_gets_no_false_promise(load):
     grid = {**KERNELS_ONLY, "bandwidths": [0.5, 2]}
@@ -118,7 +127,8 @@ def test_screening_finds_the_map_that_made_the_labels():
     ],
 )
 def test_thresholds_and_validation_steer_the_verdict(promising, rule, lead, learned_share, verdict):
-    validation = Validation("Random forest", Lead(lead, lead - 0.05, lead + 0.05), learned_share)
+    leads = Lead(lead, lead - 0.05, lead + 0.05), Lead(0.1, 0.05, 0.15)
+    validation = Validation("Random forest", *leads, learned_share)
     assert decide(promising.evidence, validation, DecisionRule(**rule), False)[0] == verdict
 
 
