@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -10,6 +10,7 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier
 
+from qfs.analysis.planning_approval import as_one_experiment
 from qfs.core.errors import BackendError, InputError, TooLargeError, UnsupportedError
 from qfs.core.memory import require_memory
 from qfs.core.progress import track
@@ -18,7 +19,7 @@ from qfs.estimators.preparation import auto_width
 from qfs.execution import BackendLike, BackendSettings, Executor
 from qfs.experiments.arrays import split_arrays
 from qfs.experiments.comparison import BackendResult, Comparison, Round
-from qfs.experiments.config import MAX_REPEATS, backend_block
+from qfs.experiments.config import MAX_REPEATS, backend_block, without_private_settings
 from qfs.experiments.data import Split
 from qfs.experiments.experiment import Experiment
 from qfs.experiments.run import Trial, describe_backend
@@ -82,8 +83,9 @@ def compare(
     splits = _splits(
         lambda seed: split_arrays(X, y, X_test, y_test, task, test_size, seed), seed, repeats
     )
-    rounds, results = _run(model, splits, settings, seed, approve=nullcontext)
-    config = {"model": " ".join(repr(model).split()), **backend_block(settings), "seed": seed}
+    rounds, results = _run(model, splits, settings, seed, approve=as_one_experiment)
+    described = " ".join(repr(without_private_settings(model)).split())
+    config = {"model": described, **backend_block(settings), "seed": seed}
     return Comparison(None, rounds, results, config | {"repeats": repeats})
 
 
@@ -158,7 +160,8 @@ def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bo
     """Fit exactly, which settles the preparation and gives the answers to compare with."""
     baseline = partial(baseline_predictions, split, model.random_state)
     try:
-        exact = _fit_narrowest(model, split, widths)
+        # From this fit's checkpoint, native's own would resume and seem to cost nothing.
+        exact = _fit_narrowest(without_private_settings(model), split, widths)
     except TooLargeError:
         if model.get_params().get("bandwidth") == "auto":
             raise

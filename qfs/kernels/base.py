@@ -11,7 +11,7 @@ from qfs.circuits import AnyBatch, Result
 from qfs.core.component import Component
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
-from qfs.execution import BackendLike, Executor
+from qfs.execution import BackendLike, Executor, Phase
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 
@@ -36,6 +36,8 @@ class Kernel(Component):
         X, Y = checked_rows(X, Y)
         executor = Executor.of(backend)
         check_matrix_fits(len(X), len(X if Y is None else Y), executor)
+        embeddings = (self.embedding_batches(rows, executor) for rows in (X, Y) if rows is not None)
+        executor.check_affordable(Phase("embed", batches) for batches in embeddings if batches)
         left = self.embed(X, executor)
         right = None if Y is None else self.embed(Y, executor)
         return self.frozen((right or left).values).compare(left, right, executor)
