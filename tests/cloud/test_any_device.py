@@ -276,3 +276,17 @@ def test_memory_holds_one_job_at_a_time():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 79_800 * 200 * 2 / 3  # a third of all the measured bits
+
+
+def test_a_kernel_holds_both_its_tables_against_the_budget_first():
+    device = Queue()
+    with pytest.raises(qfs.BudgetError):  # each table takes 12 rows x 3 bases x 100 shots
+        qfs.ProjectedKernel()(ROWS, ROWS + 1, backend=on(device, most=4000))
+    assert not device.jobs
+
+
+def test_a_comparison_that_could_fit_but_not_predict_pays_for_neither():
+    device, model = Queue(), qfs.QSVC(KERNEL, bandwidth=None)
+    comparison = qfs.compare(model, ROWS, Y, ["native", on(device, most=5000)])
+    assert [result["status"] for result in comparison.to_dict()["results"]] == ["ok", "failed"]
+    assert not device.jobs
