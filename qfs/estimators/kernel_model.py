@@ -18,7 +18,7 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
 from qfs.estimators.kernel_training import KernelTrainer
-from qfs.estimators.nystroem import whitening
+from qfs.estimators.nystroem import choose_landmarks, whitening
 from qfs.estimators.preparation import Preparation, preparations
 from qfs.execution import Executor, Phase
 from qfs.feature_maps.pauli import ZZFeatureMap
@@ -151,7 +151,7 @@ class KernelModel(Estimator):
         kernel = cast(Kernel, settings.kernel or self.default_parts()["kernel"])
         landmarks = None
         if settings.n_landmarks is not None and settings.n_landmarks < len(data.X):
-            landmarks = sample_rows(data, settings.n_landmarks, self.seed_)
+            landmarks = choose_landmarks(data, settings.n_landmarks, self.seed_)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
         candidates = preparations(
             data.X,

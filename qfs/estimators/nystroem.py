@@ -1,15 +1,30 @@
 """The Nyström approximation: explicit features from a few landmarks, and a linear solver."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.optimize import brentq
 
 from qfs.circuits import Result
+from qfs.estimators.folds import sample_rows
+from qfs.estimators.inputs import TrainingData
 
 _ROWS_AT_ONCE = 8192
 _MAX_NEWTON_STEPS = 60
+_LANDMARKS_FOR_A_CLASS = 3
+
+
+def choose_landmarks(data: TrainingData, count: int, seed: int | None) -> np.ndarray:
+    """The positions of ``count`` distinct rows: a few of each class, the rest in proportion."""
+
+    def sample(rows: np.ndarray, size: int, each_class: int = 0) -> np.ndarray:
+        return rows[sample_rows(replace(data, y=data.y[rows]), size, seed, each_class)]
+
+    distinct = np.sort(np.unique(data.X, axis=0, return_index=True)[1])
+    most = 0 if data.classes is None else count // len(data.classes)
+    reserved = sample(distinct, 0, each_class=min(_LANDMARKS_FOR_A_CLASS, most))
+    return np.union1d(reserved, sample(np.setdiff1d(distinct, reserved), count - len(reserved)))
 
 
 def whitening(gram: Result) -> tuple[np.ndarray, np.ndarray]:
@@ -36,10 +51,17 @@ def fit_within_bounds(
     regressor. Newton's method on the loss with its corners rounded takes a few dozen passes
     however many rows there are, and unlike liblinear copies none of them.
     """
-    n_features = features.shape[1]
-    w, b, outputs = np.zeros(n_features), 0.0, np.zeros(len(features))
     finite = np.concatenate([lower[np.isfinite(lower)], upper[np.isfinite(upper)]])
-    for rounding in (float(finite.std()) or 1.0) * np.array([2.0, 0.3, 0.04]):
+    w, b = np.zeros(features.shape[1]), float(np.median(finite))
+    outputs = np.full(len(features), b)
+    misses = np.abs(outputs - np.clip(outputs, lower, upper))
+    if not misses.any():
+        return w, b
+    # The last rounding follows a typical row, or one outlier would blunt the loss for all.
+    spread = float(finite.std())
+    typical = float(np.clip(np.median(misses[misses > 0]), 1e-8 * spread, spread))
+    n_stages = 3 + int(np.log(spread / typical) / 2)
+    for rounding in np.geomspace(2 * spread, 0.04 * typical, n_stages):
 
         def pull(outputs: np.ndarray, rounding: float = rounding) -> np.ndarray:
             return np.clip((outputs - np.clip(outputs, lower, upper)) / rounding, -1, 1)
@@ -49,8 +71,8 @@ def fit_within_bounds(
             gradient = np.append(w + (costs * slopes) @ features, costs @ slopes)
             curved = np.flatnonzero((slopes != 0) & (np.abs(slopes) < 1))
             hessian = _hessian(features, curved, costs / rounding)
-            step = -solve(hessian, gradient, assume_a="sym")
-            if -step @ gradient < 1e-7 * (w @ w + costs @ np.abs(slopes)) + 1e-12:
+            step = -np.linalg.solve(hessian, gradient)
+            if -step @ gradient <= 1e-7 * (w @ w + typical * costs @ np.abs(slopes)):
                 break
             dw, change = step[:-1], features @ step[:-1] + step[-1]
             length = _line_search(w, dw, outputs, change, costs, pull)
@@ -60,6 +82,7 @@ def fit_within_bounds(
 
 def _hessian(features: np.ndarray, rows: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
     hessian = np.eye(features.shape[1] + 1)
+    hessian[-1, -1] = 1e-4 * curvatures.sum()  # b has no penalty: this only bounds its step
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = rows[start : start + _ROWS_AT_ONCE]
         block = np.column_stack([features[part], np.ones(len(part))])

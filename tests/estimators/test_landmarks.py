@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris, make_classification, make_moons
+from sklearn.datasets import load_iris, make_blobs, make_classification, make_moons
 from sklearn.svm import SVC, SVR
 
 import qfs
@@ -56,3 +56,36 @@ def test_measured_cost_is_linear_in_the_rows_and_noise_is_not_blown_up(monkeypat
     assert model.fit(X[:300], y[:300]).usage_.circuits == 40 * 39 // 2 + 260 * 40
     exact = qfs.QSVC(bandwidth=1.2).fit(X[:300], y[:300]).score(X[300:], y[300:])
     assert model.score(X[300:], y[300:]) > exact - 0.05
+
+
+WAVE = np.random.default_rng(0).uniform(0, 2, (150, 2))
+HEIGHT = np.sin(2 * WAVE[:, 0]) + WAVE[:, 1]
+
+
+@pytest.mark.parametrize(
+    ("y", "C"),
+    [(HEIGHT + 1e6, 1.0), (HEIGHT + 100, 1e-2), (np.r_[1e6, HEIGHT[1:]], 1.0), (0 * HEIGHT + 5, 1)],
+    ids=["offset", "offset and small C", "outlier", "constant"],
+)
+def test_an_unscaled_target_is_fitted_as_libsvm_fits_it(y, C):
+    full, few = (
+        qfs.QSVR("fidelity", C=C, bandwidth=None, n_landmarks=count).fit(WAVE, y).predict(WAVE)
+        for count in (None, 40)
+    )
+    np.testing.assert_allclose(few, full, rtol=0, atol=0.05)
+
+
+def test_a_rare_class_has_landmarks():
+    X, y = make_blobs([500, 500, 6], centers=[[0, 0], [3, 0], [0, 9]], random_state=0)
+    model = qfs.QSVC(bandwidth=1.5, n_landmarks=30).fit(X, y)
+    assert len(model.gram_rows_) == 30
+    assert np.count_nonzero(y[model.gram_rows_] == 2) == 3
+
+
+@pytest.mark.parametrize("cls", [qfs.QSVC, qfs.QKernelRidge])
+@pytest.mark.parametrize("count", [1, 20, 100])
+def test_no_landmark_is_spent_on_a_repeated_row(cls, count):
+    X, y = make_moons(30, noise=0.1, random_state=0)
+    rows = np.r_[:30, [0, 1] * 200]
+    model = cls(bandwidth=0.5, n_landmarks=count).fit(X[rows], y[rows])
+    assert len(set(rows[model.gram_rows_])) == len(model.gram_rows_) == min(count, 30)
