@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,14 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.core.memory import describe_size
 from qfs.core.progress import track
 from qfs.execution import BackendLike, Executor, Phase
+from qfs.execution.work import device_of
 from qfs.kernels.base import Kernel, check_matrix_fits, checked_rows
 
 _KIND = "tiled matrix"
 # The matrix gets its real name last, so that nobody takes an unfilled tile for zeros.
-_RECORD, _DONE, _DRAFT, _MATRIX = "record.qfs", "done.npy", "gram.part", "gram.npy"
-# Settings that change how work is done, and not what comes of it.
-_INCIDENTAL = ("timeout", "copies")
+_RECORD, _DONE, _DRAFT, _MATRIX = "record.qfs", "gram.done", "gram.part", "gram.npy"
+_LOCK = "gram.lock"
+_ROWS_THAT_TELL = 16
 
 
 def write_gram(
@@ -45,39 +48,82 @@ def write_gram(
         raise InputError(f"`tile` is the number of rows in a tile, 1 or more, not {tile!r}.")
     pairs = Pairs("triangle" if Y is None else "rectangle", len(X), len(X if Y is None else Y))
     check_matrix_fits(min(tile, pairs.n_left), min(tile, pairs.n_right), executor)
-    settings = executor.settings.shareable()
-    job: dict[str, Any] = {
-        "rows": digest(X, Y),
-        "kernel": [type(kernel).__name__, type(kernel.feature_map).__name__, _chosen(kernel)],
-        "backend": {key: settings[key] for key in _chosen(executor.settings) if key in settings},
-        "tile size": int(tile),
-    }
-    for key in _INCIDENTAL:
-        job["backend"].pop(key, None)
-    tiles = pairs.tiles(tile)
+    job, tiles = _described(kernel, X, Y, executor) | {"tile size": int(tile)}, pairs.tiles(tile)
     try:
-        if not (folder / _RECORD).exists():
-            _check_room(folder, pairs)
-            executor.check_affordable(_phases(kernel, X, Y, tiles, executor, embedding=True))
-            _begin(folder, job, kernel, X, Y, pairs, len(tiles), executor)
-        record = read_archive(folder / _RECORD, _KIND)
-        for key in (key for key in job if record["job"].get(key) != job[key]):
-            raise InputError(
-                f"{folder} holds a matrix that differs in its {key}. Name another folder, or "
-                "delete that one."
-            )
-        if not (folder / _MATRIX).exists():
-            _fill(folder, kernel, record, X, Y, tiles, executor)
-    except OSError as error:
+        if not _is_finished(folder, job):
+            with _as_only_writer(folder):
+                if _is_finished(folder, job):  # by the writer before this one, just now
+                    return _mapped(folder / _MATRIX, "r")
+                if not all((folder / name).exists() for name in (_RECORD, _DONE, _DRAFT)):
+                    _check_room(folder, pairs)
+                    executor.check_affordable(_phases(kernel, X, Y, tiles, executor, embed=True))
+                    _begin(folder, job, kernel, X, Y, pairs, len(tiles), executor)
+                _fill(folder, kernel, X, Y, tiles, executor)
+    except (OSError, sqlite3.Error) as error:
         raise InputError(f"Cannot write to {folder}: {error}. Name another folder.") from error
     return _mapped(folder / _MATRIX, "r")
 
 
-def _chosen(settings: Any) -> dict[str, Any]:
-    """Those that differ from the defaults, so that a new setting disowns no folder."""
-    return settings.model_dump(
+def _described(
+    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+) -> dict[str, Any]:
+    """All that decides the matrix."""
+    feature_map, encoded = kernel.feature_map, None
+    feature_map.check_width(X.shape[1])
+    if feature_map.closed_form(X[:1], X[:1]) is None:
+        # A user's map may have been edited under the same name and settings.
+        circuit, values = feature_map.encode(X[:_ROWS_THAT_TELL])
+        encoded = digest(circuit.digest, values.round(9) + 0.0)
+    return {
+        "rows": digest(X, Y),
+        "kernel": [_chosen(kernel), type(feature_map).__name__, encoded],
+        "backend": [
+            device_of(executor.backend),
+            executor.shots,
+            None if executor.is_exact or executor.seed is None else int(executor.seed),
+            executor.settings.trial,
+            [_chosen(mitigation) for mitigation in executor.mitigations],
+        ],
+    }
+
+
+def _chosen(part: Any) -> list[Any]:
+    """Its class, and the settings that are not defaults: a new setting disowns no folder."""
+    settings = part.model_dump(
         mode="json", exclude_defaults=True, serialize_as_any=True, fallback=repr
     )
+    return [type(part).__name__, settings]
+
+
+def _is_finished(folder: Path, job: dict[str, Any]) -> bool:
+    """Refuses a folder that holds any other matrix."""
+    finished = (folder / _MATRIX).exists()
+    if (folder / _RECORD).exists():
+        begun = read_archive(folder / _RECORD, _KIND)["job"]
+        for key in (key for key in job if begun.get(key) != job[key]):
+            raise InputError(
+                f"{folder} holds a matrix that differs in its {key}. Name another folder, or "
+                "delete that one."
+            )
+    elif finished:
+        raise InputError(f"{folder / _MATRIX} exists already. Name another folder, or delete it.")
+    return finished
+
+
+@contextmanager
+def _as_only_writer(folder: Path) -> Iterator[None]:
+    """SQLite's lock works on every system, and ends with the process however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder / _LOCK, timeout=0)) as lock:
+        try:
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise InputError(
+                f"Another run is writing to {folder}. Wait for it, or name another folder."
+            ) from None
+        yield
 
 
 def _mapped(path: Path, mode: str) -> np.memmap:
@@ -86,9 +132,6 @@ def _mapped(path: Path, mode: str) -> np.memmap:
 
 
 def _check_room(folder: Path, pairs: Pairs) -> None:
-    if (folder / _MATRIX).exists():
-        raise InputError(f"{folder / _MATRIX} exists already. Name another folder, or delete it.")
-    folder.mkdir(parents=True, exist_ok=True)
     size, free = 8 * pairs.n_left * pairs.n_right, shutil.disk_usage(folder).free
     if size > free:
         raise TooLargeError(
@@ -109,9 +152,9 @@ def _phases(
     Y: np.ndarray | None,
     tiles: list[Tile],
     executor: Executor,
-    embedding: bool = False,
+    embed: bool = False,
 ) -> Iterator[Phase]:
-    for table in (X, Y) if embedding else ():
+    for table in (X, Y) if embed else ():
         if table is not None and (batches := kernel.embedding_batches(table, executor)):
             yield Phase("embed", batches)
     for tile in tiles:
@@ -131,6 +174,7 @@ def _begin(
 ) -> None:
     """Embedded rows may be sampled, so they are kept: every tile must see the same ones."""
     left, right = (None if rows is None else kernel.embed(rows, executor).values for rows in (X, Y))
+    (folder / _RECORD).unlink(missing_ok=True)  # written last, it vouches for the other two
     open_memmap(folder / _DRAFT, "w+", float, (pairs.n_left, pairs.n_right)).flush()
     open_memmap(folder / _DONE, "w+", bool, (n_tiles,)).flush()
     write_archive(folder / _RECORD, _KIND, {"job": job, "left": left, "right": right})
@@ -139,12 +183,12 @@ def _begin(
 def _fill(
     folder: Path,
     kernel: Kernel,
-    record: dict[str, Any],
     X: np.ndarray,
     Y: np.ndarray | None,
     tiles: list[Tile],
     executor: Executor,
 ) -> None:
+    record = read_archive(folder / _RECORD, _KIND)
     left, right, done = record["left"], record["right"], _mapped(folder / _DONE, "r+")
     missing = np.flatnonzero(~done)
     executor.check_affordable(_phases(kernel, X, Y, [tiles[k] for k in missing], executor))

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import qfs
+from qfs.circuits import Circuit, Slot, gate
+from qfs.native.backend import NativeBackend
 from qfs.native.reference import ReferenceBackend
 
 X = np.random.default_rng(0).uniform(0, 3, (23, 3))
@@ -72,6 +74,55 @@ def test_another_matrix_is_neither_returned_nor_overwritten(tmp_path, change, ca
     with pytest.raises(qfs.InputError, match=f"differs in its {cause}"):
         qfs.write_gram(tmp_path, **arguments | change)
     np.testing.assert_allclose(np.load(tmp_path / "gram.npy"), closed_form(X, X), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "backends",
+    [
+        [qfs.Executor({"shots": 100}, random_state=seed) for seed in (1, 2)],
+        [NativeBackend(options={"max_bond": bond}) for bond in (1, 2)],
+    ],
+)
+def test_a_backend_object_is_told_apart_by_its_settings(tmp_path, backends):
+    qfs.write_gram(tmp_path, ANGLE, X[:3], backend=backends[0])
+    with pytest.raises(qfs.InputError, match="differs in its backend"):
+        qfs.write_gram(tmp_path, ANGLE, X[:3], backend=backends[1])
+
+
+def test_an_edited_feature_map_does_not_get_the_old_matrix(tmp_path):
+    def written(factor):
+        class Mine(qfs.FeatureMap):
+            def circuit(self, n_features):
+                return Circuit(1, [gate("ry", 0, factor * Slot(0))])
+
+        return qfs.write_gram(tmp_path, qfs.FidelityKernel(Mine()), X[:, :1])
+
+    np.testing.assert_array_equal(written(2), written(2))
+    with pytest.raises(qfs.InputError, match="differs in its kernel"):
+        written(3)
+
+
+def test_a_second_writer_is_turned_away(tmp_path, plugin):
+    refusals = []
+
+    def write_too():
+        if not refusals:
+            refusals.append("")
+            with pytest.raises(qfs.InputError, match="Another run") as refusal:
+                qfs.write_gram(tmp_path, ANGLE, X, backend="reference", tile=8)
+            refusals.append(refusal)
+
+    plugin(qfs_observe_batch=write_too)
+    matrix = qfs.write_gram(tmp_path, ANGLE, X, backend="reference", tile=8)
+    assert len(refusals) == 2
+    np.testing.assert_allclose(matrix, closed_form(X, X), atol=1e-12)
+
+
+def test_a_matrix_that_was_moved_away_is_written_again(tmp_path):
+    qfs.write_gram(tmp_path, ANGLE, X, tile=8)
+    (tmp_path / "gram.npy").rename(tmp_path / "kept.npy")
+    matrix = qfs.write_gram(tmp_path, ANGLE, X, tile=8)
+    np.testing.assert_allclose(matrix, closed_form(X, X), atol=1e-12)
 
 
 def test_a_file_of_the_users_own_is_kept(tmp_path):
