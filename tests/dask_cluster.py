@@ -34,9 +34,14 @@ class Cluster:
             with suppress(FileNotFoundError, json.JSONDecodeError):
                 self.address = json.loads(contact.read_text())["address"]
 
-    def add_worker(self):
+    def with_workers(self, at_least):
+        """The living workers, once enough have joined."""
+        workers = [process for process in self.processes[1:] if process.poll() is None]
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", self.folder]
-        return self.start("worker", self.address, *options)
+        while len(workers) < at_least:
+            workers.append(self.start("worker", self.address, *options))
+        scheduler.worker_threads(scheduler.client_for(self.address), len(workers))
+        return workers
 
 
 @contextmanager
@@ -45,9 +50,7 @@ def running_cluster(n_workers):
         cluster = Cluster(folder)
         try:
             cluster.start_scheduler()
-            for _ in range(n_workers):
-                cluster.add_worker()
-            scheduler.worker_threads(scheduler.client_for(cluster.address), n_workers)
+            cluster.with_workers(n_workers)
             yield cluster
         finally:
             scheduler.disconnect()

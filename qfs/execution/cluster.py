@@ -1,14 +1,17 @@
 """Runs jobs on the workers of a Dask scheduler. A job carries its seed, so any worker will do."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
 from qfs.circuits import AnyBatch, Measurement, Result
-from qfs.core.errors import BackendError
+from qfs.core import registry
+from qfs.core.errors import BackendError, InputError, PluginError
 from qfs.execution import scheduler
 from qfs.execution.executor import Executor
 from qfs.execution.jobs import Job, answer_locally
@@ -16,6 +19,7 @@ from qfs.execution.settings import BackendSettings
 
 # Several jobs for each thread even out the workers' speeds, and hide the trips between them.
 JOBS_FOR_A_THREAD = 4
+WATCH_SECONDS = 5.0
 
 Item = TypeVar("Item")
 
@@ -49,8 +53,9 @@ class ClusterRunner:
         """Each item with its future's result. Few are under way at once, to bound the memory."""
         from distributed import KilledWorker, as_completed
 
-        waiting, running = iter(items), {}
-        finished = as_completed(loop=self.client.loop)
+        client, waiting = self.client, iter(items)
+        running: dict[Any, Item] = {}
+        finished = as_completed(loop=client.loop)
 
         def launch(count: int) -> None:
             for item in islice(waiting, count):
@@ -60,9 +65,11 @@ class ClusterRunner:
 
         try:
             launch(self.shares)
-            for future in finished:
-                launch(1)
-                yield running.pop(future), future.result()
+            with _while_workers_last(client, running):
+                for future in finished:
+                    result = future.result()
+                    launch(1)
+                    yield running.pop(future), result
         except KilledWorker as error:
             raise BackendError(
                 "One job killed several Dask workers in turn, most likely for want of memory. "
@@ -70,15 +77,49 @@ class ClusterRunner:
             ) from error
         except (CancelledError, OSError) as error:
             raise BackendError(
-                f"The Dask scheduler at {self.address} dropped the work ({error!r}). Check that "
-                "it is still running, and run again."
+                f"The Dask scheduler at {self.address} dropped the work. Check that it is still "
+                "running, and run again."
             ) from error
         finally:
             for future in running:
                 future.release()
 
 
+@contextmanager
+def _while_workers_last(client: Any, futures: Iterable[Any]) -> Iterator[None]:
+    """Dask itself would wait for ever once the last worker is gone."""
+    over = threading.Event()
+    causes: list[BackendError] = []
+
+    def watch() -> None:
+        with suppress(Exception):  # a lost scheduler cancels the futures by itself
+            while not over.wait(WATCH_SECONDS):
+                try:
+                    scheduler.worker_threads(client)
+                except BackendError as error:
+                    causes.append(error)
+                    client.cancel(list(futures))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    except CancelledError:
+        if causes:
+            raise causes[0] from None
+        raise
+    finally:
+        over.set()
+
+
 def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Result:
-    answer = answer_locally(batch, Executor(device).backend)
+    try:
+        backend = Executor(device).backend
+    except (InputError, PluginError) as error:
+        raise PluginError(
+            f"A Dask worker cannot open the backend: {error} Install its plugin on every host. "
+            "qfs.register does not reach the workers, but a Backend object as `name` does."
+        ) from None
+    answer = answer_locally(batch, backend)
+    registry.notify("qfs_observe_batch", backend=backend, batch=batch, result=answer)
     # Reducing here sends back a mean for each row in place of every shot.
     return Job(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(answer)

@@ -50,7 +50,7 @@ def worker_threads(client: Client, at_least: int = 1) -> int:
     except TimeoutError:
         address = client.scheduler.address
         raise BackendError(
-            f"No worker joined the scheduler at {address} within {WORKER_SECONDS:g} seconds. "
+            f"The scheduler at {address} has had no running worker for {WORKER_SECONDS:g} seconds. "
             f"Start one with `dask worker {address}`, or leave out `scheduler`."
         ) from None
     return max(1, sum(client.nthreads().values()))
@@ -73,20 +73,33 @@ def _connect(address: str) -> Client:
 
 
 def _start_local() -> Client:
+    # With no dashboard address, Dask would still serve HTTP, on every interface.
     cluster = LocalCluster(
-        n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=logging.CRITICAL
+        n_workers=0,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
     )
     folder = _opened.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+    # Under `n_jobs` each process starts a cluster, and joblib sets this to its share of the cores.
+    n_workers = min(CPU_COUNT, int(os.environ.get("NUMBA_NUM_THREADS") or CPU_COUNT))
     # LocalCluster's own workers would run a script again that has no `__main__` guard.
-    command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
-    command += ["--nworkers", str(CPU_COUNT), "--nthreads", "1", "--host", "127.0.0.1"]
+    command = [sys.executable, "-P", "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+    command += ["--nworkers", str(n_workers), "--nthreads", "1", "--host", "127.0.0.1"]
     command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--death-timeout", "30"]
     command += ["--local-directory", folder]
-    quiet = {**os.environ, "DASK_LOGGING__DISTRIBUTED": "critical"}
-    workers = _opened.enter_context(subprocess.Popen(command, env=quiet))
+    environment = os.environ | {
+        "DASK_LOGGING__DISTRIBUTED": "critical",
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    # In a session of their own they outlive Ctrl-C at a prompt. They end when the scheduler does.
+    workers = _opened.enter_context(
+        subprocess.Popen(command, env=environment, start_new_session=True)
+    )
     _opened.callback(cluster.close)
     _opened.callback(workers.wait)
     _opened.callback(workers.terminate)
     client = _connect(cluster.scheduler_address)
-    worker_threads(client, CPU_COUNT)
+    worker_threads(client, n_workers)
     return client

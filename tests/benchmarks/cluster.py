@@ -44,9 +44,7 @@ def tile_seconds(n_qubits):
 with running_cluster(1) as cluster:
     client, times = scheduler.client_for(cluster.address), {}
     for workers in (1, 2):
-        if workers == 2:
-            cluster.add_worker()
-            scheduler.worker_threads(client, 2)
+        cluster.with_workers(workers)
         for name, (*size, backend) in CASES.items():
             times[name, workers] = gram_seconds(*size, backend | {"scheduler": cluster.address})
     for name in CASES:

@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -12,9 +13,12 @@ import qfs
 from qfs.circuits import Pairs
 from qfs.core import progress
 from qfs.execution import jobs, scheduler
+from qfs.native.reference import ReferenceBackend
 from tests.dask_cluster import running_cluster
 
 X = np.random.default_rng(0).uniform(2.5, 3.8, (70, 3))
+MANY = np.random.default_rng(1).uniform(2.5, 3.8, (150, 6))
+SAMPLED = {"shots": 200, "seed": 3}
 KERNEL = qfs.FidelityKernel()
 NOISE = {"depolarizing_2q": 0.02, "readout": [0.02, 0.05]}
 
@@ -53,13 +57,13 @@ def test_sampled_tiles_land_in_their_places(Y):
     ("kernel", "backend"),
     [
         (KERNEL, {}),
-        (KERNEL, {"shots": 200, "seed": 3}),
+        (KERNEL, SAMPLED),
         (KERNEL, {"noise": NOISE}),
         (KERNEL, {"noise": NOISE, "shots": 200, "seed": 3, "mitigation": ["readout", "zne"]}),
         (KERNEL, {"name": "qiskit:aer"}),
         (KERNEL, {"name": "qiskit:aer", "shots": 50, "seed": 3}),
         (qfs.ProjectedKernel(), {}),
-        (qfs.ProjectedKernel(), {"shots": 200, "seed": 3}),
+        (qfs.ProjectedKernel(), SAMPLED),
     ],
 )
 def test_the_workers_give_the_single_process_matrix(cluster, batches, kernel, backend):
@@ -87,27 +91,46 @@ def test_an_error_on_a_worker_keeps_its_cause(cluster):
         KERNEL(np.ones((2, 45)), backend=backend)
 
 
-@pytest.mark.parametrize("backend", [{}, {"shots": 200, "seed": 3}])
-def test_a_worker_killed_halfway_changes_nothing(cluster, backend):
-    rows = np.random.default_rng(1).uniform(2.5, 3.8, (300, 6))
-    victim = cluster.add_worker()
-    scheduler.worker_threads(scheduler.client_for(cluster.address), at_least=3)
+def test_a_backend_that_the_workers_lack_is_explained(cluster, plugin):
+    plugin(qfs_backends=lambda: {"mine": ReferenceBackend})
+    with pytest.raises(qfs.PluginError, match="worker cannot open.*Backend object"):
+        KERNEL(X[:3], backend={"name": "mine", "scheduler": cluster.address})
+    matrix = KERNEL(X[:3], backend={"name": ReferenceBackend(), "scheduler": cluster.address})
+    np.testing.assert_allclose(matrix, KERNEL(X[:3]), atol=1e-12)
 
+
+def killed_midway(*victims):
     @contextmanager
-    def kill_halfway(description, total):
+    def display(description, total):
         steps = []
 
         def advance(amount):
             steps.append(amount)
             if total / 3 <= sum(steps) < total:
-                victim.kill()
+                for victim in victims:
+                    victim.kill()
+                    victim.wait()
 
         yield advance
 
-    with progress.displayed_by(kill_halfway):
-        matrix = KERNEL(rows, backend=backend | {"scheduler": cluster.address})
-    assert victim.wait(10) != 0
-    np.testing.assert_allclose(matrix, KERNEL(rows, backend=backend), atol=1e-12)
+    return progress.displayed_by(display)
+
+
+@pytest.mark.parametrize("backend", [{}, SAMPLED])
+def test_a_worker_killed_halfway_changes_nothing(cluster, backend):
+    victim = cluster.with_workers(2)[0]
+    with killed_midway(victim):
+        matrix = KERNEL(MANY, backend=backend | {"scheduler": cluster.address})
+    assert victim.poll() is not None
+    np.testing.assert_allclose(matrix, KERNEL(MANY, backend=backend), atol=1e-12)
+
+
+def test_the_loss_of_every_worker_ends_the_wait(cluster, monkeypatch):
+    workers = cluster.with_workers(1)
+    monkeypatch.setattr(scheduler, "WORKER_SECONDS", 0.5)
+    monkeypatch.setattr("qfs.execution.cluster.WATCH_SECONDS", 0.1)
+    with killed_midway(*workers), pytest.raises(qfs.BackendError, match="no running worker"):
+        KERNEL(MANY, backend=SAMPLED | {"scheduler": cluster.address})
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
@@ -121,17 +144,35 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
         KERNEL(X, backend={"scheduler": "lokal"})
 
 
-def test_a_local_cluster_serves_a_plain_script_and_ends_with_it(tmp_path):
-    script = tmp_path / "plain.py"
-    script.write_text(
-        "import os, numpy as np, qfs\n"
-        "from qfs.execution.scheduler import client_for\n"
-        "X = np.linspace(0, 3, 40).reshape(20, 2)\n"
-        "K = qfs.FidelityKernel('angle')(X, backend={'scheduler': 'local'})\n"
-        "assert np.allclose(K, np.prod(np.cos((X[:, None] - X) / 2) ** 2, axis=2))\n"
-        "print(*client_for('local').run(os.getpid).values())\n"
+PLAIN_SCRIPT = """
+import os, signal, time
+import numpy as np, psutil, qfs
+
+X = np.linspace(0, 3, 40).reshape(20, 2)
+signal.signal(signal.SIGINT, lambda *_: None)
+for _ in range(2):
+    K = qfs.FidelityKernel("angle")(X, backend={"scheduler": "local"})
+    assert np.allclose(K, np.prod(np.cos((X[:, None] - X) / 2) ** 2, axis=2))
+    os.killpg(0, signal.SIGINT)  # Ctrl-C at a prompt
+    time.sleep(0.5)
+from qfs.execution.scheduler import client_for
+assert len(client_for("local").nthreads()) == 1
+children = psutil.Process().children(recursive=True)
+sockets = [s for process in [psutil.Process(), *children] for s in process.net_connections()]
+assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
+print(*client_for("local").run(os.getpid).values())
+"""
+
+
+def test_a_local_cluster_stays_on_loopback_outlives_ctrl_c_and_ends_with_the_script(tmp_path):
+    (script := tmp_path / "plain.py").write_text(PLAIN_SCRIPT)
+    done = subprocess.run(
+        [sys.executable, script],
+        env=os.environ | {"NUMBA_NUM_THREADS": "1"},  # as in one of joblib's workers
+        start_new_session=True,
+        capture_output=True,
+        text=True,
+        timeout=240,
     )
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=240)
     assert (done.returncode, done.stderr) == (0, "")
-    workers = [int(pid) for pid in done.stdout.split()]
-    assert workers and not any(map(psutil.pid_exists, workers))
+    assert not psutil.pid_exists(int(done.stdout))
