@@ -23,7 +23,7 @@ _FULL = {
 
 
 class Grid(Settings):
-    """The defaults are the grid "quick". The name "full" stands for that of Huang et al.
+    """The defaults are the grid "quick". "full" follows reimplementations of Huang et al.
 
     Parameters
     ----------

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from math import isfinite
 from typing import Any
 
 from qfs.analysis.advantage.advice import advise
@@ -29,6 +28,9 @@ class Advantage:
         The decision path.
     evidence : Evidence
         Geometric differences, effective dimension, model complexities and concentration.
+    shots_to_resolve : float or None
+        With fewer shots, noise hides the differences between the entries. Known only for a
+        fidelity kernel that was computed exactly.
     contest : Contest
         Every tuned model's score on the test rows.
     model : Estimator
@@ -42,6 +44,7 @@ class Advantage:
     verdict: Verdict
     steps: list[Step]
     evidence: Evidence
+    shots_to_resolve: float | None
     contest: Contest
     model: Estimator
     choice: Choice
@@ -99,7 +102,6 @@ class Advantage:
     def to_dict(self) -> dict[str, Any]:
         """JSON values. The scores of the other task are null."""
         evidence, contest, regression = self.evidence, self.contest, self.task == "regression"
-        shots = evidence.concentration.shots_to_resolve
         return {
             "verdict": self.verdict,
             "advice": self.advice,
@@ -117,7 +119,7 @@ class Advantage:
             "classical_fit": asdict(evidence.classical),
             "quantum_fit": asdict(evidence.quantum),
             "concentration": asdict(evidence.concentration)
-            | {"shots_to_resolve": shots if isfinite(shots) else None},
+            | {"shots_to_resolve": self.shots_to_resolve},
             "steps": [asdict(step) for step in self.steps],
             "rule": self.rule.to_config(),
             "quantum_accuracy": self.quantum_accuracy,

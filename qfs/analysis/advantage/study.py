@@ -119,11 +119,13 @@ def advantage(
         entrants = {each.choice.name: each.tuned for each in measured}
         contest = Contest.hold(entrants, classical, guess, training.task, test)
 
+    shots = evidence.concentration.shots_to_resolve
     model = choice.estimator(training, best.tuned.candidate.settings["C"])
     return Advantage(
         verdict=verdict,
         steps=steps,
         evidence=evidence,
+        shots_to_resolve=shots if is_fidelity and executor.is_exact and shots < np.inf else None,
         contest=contest,
         model=model.set_params(backend=backend, random_state=seed),
         choice=choice,

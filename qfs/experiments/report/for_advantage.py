@@ -3,7 +3,7 @@
 import json
 import os
 from contextlib import suppress
-from math import isfinite, sqrt
+from math import sqrt
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ _OUTCOMES = {"quantum": "ahead", "classical": "behind", "tie": "tie"}
 
 def study_notes(experiment: Experiment, result: Advantage) -> list[str]:
     notes = list(result.notes)
+    if result.evidence.n_rows < len(experiment.split.y_train):
+        notes.append(f"{WINNER} trains on all the training rows, so its score will differ.")
     if experiment.config.data.dataset and f"make_{experiment.name}" in qfs.datasets.__all__:
         notes.append("These labels are built to favour a quantum kernel, unlike natural data.")
     return notes
@@ -103,7 +105,11 @@ def advantage_report(experiment: Experiment, result: Advantage, flags: str = "")
     split, contest, g = experiment.split, result.contest, result.geometric_difference
     metric, backend = metric_name(split.task), experiment.config.all_backends[0]
     tiles = [
-        Tile("Verdict", result.verdict.replace("_", " ").capitalize(), describe_backend(backend)),
+        Tile(
+            "Verdict",
+            result.verdict.replace("_", " ").capitalize(),
+            f"on {describe_backend(backend)}",
+        ),
         Tile(
             "Geometric difference",
             "undefined" if g is None else f"{g:.2f}",
@@ -145,7 +151,8 @@ def _contest_section(contest: Contest, metric: str) -> Section:
     entries = [*contest.quantum, *contest.classical]
     return Section(
         "Contest",
-        f"{contest.summary()} Every model was tuned on the same folds of the training rows.",
+        f"{contest.summary()} Every model was tuned on the same folds of the training rows. "
+        "A validation score is the best of all the settings tried, so trust the test score.",
         table=contest_table(contest),
         facts={entry.name: describe_settings(entry.settings) for entry in entries},
         figures=[draw("Quantum lead", "An interval that crosses zero is a tie.", plot, (7, 2.6))],
@@ -159,7 +166,7 @@ def _describe_fit(fit: Fit) -> str:
 def _geometry_section(result: Advantage) -> Section:
     evidence = result.evidence
     closest, plain, spread = evidence.closest, evidence.plain_difference, evidence.concentration
-    shots = spread.shots_to_resolve
+    shots = result.shots_to_resolve
     facts = {
         "Geometric difference": "undefined: no classical kernel fits the quantum one's functions"
         if closest is None
@@ -171,7 +178,7 @@ def _geometry_section(result: Advantage) -> Section:
             f"{_describe_fit(evidence.classical)}, from {evidence.classical.kernel}"
         ),
         "Entries off the diagonal": f"mean {spread.mean:.3g}, variance {spread.variance:.3g}"
-        + (f"; about {max(shots, 1):,.0f} shots tell them apart" if isfinite(shots) else ""),
+        + ("" if shots is None else f"; shot noise is as large at {max(shots, 1):,.0f} shots"),
     }
     text = "A large geometric difference is necessary for an advantage, and never sufficient."
     return Section("Geometry", text, facts=facts, figures=_scaling_figures(result))

@@ -186,7 +186,7 @@ def test_a_quantum_win_needs_every_classical_model_beaten():
     assert contest(0.01, -0.2).outcome == "tie"  # the test rows do not pick the classical champion
 
 
-def test_the_full_grid_is_the_papers():
+def test_the_full_grid_has_the_stated_sizes():
     result = Grid.model_validate("full")
     assert len(result.C) == 18 and (result.C[0], result.C[-1]) == (0.006, 1024)
     assert len(result.gamma_scales) == len(result.widths) == 8

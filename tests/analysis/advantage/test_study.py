@@ -127,6 +127,12 @@ def test_only_the_winner_is_sampled_and_only_against_support_vectors(batches):
     assert any("Noise" in note for note in result.notes)
 
 
+def test_shots_are_stated_only_where_entries_are_exact_probabilities():
+    assert study().shots_to_resolve > 1
+    for result in (study(kernel="projected"), study(backend={"shots": 10})):
+        assert result.to_dict()["concentration"]["shots_to_resolve"] is None
+
+
 def test_too_few_shots_are_pointed_out():
     few, many = (study(bandwidth=0.02, backend={"shots": shots}) for shots in (10, 10**7))
     assert "more shots" in few.notes[-1] and "more shots" not in many.notes[-1]
