@@ -32,6 +32,11 @@ def advise(verdict: Verdict, contest: Contest) -> str:
         )
     if contest.classical_gain.low > 0:
         step = f"Use a classical model, such as {contest.classical[0].name}: {_REASONS[verdict]}."
+    elif verdict == "classical_learns":
+        step = (
+            f"Get more rows and repeat: {contest.classical[0].name} learned these labels in "
+            "cross-validation, but on the test rows it does not clearly beat a constant guess."
+        )
     elif contest.constant_guess.lead.low > 0:
         step = (
             "Get more rows and repeat: on the test rows the quantum model beats a constant guess, "
