@@ -11,6 +11,7 @@ from qfs.circuits import (
     PairBatch,
     Pairs,
     Probabilities,
+    Slot,
     States,
     Weighted,
     features,
@@ -63,6 +64,8 @@ def capabilities(trial: Trial) -> None:
         "A noisy backend has no state vectors.": claims.noisy and "states" in claims.exact,
         "It claims pairs but has no run_pairs.": claims.pairs
         and cls.run_pairs is Backend.run_pairs,
+        "It claims gradients but has no differentiable.": claims.gradients
+        and cls.differentiable is Backend.differentiable,
         "It claims to be remote but lacks submit or fetch.": claims.remote
         and not (hasattr(cls, "submit") and hasattr(cls, "fetch")),
         "It is remote or paid, but is_local says otherwise, so a saved model could select it.": (
@@ -145,6 +148,30 @@ def pairs(trial: Trial) -> None:
             trial.expect_close(f"A sampled {layout.shape}", got, expected, slack)
 
 
+def gradients(trial: Trial) -> None:
+    """Its derivatives by the weights are those of the parameter-shift rule."""
+    if not trial.claims.gradients or trial.claims.noisy:
+        raise NotApplicable("it claims no ideal gradients")
+    plain, values = _entangled(trial)
+    n = plain.n_qubits
+    ops = plain.substituted(lambda s: s if s.index < n else Slot(s.index - n, is_weight=True))
+    rows, weights, wanted = values[:, :n], values[0, n:], Expectations(("Z" * n, "Z".ljust(n, "I")))
+
+    def means(weights: np.ndarray) -> np.ndarray:
+        return ideal(plain, np.hstack([rows, np.tile(weights, (len(rows), 1))]), wanted)
+
+    function = trial.backend.differentiable(Circuit(n, ops, n, n), rows, wanted)
+    chosen, by_values = np.array([3, 0, 1]), np.array([[1.0, -2], [0.5, 3], [-1, 0.25]])
+    trial.expect_close(
+        "The values", function.values(weights[None], chosen)[0], means(weights)[chosen]
+    )
+    got, pull_back = function.linearised(weights, chosen)
+    trial.expect_close("The linearised values", got, means(weights)[chosen])
+    slopes = [(means(weights + s) - means(weights - s))[chosen] / 2 for s in np.pi / 2 * np.eye(n)]
+    expected = np.sum(by_values * slopes, axis=(1, 2))
+    trial.expect_close("The gradient", pull_back(by_values)[None], expected[None])
+
+
 def noisy_samples(trial: Trial) -> None:
     """Shots follow the backend's own exact probabilities: both include readout error."""
     if not (trial.claims.noisy and trial.claims.exact and trial.claims.sampled):
@@ -176,6 +203,7 @@ CHECKS = (
     expectations,
     weighted,
     pairs,
+    gradients,
     noisy_samples,
     noise_model,
 )

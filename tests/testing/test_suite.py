@@ -1,6 +1,7 @@
 """The suite passes a sound backend, and names the fault in each one that is broken on purpose."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import typer
 
 import qfs
 from qfs.circuits import Circuit, Result, Samples, Slot, gate
+from qfs.native.backend import NativeBackend
 from qfs.native.reference import ReferenceBackend
 from qfs.testing import CHECKS, ConformanceError, check_backend, examine
 from qfs.testing.__main__ import main
@@ -117,6 +119,7 @@ def test_the_wrong_gate_is_named_and_nothing_else_is_blamed():
     [
         ({"exact": {"states", "amplitudes"}}, "capabilities", "amplitudes"),
         ({"pairs": True}, "capabilities", "no run_pairs"),
+        ({"gradients": True}, "capabilities", "no differentiable"),
         ({"noisy": True}, "capabilities", "no state vectors"),
         ({"gates": {"h", "cx"}}, "capabilities", "cannot be built"),
         ({"exact": {"states", "expectations"}}, "expectations", "shape"),
@@ -126,6 +129,21 @@ def test_the_wrong_gate_is_named_and_nothing_else_is_blamed():
 )
 def test_a_false_claim_fails(claims, check, message):
     assert message in examine(backend_that(SOUND.run, **claims), check).failures[check]
+
+
+def test_a_gradient_with_the_wrong_sign_fails():
+    class Uphill(NativeBackend):
+        def differentiable(self, *arguments):
+            right = super().differentiable(*arguments)
+
+            def linearised(weights, rows):
+                values, pull_back = right.linearised(weights, rows)
+                return values, lambda by_values: -pull_back(by_values)
+
+            return SimpleNamespace(values=right.values, linearised=linearised)
+
+    assert check_backend("native", "gradients").findings[0].status == "passed"
+    assert "The gradient: " in examine(Uphill(), "gradients").failures["gradients"]
 
 
 def test_a_paid_backend_needs_a_budget_and_must_not_pass_for_local():
