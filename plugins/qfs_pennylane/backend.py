@@ -1,6 +1,5 @@
 """``pennylane:<device>`` without noise."""
 
-import re
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -13,6 +12,8 @@ from qfs.backends.simulators import blocks, state_bytes
 from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Result, Samples
 from qfs.circuits.outcomes import from_distribution
 from qfs.core.errors import BackendError, InputError, UnsupportedError
+from qfs.core.memory import require_memory
+from qfs.core.secrets import without_secrets
 from qfs_pennylane.catalogue import LOCAL_SIMULATORS
 from qfs_pennylane.convert import to_operations
 
@@ -27,12 +28,12 @@ class PennyLaneOptions(Options):
     @field_validator("arguments")
     @classmethod
     def _only_the_devices_own(cls, arguments: dict[str, Any]) -> dict[str, Any]:
-        for name in arguments:
+        for name, value in arguments.items():
             if name in ("wires", "shots", "seed"):
                 raise InputError(f"qfs sets {name} itself. Put shots and seed beside `name`.")
-            if re.search("token|secret|password|credential|key$", name, re.IGNORECASE):
+            if without_secrets({name: value}) != {name: value}:
                 raise InputError(
-                    f"{name} would be written into saved models and reports. Keep credentials in "
+                    f"{name} holds a credential, and configs get shared. Keep credentials in "
                     "the vendor's own store, or in PennyLane's configuration file."
                 )
         return arguments
@@ -76,6 +77,7 @@ class PennyLaneBackend(Backend):
     def run(self, batch: Batch) -> Result:
         known, n = LOCAL_SIMULATORS.get(self.device), batch.circuit.n_qubits
         row_bytes = 8 * n * (batch.shots or 0)
+        require_memory(3 * row_bytes, f"Drawing one circuit's shots on {self.name!r}", "Use fewer.")
         if known and known.holds != "network" and not known.gpu:
             row_bytes += state_bytes(n, mixed=known.holds == "matrix")
         broadcasts = bool(known and known.broadcasts and batch.circuit.n_columns)

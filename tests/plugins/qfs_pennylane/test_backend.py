@@ -65,9 +65,16 @@ def test_an_unknown_device_is_not_opened_without_a_budget(install):
     [
         ({"shots": 5}, "beside `name`"),
         ({"api_key": "abc"}, "vendor's own store"),
+        ({"login": {"auth": "abc"}}, "vendor's own store"),
         ({"unheard_of": 1}, "unheard_of.*options.arguments"),
     ],
 )
 def test_wrong_arguments_are_refused(arguments, message):
     with pytest.raises(qfs.InputError, match=message):
         KERNEL(X, backend={"name": "pennylane:default.qubit", "options": {"arguments": arguments}})
+
+
+def test_shots_that_pennylane_could_not_hold_are_refused(monkeypatch):
+    monkeypatch.setattr("qfs.core.memory.available_memory", lambda: 2**27)
+    with pytest.raises(qfs.TooLargeError, match="shots on 'pennylane:default.qubit'"):
+        KERNEL(X, backend={"name": "pennylane:default.qubit", "shots": 5 * 10**6})
