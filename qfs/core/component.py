@@ -112,18 +112,20 @@ class Component(Settings):
             return handler(schema)
         classes = registry.available(cls.kind)
         choices: list[dict[str, Any]] = [{"enum": list(classes)}]
-        generator = handler.generate_json_schema  # type: ignore[attr-defined]
         for name, member in classes.items():
-            member.model_rebuild()
-            choice = dict(
-                handler.resolve_ref_schema(
-                    generator.generate_inner(member.__pydantic_core_schema__)
-                )
-            )
+            choice = mapping_schema(member, handler)
             choice["properties"] = {"type": {"const": name}, **choice.get("properties", {})}
             choice["required"] = ["type", *choice.get("required", [])]
             choices.append(choice)
         return {"anyOf": choices}
+
+
+def mapping_schema(settings: type[Settings], handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    """The JSON Schema of one class's own keys, as a copy whose entries may be replaced."""
+    settings.model_rebuild()
+    generator = handler.generate_json_schema  # type: ignore[attr-defined]
+    reference = generator.generate_inner(settings.__pydantic_core_schema__)
+    return dict(handler.resolve_ref_schema(reference))
 
 
 def split_params(params: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 from qfs.core import registry
-from qfs.core.component import Settings, to_plain
+from qfs.core.component import Component, Settings, mapping_schema, to_plain
 from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
 from qfs.execution import BackendSettings
@@ -22,6 +22,8 @@ MAX_BACKENDS = 100
 DEFAULT_MODELS = {"classification": "qsvc", "regression": "qsvr"}
 # Settings of an estimator that a config states at its top level, under another name.
 _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
+# Settings of an estimator that mean something only on the user's own machine.
+_PRIVATE = ("checkpoint", "callback")
 
 
 class _EstimatorChoices:
@@ -30,18 +32,27 @@ class _EstimatorChoices:
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> Any:
         estimators = registry.available("estimator")
         choices: list[dict[str, Any]] = [{"enum": list(estimators)}]
-        generator = handler.generate_json_schema  # type: ignore[attr-defined]
         for name, estimator in estimators.items():
-            settings = estimator.settings_schema()
-            settings.model_rebuild()
-            reference = generator.generate_inner(settings.__pydantic_core_schema__)
-            choice = dict(handler.resolve_ref_schema(reference))
+            choice = _adjustable(estimator.settings_schema(), estimator.default_parts(), handler)
             own = {k: v for k, v in choice["properties"].items() if k not in _TOP_LEVEL}
             choice["properties"] = {"type": {"const": name}, **own}
             if name not in DEFAULT_MODELS.values():
                 choice["required"] = ["type", *choice.get("required", [])]
             choices.append(choice)
         return {"anyOf": choices}
+
+
+def _adjustable(
+    settings: type[Settings], defaults: Mapping[str, Any], handler: GetJsonSchemaHandler
+) -> dict[str, Any]:
+    """The schema of what ``_completed`` takes: each default part's keys, without its ``type``."""
+    schema = mapping_schema(settings, handler)
+    properties = dict(schema.get("properties", {}))
+    for name, part in defaults.items():
+        if isinstance(part, Component):
+            adjusted = _adjustable(type(part), part.get_params(deep=False), handler)
+            properties[name] = {"anyOf": [properties[name], adjusted | {"required": []}]}
+    return schema | {"properties": properties}
 
 
 class Config(Settings):
@@ -103,18 +114,25 @@ class Config(Settings):
         return model.set_params(backend=self.all_backends[0], random_state=self.seed)
 
     def shareable(self) -> dict[str, Any]:
-        """The config for a report: no budget or address, and paths as seen from the table."""
+        """The config for a report: no budget, address or checkpoint. Paths start at the table."""
         data = self.data.model_dump(mode="json", exclude_defaults=True)
         for key in data.keys() & {"path", "test"}:
             folder = (self.data.path or Path(data[key])).parent
             data[key] = os.path.relpath(data[key], folder)
+        model = {key: value for key, value in self.model.items() if key not in _PRIVATE}
         return {
             "data": data,
-            **({"model": to_plain(self.model)} if self.model else {}),
+            **({"model": to_plain(model)} if model else {}),
             **backend_block(self.all_backends),
             "seed": self.seed,
             **({"repeats": self.repeats} if self.repeats > 1 else {}),
         }
+
+
+def without_private_settings(model: Estimator) -> Estimator:
+    """An unfitted copy that writes no file and calls nothing of the user's."""
+    private = model.get_params(deep=False).keys() & _PRIVATE
+    return clone(model).set_params(**dict.fromkeys(private))
 
 
 def backend_block(backends: Sequence[BackendSettings]) -> dict[str, Any]:
@@ -162,5 +180,3 @@ def _allow_shorthands(node: Any) -> None:
     if properties.get("type", {}).get("const") == "qasm":
         properties["path"] = {"type": "string", "description": "A file, instead of text."}
         node["required"] = [key for key in node.get("required", []) if key != "text"]
-    if "type" in node.get("required", ()) and properties["type"]["const"] in ("fidelity", "zz"):
-        node["required"].remove("type")

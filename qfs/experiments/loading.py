@@ -82,6 +82,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         for key in ("path", "test"):
             if isinstance(data.get(key), str):
                 data[key] = str(_beside(path.parent, data[key]))
+    if isinstance(model := raw.get("model"), dict) and isinstance(model.get("checkpoint"), str):
+        model["checkpoint"] = str(_beside(path.parent, model["checkpoint"]))
     return raw
 
 

@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import jsonschema
@@ -6,6 +7,8 @@ import pytest
 import yaml
 
 import qfs
+from qfs import InputError
+from qfs.experiments.config import Config
 
 
 def listed(command, text):
@@ -50,9 +53,16 @@ def test_the_schema_accepts_real_configs_and_refuses_misspelt_ones(command):
         "model: {C: 2, kernel: {feature_map: {reps: 1}}}": True,
         "model: {kernel: {type: projected, feature_map: {type: qasm, path: a.qasm}}}": True,
         "backend: {name: native, shots: 10, mitigation: [readout, {type: zne}]}": True,
+        "model: {type: vqc, ansatz: {depth: 3}, loss: {alpha: 1}, feature_map: {reps: 1}}": True,
+        "model: {type: vqr, observable: {neighbours: false}, optimizer: {trials: 3}}": True,
+        "model: {type: vqc, observable: {rank: 3}}": False,
+        "model: {kernel: {type: fidelity, feature_map: {reps: 1}}}": False,
         "model: {type: qsvc, c: 2}": False,
         "model: {kernel: {feature_map: {type: zz, rep: 1}}}": False,
         "backend: {shots: many}": False,
     }.items():
         config = {"data": {"dataset": "iris"}} | yaml.safe_load(text)
         assert validator.is_valid(config) == is_valid, text
+        if text.startswith("model") and "qasm" not in text:
+            with nullcontext() if is_valid else pytest.raises(InputError):
+                Config(**config).estimator("classification")
