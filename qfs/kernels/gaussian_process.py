@@ -1,5 +1,6 @@
 """A quantum kernel as the covariance of scikit-learn's Gaussian processes."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ _LOG_STEP = 1e-5
 class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
     """It adds to and multiplies with scikit-learn's own kernels.
 
-    A measured training matrix is repaired, and is measured once however many steps the process
-    takes over its other hyperparameters.
+    A measured training matrix is repaired, and gets the size of its own error added to its
+    diagonal. It is measured once, however many steps the process takes over other hyperparameters.
 
     Parameters
     ----------
@@ -72,6 +73,11 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
                 "This kernel takes a setting from the data, so training and test rows would get "
                 "different covariances. Give `gamma` a number."
             )
+        if self.bandwidth is not None and not isinstance(self.bandwidth, Real):
+            raise InputError(
+                f"bandwidth takes a number or None, not {self.bandwidth!r}. To have the process "
+                "tune it, also give bandwidth_bounds."
+            )
         X = as_table(X, "X")
 
         def scaled(rows: np.ndarray, factor: float = 1.0) -> np.ndarray:
@@ -93,7 +99,7 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
         if key not in self._latest:
             K = kernel(scaled(X), None, executor)
             self._latest.clear()
-            self._latest[key] = K if executor.is_exact else repair_psd(K).matrix
+            self._latest[key] = K if executor.is_exact else _steadied(K, executor.shots)
         K = self._latest[key].copy()  # the process adds its noise in place
         if not tuned:
             return (K, np.empty((*K.shape, 0))) if eval_gradient else K
@@ -107,3 +113,11 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
 
     def __repr__(self) -> str:
         return f"GaussianProcessKernel({self.kernel!r}, bandwidth={self.bandwidth})"
+
+
+def _steadied(K: np.ndarray, shots: int | None) -> np.ndarray:
+    """A process inverts K, so eigenvalues below K's own error would blow up that of a test row."""
+    repair = repair_psd(K)
+    by_shots = np.sqrt(len(K) / shots) if shots else 0.0  # the spectral norm of their noise
+    error = max(by_shots, -repair.negative_eigenvalues.min(initial=0.0))
+    return repair.matrix + error * np.eye(len(K))

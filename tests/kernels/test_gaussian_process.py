@@ -34,10 +34,17 @@ def test_the_process_tunes_the_bandwidth():
 
 def test_a_sampled_matrix_is_measured_once_and_repaired(batches):
     quantum = qfs.GaussianProcessKernel(ANGLE, 2.0, backend={"shots": 200})
-    process = GaussianProcessRegressor(ConstantKernel() * quantum + WhiteKernel(0.1)).fit(X, y)
+    covariance = ConstantKernel() * quantum + WhiteKernel(0.1, "fixed")
+    process = GaussianProcessRegressor(covariance).fit(X, y)
     process.log_marginal_likelihood(process.kernel_.theta + 0.1)
     assert sum(map(len, batches)) == 15 * 14 // 2
     assert np.linalg.eigvalsh(process.kernel_.k1(X)).min() > -1e-10
+
+
+@pytest.mark.parametrize("shots", [300, 100_000])
+def test_shot_noise_does_not_blow_up_a_process_without_a_noise_term(shots):
+    kernel = qfs.GaussianProcessKernel(ANGLE, 2.0, backend={"shots": shots, "seed": 0})
+    assert GaussianProcessRegressor(kernel).fit(X, y).score(X, y) > 0.9
 
 
 def test_a_classifier_learns_gap_data():
@@ -52,6 +59,7 @@ def test_a_classifier_learns_gap_data():
         (qfs.GaussianProcessKernel("projected"), "Give `gamma` a number"),
         (qfs.GaussianProcessKernel(ANGLE, 1.0, (0.1, 2), {"shots": 9}), "needs exact values"),
         (qfs.GaussianProcessKernel(ANGLE, None, (0.1, 2)), "bandwidth to start from"),
+        (qfs.GaussianProcessKernel(ANGLE, "auto"), "takes a number"),
     ],
 )
 def test_what_would_give_a_wrong_posterior_is_refused(kernel, message):
