@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.circuits import Batch, Circuit, Probabilities
 from qfs.circuits.synthesis import synthesised
-from qfs.core.errors import TooLargeError
+from qfs.core.errors import InputError, TooLargeError
+from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.hyperplanes import check_fidelity, observable_of_pair
 from qfs.estimators.inputs import rows_to_predict
 from qfs.estimators.kernel_model import Problem
@@ -70,10 +72,20 @@ class ExplicitQSVC(QSVC):
             self.circuits_.append(_turned(encoding, basis.conj().T))
             self.eigenvalues_[pair, : observable.rank] = observable.spectrum
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
+        """Labels from ``shots`` shots a row, shared evenly among the pairs of classes."""
+        check_certifiable(self, shots, confidence)
+        n_pairs = len(self.circuits_)
+        if shots < n_pairs:
+            raise InputError(f"Each of the {n_pairs} circuits needs a shot, but shots={shots}.")
+        each = shots // n_pairs
+        spreads = np.ptp(self.eigenvalues_, axis=1) ** 2 / each
+        return certified(self.classes_, self._outputs(X, each), spreads, each * n_pairs, confidence)
+
+    def _outputs(self, X: Any, shots: int | None = None) -> np.ndarray:
         X, executor = rows_to_predict(self, X), self._executor()
         values = self.kernel_.feature_map.encode(self.preparation_(X))[1]
-        batches = [_measured(circuit, values) for circuit in self.circuits_]
+        batches = [replace(_measured(circuit, values), shots=shots) for circuit in self.circuits_]
         executor.check_affordable([Phase("predict", batches)])
         results = executor.run(batches)
         self._note(*[note for result in results for note in result.notes])

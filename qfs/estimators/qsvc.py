@@ -70,6 +70,7 @@ class QSVC(ClassifierMixin, KernelModel):
         "classes_",
         "sharpness_",
         "margins_",
+        "exact_margins_",
     )
 
     def __init__(
@@ -162,6 +163,7 @@ class QSVC(ClassifierMixin, KernelModel):
     def _finish(self, problem: Problem, gram_of: Callable[[np.ndarray], np.ndarray]) -> None:
         data = problem.data
         self.classes_: np.ndarray = np.asarray(data.classes)
+        self.exact_margins_ = problem.executor.is_exact
         rows = sample_rows(data, CALIBRATION_ROWS, self.seed_, each_class=2)
         splits = list(folds(data, rows, self.seed_))
         self.sharpness_ = 1.0

@@ -122,6 +122,7 @@ def test_of_many_classes_the_hardest_pair_is_reported(model):
     rows, codes = load_iris(return_X_y=True)
     model.set_params(bandwidth=0.5).fit(rows, np.array(["a", "b", "c"])[codes])
     assert qfs.bounds(model).classes == ("b", "c")
+    assert "does not bound the whole model" in str(qfs.bounds(model))
     easy = qfs.bounds(model, classes=("c", "a"))
     assert (easy.classes, easy.n_rows, easy.training_error) == (("a", "c"), 100, 0)
 
@@ -136,6 +137,29 @@ def test_bounds_that_do_not_hold_are_withheld():
         found = qfs.bounds(model.set_params(bandwidth=None).fit(X, y))
         assert found.vc_dimension.value is None and "fixed feature map" in found.vc_risk.reason
         assert found.norm > 0
+
+
+def test_a_fit_to_shot_noise_gets_no_risk_bound_on_any_later_backend(tmp_path):
+    rng = np.random.default_rng(0)
+    rows, coins = rng.uniform(0, 6, (120, 1)), rng.integers(2, size=120)
+    settings = {"bandwidth": None, "backend": {"shots": 10, "seed": 0}}
+    # This SVM gets every measured row right, which would bound a coin's risk by 0.49.
+    svm = qfs.QSVC(qfs.FidelityKernel("angle"), C=1000, **settings)
+    for model in svm, qfs.VQC("angle", max_iter=0, **settings):
+        model.fit(rows, coins).save(tmp_path / "m.qfs")
+        found = qfs.bounds(qfs.load(tmp_path / "m.qfs", backend="native"))
+        assert found.vc_risk.vacuous and "shots or noise" in found.vc_risk.reason
+        assert found.vc_dimension.value == 5
+
+
+def test_an_explicit_svm_needs_one_circuit_and_meets_its_own_shot_count():
+    model = qfs.QSVC("fidelity", C=100, bandwidth=None, random_state=0).fit(X, y)
+    explicit = model.to_explicit()
+    found = qfs.bounds(explicit)
+    assert found.circuits == 1 and found.shots < qfs.bounds(model).shots
+    result = explicit.predict_certified(X, found.shots)
+    assert explicit.usage_.circuits == 40 and result.errors == pytest.approx([0.1], rel=1e-3)
+    assert 0 < np.abs(result.margins[:, 0] - model.decision_function(X)).max() < 0.1
 
 
 def test_wrong_arguments():

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.analysis.learning_bounds import formulas
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
+from qfs.estimators.explicit import ExplicitQSVC
 from qfs.estimators.hyperplanes import observable_of_pair, pair_number
 from qfs.estimators.qsvc import QSVC
 from qfs.estimators.variational import VQC
@@ -58,7 +59,7 @@ class Bounds:
     rank_fat_upper, rank_fat_lower : Bound
         The fat-shattering bounds from H's rank and its largest and smallest eigenvalue.
     vc_risk, margin_risk : Bound
-        On the chance of a wrong label for a new row.
+        On the chance of a wrong label for a new row of those classes. They need an exact fit.
     circuits, shots_per_circuit : int
         To get one row's f within ``error``, with each circuit held to its own share of that.
     shots : int
@@ -182,6 +183,7 @@ def bounds(
         formulas.fat_shattering_upper(width, norm, gamma / 8),
     )
     circuits, span = facts.circuits, facts.span
+    is_exact = getattr(model, "exact_margins_", False)
     found = Bounds(
         classes=tuple(model.classes_[list(codes)].tolist()),
         n_qubits=n,
@@ -212,8 +214,12 @@ def bounds(
         shots=circuits and formulas.shots_needed(error, confidence, 1, span),
         matrix_shots=circuits and facts.n_support and formulas.shots_for_matrix(n_rows, error),
         label_queries=circuits and formulas.label_queries(span, error),
-        notes=tuple(_caveats(model)),
+        notes=tuple(_caveats(model, is_exact)),
     )
+    if not is_exact:
+        # A model fits the noise in what it measured, and then seems to make no training error.
+        noisy = _without("it needs the exact training error, and the fit had shots or noise")
+        found = replace(found, margin_vc_dimension=noisy, vc_risk=noisy, margin_risk=noisy)
     if facts.fixed_map:
         return found
     void: Any = _without("it needs a fixed feature map, and training changed how rows are encoded")
@@ -231,7 +237,9 @@ def _of_kernel(model: QSVC, pair: int) -> _Facts:
     facts = _Facts(isinstance(kernel, FidelityKernel), n_support=int(np.count_nonzero(alpha)))
     facts.fixed_map = not hasattr(model, "loss_curve_")
     if isinstance(kernel, FidelityKernel):
-        if kernel.test == "inversion":
+        if isinstance(model, ExplicitQSVC):
+            facts.circuits, facts.span = 1, float(np.ptp(model.eigenvalues_[pair]))
+        elif kernel.test == "inversion":
             facts.circuits, facts.span = facts.n_support, float(np.abs(alpha).sum())
         if model.n_qubits_ <= MAX_SIMULATED_QUBITS:
             with suppress(TooLargeError):
@@ -251,14 +259,18 @@ def _of_circuit(model: VQC, earlier: int, later: int) -> _Facts:
     return facts
 
 
-def _caveats(model: Any) -> list[str]:
-    backend, notes = BackendSettings.of(model.backend), []
+def _caveats(model: Any, is_exact: bool) -> list[str]:
+    notes = []
+    if len(model.classes_) > 2:
+        notes.append(
+            "This is of two classes' rows alone. It does not bound the whole model's risk."
+        )
     if model.bandwidth_ is not None or model.bandwidth_scores_:
         notes.append(
             "The columns' preparation was fitted to the training rows; no bound counts that."
         )
-    if backend.label != "native" or backend.noise is not None or isinstance(backend.shots, int):
-        notes.append("Margins are as the fit measured them, with any noise of its backend.")
-    if backend.mitigation:
+    if not is_exact:
+        notes.append("Margins and training error are as the fit measured them, and too favourable.")
+    if BackendSettings.of(model.backend).mitigation:
         notes.append("The shot counts are for unmitigated values. Mitigation needs more.")
     return notes

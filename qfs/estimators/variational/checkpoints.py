@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qfs.core.archive import read_archive, write_archive
+from qfs.core.errors import InputError
 
 SECONDS_BETWEEN_WRITES = 2.0
 
@@ -19,7 +20,10 @@ class Checkpoint:
         self._written_at = -float("inf")
 
     def read(self) -> dict[str, Any] | None:
-        return read_archive(self.path, "checkpoint") if self.path.is_file() else None
+        try:
+            return read_archive(self.path, "checkpoint") if self.path.is_file() else None
+        except InputError as error:
+            raise InputError(f"{error} Or delete it, and training starts afresh.") from error
 
     def note(self, progress: Callable[[], dict[str, Any]]) -> None:
         """``progress`` is called only if it gets written."""

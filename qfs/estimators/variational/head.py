@@ -1,6 +1,6 @@
 """The classical part of a model: from measured means to outputs and a loss. It runs no circuit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,8 +8,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from qfs.estimators.optimizers import one_blas_thread
-from qfs.estimators.variational.losses import Loss
+from qfs.estimators.variational.losses import CrossEntropy, Loss, SquaredError
 from qfs.estimators.variational.observables import Readout
+
+FIRST_SCALE = 3.0  # a parity of 1 is then a chance of 95%
 
 
 class Slopes(NamedTuple):
@@ -32,6 +34,31 @@ class Head:
     def holds_thresholds(self) -> bool:
         """The sigmoid is flat where one class is always predicted, and d would run off there."""
         return self.loss.needs_variances and self.readout.two_valued
+
+    @property
+    def fixed_start(self) -> np.ndarray | None:
+        """Parity alone, for two classes, if it is a trained term. Else the start must be fitted.
+
+        Fitted to a random circuit, the coefficients are small or spread over all terms, and the
+        angles then settle for a narrow margin.
+        """
+        readout = self.readout
+        if not isinstance(self.loss, CrossEntropy) or self.targets.shape[1] > 1:
+            return None
+        if readout.trained is None or readout.parity is None:
+            return None
+        return FIRST_SCALE * np.eye(readout.trained[0] + 1)[readout.parity]
+
+    @property
+    def for_start(self) -> "Head":
+        """On a random circuit the hinge and the sigmoid can be least where all rows get one label.
+
+        No angle has a slope there, so their start is fitted by least squares.
+        """
+        can_collapse = self.loss.has_kinks or self.loss.needs_variances
+        if can_collapse and self.readout.trained is not None and not self.holds_thresholds:
+            return replace(self, loss=SquaredError())
+        return self
 
     def slopes(
         self, values: np.ndarray, parameters: np.ndarray, rows: np.ndarray, hold: bool = False

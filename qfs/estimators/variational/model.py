@@ -74,6 +74,7 @@ class VariationalModel(Estimator):
         "loss_",
     )
     warm_start: Any
+    checkpoint: Any
     architecture_: Architecture
     preparation_: Preparation
     parameters_: np.ndarray
@@ -117,8 +118,8 @@ class VariationalModel(Estimator):
     ) -> tuple[float, float]:
         """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
 
-    def _finish(self, outputs: np.ndarray, head: Head, rows: np.ndarray) -> None:
-        """Anything further to learn from the outputs on the training ``rows``."""
+    def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
+        """Anything further to learn from the outputs on the training rows."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "parameters_")
@@ -166,7 +167,7 @@ class VariationalModel(Estimator):
         self.optimizer_memory_ = {repr((training.optimizer, objective.head.loss)): descent.memory}
         self._adopt(descent.point)
         outputs = self.architecture_.outputs(values, descent.point)
-        self._finish(outputs, objective.head, objective.rows)
+        self._finish(outputs, objective)
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """The run as it stands before any circuit runs on the backend."""
@@ -318,6 +319,7 @@ class VariationalModel(Estimator):
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
+        self.checkpoint = None  # whatever a file says, it may not choose where qfs writes
         self.preparation_ = Preparation(**state["preparation"])
         feature_map = FeatureMap.from_config(state["feature_map"])
         feature_map.check_width(self.preparation_.n_columns)

@@ -10,6 +10,7 @@ from qfs.execution.gradients import ParameterShift
 
 ROUGH_STEPS = 15
 FINAL_STEPS = 100
+HELD_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ class TrainingLoss:
             for values, point in zip(measured, points, strict=True)
         ]
         by_parameters = sum(each.by_parameters for each in found) / len(found)
+        if step < HELD_STEPS and head.fixed_start is not None:
+            by_parameters *= 0  # or the start is lost before SPSA's slow angles can use it
         return np.array([each.loss for each in found]), np.asarray(by_parameters)
 
     def gradient(self, point: np.ndarray, step: int) -> tuple[float, np.ndarray]:
@@ -61,18 +64,22 @@ class TrainingLoss:
         return self.head.slopes(self.measured(point, rows), point[self.n_angles :], rows).loss
 
     def with_rough_head(self, point: np.ndarray) -> np.ndarray:
-        """A start at which the classical part suits the circuit, from one pass over the rows."""
-        return self._refitted(point, ROUGH_STEPS, self.head.holds_thresholds)[0]
+        """A start at which the classical part suits the circuit, from one pass at most."""
+        if (start := self.head.fixed_start) is not None:
+            return np.concatenate([point[: self.n_angles], start])
+        return self._refitted(self.head.for_start, point, ROUGH_STEPS, self.head.holds_thresholds)[
+            0
+        ]
 
     def with_best_head(self, point: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """The same, taken to the end: the point, its loss, and the values measured."""
-        return self._refitted(point, FINAL_STEPS, hold=False)
+        return self._refitted(self.head, point, FINAL_STEPS, hold=False)
 
     def _refitted(
-        self, point: np.ndarray, steps: int, hold: bool
+        self, head: Head, point: np.ndarray, steps: int, hold: bool
     ) -> tuple[np.ndarray, float, np.ndarray]:
         n, values = self.n_angles, self.measured(point, self.rows)
-        parameters, loss = self.head.refitted(values, point[n:], self.rows, steps, hold)
+        parameters, loss = head.refitted(values, point[n:], self.rows, steps, hold)
         return np.concatenate([point[:n], parameters]), loss, values
 
 

@@ -39,6 +39,8 @@ class Readout:
         often. The rest are zero. It gives None if they are too many to list.
     two_valued : bool
         Each D has the eigenvalues s and -s alone.
+    parity : int or None
+        The term that is Z on all of the ansatz's output qubits, if there is one.
     """
 
     measurement: Measurement
@@ -48,6 +50,7 @@ class Readout:
     products: np.ndarray
     spectrum: Callable[[np.ndarray], tuple[np.ndarray, int] | None]
     two_valued: bool = False
+    parity: int | None = None
 
     def unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the thresholds, from the trained values followed by the latter."""
@@ -97,7 +100,10 @@ def _of_parities(
     spectrum = partial(_parities_spectrum, masks, len(parts), n_qubits)
     table = np.array(products, dtype=int).reshape(-1, 3)
     norm = float(np.ldexp(1.0, n_qubits))
-    return Readout(Expectations(tuple(paulis)), pattern, trained, norm, table, spectrum, two_valued)
+    everything = 2 ** len(parts) - 1
+    parity = masks.index(everything) if everything in masks else None
+    measurement = Expectations(tuple(paulis))
+    return Readout(measurement, pattern, trained, norm, table, spectrum, two_valued, parity)
 
 
 def _parities_spectrum(

@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 @dataclass
 class Training:
-    """The classical part is fitted to one pass over the rows before the steps, and one after."""
+    """The classical part is fitted to one pass over the rows after the steps, and often before."""
 
     objective: TrainingLoss
     optimizer: Optimizer
@@ -70,7 +70,7 @@ class Training:
         function, rows = self.objective.function, self.objective.rows
         weights, steps = self.descent.point[: self.objective.n_angles], self._steps_left
         one_pass = [function.values_batch(weights[None], rows)]
-        if not self.descent.step:
+        if not self.descent.step and self.objective.head.fixed_start is None:
             yield Phase("fit", one_pass)
         some = self.objective.rows_of(0)
         yield from step_phases(

@@ -18,9 +18,9 @@ from qfs.estimators.hyperplanes import check_pairs_fit, margin_table
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.optimizers import Optimizer
 from qfs.estimators.variational.ansatz import Ansatz
-from qfs.estimators.variational.head import Head
 from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassification
 from qfs.estimators.variational.model import Callback, Fraction, VariationalModel
+from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import Observable, Parity, Readout
 from qfs.feature_maps import FeatureMap
 
@@ -76,6 +76,7 @@ class VQC(ClassifierMixin, VariationalModel):
         "classes_",
         "sharpness_",
         "margins_",
+        "exact_margins_",
     )
     classes_: np.ndarray
 
@@ -182,7 +183,9 @@ class VQC(ClassifierMixin, VariationalModel):
         chances = softmax(voting.likeliest_sharpness(scores, y, weights) * scores, axis=1)
         return float(accuracy), float(np.average(chances[np.arange(len(y)), y], weights=weights))
 
-    def _finish(self, outputs: np.ndarray, head: Head, rows: np.ndarray) -> None:
+    def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
+        head, rows = objective.head, objective.rows
+        self.exact_margins_ = objective.function.executor.is_exact
         scores, y = _scores(outputs), _winners(head.targets[rows])
         self.sharpness_ = 1.0
         if not (isinstance(head.loss, CrossEntropy) and head.readout.trained):

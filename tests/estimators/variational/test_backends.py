@@ -80,6 +80,7 @@ def test_readout_noise_shrinks_the_outputs_and_mitigation_restores_them():
         {"backend": NOISY},
         {"backend": {"shots": 8}, "optimizer": "adam", "batch_size": 4, "early_stopping": True},
         {"optimizer": "scipy"},
+        {"backend": {"shots": 8}, "observable": "local"},
     ],
 )
 def test_the_plan_is_what_gets_spent(settings, batches):
@@ -110,10 +111,14 @@ def test_a_config_runs_from_the_command_line(tmp_path, kind, key):
     np.savetxt(tmp_path / "table.csv", rows, delimiter=",", header="a,b,c", comments="")
     (tmp_path / "config.yaml").write_text(
         "data: {path: table.csv, target: c}\n"
-        f"model: {{type: {kind}, ansatz: {{depth: 1}}, optimizer: scipy, bandwidth: 0.5}}\n"
+        f"model: {{type: {kind}, ansatz: {{depth: 1}}, optimizer: scipy, bandwidth: 0.5,\n"
+        "  checkpoint: my_own_folder}\n"
     )
     arguments = ["run", str(tmp_path / "config.yaml"), "--out", str(tmp_path), "--json"]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert json.loads(result.stdout)[key] > 0.85
     assert "Training" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "my_own_folder").is_dir()
+    for path in tmp_path.glob("*.*"):
+        assert (b"my_own_folder" in path.read_bytes()) == (path.name == "config.yaml")
     assert qfs.load(tmp_path / "model.qfs").ansatz.depth == 1

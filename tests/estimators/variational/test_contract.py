@@ -71,7 +71,7 @@ def test_nested_options_are_listed_and_take_effect():
     assert nested.keys() <= model.get_params().keys()
     model.set_params(**nested, optimizer__trials=1).fit(X, y)
     assert (model.feature_map_.reps, len(model.weights_)) == (1, 4)
-    assert model.usage_.shots == 8 * 60 * (1 + 2 + 2 * 2 + 1)
+    assert model.usage_.shots == 8 * 60 * (2 + 2 * 2 + 1)
     assert model.norms_[0] < 1e-3
 
 

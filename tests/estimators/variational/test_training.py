@@ -8,6 +8,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blob
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import qfs
+from qfs.core.archive import read_archive, write_archive
 from qfs.datasets import make_havlicek
 
 X, y = make_moons(40, noise=0.2, random_state=0)
@@ -17,10 +18,12 @@ def small(**settings):
     return qfs.VQC(**{"bandwidth": 1.0, "n_qubits": 2, "max_iter": 12} | settings)
 
 
-@pytest.mark.parametrize("depth, least", [(1, 0.95), (2, 0.98)])
-def test_gap_data_is_learnt_in_250_steps_of_spsa(depth, least):
+@pytest.mark.parametrize(
+    "observable, depth, least", [(None, 1, 0.95), (None, 2, 0.98), ("parity", 1, 0.95)]
+)
+def test_gap_data_is_learnt_in_250_steps_of_spsa(observable, depth, least):
     model = qfs.VQC(
-        "zz", qfs.LayeredAnsatz(depth), observable="parity", optimizer="spsa", bandwidth=None
+        "zz", qfs.LayeredAnsatz(depth), observable=observable, optimizer="spsa", bandwidth=None
     )
     scores = []
     for seed in range(10):
@@ -75,6 +78,15 @@ def test_regression_works_in_the_targets_own_unit(observable):
     assert qfs.VQR(observable=observable, bandwidth=0.5).fit(X, target).score(X, target) > 0.9
 
 
+@pytest.mark.parametrize("loss", ["misclassification", "hinge"])
+@pytest.mark.parametrize("observable", ["local", "scaled", "low_rank"])
+def test_no_loss_starts_where_every_row_gets_one_label(loss, observable):
+    clusters = make_blobs(45, centers=[[0, 0], [0, 5], [5, 0]], cluster_std=0.5, random_state=0)
+    for rows, labels in make_moons(40, noise=0.15, random_state=0), clusters:
+        model = small(loss=loss, observable=observable, max_iter=60).fit(rows, labels)
+        assert model.score(rows, labels) > 0.65 and model.norms_.max() > 1
+
+
 def test_a_tie_goes_to_the_later_class():
     model = small().fit(X, y)
     model.parameters_[len(model.weights_) :] = 0
@@ -83,7 +95,7 @@ def test_a_tie_goes_to_the_later_class():
 
 def test_minibatches_cover_the_rows_and_bound_the_work(batches):
     small(batch_size=10, optimizer="adam", max_iter=4, backend="reference").fit(X, y)
-    _, *steps, _ = batches
+    *steps, _ = batches
     assert [len(batch) for batch in steps] == [10 * (1 + 2 * 12)] * 4
     assert len({value for batch in steps for value in batch.values[:, 0]}) == 40
 
@@ -174,7 +186,7 @@ def test_other_data_or_settings_never_resume_from_a_checkpoint(tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
     for path in tmp_path.iterdir():
         path.write_bytes(path.read_bytes()[:50])
-    with pytest.raises(qfs.InputError, match="damaged"):
+    with pytest.raises(qfs.InputError, match="damaged.*delete it"):
         model.fit(X, y)
 
 
@@ -193,6 +205,26 @@ def test_a_saved_model_predicts_alike_and_holds_no_callback_or_path(tmp_path, cl
     loaded = qfs.load(tmp_path / "m.qfs", backend="reference")
     np.testing.assert_allclose(loaded._outputs(X), model._outputs(X), atol=1e-10)
     assert loaded.feature_map_ == model.feature_map_
+
+
+def test_a_file_cannot_choose_where_a_refit_writes(tmp_path):
+    path = tmp_path / "m.qfs"
+    small(max_iter=1).fit(X, y).save(path)
+    content = read_archive(path, "model")
+    content["settings"]["checkpoint"] = str(tmp_path / "theirs")
+    write_archive(path, "model", content)
+    qfs.load(path).fit(X, y)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_compare_counts_all_steps_of_a_checkpointed_model_and_keeps_the_path_private(tmp_path):
+    plain, kept = (
+        qfs.compare(small(checkpoint=folder), X, y, ["native"])
+        for folder in (None, tmp_path / "private")
+    )
+    assert kept.to_frame()["circuits"].tolist() == plain.to_frame()["circuits"].tolist()
+    assert kept.config == plain.config
+    assert len(list((tmp_path / "private").iterdir())) == 1
 
 
 @pytest.mark.parametrize(
