@@ -14,6 +14,7 @@ from qfs.core.errors import BackendError, InputError, PluginError
 try:
     from dask.system import CPU_COUNT
     from distributed import Client, LocalCluster
+    from distributed.utils import silence_logging_cmgr
 except ImportError as error:
     raise PluginError(
         "`scheduler` needs Dask. In the project's folder, run `pip install '.[dask]'`."
@@ -68,8 +69,14 @@ def _connect(address: str) -> Client:
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or set "
             "`scheduler` to 'local'."
         ) from error
-    _opened.callback(client.close)
+    _opened.callback(_close, client)
     return client
+
+
+def _close(client: Client) -> None:
+    # A client that is still calling a lost scheduler would log a traceback.
+    with silence_logging_cmgr(logging.CRITICAL):
+        client.close()
 
 
 def _start_local() -> Client:
