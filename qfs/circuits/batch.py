@@ -251,14 +251,17 @@ class Result:
     ) -> "Result":
         """New values that keep their sources' clip counts, notes and info (the first's wins)."""
         info = {key: item for source in reversed(sources) for key, item in source.info.items()}
-        if "truncation_error" in info:
-            info["truncation_error"] = max(s.info.get("truncation_error", 0.0) for s in sources)
+        notes = [note for source in sources for note in source.notes]
+        if "truncation_error" in info:  # only the largest bound holds for them all
+            worst = max(sources, key=lambda source: source.info.get("truncation_error", -1.0))
+            info["truncation_error"] = worst.info["truncation_error"]
+            notes = [note for note in notes if note in worst.notes or "max_bond" not in note]
         return cls(
             values,
             variances,
             raw,
             clipped=sum(source.clipped for source in sources),
-            notes=tuple(dict.fromkeys(note for source in sources for note in source.notes)),
+            notes=tuple(dict.fromkeys(notes)),
             info=info,
         )
 

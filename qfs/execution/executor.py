@@ -105,6 +105,11 @@ class Executor:
             self.shots = device.default_shots
         if settings.seed is not None and not device.seeded:
             raise UnsupportedError(f"{self.backend.name!r} cannot be seeded. Leave out `seed`.")
+        if (settings.timeout is not None or settings.trial != 1) and not is_journaled(self.backend):
+            raise UnsupportedError(
+                f"`timeout` and `trial` are for remote devices, and {self.backend.name!r} runs "
+                "here. Leave them out."
+            )
         self.seed = random_state if settings.seed is None else settings.seed
         self.mitigations = sorted(settings.mitigation, key=lambda m: (m.order, type(m).__name__))
 

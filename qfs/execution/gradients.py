@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 def has_own_gradients(executor: Executor, n_qubits: int, n_rows: int) -> bool:
     """The adjoint method holds a state for every row, so wide circuits go without it."""
-    local = executor.settings.scheduler is None and not executor.capabilities.remote
+    local = not executor.capabilities.remote
     fits = max(n_rows, 64) << n_qubits <= MOST_AMPLITUDES
     return executor.capabilities.gradients and executor.is_exact and local and fits
 

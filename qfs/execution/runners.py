@@ -6,7 +6,6 @@ from typing import Protocol
 from qfs.backends import Backend
 from qfs.circuits import Result
 from qfs.core import registry
-from qfs.core.errors import UnsupportedError
 from qfs.execution.jobs import Job, answer_locally
 from qfs.execution.metering import BudgetedSimulator
 from qfs.execution.remote import RemoteRunner
@@ -34,10 +33,5 @@ class LocalRunner:
 def choose_runner(backend: Backend, settings: BackendSettings, cluster: Runner | None) -> Runner:
     if is_journaled(backend):  # never on a cluster's workers: there is one journal and budget
         return RemoteRunner(backend, settings)
-    if settings.timeout is not None or settings.trial != 1:
-        raise UnsupportedError(
-            f"`timeout` and `trial` are for remote devices, and {backend.name!r} runs here. "
-            "Leave them out."
-        )
     runner = cluster or LocalRunner(backend)
     return runner if settings.budget is None else BudgetedSimulator(backend, settings, runner)
