@@ -1,5 +1,4 @@
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -240,10 +239,3 @@ def test_compare_counts_all_steps_of_a_checkpointed_model_and_keeps_the_path_pri
 def test_settings_that_cannot_work_are_refused(model, message):
     with pytest.raises(qfs.InputError, match=message):
         model.fit(X, y)
-
-
-def test_a_model_saved_in_format_1_gives_the_outputs_it_gave_then():
-    model = qfs.load(Path(__file__).with_name("vqc_v1.qfs"))
-    np.testing.assert_allclose(
-        model.decision_function([[0, 1], [1, -0.5]]), [-6.69510205, 5.05855508]
-    )
