@@ -98,6 +98,11 @@ class Chain(ABC):
         """For each site (rows, left, 2, right), orthonormal over the last two axes."""
 
     @property
+    def entries_work(self) -> int:
+        """The cost of one row's entries, without the zeros between them."""
+        return self.work
+
+    @property
     def sizes(self) -> list[int]:
         return [2 * a * b for a, b in zip(self.bonds, self.bonds[1:], strict=False)]
 
@@ -119,6 +124,14 @@ class ExactChain(Chain):
         self.order, self.bonds = wiring.order, [1 << bits for bits in wiring.bond_bits]
         steps = zip(self.sizes, wiring.factors, strict=True)
         self.work = sum(500 * len(factors) + 100 * size for size, factors in steps)
+
+    @cached_property
+    def entries_work(self) -> int:
+        work = 0
+        for factors in self._wiring.factors:
+            read = {wire for factor in factors for wire in factor.wires}
+            work += 500 * len(factors) + (200 << sum(self._wiring.wires[k].bits for k in read))
+        return work
 
     @cached_property
     def _sites(self) -> list[Site]:

@@ -16,6 +16,7 @@ from qfs.native.cones import light_cone
 from qfs.native.contraction import Contraction, contraction
 from qfs.native.fusion import Fused, fuse, unfused
 from qfs.native.observables import terms_of
+from qfs.native.overlaps import states_in_a_block
 from qfs.native.program import state_work
 from qfs.native.truncation import TruncatedChain
 from qfs.native.vectors import VectorMeter, vectors_fit
@@ -26,6 +27,7 @@ Meter = VectorMeter | ChainMeter
 # Up to this width nothing beats a state vector by enough to repay the search.
 _ALWAYS_VECTORS = 10
 _WORK_TO_PLAN_A_SITE = 3 * 10**6
+_ROWS_TO_PLAN = 4  # finding a chain's zeros costs about as much as this many rows
 
 
 class Cone:
@@ -104,11 +106,16 @@ class Cone:
     def refusal(self) -> TooLargeError:
         n, whole, bits = len(self.qubits), self._circuit.n_qubits, max(self.wiring.bond_bits)
         what = f"{n} qubits" if n == whole else f"a light cone of {n} of its {whole} qubits"
+        excess = (
+            "with too few zeros to compare two of them"
+            if self.chain
+            else f"and the limit is 2^{MAX_BOND_BITS}"
+        )
         return TooLargeError(
             f"This circuit is too large to simulate exactly. A state vector of {what} takes "
             f"{describe_size(16 << n)}, four are needed, and {describe_size(available_memory())} "
             f"of memory is free. A matrix product state would need a bond dimension of 2^{bits}, "
-            f"and the limit is 2^{MAX_BOND_BITS - 1}, or 2^{MAX_BOND_BITS} if it is sparse. "
+            f"{excess}. "
             "Use fewer features or qubits, or linear entanglement with few repetitions. Or accept "
             "a reported error: backend={'name': 'native', 'options': {'max_bond': 16}}."
         )
@@ -173,7 +180,7 @@ class OverlapPlan:
 
     def __init__(self, first: Circuit, second: Circuit, max_bond: int | None) -> None:
         self._second, self._max_bond, self._same = second, max_bond, first == second
-        self._qubits = range(first.n_qubits)
+        self._n, self._qubits = first.n_qubits, range(first.n_qubits)
         self._left = Cone(first, self._qubits, self._qubits, max_bond)
 
     @cached_property
@@ -190,17 +197,23 @@ class OverlapPlan:
 
     def chains(self, n_rows: int, n_pairs: int) -> tuple[Contraction, Chain, Chain] | None:
         """None if state vectors are the way. Refuses if nothing is."""
-        left, n, fits = self._left, len(self._qubits), self._left.takes_vectors
-        if left.chain and self._right.chain:
-            # Zeros typically save half a power of the bond dimension.
-            pair = sum(3 * bond**2.5 for bond in left.chain.bonds)
-            work = _WORK_TO_PLAN_A_SITE * n + n_rows * left.chain.work + n_pairs * pair
-            cheaper = not fits or work < n_rows * state_work(left.fused, n) + (n_pairs << n)
-            if cheaper and self._contraction:
-                return self._contraction, left.chain, self._right.chain
-        if not fits:
-            raise (self._right if left.chain else left).refusal()
+        left = self._left.chain
+        vectors = self._vector_work(n_rows, n_pairs) if self._left.takes_vectors else inf
+        if left and (right := self._right.chain):
+            states = n_rows * left.entries_work
+            # Zeros can make a pair a thousand times cheaper, and only the plan tells how much.
+            if _WORK_TO_PLAN_A_SITE * self._n + _ROWS_TO_PLAN * left.work + states < vectors:
+                plan = self._contraction
+                if plan and states + n_pairs * plan.work < vectors:
+                    return plan, left, right
+        if vectors == inf:
+            raise (self._right if left else self._left).refusal()
         return None
+
+    def _vector_work(self, n_rows: int, n_pairs: int) -> int:
+        block = states_in_a_block(self._n)
+        prepared = n_rows + (n_pairs // block if n_rows > block else 0)
+        return prepared * state_work(self._left.fused, self._n) + (n_pairs << self._n)
 
 
 overlap_plan = lru_cache(maxsize=16)(OverlapPlan)

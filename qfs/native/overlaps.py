@@ -22,6 +22,11 @@ _AMPLITUDES_IN_A_PASS = 2048
 Prepare = Callable[[np.ndarray], np.ndarray]
 
 
+def states_in_a_block(n_qubits: int) -> int:
+    # Two blocks are held at once, and joining a block from its jobs briefly doubles it.
+    return max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (3 * 16 << n_qubits))
+
+
 def squared_overlaps(
     n_qubits: int, left: tuple[Prepare, np.ndarray], right: tuple[Prepare, np.ndarray] | None
 ) -> np.ndarray:
@@ -30,12 +35,10 @@ def squared_overlaps(
     ``right=None`` means ``left`` again. Each state is prepared once if all fit in the budget, and
     else once for each block of rows.
     """
-    state_bytes = 16 << n_qubits
     require_memory(
-        4 * state_bytes, f"Simulating {n_qubits} qubits", "Use fewer features or qubits."
+        4 * 16 << n_qubits, f"Simulating {n_qubits} qubits", "Use fewer features or qubits."
     )
-    # Two blocks are held at once, and joining a block from its jobs briefly doubles it.
-    block = max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (3 * state_bytes))
+    block = states_in_a_block(n_qubits)
 
     def states(side: tuple[Prepare, np.ndarray], start: int) -> np.ndarray:
         prepare, rows = side
