@@ -1,4 +1,4 @@
-"""Files as format 1 wrote them. They are never written again: a new format adds files of its own."""
+"""Files in format 1. They are never written again: a new format adds files of its own."""
 
 import shutil
 from pathlib import Path
