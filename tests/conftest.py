@@ -24,6 +24,11 @@ settings.register_profile(
 settings.load_profile("qfs")
 
 
+def pytest_configure(config):
+    if config.getoption("numprocesses"):  # the workers already fill the cores
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

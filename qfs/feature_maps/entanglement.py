@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt
 
 from qfs.core.errors import InputError, TooLargeError
-from qfs.feature_maps.base import MAX_GATES
+
+# All pairs of 100 qubits. No simulator or device runs more, and building them takes long.
+MAX_FULL_GROUPS = 4950
 
 Entanglement = Literal["full", "linear", "circular"] | tuple[tuple[NonNegativeInt, ...], ...]
 Repetitions = Annotated[int, Field(ge=1, le=10_000)]
@@ -34,10 +36,10 @@ def groups(entanglement: Entanglement, n_qubits: int, size: int = 2) -> list[tup
             raise InputError(f"The entanglement list has no group of {size} qubits. Add one.")
         return chosen
     if entanglement == "full":
-        if comb(n_qubits, size) > MAX_GATES:
+        if comb(n_qubits, size) > MAX_FULL_GROUPS:
             raise TooLargeError(
-                f"Full entanglement of {n_qubits} qubits needs more than {MAX_GATES:,} gates. "
-                "Use linear entanglement, or fewer features."
+                f"Full entanglement of {n_qubits} qubits joins {comb(n_qubits, size):,} groups, "
+                f"and the limit is {MAX_FULL_GROUPS:,}. Use linear entanglement, or fewer features."
             )
         return list(combinations(range(n_qubits), size))
     wraps = entanglement == "circular" and n_qubits > size

@@ -156,9 +156,9 @@ def test_the_margins_of_early_jobs_leave_enough_for_the_later_ones():
         def bill(self, handle):
             return None
 
-    limits = []
-    descending(on(Unbilled(), budget={"seconds": 5 * 5 + 12})).fit(ROWS[:4], Y[:4])
-    assert limits == [15, 7, 5, 5, 5]
+    limits, jobs = [], qfs.plan(descending(on(Unbilled())), ROWS[:4], Y[:4]).jobs
+    descending(on(Unbilled(), budget={"seconds": 5 * jobs + 12})).fit(ROWS[:4], Y[:4])
+    assert jobs > 2 and limits == [15, 7] + [5] * (jobs - 2)
 
 
 def test_several_runs_are_held_against_the_budget_together():

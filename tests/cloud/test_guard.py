@@ -29,7 +29,8 @@ def test_anything_else_fails(host):
 
 def test_the_hook_is_in_place_here_and_in_subprocesses():
     only_the_event = "import sys; sys.audit('socket.connect', None, ('192.0.2.1', 443))"
-    with pytest.raises(LeftLoopback):
+    # A parallel worker is a subprocess too, and has the guard under a second name.
+    with pytest.raises(BaseException, match="loopback only"):
         sys.audit("socket.connect", None, ("192.0.2.1", 443))
     child = subprocess.run([sys.executable, "-c", only_the_event], capture_output=True, text=True)
     assert child.returncode and "LeftLoopback" in child.stderr

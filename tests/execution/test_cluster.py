@@ -85,6 +85,23 @@ def test_a_model_fits_on_the_workers_and_is_saved_without_their_address(cluster,
     assert cluster.address.encode() not in (tmp_path / "model.qfs").read_bytes()
 
 
+def test_a_scheduler_does_not_change_a_variational_model(cluster):
+    rows, y = make_moons(30, random_state=0)
+    alone, spread = (
+        qfs.VQC(bandwidth=1, max_iter=3, backend=backend).fit(rows, y).decision_function(rows)
+        for backend in (None, {"scheduler": cluster.address})
+    )
+    np.testing.assert_allclose(spread, alone, atol=1e-9)
+
+
+def test_tiles_report_their_largest_truncation_once(cluster):
+    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=3, entanglement="linear"))
+    rows, backend = np.tile(X[:12], 2), {"options": {"max_bond": 2}}
+    spread = kernel.evaluate(rows, backend=backend | {"scheduler": cluster.address})
+    assert len(spread.notes) == 1
+    assert np.abs(spread.values - kernel(rows)).max() <= spread.info["truncation_error"]
+
+
 def test_an_error_on_a_worker_keeps_its_cause(cluster):
     backend = {"name": "reference", "scheduler": cluster.address, "shots": 5}
     with pytest.raises(qfs.TooLargeError, match="fewer"):
@@ -176,20 +193,3 @@ def test_a_local_cluster_stays_on_loopback_outlives_ctrl_c_and_ends_with_the_scr
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert not psutil.pid_exists(int(done.stdout))
-
-
-def test_a_scheduler_does_not_change_a_variational_model(cluster):
-    rows, y = make_moons(30, random_state=0)
-    alone, spread = (
-        qfs.VQC(bandwidth=1, max_iter=3, backend=backend).fit(rows, y).decision_function(rows)
-        for backend in (None, {"scheduler": cluster.address})
-    )
-    np.testing.assert_allclose(spread, alone, atol=1e-9)
-
-
-def test_tiles_report_their_largest_truncation_once(cluster):
-    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=3, entanglement="linear"))
-    rows, backend = np.tile(X[:12], 2), {"options": {"max_bond": 2}}
-    spread = kernel.evaluate(rows, backend=backend | {"scheduler": cluster.address})
-    assert len(spread.notes) == 1
-    assert np.abs(spread.values - kernel(rows)).max() <= spread.info["truncation_error"]

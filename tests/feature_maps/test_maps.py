@@ -215,6 +215,7 @@ def test_a_new_map_is_a_short_class(batches):
     ("feature_map", "width", "message"),
     [
         (qfs.ZZFeatureMap(entanglement=[[0, 5]]), 3, "out of 0 to 2"),
+        (qfs.ZZFeatureMap(), 784, "306,936 groups.*linear"),
         (qfs.ZZFeatureMap(), 5000, "more than 1024 qubits"),
         (qfs.ZZFeatureMap(reps=10_000), 20, "the limit is 1,000,000"),
         (qfs.ReuploadingFeatureMap(weights=[1.0]), 2, "has 16 weights"),
