@@ -38,7 +38,9 @@ def squared_overlaps(
     require_memory(
         4 * 16 << n_qubits, f"Simulating {n_qubits} qubits", "Use fewer features or qubits."
     )
-    block = states_in_a_block(n_qubits)
+    most = max(len(left[1]), len((right or left)[1]))
+    # Asking for the free memory takes longer than a small matrix does.
+    block = most if 16 * most << n_qubits < MEMORY_FOR_STATES >> 8 else states_in_a_block(n_qubits)
 
     def states(side: tuple[Prepare, np.ndarray], start: int) -> np.ndarray:
         prepare, rows = side

@@ -15,20 +15,23 @@ from tests.dask_cluster import running_cluster
 
 KERNEL = qfs.FidelityKernel(qfs.ZZFeatureMap(entanglement="linear"))
 CASES = {
-    "qiskit:aer, 1,024 shots, 128 rows x 4 qubits": (128, 4, {"name": "qiskit:aer", "shots": 1024}),
-    "lightning.qubit, exact, 400 rows x 14 qubits": (
-        400,
+    "qiskit:aer, 1,024 shots, 300 rows x 4 qubits": (300, 4, {"name": "qiskit:aer", "shots": 1024}),
+    "lightning.qubit, exact, 1,000 rows x 14 qubits": (
+        1000,
         14,
         {"name": "pennylane:lightning.qubit"},
     ),
 }
 
 
-def gram_seconds(n_rows, n_qubits, backend):
-    def run(number):
-        KERNEL(np.random.default_rng(number).uniform(2.5, 3.8, (n_rows, n_qubits)), backend=backend)
-
-    return best_time(run, repeats=2)
+def gram_seconds(n_rows, n_qubits, backend, clusters):
+    """The best time on each cluster. They take turns, so a slow spell of the machine hits both."""
+    rng, times = np.random.default_rng(0), []
+    for cluster in clusters * 5:
+        rows, started = rng.uniform(2.5, 3.8, (n_rows, n_qubits)), time.perf_counter()
+        KERNEL(rows, backend=backend | {"scheduler": cluster.address})
+        times.append(time.perf_counter() - started)
+    return np.reshape(times, (-1, len(clusters))).min(axis=0)
 
 
 def tile_seconds(n_qubits):
@@ -41,14 +44,10 @@ def tile_seconds(n_qubits):
     return time.perf_counter() - started
 
 
-with running_cluster(1) as cluster:
-    client, times = scheduler.client_for(cluster.address), {}
-    for workers in (1, 2):
-        cluster.with_workers(workers)
-        for name, (*size, backend) in CASES.items():
-            times[name, workers] = gram_seconds(*size, backend | {"scheduler": cluster.address})
-    for name in CASES:
-        one, two = times[name, 1], times[name, 2]
+with running_cluster(1) as cluster, running_cluster(2) as doubled:
+    client = scheduler.client_for(cluster.address)
+    for name, case in CASES.items():
+        one, two = gram_seconds(*case, [cluster, doubled])
         print(f"{name}: {one:.2f} s on one worker, {two:.2f} s on two, {one / two:.2f}x")
 
     executor = qfs.Executor({"name": "native", "shots": 1, "scheduler": cluster.address})

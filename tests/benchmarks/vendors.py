@@ -158,7 +158,7 @@ WAYS = {
 }
 
 
-def race(contenders, n_rows, n, shots, seconds=3.0):
+def race(contenders, n_rows, n, shots, seconds=8.0):
     """Each one's best time. They take turns on the same new rows, and their matrices must agree."""
     rng, best = np.random.default_rng(0), dict.fromkeys(contenders, np.inf)
     for run in contenders.values():
