@@ -77,6 +77,13 @@ class Pairs:
     n_left: int
     n_right: int
 
+    @staticmethod
+    def between(left: np.ndarray, right: np.ndarray | None) -> "Pairs":
+        """Those that a matrix between two tables needs. ``right=None`` means ``left``."""
+        if right is None:
+            return Pairs("triangle", len(left), len(left))
+        return Pairs("rectangle", len(left), len(right))
+
     def __len__(self) -> int:
         if self.shape == "rectangle":
             return self.n_left * self.n_right

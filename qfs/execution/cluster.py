@@ -10,7 +10,6 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from qfs.circuits import AnyBatch, Measurement, Result
-from qfs.core import registry
 from qfs.core.errors import BackendError, InputError, PluginError
 from qfs.execution import scheduler
 from qfs.execution.executor import Executor
@@ -120,6 +119,5 @@ def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Res
             "qfs.register does not reach the workers, but a Backend object as `name` does."
         ) from None
     answer = answer_locally(batch, backend)
-    registry.notify("qfs_observe_batch", backend=backend, batch=batch, result=answer)
     # Reducing here sends back a mean for each row in place of every shot.
     return Job(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(answer)

@@ -185,10 +185,10 @@ class Executor:
         started = time.perf_counter()
         work = self._work(batches)
         work.shares = self.cluster.shares if self.cluster else 1
-        if isinstance(self.runner, MeteredRunner):
-            self.runner.prepare(self._jobs(batches, work), work)
+        runner, plain = self.runner, self._placed(batches, work)
+        if isinstance(runner, MeteredRunner):
+            runner.prepare(self._jobs(plain, work), work)
         run_as_given = partial(self._run_as_given, work=work)
-        plain = self._placed(batches, work)
         expansions = self._mitigated(plain, run_as_given)
         if self.mitigations:
             stages.check_mitigation_fits(batches, batches_of(expansions))
@@ -205,7 +205,8 @@ class Executor:
 
     def jobs(self, batches: Sequence[AnyBatch]) -> list[Job]:
         """The jobs that :meth:`run` would send, calibrations included. Nothing runs."""
-        return self._jobs(batches, self._work(batches))
+        work = self._work(batches)
+        return self._jobs(self._placed(batches, work), work)
 
     def cost(self, jobs: Iterable[Job]) -> Cost:
         """What the device counts and charges for the jobs of one run."""
@@ -221,9 +222,9 @@ class Executor:
             return RemoteWork(self.backend, self.settings, batches, self.seed, self._finished)
         return Work(self.backend, self.settings)
 
-    def _jobs(self, batches: Sequence[AnyBatch], work: Work) -> list[Job]:
+    def _jobs(self, plain: list[Expansion], work: Work) -> list[Job]:
         groups: list[list[AnyBatch]] = []
-        groups.append(batches_of(self._mitigated(self._placed(batches, work), groups.append)))
+        groups.append(batches_of(self._mitigated(plain, groups.append)))
         return [job for group in groups for _, jobs in self._split(group, work) for job in jobs]
 
     def _placed(self, batches: Sequence[AnyBatch], work: Work) -> list[Expansion]:

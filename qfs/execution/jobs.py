@@ -19,6 +19,7 @@ from qfs.circuits import (
 from qfs.circuits.batch import Tile, result_shape
 from qfs.circuits.measurements import n_values
 from qfs.circuits.outcomes import as_weighted, from_distribution, from_samples, from_states
+from qfs.core import registry
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.memory import require_memory
@@ -118,7 +119,9 @@ def checked(answer: Result, batch: AnyBatch, backend: Backend) -> Result:
 
 def answer_locally(batch: AnyBatch, backend: Backend) -> Result:
     answer = backend.run_pairs(batch) if isinstance(batch, PairBatch) else backend.run(batch)
-    return checked(answer, batch, backend)
+    answer = checked(answer, batch, backend)
+    registry.notify("qfs_observe_batch", backend=backend, batch=batch, result=answer)
+    return answer
 
 
 def _request(batch: AnyBatch, backend: Backend) -> Measurement:

@@ -10,6 +10,7 @@ from platformdirs import user_data_path
 
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
+from qfs.core.locks import try_lock
 from qfs.execution.pages import TABLES, Pages
 
 FORMAT_VERSION = 1
@@ -45,13 +46,7 @@ class Journal:
         """Try for the sole right to send to a device. The lock ends with its process."""
         path = self.path.with_name(f"{self.path.name}.{digest(backend)[:8]}.lock")
         with self._connected(path, timeout=0.05) as db:
-            try:
-                locked = bool(db.execute("BEGIN IMMEDIATE"))
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
-                locked = False
-            yield locked
+            yield try_lock(db)
 
     @contextmanager
     def _connected(

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from qfs.backends import Backend
 from qfs.circuits import Result
-from qfs.core import registry
 from qfs.execution.jobs import Job, answer_locally
 from qfs.execution.metering import BudgetedSimulator
 from qfs.execution.remote import RemoteRunner
@@ -24,10 +23,7 @@ class LocalRunner:
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
         for job in jobs:
-            batch = job.batch()
-            answer = answer_locally(batch, self.backend)
-            registry.notify("qfs_observe_batch", backend=self.backend, batch=batch, result=answer)
-            yield job, job.reduce(answer)
+            yield job, job.reduce(answer_locally(job.batch(), self.backend))
 
 
 def choose_runner(backend: Backend, settings: BackendSettings, cluster: Runner | None) -> Runner:

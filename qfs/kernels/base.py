@@ -1,6 +1,7 @@
 """The interface of a kernel."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -36,8 +37,7 @@ class Kernel(Component):
         X, Y = checked_rows(X, Y)
         executor = Executor.of(backend)
         check_matrix_fits(len(X), len(X if Y is None else Y), executor)
-        embeddings = (self.embedding_batches(rows, executor) for rows in (X, Y) if rows is not None)
-        executor.check_affordable(Phase("embed", batches) for batches in embeddings if batches)
+        executor.check_affordable(embedding_phases(self, X, Y, executor))
         left = self.embed(X, executor)
         right = None if Y is None else self.embed(Y, executor)
         return self.frozen((right or left).values).compare(left, right, executor)
@@ -71,6 +71,14 @@ class Kernel(Component):
     def n_qubits(self, n_features: int) -> int:
         """The width of the circuits that it runs."""
         return self.feature_map.n_qubits(n_features)
+
+
+def embedding_phases(
+    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+) -> Iterator[Phase]:
+    for table in (X, Y):
+        if table is not None and (batches := kernel.embedding_batches(table, executor)):
+            yield Phase("embed", batches)
 
 
 def checked_rows(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:

@@ -19,10 +19,6 @@ from qfs.kernels.overlap_tests import OVERLAP_TESTS
 from qfs.kernels.statevector import fidelities_from_states
 
 
-def _pairs(X: np.ndarray, Y: np.ndarray | None) -> Pairs:
-    return Pairs("triangle", len(X), len(X)) if Y is None else Pairs("rectangle", len(X), len(Y))
-
-
 class FidelityKernel(Kernel):
     """K(x, y) = |<phi(y)|phi(x)>|^2.
 
@@ -67,7 +63,7 @@ class FidelityKernel(Kernel):
         result = expansion.combine(executor.run(expansion.batches))
         if executor.mitigations:  # a swap or Hadamard estimate can overshoot where P(0) does not
             result = clipped(result, expansion.batches[0])
-        return _as_matrix(result, _pairs(X, Y))
+        return _as_matrix(result, Pairs.between(X, Y))
 
     def comparison_batches(
         self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
@@ -88,7 +84,7 @@ class FidelityKernel(Kernel):
     def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
         circuit, left = self.feature_map.encode(X)
         right = left if Y is None else self.feature_map.encode(Y)[1]
-        return OVERLAP_TESTS[self.test].expand(circuit, left, right, _pairs(X, Y))
+        return OVERLAP_TESTS[self.test].expand(circuit, left, right, Pairs.between(X, Y))
 
     def _has_closed_form(self, X: np.ndarray, executor: Executor) -> bool:
         allowed = executor.capabilities.closed_forms and executor.is_ideal
@@ -102,7 +98,7 @@ class FidelityKernel(Kernel):
         assert exact is not None
         if executor.shots is None:
             return Result(exact)
-        pairs, shots = _pairs(X, Y), executor.shots
+        pairs, shots = Pairs.between(X, Y), executor.shots
         seed = None if executor.seed is None else derive_seed(int(executor.seed), digest(X, Y))
         chances = np.clip(exact[pairs.indices()], 0, 1)
         means = np.random.default_rng(seed).binomial(shots, chances)[:, None] / shots

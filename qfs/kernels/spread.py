@@ -21,8 +21,7 @@ def fidelities_on_cluster(
     """Tasks prepare blocks of states, and others multiply them. Only the tiles travel back."""
     started, cluster = time.perf_counter(), executor.cluster
     assert cluster is not None
-    shape = len(left), len(left if right is None else right)
-    pairs = Pairs("triangle" if right is None else "rectangle", *shape)
+    pairs = Pairs.between(left, right)
     side = min(pairs.tile_side(cluster.shares), MAX_BLOCK_ROWS)
     side = max(1, min(side, MAX_BLOCK_BYTES // (16 << circuit.n_qubits)))
     bras = _blocks(circuit, left, side, executor, cluster)
@@ -32,7 +31,7 @@ def fidelities_on_cluster(
         bra, ket = bras[tile.rows.start // side], kets[tile.columns.start // side]
         return cluster.client.submit(_overlaps, bra, None if ket is bra else ket, pure=False)
 
-    matrix, tiles = np.empty(shape), pairs.tiles(side)
+    matrix, tiles = np.empty((pairs.n_left, pairs.n_right)), pairs.tiles(side)
     with track("Tiles", len(tiles)) as advance:
         for (rows, columns), values in cluster.completed(tiles, start):
             matrix[rows, columns] = values

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,12 @@ from qfs.circuits.batch import Tile
 from qfs.core.archive import damage_reported, read_archive, write_archive
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, TooLargeError
+from qfs.core.locks import try_lock
 from qfs.core.memory import describe_size
 from qfs.core.progress import track
 from qfs.execution import BackendLike, Executor, Phase
 from qfs.execution.work import device_of
-from qfs.kernels.base import Kernel, check_matrix_fits, checked_rows
+from qfs.kernels.base import Kernel, check_matrix_fits, checked_rows, embedding_phases
 
 _KIND = "tiled matrix"
 # The matrix gets its real name last, so that nobody takes an unfilled tile for zeros.
@@ -46,7 +48,7 @@ def write_gram(
     folder, (X, Y), executor = Path(folder), checked_rows(X, Y), Executor.of(backend)
     if not isinstance(tile, int | np.integer) or tile < 1:
         raise InputError(f"`tile` is the number of rows in a tile, 1 or more, not {tile!r}.")
-    pairs = Pairs("triangle" if Y is None else "rectangle", len(X), len(X if Y is None else Y))
+    pairs = Pairs.between(X, Y)
     check_matrix_fits(min(tile, pairs.n_left), min(tile, pairs.n_right), executor)
     job, tiles = _described(kernel, X, Y, executor) | {"tile size": int(tile)}, pairs.tiles(tile)
     try:
@@ -56,7 +58,9 @@ def write_gram(
                     return _mapped(folder / _MATRIX, "r")
                 if not all((folder / name).exists() for name in (_RECORD, _DONE, _DRAFT)):
                     _check_room(folder, pairs)
-                    executor.check_affordable(_phases(kernel, X, Y, tiles, executor, embed=True))
+                    embedding = embedding_phases(kernel, X, Y, executor)
+                    tiling = _phases(kernel, X, Y, tiles, executor)
+                    executor.check_affordable(chain(embedding, tiling))
                     _begin(folder, job, kernel, X, Y, pairs, len(tiles), executor)
                 _fill(folder, kernel, X, Y, tiles, executor)
     except (OSError, sqlite3.Error) as error:
@@ -112,17 +116,12 @@ def _is_finished(folder: Path, job: dict[str, Any]) -> bool:
 
 @contextmanager
 def _as_only_writer(folder: Path) -> Iterator[None]:
-    """SQLite's lock works on every system, and ends with the process however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(folder / _LOCK, timeout=0)) as lock:
-        try:
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
+        if not try_lock(lock):
             raise InputError(
                 f"Another run is writing to {folder}. Wait for it, or name another folder."
-            ) from None
+            )
         yield
 
 
@@ -147,16 +146,8 @@ def _sides(left: np.ndarray, right: np.ndarray | None, tile: Tile) -> tuple[np.n
 
 
 def _phases(
-    kernel: Kernel,
-    X: np.ndarray,
-    Y: np.ndarray | None,
-    tiles: list[Tile],
-    executor: Executor,
-    embed: bool = False,
+    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, tiles: list[Tile], executor: Executor
 ) -> Iterator[Phase]:
-    for table in (X, Y) if embed else ():
-        if table is not None and (batches := kernel.embedding_batches(table, executor)):
-            yield Phase("embed", batches)
     for tile in tiles:
         if batches := kernel.comparison_batches(*_sides(X, Y, tile), executor):
             yield Phase("tile", batches)
