@@ -11,6 +11,7 @@ from qfs.kernels.statevector import fidelities_from_states
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_IF_WIDE = 40, 12
 _WIDE, _MOST_QUBITS_FOR_STATES = 14, 22
+_LEAST_SPREAD = 1e-9
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Resolution:
         return self.shots >= self.shots_needed
 
     def __str__(self) -> str:
-        if self.spread < 1e-9:
+        if self.spread < _LEAST_SPREAD:
             return "No number of shots can resolve this kernel: its entries are all alike."
         noise = f", and gate and readout errors leave {self.survival:.0%} of that"
         cure = " Use more shots, fewer qubits, a smaller bandwidth or the projected kernel."
@@ -60,10 +61,10 @@ def resolution(batch: AnyBatch, shots: int, survival: float) -> Resolution | Non
     chances, floor = sample
     variance = float(chances.var(axis=0).mean())
     noisy = survival * chances + (1 - survival) * floor
-    signal = survival**2 * variance
-    needed = float((noisy * (1 - noisy)).mean()) / signal if signal > 1e-300 else float("inf")
-    spread = variance**0.5
-    return Resolution(spread, survival, shots, float(np.ceil(needed)) if spread >= 1e-9 else np.inf)
+    spread, signal, needed = variance**0.5, survival**2 * variance, np.inf
+    if spread >= _LEAST_SPREAD and signal > 1e-300:
+        needed = float(np.ceil((noisy * (1 - noisy)).mean() / signal))
+    return Resolution(spread, survival, shots, needed)
 
 
 def _chances(batch: AnyBatch) -> tuple[np.ndarray, float] | None:

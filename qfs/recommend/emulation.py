@@ -34,15 +34,18 @@ class PhaseRecommender(Recommender):
 
     def probabilities(self, user: Any) -> np.ndarray:
         """For each column, the chance that a shot is kept and yields it."""
-        row = self._row(user)
-        return next(self._probabilities(np.array([row])))
+        return self._chances(self._row(user))
 
     def distribution(self, user: Any) -> np.ndarray:
         """The distribution over columns of the shots that are kept."""
-        chances = self.probabilities(user)
+        row = self._row(user)
+        chances = self._chances(row)
         if not len(_found(chances)[0]):
-            raise self._nothing_for(self._row(user))
+            raise self._nothing_for(row)
         return chances / chances.sum()
+
+    def _chances(self, row: int) -> np.ndarray:
+        return next(self._probabilities(np.array([row])))
 
     def _probabilities(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         projections = self._spectrum.filtered(rows, self._rates)
@@ -85,7 +88,7 @@ class PhaseRecommender(Recommender):
         return map(_found, self._probabilities(rows))
 
     def _sample(self, row: int, n: int) -> np.ndarray:
-        return self._draw(row, *_found(next(self._probabilities(np.array([row])))), n)
+        return self._draw(row, *_found(self._chances(row)), n)
 
 
 def _found(chances: np.ndarray) -> Scores:
