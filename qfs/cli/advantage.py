@@ -92,7 +92,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
     config, model = experiment.config, experiment.model.get_params(deep=False)
     if unused := sorted(config.model.keys() - _USED_SETTINGS):
         note(f"The study tunes its own kernel model, and leaves aside: {', '.join(unused)}.")
-    if len(config.backends) > 1 or config.repeats > 1:
+    if config.has_several_runs:
         note("This runs once, on the first backend.")
     stated = {key: model[key] for key in config.model.keys() & _USED_SETTINGS - {"type"}}
     if (feature_map := stated.pop("feature_map", None)) is not None:

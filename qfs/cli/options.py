@@ -68,13 +68,32 @@ def load_experiment(
 
     flags = {"data.target": target, "data.test": test, "seed": seed, "repeats": repeats}
     changes = [(key, value) for key, value in flags.items() if value is not None]
-    config = load_config(source, changes + parse_changes(shots, settings), parse_backends(backend))
+    config = load_config(source, changes + _parse_changes(shots, settings), parse_backends(backend))
     experiment = Experiment.prepare(config)
     note(*experiment.split.notes)
     return experiment
 
 
-def parse_changes(shots: str | None, settings: list[str] | None) -> list[tuple[str, Any]]:
+def backend_and_data(
+    backend: Any, table: Path, shots: str | None, settings: list[str] | None, refusal: str
+) -> tuple[Any, dict[str, Any]]:
+    """Apply the flags of a command that takes no config. Gives the two blocks, unchecked.
+
+    ``refusal`` is the message for any other setting, with places for ``key`` and ``allowed``.
+    """
+    from qfs.experiments.data import READING_SETTINGS
+    from qfs.experiments.loading import apply_change
+
+    reading = [f"data.{name}" for name in READING_SETTINGS]
+    raw: dict[str, Any] = {"backends": [backend], "data": {"path": table}}
+    for key, value in _parse_changes(shots, settings):
+        if not key.startswith("backend.") and key not in reading:
+            raise InputError(refusal.format(key=key, allowed=", ".join(["backend.*", *reading])))
+        apply_change(raw, key, value)
+    return raw["backends"][0], raw["data"]
+
+
+def _parse_changes(shots: str | None, settings: list[str] | None) -> list[tuple[str, Any]]:
     from qfs.experiments.loading import parse_change
 
     changes = [parse_change(assignment) for assignment in settings or ()]

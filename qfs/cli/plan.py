@@ -32,10 +32,9 @@ def plan(
     experiment = options.load_experiment(
         source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
     )
-    if len(experiment.config.backends) > 1 or experiment.config.repeats > 1:
+    if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")
-    split = experiment.split
-    made = planning.plan(experiment.model, split.X_train, split.y_train, split.X_test)
+    made = planning.plan(*experiment.split.planned_run(experiment.model))
     if as_json:
         print_json(made.to_dict())
     else:
@@ -64,11 +63,8 @@ def _ask(yes: bool, backend: str, cost: "Cost") -> None:
         f"Up to {cost.jobs:,} job(s) for {backend}: {cost.circuits:,} circuits, "
         f"{amount('shots', cost.shots)}, {time}{amount('usd', cost.usd)}."
     )
-    if yes:
-        say(bill, err=True)
-    elif not _has_terminal():
+    if not yes and not _has_terminal():
         raise BudgetError(f"{bill} There is no terminal on which to ask. To agree, add --yes.")
-    else:
-        say(bill, err=True)
-        if not typer.confirm("Send them?", err=True):
-            raise BudgetError("They were not sent.")
+    say(bill, err=True)
+    if not yes and not typer.confirm("Send them?", err=True):
+        raise BudgetError("They were not sent.")

@@ -2,16 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from qfs.cli import options
 from qfs.cli.plan import paying
 from qfs.cli.terminal import note
-from qfs.core.errors import InputError
-
-_READING_SETTINGS = ("data.header", "data.sheet", "data.decimal")
 
 
 def predict(
@@ -30,24 +27,16 @@ def predict(
     from qfs.estimators.saving import load
     from qfs.execution import BackendSettings
     from qfs.experiments.data import DataConfig
-    from qfs.experiments.loading import apply_change
     from qfs.experiments.predict import read_rows, write_predictions
 
     model = load(model_file, backend=next(iter(options.parse_backends(backend)), None))
-    raw: dict[str, Any] = {"backends": [model.backend], "data": {"path": table}}
-    for key, value in options.parse_changes(shots, settings):
-        if not key.startswith("backend.") and key not in _READING_SETTINGS:
-            raise InputError(
-                f"A fitted model cannot change {key}. --set takes backend.*, "
-                f"{', '.join(_READING_SETTINGS)}."
-            )
-        apply_change(raw, key, value)
-    model.backend = BackendSettings.of(raw["backends"][0])
+    refusal = "A fitted model cannot change {key}. --set takes {allowed}."
+    device, data = options.backend_and_data(model.backend, table, shots, settings, refusal)
+    model.backend = BackendSettings.of(device)
     if seed is not None:
         model.backend.seed = seed
 
-    data = DataConfig(**raw["data"])
-    X, notes = read_rows(model, table, header=data.header, sheet=data.sheet, decimal=data.decimal)
+    X, notes = read_rows(model, table, **DataConfig(**data).reading)
     note(*notes)
     model.notes_ = []
     with paying(yes):

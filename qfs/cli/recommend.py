@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Method = StrEnum("Method", "popularity svd inspired emulation quantum")
 
 _FLAGS = {"n_samples": "--samples", "phase_bits": "--phase-bits"}
-_READING_SETTINGS = ("data.header", "data.sheet", "data.decimal")
 
 Column = Annotated[str | None, typer.Option(help="A name, or a number from 0.")]
 
@@ -91,20 +90,11 @@ def _settings(
 ) -> tuple[Any, dict[str, Any]]:
     """The backend's settings, if any are given, and how to read the table."""
     from qfs.experiments.data import DataConfig
-    from qfs.experiments.loading import apply_change
 
-    raw: dict[str, Any] = {
-        "backends": options.parse_backends(backend) or [None],
-        "data": {"path": table},
-    }
-    for key, value in options.parse_changes(shots, settings):
-        if not key.startswith("backend.") and key not in _READING_SETTINGS:
-            raise InputError(
-                f"Here --set takes backend.*, {', '.join(_READING_SETTINGS)}: not {key}."
-            )
-        apply_change(raw, key, value)
-    data = DataConfig(**raw["data"])
-    return raw["backends"][0], {"header": data.header, "sheet": data.sheet, "decimal": data.decimal}
+    named = next(iter(options.parse_backends(backend)), None)
+    refusal = "Here --set takes {allowed}: not {key}."
+    device, data = options.backend_and_data(named, table, shots, settings, refusal)
+    return device, DataConfig(**data).reading
 
 
 def _models(names: list[str], given: dict[str, Any], seed: int) -> list["Recommender"]:

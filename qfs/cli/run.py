@@ -32,10 +32,9 @@ def run(
     experiment = options.load_experiment(
         source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
     )
-    if len(experiment.config.backends) > 1 or experiment.config.repeats > 1:
+    if experiment.config.has_several_runs:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
-    split = experiment.split
-    work = (experiment.model, split.X_train, split.y_train, split.X_test)
+    work = experiment.split.planned_run(experiment.model)
     with staged_folder(out, [source, *experiment.tables]) as folder, paying(yes, [work]):
         result = run_experiment(experiment)
         note(*result.trial.model.notes_)

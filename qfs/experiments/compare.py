@@ -80,9 +80,8 @@ def compare(
     settings = [BackendSettings.of(backend) for backend in backends]
     model = clone(model).set_params(backend=None)
     task: Any = "classification" if is_classifier(model) else "regression"
-    splits = _splits(
-        lambda seed: split_arrays(X, y, X_test, y_test, task, test_size, seed), seed, repeats
-    )
+    split = partial(split_arrays, X, y, X_test, y_test, task, test_size)
+    splits = _splits(split(seed), split, seed, repeats)
     rounds, results = _run(model, splits, settings, seed, approve=as_one_experiment)
     described = " ".join(repr(without_private_settings(model)).split())
     config = {"model": described, **backend_block(settings), "seed": seed}
@@ -91,13 +90,13 @@ def compare(
 
 def compare_experiment(experiment: Experiment, approve: Approve) -> Comparison:
     config = experiment.config
-    splits = _splits(experiment.data.split, config.seed, config.repeats)
+    splits = _splits(experiment.split, experiment.data.split, config.seed, config.repeats)
     rounds, results = _run(experiment.model, splits, config.all_backends, config.seed, approve)
     return Comparison(experiment.name, rounds, results, config.shareable())
 
 
-def _splits(split: Callable[[int], Split], seed: int, repeats: int) -> list[Split]:
-    first = split(seed)
+def _splits(first: Split, split: Callable[[int], Split], seed: int, repeats: int) -> list[Split]:
+    """``first``, which was made with ``seed``, and a split for each further repeat."""
     size = first.X_train.nbytes + first.X_test.nbytes
     require_memory(size * (repeats - 1), f"Keeping {repeats:,} splits", "Use fewer repeats.")
     return [first, *(split(seed + i) for i in range(1, repeats))]
@@ -132,7 +131,7 @@ def _run(
 
 def _run_backend(result: BackendResult, rounds: list[Round], approve: Approve) -> None:
     fits = [(_on(result.backend, each, i), each) for i, each in enumerate(rounds)]
-    work = [(model, r.split.X_train, r.split.y_train, r.split.X_test) for model, r in fits]
+    work = [each.split.planned_run(model) for model, each in fits]
     with approve(work), track(result.label, len(rounds)) as advance:
         for model, each in fits:
             cache.clear()  # a remembered matrix would look like no circuits and no time

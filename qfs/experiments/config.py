@@ -99,6 +99,10 @@ class Config(Settings):
         return self.backends or [self.backend or BackendSettings()]
 
     @property
+    def has_several_runs(self) -> bool:
+        return len(self.backends) > 1 or self.repeats > 1
+
+    @property
     def task(self) -> Task | None:
         """The task where the config settles it, by the model's type or outright."""
         if "type" not in self.model:

@@ -19,6 +19,8 @@ from qfs.experiments.tables.table import Precedent, list_some
 
 Column = StrictInt | str
 
+READING_SETTINGS = ("header", "sheet", "decimal")
+
 
 class DataConfig(Settings):
     """Where the rows come from, and how they are split. A column is a name or a number from 0."""
@@ -60,6 +62,11 @@ class DataConfig(Settings):
             raise ValueError("options are for a generated dataset, not for a file. Remove them.")
         return self
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The settings that ``read_table`` takes."""
+        return {name: getattr(self, name) for name in READING_SETTINGS}
+
 
 @dataclass
 class Split:
@@ -96,6 +103,10 @@ class Split:
             return None
         return np.unique(np.concatenate([self.y_train, self.y_test])).tolist()
 
+    def planned_run(self, model: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
+        """Fitting and testing the model on these rows, in the form that planning takes."""
+        return model, self.X_train, self.y_train, self.X_test
+
 
 @dataclass
 class Data:
@@ -113,10 +124,7 @@ class Data:
     @classmethod
     def load(cls, config: DataConfig, seed: int = 0) -> "Data":
         if config.path is not None:
-            table = read_table(
-                config.path, header=config.header, sheet=config.sheet, decimal=config.decimal
-            )
-            return cls.from_table(table, config)
+            return cls.from_table(read_table(config.path, **config.reading), config)
         table, task = load_named_dataset(config.dataset or "", config.options, seed)
         if config.target is None:
             config = config.model_copy(update={"target": -1, "task": config.task or task})
