@@ -1,7 +1,6 @@
 """A kernel classifier that predicts as an explicit one: by measuring its observable."""
 
-import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,7 +16,7 @@ from qfs.estimators.hyperplanes import check_fidelity, observable_of_pair
 from qfs.estimators.inputs import rows_to_predict
 from qfs.estimators.kernel_model import Problem
 from qfs.estimators.qsvc import QSVC
-from qfs.execution import Executor, Phase, Usage
+from qfs.execution import Phase, Usage
 
 MAX_QUBITS = 7
 MAX_GATES = 2_000_000
@@ -92,21 +91,11 @@ class ExplicitQSVC(QSVC):
         means = [r.values @ D for r, D in zip(results, self.eigenvalues_, strict=True)]
         return np.column_stack(means) + self.intercept_
 
-    def workload(
-        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None
-    ) -> tuple[Executor, list[Phase]]:
-        executor, phases = super().workload(X, y, None, sample_weight)
-        if X_test is not None:
-            draft = copy.copy(self)
-            problem = draft._pose(X, y, sample_weight)
-            draft.coefficients_ = np.empty(0)  # lets the draft check the test rows' columns
-            rows = draft.preparation_(rows_to_predict(draft, X_test))
-            encoding, values = problem.kernel.feature_map.encode(rows)
-            # Every W takes the same gates.
-            circuit = _turned(encoding, unitary_group.rvs(2**encoding.n_qubits, random_state=0))
-            batches = [_measured(circuit, values)] * _n_pairs(problem.data.y)
-            phases.append(Phase("predict", batches, upper_bound=True))
-        return executor, phases
+    def _prediction_phases(self, problem: Problem, X: np.ndarray) -> Iterator[Phase]:
+        encoding, values = problem.kernel.feature_map.encode(X)
+        # Every W takes the same gates.
+        circuit = _turned(encoding, unitary_group.rvs(2**encoding.n_qubits, random_state=0))
+        yield Phase("predict", [_measured(circuit, values)] * _n_pairs(problem.data.y))
 
 
 def _n_pairs(y: np.ndarray) -> int:

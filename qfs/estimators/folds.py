@@ -6,6 +6,8 @@ import numpy as np
 
 from qfs.estimators.inputs import TrainingData
 
+Splits = list[tuple[np.ndarray, np.ndarray]]
+
 
 def _dealt(data: TrainingData, rows: np.ndarray, seed: int | None) -> np.ndarray:
     """The rows shuffled, then sorted by target, so that dealing them out in turn stratifies."""

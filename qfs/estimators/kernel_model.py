@@ -14,8 +14,9 @@ from qfs.circuits import Result
 from qfs.core.component import Settings
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
+from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
-from qfs.estimators.folds import folds, sample_rows
+from qfs.estimators.folds import Splits
 from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
 from qfs.estimators.kernel_training import KernelTrainer
 from qfs.estimators.nystroem import choose_landmarks, whitening
@@ -30,6 +31,7 @@ from qfs.kernels.gram import repair_psd
 
 DEFAULT_MIN_QUBITS = 6
 SEARCH_ROWS = 600
+SEARCH_FOLDS = 5
 ENTRIES_IN_A_BLOCK = 2**24
 
 # (coefficients with one column for each output, intercepts)
@@ -162,8 +164,9 @@ class KernelModel(Estimator):
             circuit_width=kernel.n_qubits,
             fill_to=DEFAULT_MIN_QUBITS if settings.kernel is None else 0,
         )
-        self.bandwidth_scores_: dict[float | None, float] = {}
-        self.preparation_ = self._best_of(candidates, kernel, data, settings)
+        self.preparation_, self.bandwidth_scores_ = self._best_of(
+            candidates, kernel, data, settings, executor
+        )
         self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
         X, trainer = self.preparation_(data.X), None
         if settings.train_kernel is not None:
@@ -175,37 +178,31 @@ class KernelModel(Estimator):
         return Problem(settings, data, kernel, X, landmarks, executor, trainer)
 
     def _best_of(
-        self, candidates: list[Preparation], kernel: Kernel, data: TrainingData, settings: Any
-    ) -> Preparation:
+        self,
+        candidates: list[Preparation],
+        kernel: Kernel,
+        data: TrainingData,
+        settings: Any,
+        executor: Executor,
+    ) -> tuple[Preparation, dict[float | None, float]]:
         """Cross-validate on the built-in engine, whatever the backend: it is fast and free."""
-        rows = sample_rows(data, SEARCH_ROWS, self.seed_, each_class=2)
-        splits = list(folds(data, rows, self.seed_)) if len(candidates) > 1 else []
-        if not splits:
-            return candidates[(len(candidates) - 1) // 2]
-        ranks, engine = [], self._executor().for_search()
-        with track("Choosing the bandwidth", len(candidates)) as advance:
-            for candidate in candidates:
-                try:
-                    trial = training_matrix(
-                        kernel.simplest(), candidate(data.X[rows]), engine, purpose="search"
-                    )
-                except TooLargeError as error:
-                    raise TooLargeError(
-                        f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
-                    ) from None
-                held_out = self._held_out(trial.gram.values, data, rows, splits, settings)
-                self.bandwidth_scores_[candidate.bandwidth], rank = self._merit(*held_out)
-                ranks.append(rank)
-                advance(1)
-        return candidates[int(np.argmax(ranks))]
+
+        def merit_of(
+            candidate: Preparation, rows: np.ndarray, splits: Splits
+        ) -> tuple[float, float]:
+            X, engine = candidate(data.X[rows]), executor.for_search()
+            try:
+                trial = training_matrix(kernel.simplest(), X, engine, purpose="search")
+            except TooLargeError as error:
+                raise TooLargeError(
+                    f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
+                ) from None
+            return self._merit(*self._held_out(trial.gram.values, data, rows, splits, settings))
+
+        return best_preparation(candidates, merit_of, data, self.seed_, SEARCH_ROWS, SEARCH_FOLDS)
 
     def _held_out(
-        self,
-        K: np.ndarray,
-        data: TrainingData,
-        rows: np.ndarray,
-        splits: list[tuple[np.ndarray, np.ndarray]],
-        settings: Any,
+        self, K: np.ndarray, data: TrainingData, rows: np.ndarray, splits: Splits, settings: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Outputs for rows that the model did not see, with their targets and weights."""
         y, weights = data.y[rows], data.weights[rows]
@@ -280,10 +277,13 @@ class KernelModel(Estimator):
         if X_test is not None:
             draft.coefficients_ = None  # lets the draft check the test rows' columns
             rows = draft.preparation_(rows_to_predict(draft, X_test))
-            basis = problem.X if problem.landmarks is None else problem.X[problem.landmarks]
-            predicting = _block_phases("predict", problem.kernel, rows, basis, problem.executor)
-            phases += [replace(phase, upper_bound=True) for phase in predicting]
+            phases += [replace(p, upper_bound=True) for p in self._prediction_phases(problem, rows)]
         return problem.executor, phases
+
+    def _prediction_phases(self, problem: Problem, X: np.ndarray) -> Iterator[Phase]:
+        """The most that predicting these prepared rows can run, once the problem is solved."""
+        basis = problem.X if problem.landmarks is None else problem.X[problem.landmarks]
+        return _block_phases("predict", problem.kernel, X, basis, problem.executor)
 
     def fitted_state(self) -> dict[str, Any]:
         parts = {"kernel": self.kernel_.to_config(), "preparation": asdict(self.preparation_)}

@@ -57,8 +57,7 @@ def likeliest_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) 
     targets = (np.eye(n_classes)[y] * n_rows + 1) / (n_rows + n_classes)
 
     def surprise(log_sharpness: float) -> float:
-        return -weights @ (targets * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum(
-            axis=1
-        )
+        log_chances = log_softmax(np.exp(log_sharpness) * scores, axis=1)
+        return -weights @ (targets * log_chances).sum(axis=1)
 
     return float(np.exp(minimize_scalar(surprise, bounds=(-6, 6), method="bounded").x))

@@ -9,6 +9,7 @@ from sklearn.datasets import load_iris
 import qfs
 from qfs.circuits.gates import PAULIS
 from qfs.datasets import make_havlicek
+from qfs.estimators.explicit import ExplicitQSVC
 from qfs.native.reference import reference_states
 
 X, y = make_havlicek(40, random_state=0)
@@ -49,6 +50,12 @@ def test_the_explicit_classifier_has_the_same_outputs(tmp_path, rows, labels, n_
     assert explicit.usage_.circuits == 5 * pairs < 5 * len(model.support_)
     planned = qfs.plan(explicit, rows, labels, rows[:5]).circuits
     assert planned - qfs.plan(explicit, rows, labels).circuits == 5 * pairs
+
+
+def test_pricing_an_explicit_classifier_leaves_the_random_state_alone():
+    state = np.random.RandomState(0)
+    ExplicitQSVC(n_qubits=2, bandwidth=1.0, random_state=state).workload(X, y, X[:5])
+    assert state.rand() == np.random.RandomState(0).rand()
 
 
 def test_what_has_no_explicit_form_is_refused():

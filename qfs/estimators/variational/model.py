@@ -14,9 +14,9 @@ from sklearn.base import clone
 from qfs.circuits import Batch, Circuit
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
-from qfs.core.progress import track
+from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
-from qfs.estimators.folds import folds, sample_rows
+from qfs.estimators.folds import Splits
 from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
 from qfs.estimators.optimizers import SPSA, Descent, suitable
 from qfs.estimators.preparation import Preparation, preparations
@@ -249,25 +249,21 @@ class VariationalModel(Estimator):
         )
         # The candidates can differ in width, and the ansatz or observable may not take every one.
         candidates = [c for c in candidates if self._architecture(settings, c).fits] or candidates
-        self.preparation_, self.bandwidth_scores_ = candidates[(len(candidates) - 1) // 2], {}
-        if len(candidates) == 1:
-            return
-        seed, best, steps = self._own_seed, -np.inf, search.SEARCH_STEPS
+        seed, steps, total = self._own_seed, search.SEARCH_STEPS, data.weights.sum()
         steps = steps if settings.max_iter == "auto" else min(steps, settings.max_iter)
-        rows = sample_rows(data, search.SEARCH_ROWS, seed, each_class=2)
-        splits = list(folds(data, rows, seed, search.SEARCH_FOLDS))
-        y, weights, total = data.y[rows], data.weights[rows], data.weights.sum()
-        with track("Choosing the bandwidth", len(candidates)) as advance:
-            for candidate in candidates if splits else ():
-                architecture, X = self._architecture(settings, candidate), candidate(data.X[rows])
-                head = self._head(settings, architecture, y, weights, total)
-                parts = list(search.held_out_outputs(architecture, X, head, splits, steps, seed))
-                tested = np.concatenate([test for _, test in splits])
-                score, rank = self._merit(np.vstack(parts), head.targets[tested], weights[tested])
-                self.bandwidth_scores_[candidate.bandwidth] = score
-                if rank > best:
-                    self.preparation_, best = candidate, rank
-                advance(1)
+
+        def merit_of(
+            candidate: Preparation, rows: np.ndarray, splits: Splits
+        ) -> tuple[float, float]:
+            architecture, X = self._architecture(settings, candidate), candidate(data.X[rows])
+            head = self._head(settings, architecture, data.y[rows], data.weights[rows], total)
+            parts = list(search.held_out_outputs(architecture, X, head, splits, steps, seed))
+            tested = np.concatenate([test for _, test in splits])
+            return self._merit(np.vstack(parts), head.targets[tested], head.weights[tested])
+
+        self.preparation_, self.bandwidth_scores_ = best_preparation(
+            candidates, merit_of, data, seed, search.SEARCH_ROWS, search.SEARCH_FOLDS
+        )
 
     def _prediction_batches(
         self, X: np.ndarray, point: np.ndarray, executor: Executor

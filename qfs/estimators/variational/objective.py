@@ -65,11 +65,10 @@ class TrainingLoss:
 
     def with_rough_head(self, point: np.ndarray) -> np.ndarray:
         """A start at which the classical part suits the circuit, from one pass at most."""
-        if (start := self.head.fixed_start) is not None:
+        head = self.head
+        if (start := head.fixed_start) is not None:
             return np.concatenate([point[: self.n_angles], start])
-        return self._refitted(self.head.for_start, point, ROUGH_STEPS, self.head.holds_thresholds)[
-            0
-        ]
+        return self._refitted(head.for_start, point, ROUGH_STEPS, head.holds_thresholds)[0]
 
     def with_best_head(self, point: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """The same, taken to the end: the point, its loss, and the values measured."""

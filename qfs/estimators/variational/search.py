@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qfs.core.errors import TooLargeError
+from qfs.estimators.folds import Splits
 from qfs.estimators.optimizers import Descent, SciPy, descend
 from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.head import Head
@@ -18,12 +19,7 @@ SEARCH_STEPS = 25
 
 
 def held_out_outputs(
-    architecture: Architecture,
-    X: np.ndarray,
-    head: Head,
-    splits: list[tuple[np.ndarray, np.ndarray]],
-    steps: int,
-    seed: int,
+    architecture: Architecture, X: np.ndarray, head: Head, splits: Splits, steps: int, seed: int
 ) -> Iterator[np.ndarray]:
     """For each split of the prepared rows, the outputs on the part that was not trained on."""
     executor, n_qubits = Executor(), architecture.circuit.n_qubits
