@@ -67,16 +67,6 @@ class AerOptions(Options):
         return self
 
 
-def simulator_for(options: AerOptions, **overrides: Any) -> AerSimulator:
-    if options.device not in AerSimulator().available_devices():
-        raise UnsupportedError(
-            "Aer finds no GPU. It needs an NVIDIA GPU with CUDA, and the package qiskit-aer-gpu in "
-            "place of qiskit-aer. Or leave out the option `device`."
-        )
-    chosen = options.model_dump(exclude={"sampler"}, exclude_none=True)
-    return AerSimulator(**chosen | overrides)
-
-
 class AerBackend(Backend):
     """Runs each batch as one parametrised circuit with a table of bindings."""
 
@@ -89,7 +79,13 @@ class AerBackend(Backend):
 
     @cached_property
     def simulator(self) -> AerSimulator:
-        return simulator_for(self.options, method=self.method)
+        if self.options.device not in AerSimulator().available_devices():
+            raise UnsupportedError(
+                "Aer finds no GPU. It needs an NVIDIA GPU with CUDA, and the package "
+                "qiskit-aer-gpu in place of qiskit-aer. Or leave out the option `device`."
+            )
+        chosen = self.options.model_dump(exclude={"sampler"}, exclude_none=True)
+        return AerSimulator(**chosen | {"method": self.method})
 
     @cached_property
     def capabilities(self) -> Capabilities:

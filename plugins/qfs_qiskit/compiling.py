@@ -15,7 +15,7 @@ from qfs.backends.price import Price
 from qfs.circuits import Angle, Circuit, Expression, Op, Slot
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.convert import to_qiskit
-from qfs_qiskit.ibm_facts import chip_of, ibm_price
+from qfs_qiskit.ibm_facts import chip_of, error_of, ibm_price
 
 # Older devices list the same three pulses under other names.
 _ONE_QUBIT_GATES = {"rz": "u1", "sx": "u2", "x": "u3"}
@@ -23,33 +23,25 @@ _TWO_QUBIT_GATES = ("cx", "cz", "ecr")
 _CIRCUITS_KEPT = 64
 
 
-def _error(properties: Any) -> float:
-    return getattr(properties, "error", None) or 0.0
-
-
 def device_gates(offered: Collection[str]) -> frozenset[str]:
     """The gates to which circuits are compiled, on a device that offers these."""
     return frozenset(_ONE_QUBIT_GATES) | frozenset(_TWO_QUBIT_GATES).intersection(offered)
 
 
-def working_target(target: Target, avoid: Collection[int] = ()) -> Target:
+def working_target(target: Target) -> Target:
     """The device in rz, sx, x and its fixed two-qubit gates, without the couplers that are dead.
 
-    Couplers to a dead qubit go too. The qubits in ``avoid`` lose every instruction.
+    Couplers to a dead qubit go too.
     """
     standard = get_standard_gate_name_mapping()
     working = Target(num_qubits=target.num_qubits, qubit_properties=target.qubit_properties)
-
-    def entries(name: str, unusable: Collection[int]) -> dict[tuple[int, ...], Any]:
-        return {on: known for on, known in target[name].items() if set(on).isdisjoint(unusable)}
-
     for name, older in _ONE_QUBIT_GATES.items():
-        working.add_instruction(standard[name], entries(name if name in target else older, avoid))
-    working.add_instruction(Measure(), entries("measure", avoid))
-    dead = {q for name in working for (q,), known in working[name].items() if _error(known) >= 1}
+        working.add_instruction(standard[name], dict(target[name if name in target else older]))
+    working.add_instruction(Measure(), dict(target["measure"]))
+    dead = {q for name in working for (q,), known in working[name].items() if error_of(known) >= 1}
     for name in filter(target.__contains__, _TWO_QUBIT_GATES):
-        couplers = entries(name, {*dead, *avoid})
-        if alive := {on: known for on, known in couplers.items() if _error(known) < 1}:
+        couplers = {on: known for on, known in target[name].items() if dead.isdisjoint(on)}
+        if alive := {on: known for on, known in couplers.items() if error_of(known) < 1}:
             working.add_instruction(standard[name], alive)
     return working
 
@@ -62,12 +54,10 @@ class DeviceCompiler:
     target : qiskit.transpiler.Target
     name : str
         The device's name, for messages.
-    avoid : collection of int
-        Physical qubits to leave alone.
     """
 
-    def __init__(self, target: Target, name: str, avoid: Collection[int] = ()) -> None:
-        self.target = working_target(target, avoid)
+    def __init__(self, target: Target, name: str) -> None:
+        self.target = working_target(target)
         self.name = name
         self.gates = device_gates(self.target)
         self._placements: dict[Circuit, Placement] = {}

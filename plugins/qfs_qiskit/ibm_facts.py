@@ -1,6 +1,7 @@
 """What an IBM device's snapshot has in common with the device: its chip, and its price."""
 
 from math import ceil
+from typing import Any
 
 from qiskit.transpiler import Target
 
@@ -18,11 +19,16 @@ def ibm_price(circuits: int, shots: int) -> Price:
     return Price(seconds=float(ceil(round(seconds, 6))))  # a job's limit is in whole seconds
 
 
+def error_of(properties: Any) -> float:
+    """An instruction's error rate, or 0 if it has no calibration."""
+    return getattr(properties, "error", None) or 0.0
+
+
 def chip_of(target: Target) -> Chip:
     """From a target that has lost its dead couplers."""
 
     def errors(name: str) -> dict[tuple[int, ...], float]:
-        return {on: getattr(known, "error", None) or 0.0 for on, known in target[name].items()}
+        return {on: error_of(known) for on, known in target[name].items()}
 
     pulses = errors("sx")
     qubits = {q: error for (q,), error in errors("measure").items() if pulses.get((q,), 1) < 1}

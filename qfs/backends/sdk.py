@@ -7,14 +7,13 @@ from packaging.requirements import Requirement
 from qfs.core.errors import PluginError
 
 
-def require_supported(*distributions: str, cure: str) -> None:
+def require_supported(name: str, *, cure: str) -> None:
     """Refuse a package that is missing or of the wrong version, without importing it."""
-    for name in distributions:
-        try:
-            installed = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            raise PluginError(f"The package {name} is not installed. {cure}") from None
-        require_version(name, installed, cure=cure)
+    try:
+        installed = metadata.version(name)
+    except metadata.PackageNotFoundError:
+        raise PluginError(f"The package {name} is not installed. {cure}") from None
+    require_version(name, installed, cure=cure)
 
 
 def require_version(name: str, installed: str, *, cure: str) -> None:

@@ -49,7 +49,6 @@ class Trial:
         settings = BackendSettings.of(backend)
         if settings.mitigation:
             raise InputError("The suite checks the backend itself. Leave out `mitigation`.")
-        self.settings = settings
         self.executor = Executor(settings.model_copy(update={"shots": "auto", "seed": None}))
         self.backend, self.claims = self.executor.backend, self.executor.capabilities
         if self.claims.paid and settings.budget is None:
