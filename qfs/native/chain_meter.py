@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from qfs.core.memory import require_memory
-from qfs.native.chains import Chain
+from qfs.native.chains import Chain, trace_distance
 from qfs.native.observables import Operator, Term
 from qfs.native.threads import for_slices
 
@@ -102,7 +102,7 @@ class ChainMeter:
 
         most = min(self._chain.rows_in_a_slice(), max(1, _BYTES_FOR_A_SLICE // row_bytes))
         for_slices(task, len(values), work, most)
-        return float(np.sin(min(angles.max(), np.pi / 2)))
+        return trace_distance(angles.max())
 
 
 def _carried(

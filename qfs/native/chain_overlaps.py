@@ -6,7 +6,7 @@ import numpy as np
 
 from qfs.core.memory import available_memory, require_memory
 from qfs.core.progress import Advance, track
-from qfs.native.chains import Chain
+from qfs.native.chains import SMALLER_BONDS, Chain, trace_distance
 from qfs.native.contraction import Contraction
 from qfs.native.jit import kernel, subroutine
 from qfs.native.lanes import LANES, buffer, conj, load, load_lane, mul_add, splat, store
@@ -36,7 +36,7 @@ def chain_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[n
     require_memory(
         3 * group_bytes,
         f"Comparing matrix product states of bond dimension {max(left[0].bonds)}",
-        "Use fewer qubits or repetitions, or a lower max_bond in `options`.",
+        SMALLER_BONDS,
     )
     block = LANES * max(1, min(MEMORY_FOR_CHAINS, available_memory() // 2) // (2 * group_bytes))
     matrix, angle = np.empty((len(left[1]), len(other[1]))), 0.0
@@ -50,7 +50,7 @@ def chain_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[n
                 angle = max(angle, bras.angle + kets.angle)
                 del kets
             del bras
-    return matrix, float(np.sin(min(angle, np.pi / 2)))
+    return matrix, trace_distance(angle)
 
 
 def _n_entries(chain: Chain) -> int:

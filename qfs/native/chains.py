@@ -10,6 +10,7 @@ from qfs.core.memory import require_memory
 from qfs.native.wiring import Wiring
 
 MAX_BOND_BITS = 8
+SMALLER_BONDS = "Use fewer qubits or repetitions, or a lower max_bond in `options`."
 _BYTES_FOR_A_SLICE = 2**25
 
 
@@ -111,7 +112,7 @@ class Chain(ABC):
         require_memory(
             4 * row_bytes,
             f"A matrix product state of bond dimension {max(self.bonds)}",
-            "Use fewer qubits or repetitions, or a lower max_bond in `options`.",
+            SMALLER_BONDS,
         )
         return max(1, _BYTES_FOR_A_SLICE // row_bytes)
 
@@ -149,6 +150,11 @@ class ExactChain(Chain):
         entries, angles = self.entries(values)
         tensors = list(map(Pattern.dense, self.patterns, entries))
         return mirrored(left_orthonormal(mirrored(tensors))), angles
+
+
+def trace_distance(angle: float) -> float:
+    """The largest between two pure states that are at most this angle apart."""
+    return float(np.sin(min(angle, np.pi / 2)))
 
 
 def mirrored(tensors: list[np.ndarray]) -> list[np.ndarray]:

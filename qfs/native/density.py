@@ -16,6 +16,8 @@ from qfs.native.jit import kernel, subroutine
 from qfs.native.threads import for_slices, thread_count
 
 ZERO_STATE = np.array([1.0, 0.0, 0.0, 1.0])
+# From the coefficients of I and Z, in the rows, to the chances of 0 and 1.
+TO_CHANCES = np.array([[0.5, 0.5], [0.5, -0.5]])
 
 _RUN = 256  # the longest inner loop: 32 such runs fit the first-level cache
 _MOST_LANES = 32

@@ -13,7 +13,7 @@ from qfs.backends.noisy import NoisySimulator
 from qfs.circuits import Batch, Circuit, PairBatch, Probabilities, Result, Weighted
 from qfs.circuits.outcomes import as_weighted, bits_of, from_counts
 from qfs.core.errors import InputError
-from qfs.native.density import ZERO_STATE, evolved, operator_bytes
+from qfs.native.density import TO_CHANCES, ZERO_STATE, evolved, operator_bytes
 from qfs.native.density_program import DensityProgram, density_program
 from qfs.native.noisy_pairs import (
     drawn_around_one_outcome,
@@ -22,8 +22,6 @@ from qfs.native.noisy_pairs import (
     picks_one_outcome,
 )
 
-# From the coefficients of I and Z, in the rows, to the chances of 0 and 1.
-_TO_CHANCES = np.array([[0.5, 0.5], [0.5, -0.5]])
 _PAIRS_AT_ONCE = 2**14
 _MOST_PAIR_OUTCOMES = 2**25
 
@@ -68,7 +66,7 @@ class NoisyNativeBackend(NoisySimulator):
         z_strings = bits_of(np.arange(2**m), m) @ (3 * 4 ** (n - 1 - np.array(qubits)))
         program = _program(self, batch.circuit, adjoint=False)
         means = evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), z_strings)
-        return np.maximum(per_qubit(means, [_TO_CHANCES] * m), 0)
+        return np.maximum(per_qubit(means, [TO_CHANCES] * m), 0)
 
     def run_pairs(self, batch: PairBatch) -> Result:
         measurement, rng = batch.measurement, np.random.default_rng(batch.seed)

@@ -9,7 +9,7 @@ import numpy as np
 from qfs.circuits import PairBatch, Result
 from qfs.circuits.outcomes import from_moments
 from qfs.core.memory import available_memory
-from qfs.native.density import ZERO_STATE, evolved, operator_bytes
+from qfs.native.density import TO_CHANCES, ZERO_STATE, evolved, operator_bytes
 from qfs.native.density_program import DensityProgram
 
 # States beyond this are taken in turns, and each turn evolves the observables again.
@@ -25,7 +25,7 @@ def pair_means(
     n_qubits, pairs = batch.first.n_qubits, batch.pairs
     size, triangle = operator_bytes(n_qubits), pairs.shape == "triangle"
     observables = np.zeros((len(weights), n_qubits, 4))
-    observables[..., [0, 3]] = weights @ [[0.5, 0.5], [0.5, -0.5]]
+    observables[..., [0, 3]] = weights @ TO_CHANCES
     held = max(1, min(BYTES_OF_STATES, available_memory() // 4) // size)
     means = np.empty((len(pairs), len(weights)))
     for top in range(0, pairs.n_left - triangle, held):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qfs.core.memory import available_memory, require_memory
-from qfs.core.progress import track
+from qfs.core.progress import Advance, track
 from qfs.native.jit import kernel
 from qfs.native.threads import for_slices
 
@@ -67,7 +67,7 @@ def _fill_block(
     top: int,
     side: int,
     mirror: bool,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> None:
     step, same = _ROWS_IN_A_TILE, mirror and top == side
     for i in range(0, len(bras), step):

@@ -47,14 +47,10 @@ class TruncatedChain(Chain):
         ]
 
     @cached_property
-    def _patterns(self) -> list[Pattern]:
+    def patterns(self) -> list[Pattern]:
         shapes = [tensor.shape[1:] for tensor in self.canonical(np.empty((0, self._n_columns)))[0]]
         full = {shape: _full(shape) for shape in set(shapes)}
         return [full[shape] for shape in shapes]
-
-    @property
-    def patterns(self) -> list[Pattern]:
-        return self._patterns
 
     def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         tensors, angles = self.canonical(values)

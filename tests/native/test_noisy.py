@@ -11,6 +11,7 @@ from qfs.circuits import Batch, PairBatch, Pairs, Probabilities, Weighted
 from qfs.native import noisy, noisy_pairs
 from qfs.native.reference import ReferenceBackend
 from tests.kraus import NOISE, PAULIS, read_distribution, tensor_products
+from tests.mitigation.devices import near_pi
 from tests.random_circuits import random_circuit
 
 KERNEL = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2, entanglement="linear"))
@@ -61,13 +62,9 @@ def evolutions(monkeypatch):
     return counts
 
 
-def rows(count, width, seed=0):
-    return np.random.default_rng(seed).normal(np.pi, 0.3, (count, width))
-
-
 @pytest.mark.parametrize(("n_qubits", "n_rows"), [(1, 1), (2, 37), (3, 3), (4, 2), (5, 5)])
 def test_every_gate_under_any_channel_matches_kraus_operators(imitation, n_qubits, n_rows):
-    circuit, values = random_circuit(n_qubits, n_qubits, n_gates=30), rows(n_rows, 3)
+    circuit, values = random_circuit(n_qubits, n_qubits, n_gates=30), near_pi(n_rows, 3)
     (found,) = imitation.run([Batch(circuit, values, Probabilities(tuple(range(n_qubits))))])
     expected = [textbook(circuit, row) for row in values]
     np.testing.assert_allclose(found.values, expected, atol=1e-12, rtol=0)
@@ -83,7 +80,7 @@ def test_the_product_equals_a_simulation_of_each_pair(
         monkeypatch.setattr(noisy_pairs, "BYTES_OF_OBSERVABLES", 2 * 8 * 4**3)
     halves = random_circuit(0, n_gates=10), random_circuit(1, n_gates=10)
     weights = np.array([[[1, 0], [0, 1]], [[1, -1], [0.5, 2]]])
-    tables = rows(pairs.n_left, 3), rows(pairs.n_right, 3, seed=1)
+    tables = near_pi(pairs.n_left, 3), near_pi(pairs.n_right, 3, seed=1)
     batch = PairBatch(*halves, *tables, pairs, Weighted.of((2, 0), weights))
     (found,) = imitation.run([batch])
     read = np.array([textbook(batch.circuit, row) for row in batch.rows(0, len(pairs)).values])
@@ -105,7 +102,7 @@ def test_the_product_equals_a_simulation_of_each_pair(
     ],
 )
 def test_a_gram_matrix_costs_evolutions_for_rows_and_not_for_pairs(evolutions, settings, count):
-    KERNEL(rows(60, 3), backend={"noise": NOISE, **settings})
+    KERNEL(near_pi(60, 3), backend={"noise": NOISE, **settings})
     assert sum(evolutions) == count
 
 
@@ -114,7 +111,7 @@ def test_a_gram_matrix_costs_evolutions_for_rows_and_not_for_pairs(evolutions, s
 def test_shots_scatter_as_those_of_a_device_would(n_qubits, mitigation):
     # 10,000 copies of one pair, against real draws from that pair's whole distribution.
     noise, shots = {"readout": [0.1, 0.2]}, 50
-    x, y = rows(2, n_qubits)
+    x, y = near_pi(2, n_qubits)
     circuit, values = KERNEL.feature_map.encode(np.array([x, y]))
     zeros = Weighted.of(range(n_qubits), [[[1, 0]] * n_qubits])  # as weights, it is not clipped
     tables = np.tile(values[0], (100, 1)), np.tile(values[1], (100, 1))
@@ -135,7 +132,7 @@ def test_shots_scatter_as_those_of_a_device_would(n_qubits, mitigation):
 def test_a_seed_repeats_the_shots():
     def sampled(seed):
         backend = {"noise": NOISE, "shots": 200, "seed": seed, "mitigation": ["readout"]}
-        return KERNEL(rows(8, 3), backend=backend)
+        return KERNEL(near_pi(8, 3), backend=backend)
 
     assert np.array_equal(sampled(1), sampled(1))
     assert not np.array_equal(sampled(1), sampled(2))
@@ -144,7 +141,7 @@ def test_a_seed_repeats_the_shots():
 def test_memory_is_bounded_by_the_blocks(monkeypatch):
     monkeypatch.setattr(noisy_pairs, "BYTES_OF_STATES", 2**20)
     monkeypatch.setattr(noisy_pairs, "BYTES_OF_OBSERVABLES", 2**17)
-    kernel, X = qfs.FidelityKernel(qfs.AngleFeatureMap()), rows(200, 6)
+    kernel, X = qfs.FidelityKernel(qfs.AngleFeatureMap()), near_pi(200, 6)
     kernel(X[:4], backend={"noise": NOISE})
     tracemalloc.start()
     kernel(X, backend={"noise": NOISE})
@@ -155,12 +152,12 @@ def test_memory_is_bounded_by_the_blocks(monkeypatch):
 
 def test_a_density_matrix_that_cannot_fit_is_refused_at_once():
     with pytest.raises(qfs.TooLargeError, match="noise on 24 qubits needs .* fewer"):
-        KERNEL(rows(5, 24), backend={"noise": NOISE})
+        KERNEL(near_pi(5, 24), backend={"noise": NOISE})
 
 
 @pytest.mark.parametrize("test", ["swap", "hadamard"])
 def test_the_other_overlap_tests_take_the_product_too(evolutions, test):
-    kernel, X = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1), test=test), rows(30, 2)
+    kernel, X = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1), test=test), near_pi(30, 2)
     found = kernel.evaluate(X, backend={"noise": {}, "shots": 10**6, "seed": 0})
     np.testing.assert_allclose(found.values, qfs.FidelityKernel(kernel.feature_map)(X), atol=0.01)
     assert sum(evolutions) <= 2 * 3 * 30
