@@ -232,6 +232,11 @@ class TrainableFeatureMap(FeatureMap):
         return np.array(self.weights)
 
 
+def frozen_stream(seed: int) -> np.random.RandomState:
+    """Draws that are the same in any NumPy, so that a saved model keeps its angles."""
+    return np.random.RandomState(seed % 2**32)
+
+
 def check_size(n_gates: int, feature_map: FeatureMap) -> None:
     if n_gates > MAX_GATES:
         raise TooLargeError(

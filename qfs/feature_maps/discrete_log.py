@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PositiveInt, model_validator
 
 from qfs.circuits import Circuit, features, gate
+from qfs.circuits.outcomes import bits_of
 from qfs.circuits.preparation import multiplexed, multiplexer_rotations
 from qfs.core.errors import InputError, TooLargeError
 from qfs.feature_maps.base import FeatureMap, InputSpec
@@ -75,7 +76,7 @@ class DiscreteLogFeatureMap(FeatureMap):
 
     def bits(self, X: np.ndarray) -> np.ndarray:
         """Each row's binary digits: what the paper's classical learner sees."""
-        return _digits(self._integers(X), self.value_bits).astype(float)
+        return bits_of(self._integers(X), self.value_bits).astype(float)
 
     def circuit(self, n_features: int) -> Circuit:
         """Spread the index i, write x g**i in the value qubits, then erase i given that value.
@@ -104,7 +105,7 @@ class DiscreteLogFeatureMap(FeatureMap):
         index_of = np.zeros((len(X), 2**n), dtype=int)
         np.put_along_axis(index_of, products, np.arange(2**k), axis=1)
         # RY(pi) turns |0> into |1> and RY(-pi) turns it back, both without a sign.
-        turns = [pi * _digits(products, n), -pi * _digits(index_of, k)]
+        turns = [pi * bits_of(products, n), -pi * bits_of(index_of, k)]
         return np.hstack(
             [multiplexer_rotations(turn.swapaxes(1, 2)).reshape(len(X), -1) for turn in turns]
         )
@@ -118,7 +119,3 @@ class DiscreteLogFeatureMap(FeatureMap):
                 f"{wrong:.10g}. Check p, and do not scale the column or set a bandwidth."
             )
         return x.astype(np.int64)
-
-
-def _digits(numbers: np.ndarray, count: int) -> np.ndarray:
-    return numbers[..., None] >> np.arange(count)[::-1] & 1

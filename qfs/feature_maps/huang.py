@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from qfs.circuits import Angle, Circuit, Op, features, gate
 from qfs.core.errors import InputError
-from qfs.feature_maps.base import FeatureMap, check_size
+from qfs.feature_maps.base import FeatureMap, check_size, frozen_stream
 from qfs.feature_maps.entanglement import Repetitions, groups
 
 BlochAngles = tuple[tuple[float, float], ...]
@@ -82,8 +82,7 @@ class HamiltonianFeatureMap(FeatureMap):
         check_size(3 * n_features * self.steps, self)
         start = self.initial_state
         if start is None:
-            # RandomState's stream is frozen, so a saved model keeps its states in any NumPy.
-            draws = np.random.RandomState(self.seed % 2**32).random_sample((n_features + 1, 2))
+            draws = frozen_stream(self.seed).random_sample((n_features + 1, 2))
             start = tuple((float(np.arccos(1 - 2 * u)), float(2 * np.pi * v)) for u, v in draws)
         if len(start) != n_features + 1:
             raise InputError(

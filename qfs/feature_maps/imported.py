@@ -14,7 +14,7 @@ from qfs.circuits.parameters import Imported, NamedCircuit
 from qfs.circuits.qasm import MAX_BYTES, read_qasm, write_qasm
 from qfs.core.errors import InputError
 from qfs.core.files import decode, read_bytes
-from qfs.feature_maps.base import InputSpec, TrainableFeatureMap
+from qfs.feature_maps.base import InputSpec, TrainableFeatureMap, frozen_stream
 
 Names = tuple[str, ...] | None
 
@@ -76,9 +76,7 @@ class ImportedFeatureMap(TrainableFeatureMap):
         return self.circuit().n_features if n_qubits >= self.circuit().n_qubits else 0
 
     def initial_weights(self, n_features: int) -> np.ndarray:
-        # RandomState's stream is frozen, so a saved model keeps its weights in any NumPy.
-        draw = np.random.RandomState(self.seed % 2**32).uniform
-        return draw(-np.pi, np.pi, self.circuit().n_weights)
+        return frozen_stream(self.seed).uniform(-np.pi, np.pi, self.circuit().n_weights)
 
 
 def import_circuit(source: Any, features: Any, weights: Any) -> ImportedFeatureMap:

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import NonNegativeInt
 
 from qfs.circuits import Circuit, features, gate, weights
-from qfs.feature_maps.base import TrainableFeatureMap, check_size
+from qfs.feature_maps.base import TrainableFeatureMap, check_size, frozen_stream
 from qfs.feature_maps.entanglement import Repetitions, groups
 
 
@@ -19,9 +19,7 @@ class ReuploadingFeatureMap(TrainableFeatureMap):
     seed: NonNegativeInt = 0
 
     def initial_weights(self, n_features: int) -> np.ndarray:
-        # RandomState's stream is frozen, so a saved model keeps its weights in any NumPy.
-        draw = np.random.RandomState(self.seed % 2**32).uniform
-        values = draw(-np.pi, np.pi, (self.layers * n_features, 4))
+        values = frozen_stream(self.seed).uniform(-np.pi, np.pi, (self.layers * n_features, 4))
         values[:, 0] = 1
         return values.ravel()
 
