@@ -13,7 +13,10 @@ from qfs.core import registry
 from qfs.core.errors import InputError
 
 _KIND = "circuit_converter"
-_SYMPY_FUNCTIONS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "Pow": "pow"}
+_SYMPY_FUNCTIONS = {
+    **{"Add": "add", "Mul": "mul", "Pow": "pow"},
+    **{"asin": "arcsin", "acos": "arccos", "atan": "arctan"},
+}
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "div": operator.truediv,
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "pow", "neg")},
@@ -64,7 +67,7 @@ def from_sympy(expression: Any, slots: Mapping[str, Slot]) -> Angle:
             raise InputError(f"An angle holds {expression}. Angles must be finite real numbers.")
         return float(expression)
     kind = type(expression).__name__
-    function = {"Add": "add", "Mul": "mul"}.get(kind) or _SYMPY_FUNCTIONS.get(kind, kind)
+    function = _SYMPY_FUNCTIONS.get(kind, kind)
     if function not in FUNCTIONS and kind != "Abs":
         raise InputError(
             f"An angle uses {kind}, which qfs does not have. Compute that column beforehand, or "

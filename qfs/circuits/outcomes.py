@@ -83,7 +83,6 @@ def from_states(states: np.ndarray, measurement: Measurement) -> np.ndarray:
 def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> Result:
     """Means over the shots, each with the unbiased estimate of its variance."""
     rows, shots, n_bits = samples.shape
-    weights = as_weighted(measurement).array
     if 2**n_bits <= shots:  # counting first is the shorter way
         narrowest = np.int32 if rows * shots < 2**31 else np.int64
         indices: np.ndarray = np.arange(rows, dtype=narrowest)[:, None]
@@ -91,6 +90,7 @@ def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> 
             indices = (indices << 1) | samples[:, :, position]
         counts = np.bincount(indices.ravel(), minlength=rows << n_bits)
         return from_counts(counts.reshape(rows, 2**n_bits), measurement)
+    weights = as_weighted(measurement).array
     means, squares = np.empty((2, rows, len(weights)))
     for k, term in enumerate(weights):
         products = np.ones((rows, shots))
