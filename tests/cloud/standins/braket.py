@@ -10,7 +10,6 @@ import numpy as np
 from braket.circuits import Gate
 
 from tests.cloud.standins.server import Refusal, StandIn
-from tests.cloud.standins.simulator import sample
 
 KEY_ID, SECRET_KEY, SESSION_TOKEN = (
     "MADEUPKEYID0000",
@@ -297,14 +296,10 @@ class BraketStandIn(StandIn):
         return files
 
     def executables(self, job, device):
-        def readout(qubit):
-            return (0.02 + 0.01 * (qubit % 3), 0.04 + 0.02 * (qubit % 5))
-
-        noise = (self.gate_error, readout) if self.reads_badly else (self.gate_error,)
         rows = [
             (index, measured, bits.astype(int))
             for gates, measured, count in job.programs
-            for index, bits in enumerate(sample(gates, measured, count, job.shots, *noise))
+            for index, bits in enumerate(self.measure(gates, measured, count, job.shots))
         ]
         for number, (index, measured, bits) in enumerate(rows):
             if number in self.failing_rows.get(job.number, ()):

@@ -12,7 +12,6 @@ from ibm_quantum_schemas.executor.version_2_0 import models
 from qiskit.circuit import ParameterExpression
 
 from tests.cloud.standins.server import Refusal, StandIn
-from tests.cloud.standins.simulator import sample
 
 API_KEY = "made-up-ibm-key-4f1c9b7e"
 CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/made-up:made-up::"
@@ -176,13 +175,8 @@ class IBMStandIn(StandIn):
         self.happen("results")
         if job.state != "done":
             return ""
-
-        def readout(qubit):
-            return (0.02 + 0.01 * (qubit % 3), 0.04 + 0.02 * (qubit % 5))
-
-        noise = (self.gate_error, readout) if self.reads_badly else (self.gate_error,)
         tensors = [
-            models.CompressedTensorModel.from_numpy(sample(*program, job.shots, *noise))
+            models.CompressedTensorModel.from_numpy(self.measure(*program, job.shots))
             for program in job.programs
         ]
         data = [{"results": {"meas": tensor}, "metadata": {}} for tensor in tensors]

@@ -14,6 +14,7 @@ from unittest import mock
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.cloud.guard import loopback
+from tests.cloud.standins.simulator import sample
 
 
 class Refusal(Exception):
@@ -102,6 +103,13 @@ class StandIn:
 
     def outcome(self, job):
         return "failed" if job.number in self.failing else "done"
+
+    def measure(self, gates, measured, rows, shots):
+        def readout(qubit):
+            return (0.02 + 0.01 * (qubit % 3), 0.04 + 0.02 * (qubit % 5))
+
+        noise = (self.gate_error, readout) if self.reads_badly else (self.gate_error,)
+        return sample(gates, measured, rows, shots, *noise)
 
     def cancel(self, request, job_id):
         job = self.job(job_id)
