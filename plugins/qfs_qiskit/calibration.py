@@ -36,7 +36,7 @@ class DeviceNoise:
             (name, qubits): self._transfer_matrix(name, _physical(circuit, qubits))
             for name, qubits in {(op.name, op.qubits) for op in circuit.gates}
         }
-        return Channels(gates, self.readout[list(circuit.layout or range(circuit.n_qubits))])
+        return Channels(gates, self.readout[list(circuit.physical_qubits)])
 
     def _build_error(self, name: str, qubits: tuple[int, ...]) -> Any:
         decays = [self.target.qubit_properties[q] for q in qubits]

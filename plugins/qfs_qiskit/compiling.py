@@ -73,7 +73,7 @@ class DeviceCompiler:
 
     def check(self, circuit: Circuit) -> None:
         """Refuse a circuit with a gate that the device lacks, or has only on other qubits."""
-        layout = circuit.layout or range(circuit.n_qubits)
+        layout = circuit.physical_qubits
         for name, qubits in {(op.name, op.qubits) for op in circuit.gates}:
             physical = tuple(layout[q] for q in qubits)
             if name not in self.gates or physical not in self.target[name]:
@@ -168,7 +168,7 @@ def on_chip(
 
     Bit ``k`` of its one register, ``meas``, holds the compact qubit ``measured[k]``.
     """
-    layout = circuit.layout or range(circuit.n_qubits)
+    layout = circuit.physical_qubits
     built, slots = to_qiskit(circuit, layout, n_physical)
     built.add_register(ClassicalRegister(len(measured), "meas"))
     built.measure([layout[q] for q in measured], range(len(measured)))

@@ -204,7 +204,7 @@ def _survival(executor: Executor, runs: Runs) -> float:
     if chip is None or not circuits:
         return 1.0
     circuit = min(circuits, key=lambda circuit: circuit.two_qubit_gates)
-    return math.exp(-chip.error(circuit, circuit.layout or range(circuit.n_qubits)))
+    return math.exp(-chip.error(circuit, circuit.physical_qubits))
 
 
 def _budget_notes(executor: Executor, runs: Runs, total: Cost) -> list[str]:

@@ -152,6 +152,11 @@ class Circuit:
             for op in self.ops
         ]
 
+    @property
+    def physical_qubits(self) -> Sequence[int]:
+        """Where each qubit lies on the chip: at its own number, unless there is a layout."""
+        return self.layout or range(self.n_qubits)
+
     def bound(self, row: Sequence[float] | np.ndarray) -> "Circuit":
         """The circuit for one row of a table: all its angles are numbers."""
         ops = self.substituted(lambda slot: float(row[self.column(slot)]))

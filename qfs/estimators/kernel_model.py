@@ -24,7 +24,7 @@ from qfs.estimators.preparation import Preparation, preparations
 from qfs.execution import Executor, Phase
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels import Kernel
-from qfs.kernels.base import check_matrix_fits
+from qfs.kernels.base import check_matrix_fits, matrix_phases
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.gram import repair_psd
@@ -302,29 +302,18 @@ def _blocks(n_rows: int, n_columns: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def _phases(
-    name: str, kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
-) -> Iterator[Phase]:
-    for batches in (
-        kernel.embedding_batches(X, executor),
-        kernel.comparison_batches(X, Y, executor),
-    ):
-        if batches:
-            yield Phase(name, batches)
-
-
 def _block_phases(
     name: str, kernel: Kernel, X: np.ndarray, basis: np.ndarray, executor: Executor
 ) -> Iterator[Phase]:
     for rows in _blocks(len(X), len(basis)):
-        yield from _phases(name, kernel, X[rows], basis, executor)
+        yield from matrix_phases(name, kernel, X[rows], basis, executor)
 
 
 def _fit_phases(problem: Problem) -> Iterator[Phase]:
     kernel, X, landmarks = problem.kernel, problem.X, problem.landmarks
     if problem.trainer is not None:
         yield from problem.trainer.phases()
-    yield from _phases(
+    yield from matrix_phases(
         "fit", kernel, X if landmarks is None else X[landmarks], None, problem.executor
     )
     if landmarks is not None:

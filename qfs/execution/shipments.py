@@ -90,7 +90,7 @@ class Program:
         each, physical, offset = [], dict[int, int](), 0
         for piece in self.pieces:
             assert isinstance(request := piece.job.request, Samples)
-            layout = piece.circuit.layout or range(piece.circuit.n_qubits)
+            layout = piece.circuit.physical_qubits
             each.append([offset + q for q in request.qubits])
             physical |= {offset + q: place for q, place in enumerate(layout)}
             offset += piece.circuit.n_qubits

@@ -81,6 +81,18 @@ def embedding_phases(
             yield Phase("embed", batches)
 
 
+def matrix_phases(
+    name: str, kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+) -> Iterator[Phase]:
+    """What it takes to embed X and compare it with itself, or with a Y that is embedded already."""
+    for batches in (
+        kernel.embedding_batches(X, executor),
+        kernel.comparison_batches(X, Y, executor),
+    ):
+        if batches:
+            yield Phase(name, batches)
+
+
 def checked_rows(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """Both as finite float tables of one width. Y is None if it holds the same rows as X."""
     left = as_table(X, "X")

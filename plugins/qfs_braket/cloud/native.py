@@ -75,7 +75,7 @@ class NativeGates:
 
     def steps(self, batch: Batch) -> list[Step]:
         """On physical qubits. Without rz, a Z rotation shifts the phase of all later pulses."""
-        layout = batch.circuit.layout or range(batch.circuit.n_qubits)
+        layout = batch.circuit.physical_qubits
         frames: dict[int, Any] = dict.fromkeys(layout, 0.0)
         steps = []
         for op in self._with_own_entangler(batch.circuit.gates):

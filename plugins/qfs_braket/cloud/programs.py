@@ -33,7 +33,7 @@ def _steps(batch: Batch, native: NativeGates | None) -> list[Step]:
     else:
         steps = [Step(METHODS[op.name], op.qubits, angles_of(op, batch)) for op in circuit.gates]
     turned = {qubit for step in steps if step.angles for qubit in step.qubits}
-    for qubit in sorted(set(circuit.layout or range(circuit.n_qubits)) - turned):
+    for qubit in sorted(set(circuit.physical_qubits) - turned):
         steps += native.idle(qubit) if native else [Step("rz", (qubit,), (0.0,))]
     return steps
 

@@ -12,6 +12,7 @@ from qfs.analysis.advantage.screening import Choice
 from qfs.analysis.advantage.tuning import Tuned, kernel_machines, tune
 from qfs.circuits import Result
 from qfs.execution import Executor, Phase
+from qfs.kernels.base import matrix_phases
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.gram import repair_psd
 
@@ -31,13 +32,8 @@ def phases(
     """The most that measuring and testing these kernels can run."""
     for choice in choices:
         kernel, train, test = choice.kernel, choice.preparation(X), choice.preparation(X_test)
-        work = [
-            kernel.embedding_batches(train, executor),
-            kernel.comparison_batches(train, None, executor),
-            kernel.embedding_batches(test, executor),
-            kernel.comparison_batches(test, train, executor),
-        ]
-        yield from (Phase("advantage", batches) for batches in work if batches)
+        yield from matrix_phases("advantage", kernel, train, None, executor)
+        yield from matrix_phases("advantage", kernel, test, train, executor)
 
 
 def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) -> Measured:
