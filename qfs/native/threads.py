@@ -17,9 +17,14 @@ _WORTH_A_THREAD = 2**20
 
 def thread_count() -> int:
     """The usable cores, or fewer where the environment says so, as joblib and Dask workers' do."""
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
-    cores = int(numba.config.NUMBA_NUM_THREADS)
-    return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
+    # Not numba.config.NUMBA_NUM_THREADS: any library may overwrite it, and one puts -1 there.
+    cores = _limit("NUMBA_NUM_THREADS") or int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    return min(cores, _limit("OMP_NUM_THREADS") or cores)
+
+
+def _limit(variable: str) -> int | None:
+    value = os.environ.get(variable, "").partition(",")[0]
+    return max(1, int(value)) if value.isdecimal() else None
 
 
 @cache
