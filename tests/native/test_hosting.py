@@ -31,7 +31,8 @@ JOBS = [
 def cores(monkeypatch):
     def pretend(count):
         monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", count)
+        monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+        monkeypatch.setattr(numba.config, "NUMBA_DEFAULT_NUM_THREADS", count)
 
     return pretend
 
