@@ -1,5 +1,6 @@
 """A backend says what it can do, and runs batches. Everything else happens in the core."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +15,10 @@ from qfs.circuits import GATES, Batch, Circuit, Measurement, PairBatch, Result
 from qfs.circuits.gradients import Differentiable
 from qfs.core import registry
 from qfs.core.component import Settings
+from qfs.core.contents import content_digest, is_cacheable
+from qfs.core.digest import digest
 from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.secrets import is_secret_name
 
 
 @dataclass(frozen=True)
@@ -106,10 +110,28 @@ class Backend(ABC):
         Refused unless the class sets ``takes_noise``. A string names a device to imitate.
     options : mapping, optional
         Checked against the class's ``Options``.
+
+    Attributes
+    ----------
+    cacheable : bool
+        The device, noise and options alone decide its answers, so qfs may keep it open and
+        remember its exact or seeded Gram matrices. A subclass has to say so again.
     """
 
     Options: ClassVar[type[Options]] = Options
     takes_noise: ClassVar[bool] = False
+    cacheable: ClassVar[bool] = False
+    _arguments: list[tuple[str, str | None]]
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        backend = super().__new__(cls)
+        known = inspect.signature(cls.__init__).parameters.values()
+        names = [each.name for each in known if each.kind == each.POSITIONAL_OR_KEYWORD][1:]
+        names += map(str, range(len(arguments)))
+        given = dict(zip(names, arguments, strict=False)) | keywords
+        kept = sorted(name for name in given if not is_secret_name(name))
+        backend._arguments = [(name, content_digest(given[name])) for name in kept]
+        return backend
 
     def __init__(
         self,
@@ -117,6 +139,14 @@ class Backend(ABC):
         noise: NoiseModel | str | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
+        if not isinstance(device, str):
+            raise InputError(
+                f"{type(self).__name__} takes the device's name first, as text, not {device!r}. "
+                "Give other settings as `options`, or take them in the class's own __init__."
+            )
+        passed_on = {"device": device, "noise": noise, "options": options}.items()
+        known = {(name, content_digest(value)) for name, value in passed_on}
+        self._arguments = [each for each in self._arguments if each not in known]
         self.device = device
         self.name = device or type(self).__name__  # open_backend puts the full name here
         if noise is not None and not self.takes_noise:
@@ -128,6 +158,22 @@ class Backend(ABC):
             self.options: Any = self.Options(**(options or {}))
         except InputError as error:
             raise InputError(f"options of {self.name!r}: {error}") from None
+
+    @property
+    def unique_name(self) -> str:
+        """Its name. An object that has none is known by its class and constructor's arguments."""
+        if self.device or self.name != type(self).__name__ or not self._arguments:
+            return self.name.lower()
+        if any(content is None for _, content in self._arguments):
+            raise InputError(
+                f"The arguments of this {self.name} are too intricate to tell it from another, so "
+                "its stored results could be mixed up. Name it, as in backend.name = 'north'."
+            )
+        return f"{self.name.lower()}({digest(self._arguments)})"
+
+    @property
+    def is_cacheable(self) -> bool:
+        return is_cacheable(self)
 
     @classmethod
     def create(

@@ -13,6 +13,10 @@ _LABELLED_SECRET = re.compile(
 _PASSWORD_IN_A_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)")
 
 
+def is_secret_name(name: object) -> bool:
+    return bool(_SECRET_NAME.search(str(name)))
+
+
 def without_secrets(options: Any) -> Any:
     """
     >>> without_secrets({"wires": 2, "api_key": "hunter2", "login": {"token": "x", "user": "me"}})
@@ -21,9 +25,7 @@ def without_secrets(options: Any) -> Any:
     {'hosts': ['http://me:***@127.0.0.1/?token=***']}
     """
     if isinstance(options, Mapping):
-        return {
-            k: without_secrets(v) for k, v in options.items() if not _SECRET_NAME.search(str(k))
-        }
+        return {k: without_secrets(v) for k, v in options.items() if not is_secret_name(k)}
     if isinstance(options, list | tuple):
         return [without_secrets(item) for item in options]
     return redacted(options) if isinstance(options, str) else options
@@ -36,7 +38,7 @@ def secrets_in(options: Any, named_secret: bool = False) -> list[str]:
     ['1234', 'x']
     """
     if isinstance(options, Mapping):
-        inner = [(v, named_secret or bool(_SECRET_NAME.search(str(k)))) for k, v in options.items()]
+        inner = [(v, named_secret or is_secret_name(k)) for k, v in options.items()]
     elif isinstance(options, list | tuple):
         inner = [(item, named_secret) for item in options]
     else:

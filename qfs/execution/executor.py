@@ -4,18 +4,20 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qfs.backends import Backend, Capabilities, NoiseModel, open_backend
+from qfs.backends import Backend, Capabilities, open_backend
 from qfs.circuits import AnyBatch, Circuit, Result, Samples, States, translate
 from qfs.circuits.batch import result_shape
 from qfs.circuits.expansion import Expansion, batches_of, combined
 from qfs.core import registry
 from qfs.core.component import to_plain
+from qfs.core.contents import is_cacheable
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
@@ -67,11 +69,9 @@ class Phase:
     upper_bound: bool = False
 
 
-@lru_cache(maxsize=16)
-def _shared_backend(description: str, vendor: type) -> Backend:
-    """Loading a device can take seconds, so executors with equal settings share it."""
-    name, noise, options = json.loads(description)
-    return open_backend(name, NoiseModel(**noise) if isinstance(noise, dict) else noise, options)
+# Loading a simulator can take seconds, so executors with equal settings share it.
+_open_backends: dict[tuple[str, type], Backend] = {}
+_MOST_OPEN_BACKENDS = 16
 
 
 class Executor:
@@ -133,9 +133,12 @@ class Executor:
             description = json.dumps(to_plain([settings.name, settings.noise, settings.options]))
         except TypeError as error:
             raise InputError(f"`options` must hold numbers, text and lists: {error}.") from None
-        backend = _shared_backend(description, vendor)
-        if backend.capabilities.remote:
-            _shared_backend.cache_clear()  # credentials and calibrations go stale
+        if (backend := _open_backends.get((description, vendor))) is None:
+            backend = open_backend(settings.name, *deepcopy((settings.noise, settings.options)))
+            if backend.is_cacheable:
+                if len(_open_backends) >= _MOST_OPEN_BACKENDS:
+                    _open_backends.clear()
+                _open_backends[description, vendor] = backend
         return backend
 
     @property
@@ -169,6 +172,8 @@ class Executor:
         """Equal for executors that give equal answers; None where answers may not be reused."""
         random = self.shots is not None or bool(self.mitigations)
         if isinstance(self.settings.name, Backend) or is_journaled(self.backend):
+            return None
+        if not self.backend.is_cacheable or not all(map(is_cacheable, self.mitigations)):
             return None
         if random and (self.seed is None or not self.capabilities.seeded):
             return None

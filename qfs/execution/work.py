@@ -51,7 +51,7 @@ def device_of(backend: Backend) -> str:
     """Names all about the device that affects an answer."""
     ignored = getattr(backend, "account_options", ())
     options = {k: v for k, v in stored_options(backend).items() if k not in ignored}
-    return json.dumps([backend.name.lower(), to_plain(backend.noise), options], sort_keys=True)
+    return json.dumps([backend.unique_name, to_plain(backend.noise), options], sort_keys=True)
 
 
 class Work:

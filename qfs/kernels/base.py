@@ -29,18 +29,45 @@ class Kernel(Component):
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
 
     def __call__(self, X: Any, Y: Any = None, backend: BackendLike | Executor = None) -> np.ndarray:
-        """The Gram matrix of X, or the len(X) x len(Y) matrix between X and Y."""
-        return self.evaluate(X, Y, backend).values
+        """The Gram matrix of X, or the len(X) x len(Y) matrix between X and Y.
+
+        Two single rows give a number, which is how ``KernelRidge`` and its like call a kernel.
+        """
+        if Y is None or not (_is_one_row(X) and _is_one_row(Y)):
+            return self.evaluate(X, Y, backend).values
+        self.check_fixed("each pair of rows would get another")
+        return self.evaluate([X], [Y], backend).values[0, 0]
+
+    def __hash__(self) -> int:
+        """scikit-learn looks a callable up among its kernels' names. Settings can change."""
+        return hash(type(self))
 
     def evaluate(self, X: Any, Y: Any = None, backend: BackendLike | Executor = None) -> Result:
         """The matrix with its standard errors, unmitigated values, clip count and notes."""
-        X, Y = checked_rows(X, Y)
         executor = Executor.of(backend)
+        X, Y = self.sides(X, Y, executor)
         check_matrix_fits(len(X), len(X if Y is None else Y), executor)
         executor.check_affordable(embedding_phases(self, X, Y, executor))
         left = self.embed(X, executor)
         right = None if Y is None else self.embed(Y, executor)
         return self.frozen((right or left).values).compare(left, right, executor)
+
+    def sides(self, X: Any, Y: Any, executor: Executor) -> tuple[np.ndarray, np.ndarray | None]:
+        """Both tables, checked. An equal Y becomes None if that changes no entry."""
+        X, Y = checked_rows(X, Y)
+        return X, None if self.mirrors(executor) and np.array_equal(X, Y) else Y
+
+    def mirrors(self, executor: Executor) -> bool:
+        """Whether measuring both triangles and the diagonal would give the training matrix."""
+        return executor.is_exact
+
+    def check_fixed(self, consequence: str) -> None:
+        """Refuse a kernel that takes a setting from the rows that it is called on."""
+        if self.frozen(np.eye(3)) != self:
+            raise InputError(
+                f"This kernel takes a setting from the data, so {consequence}. Give `gamma` a "
+                "number, or pass on the whole matrix kernel(X) as 'precomputed'."
+            )
 
     def embed(self, X: np.ndarray, executor: Executor) -> Result:
         """One vector for each row. By default the row itself."""
@@ -94,7 +121,7 @@ def matrix_phases(
 
 
 def checked_rows(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    """Both as finite float tables of one width. Y is None if it holds the same rows as X."""
+    """Both as finite float tables of one width."""
     left = as_table(X, "X")
     if Y is None:
         return left, None
@@ -103,7 +130,13 @@ def checked_rows(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
         raise InputError(f"X has {left.shape[1]} columns but Y has {right.shape[1]}.")
     if hasattr(X, "columns") and hasattr(Y, "columns") and list(X.columns) != list(Y.columns):
         raise InputError("X and Y name their columns differently. Pass Y[X.columns].")
-    return left, None if np.array_equal(left, right) else right
+    return left, right
+
+
+def _is_one_row(values: Any) -> bool:
+    if isinstance(values, list | tuple):
+        return all(map(np.isscalar, values))
+    return np.ndim(values) == 1
 
 
 def as_table(rows: Any, name: str) -> np.ndarray:

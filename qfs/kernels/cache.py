@@ -3,11 +3,12 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qfs.circuits import Result
+from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
 from qfs.execution import Executor
 from qfs.kernels.base import Kernel, check_matrix_fits
@@ -39,28 +40,34 @@ def clear() -> None:
         _entries.clear()
 
 
-def _key(kernel: Kernel, X: np.ndarray, executor: Executor) -> Hashable:
+def matrix_key(kernel: Kernel, X: np.ndarray) -> str | None:
+    """Names what the kernel runs for these rows. None where its own code has a say in the values.
+
+    A user's map may depend on more than its fields, so it is known by its circuit and angles.
+    """
     feature_map = kernel.feature_map
     feature_map.check_width(X.shape[1])
-    content = digest(kernel, X)
-    if feature_map.closed_form(X[:1], X[:1]) is None:
-        circuit, values = feature_map.encode(X)  # a user's map may depend on more than its fields
-        content = digest(content, circuit.digest, values)
-    return executor.identity, type(kernel), type(feature_map), content
+    if not is_cacheable(kernel) or feature_map.closed_form(X[:1], X[:1]) is not None:
+        return None
+    circuit, values = feature_map.encode(X)
+    settings = kernel.get_params(deep=False) | {"feature_map": circuit.digest}
+    return digest(type(kernel), settings, X, values)
 
 
 def training_matrix(
     kernel: Kernel, X: np.ndarray, executor: Executor, purpose: str = "fit"
 ) -> TrainingMatrix:
     """Its arrays are read-only. Samples that no seed fixes are never remembered."""
-    key = None if executor.identity is None else (purpose, _key(kernel, X, executor))
+    content = executor.identity and matrix_key(kernel, X)
+    key = content and (purpose, executor.identity, content)
     with _lock:
         if key in _entries:
             _entries.move_to_end(key)
-            return _entries[key][0]
+            found = _entries[key][0]
+            return replace(found, kernel=kernel.frozen(found.rows.values))
     check_matrix_fits(len(X), len(X), executor)
     rows = kernel.embed(X.copy(), executor)
-    frozen = kernel.frozen(rows.values).__sklearn_clone__()
+    frozen = kernel.frozen(rows.values)
     entry = TrainingMatrix(frozen, rows, frozen.compare(rows, None, executor))
     for array in entry.arrays:
         array.flags.writeable = False

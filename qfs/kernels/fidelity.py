@@ -1,7 +1,7 @@
 """The fidelity kernel."""
 
 from dataclasses import replace
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -38,6 +38,8 @@ class FidelityKernel(Kernel):
     [[0.203006]]
     """
 
+    cacheable: ClassVar[bool] = True
+
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
     test: Literal["inversion", "swap", "hadamard"] = "inversion"
 
@@ -46,6 +48,9 @@ class FidelityKernel(Kernel):
 
     def simplest(self) -> Self:
         return self.model_copy(update={"test": "inversion"})
+
+    def mirrors(self, executor: Executor) -> bool:
+        return executor.is_ideal  # shots alone bias no entry
 
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
         X, Y = left.values, None if right is None else right.values

@@ -7,10 +7,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.gaussian_process import kernels
 
+from qfs.core.contents import content_digest
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, UnsupportedError
-from qfs.execution import BackendLike, BackendSettings, Executor
+from qfs.execution import BackendLike, Executor
+from qfs.execution.work import device_of, is_journaled
 from qfs.kernels.base import Kernel, as_table
+from qfs.kernels.cache import matrix_key, training_matrix
 from qfs.kernels.gram import repair_psd
 
 _LOG_STEP = 1e-5
@@ -68,11 +71,7 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         kernel, executor = Kernel.from_config(self.kernel), Executor(self.backend)
-        if kernel.frozen(np.eye(3)) != kernel:
-            raise InputError(
-                "This kernel takes a setting from the data, so training and test rows would get "
-                "different covariances. Give `gamma` a number."
-            )
+        kernel.check_fixed("training and test rows would get different covariances")
         if self.bandwidth is not None and not isinstance(self.bandwidth, Real):
             raise InputError(
                 f"bandwidth takes a number or None, not {self.bandwidth!r}. To have the process "
@@ -95,18 +94,24 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
                 "Tuning the bandwidth needs exact values. Tune it on 'native', then give it here "
                 "with bandwidth_bounds='fixed'."
             )
-        key = digest(kernel, scaled(X), BackendSettings.of(self.backend))
-        if key not in self._latest:
-            K = kernel(scaled(X), None, executor)
-            self._latest.clear()
-            self._latest[key] = K if executor.is_exact else _steadied(K, executor.shots)
-        K = self._latest[key].copy()  # the process adds its noise in place
+        K = self._training_matrix(kernel, scaled(X), executor).copy()  # the process adds to it
         if not tuned:
             return (K, np.empty((*K.shape, 0))) if eval_gradient else K
         above, below = (
             kernel(scaled(X, f), None, executor) for f in np.exp([_LOG_STEP, -_LOG_STEP])
         )
         return K, (above - below)[..., None] / (2 * _LOG_STEP)
+
+    def _training_matrix(self, kernel: Kernel, X: np.ndarray, executor: Executor) -> np.ndarray:
+        if executor.shots is None and not is_journaled(executor.backend):
+            K = training_matrix(kernel, X, executor).gram.values
+            return K if executor.is_exact else _steadied(K, None)
+        # Fresh shots at each step would leave the process nothing to climb.
+        content = matrix_key(kernel, X) or content_digest((kernel, X))
+        key = digest(content, device_of(executor.backend), executor.settings)
+        if key not in self._latest:
+            self._latest = {key: _steadied(kernel(X, None, executor), executor.shots)}
+        return self._latest[key]
 
     def is_stationary(self) -> bool:
         return False

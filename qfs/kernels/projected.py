@@ -1,6 +1,6 @@
 """The projected kernel of Huang et al. 2021."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -37,6 +37,8 @@ class ProjectedKernel(Kernel):
     >>> ProjectedKernel(ZZFeatureMap(), gamma=1)([[0.1, 0.2]], [[0.5, 0.7]]).round(6).tolist()
     [[0.096485]]
     """
+
+    cacheable: ClassVar[bool] = True
 
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
     gamma: PositiveFloat | Literal["auto"] = "auto"

@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,15 @@ from numpy.lib.format import open_memmap
 from qfs.circuits import Pairs, Result
 from qfs.circuits.batch import Tile
 from qfs.core.archive import damage_reported, read_archive, write_archive
+from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
-from qfs.core.errors import InputError, TooLargeError
+from qfs.core.errors import InputError, QfsError, TooLargeError
 from qfs.core.locks import try_lock
 from qfs.core.memory import describe_size
 from qfs.core.progress import track
 from qfs.execution import BackendLike, Executor, Phase
 from qfs.execution.work import device_of
-from qfs.kernels.base import Kernel, check_matrix_fits, checked_rows, embedding_phases
+from qfs.kernels.base import Kernel, check_matrix_fits, embedding_phases
 
 _KIND = "tiled matrix"
 # The matrix gets its real name last, so that nobody takes an unfilled tile for zeros.
@@ -45,7 +46,8 @@ def write_gram(
     Memory holds one tile of ``tile`` x ``tile`` entries. Calling it again with the same arguments
     computes only the tiles that are missing; a folder that holds another matrix is refused.
     """
-    folder, (X, Y), executor = Path(folder), checked_rows(X, Y), Executor.of(backend)
+    folder, executor = Path(folder), Executor.of(backend)
+    X, Y = kernel.sides(X, Y, executor)
     if not isinstance(tile, int | np.integer) or tile < 1:
         raise InputError(f"`tile` is the number of rows in a tile, 1 or more, not {tile!r}.")
     pairs = Pairs.between(X, Y)
@@ -72,15 +74,19 @@ def _described(
     kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
 ) -> dict[str, Any]:
     """All that decides the matrix."""
-    feature_map, encoded = kernel.feature_map, None
+    feature_map, encoded, some = kernel.feature_map, None, X[:_ROWS_THAT_TELL]
     feature_map.check_width(X.shape[1])
-    if feature_map.closed_form(X[:1], X[:1]) is None:
-        # A user's map may have been edited under the same name and settings.
-        circuit, values = feature_map.encode(X[:_ROWS_THAT_TELL])
+    # A user's map or kernel may have been edited under the same name and settings.
+    if (sample := feature_map.closed_form(some, some)) is None:
+        circuit, values = feature_map.encode(some)
         encoded = digest(circuit.digest, values.round(9) + 0.0)
+    if not is_cacheable(kernel):
+        with suppress(QfsError):  # it may be beyond simulation
+            sample = kernel(some)
     return {
         "rows": digest(X, Y),
         "kernel": [_chosen(kernel), type(feature_map).__name__, encoded],
+        "first entries": None if sample is None else digest(sample.round(6) + 0.0),
         "backend": [
             device_of(executor.backend),
             executor.shots,
@@ -104,7 +110,7 @@ def _is_finished(folder: Path, job: dict[str, Any]) -> bool:
     finished = (folder / _MATRIX).exists()
     if (folder / _RECORD).exists():
         begun = read_archive(folder / _RECORD, _KIND)["job"]
-        for key in (key for key in job if begun.get(key) != job[key]):
+        for key in (key for key in job if begun.get(key, job[key]) != job[key]):
             raise InputError(
                 f"{folder} holds a matrix that differs in its {key}. Name another folder, or "
                 "delete that one."

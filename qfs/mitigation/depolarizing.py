@@ -37,6 +37,7 @@ class DepolarizingCorrection(Mitigation):
     """
 
     order: ClassVar[int] = 10
+    cacheable: ClassVar[bool] = True
 
     rows: PositiveInt | None = None
 

@@ -31,6 +31,7 @@ class ReadoutInversion(Mitigation):
     """
 
     order: ClassVar[int] = 80
+    cacheable: ClassVar[bool] = True
 
     shots: Annotated[int, Field(ge=100, le=10**9)] | None = None
 

@@ -52,6 +52,7 @@ class NativeBackend(Backend):
     """
 
     Options = NativeOptions
+    cacheable = True
     capabilities = Capabilities(
         exact=frozenset({"states", "probabilities", "expectations", "weighted"}),
         sampled=frozenset({"samples", "weighted"}),

@@ -29,6 +29,8 @@ _MOST_PAIR_OUTCOMES = 2**25
 class NoisyNativeBackend(NoisySimulator):
     """Density matrices under a noise mapping, or under a named device's compiler and channels."""
 
+    cacheable = True
+
     def __init__(
         self,
         device: str = "",
@@ -42,6 +44,10 @@ class NoisyNativeBackend(NoisySimulator):
                 self.imitated = open_backend(noise)
             except InputError as error:
                 raise InputError(f"noise must be a mapping or a device's name. {error}") from None
+
+    @property
+    def is_cacheable(self) -> bool:
+        return super().is_cacheable and (self.imitated is None or self.imitated.is_cacheable)
 
     @cached_property
     def capabilities(self) -> Capabilities:

@@ -26,6 +26,7 @@ def reference_states(circuit: Circuit, values: np.ndarray) -> np.ndarray:
 
 
 class ReferenceBackend(Backend):
+    cacheable = True
     capabilities = Capabilities(exact=frozenset({"states"}))
 
     def run(self, batch: Batch) -> Result:

@@ -4,6 +4,7 @@ import sqlite3
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -290,3 +291,35 @@ def test_a_comparison_that_could_fit_but_not_predict_pays_for_neither():
     comparison = qfs.compare(model, ROWS, Y, ["native", on(device, most=5000)])
     assert [result["status"] for result in comparison.to_dict()["results"]] == ["ok", "failed"]
     assert not device.jobs
+
+
+class Lab(Queue):
+    """Adds ``tilt`` to every angle."""
+
+    def __init__(self, tilt=0.0, token=None):
+        super().__init__()
+        self.tilt = tilt if callable(tilt) else lambda: np.max(tilt)
+
+    def submit(self, batch, tag):
+        return super().submit(replace(batch, values=batch.values + self.tilt()), tag)
+
+
+def returning(value):
+    return lambda: value
+
+
+@pytest.mark.parametrize("form", [float, returning, lambda tilt: tilt * np.eye(1, 2000, 1000)])
+def test_unnamed_objects_of_one_class_are_told_apart_by_their_arguments(form):
+    coin = Batch(Circuit(1, [gate("ry", 0, Slot(0))]), [[0.0]], Samples((0,)))
+    labs = Lab(form(0.0)), Lab(form(np.pi), token="a"), Lab(tilt=form(np.pi), token="renewed")
+    found = [qfs.Executor(on(lab)).run([coin])[0].values.mean() for lab in labs]
+    assert found == [0, 1, 1]
+    assert [len(lab.jobs) for lab in labs] == [1, 1, 0]
+
+
+def test_an_object_without_arguments_or_with_a_name_keeps_that_name():
+    named = Lab(0.3)
+    named.name = "lab"
+    assert [each.unique_name for each in (Lab(), named, Queue("North"))] == ["lab", "lab", "north"]
+    with pytest.raises(qfs.InputError, match="Name it"):
+        KERNEL(ROWS, backend=on(Lab([returning(k) for k in range(2000)])))

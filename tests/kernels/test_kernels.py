@@ -7,6 +7,7 @@ from qiskit.quantum_info import Statevector, partial_trace
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import KernelPCA
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -204,3 +205,30 @@ def test_mitigation_that_would_not_fit_in_memory_is_refused(monkeypatch):
     backend = {"noise": {"depolarizing_2q": 0.01}, "mitigation": ["zne", "twirl"]}
     with pytest.raises(qfs.TooLargeError, match="Mitigating 499,500 values"):
         qfs.FidelityKernel()(rows, backend=backend)
+
+
+@pytest.mark.parametrize(
+    "kernel", [qfs.FidelityKernel("angle"), qfs.ProjectedKernel("angle", gamma=1)]
+)
+def test_an_entry_does_not_depend_on_its_neighbours_in_the_call(kernel):
+    X, noisy = rows(2, 2), {"noise": {"readout": [0.04, 0.1]}}
+    alone, beside = kernel(X[:1], X[:1], noisy), kernel(X, X[:1], noisy)
+    expected = 0.96**2 if isinstance(kernel, qfs.FidelityKernel) else 1
+    assert [alone[0, 0], beside[0, 0], kernel(X, X, noisy)[0, 0]] == pytest.approx([expected] * 3)
+    assert kernel(X, backend=noisy)[0, 0] == 1
+
+
+def test_scikit_learn_takes_a_kernel_wherever_it_takes_a_callable():
+    X, kernel = rows(12, 2), qfs.FidelityKernel("angle")
+    K, target = np.prod(np.cos((X[:, None] - X) / 2) ** 2, axis=-1), X[:, 0]
+    for make, use in [
+        (lambda k: KernelRidge(kernel=k), lambda model, A: model.fit(A, target).predict(A)),
+        (lambda k: KernelPCA(2, kernel=k), lambda model, A: model.fit(A).eigenvalues_),
+        (
+            lambda k: SpectralClustering(2, affinity=k, random_state=0),
+            lambda model, A: model.fit(A).affinity_matrix_,
+        ),
+    ]:
+        np.testing.assert_allclose(use(make(kernel), X), use(make("precomputed"), K), atol=1e-10)
+    with pytest.raises(qfs.InputError, match="Give `gamma` a number"):
+        KernelRidge(kernel=qfs.ProjectedKernel()).fit(X, target)
