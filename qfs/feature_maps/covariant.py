@@ -15,7 +15,7 @@ class CovariantFeatureMap(TrainableFeatureMap):
 
     Parameters
     ----------
-    edges : "linear", "circular", "full" or list of pairs
+    edges : the name of an entanglement, such as "linear", or a list of pairs
     theta : float
         Where the trainable angles start.
     shared : bool

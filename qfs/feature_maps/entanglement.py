@@ -11,12 +11,19 @@ from qfs.core.errors import InputError, TooLargeError
 # All pairs of 100 qubits. No simulator or device runs more, and building them takes long.
 MAX_FULL_GROUPS = 4950
 
-Entanglement = Literal["full", "linear", "circular"] | tuple[tuple[NonNegativeInt, ...], ...]
+Entanglement = (
+    Literal["full", "linear", "reverse_linear", "pairwise", "circular", "sca"]
+    | tuple[tuple[NonNegativeInt, ...], ...]
+)
 Repetitions = Annotated[int, Field(ge=1, le=10_000)]
 
 
-def groups(entanglement: Entanglement, n_qubits: int, size: int = 2) -> list[tuple[int, ...]]:
+def groups(
+    entanglement: Entanglement, n_qubits: int, size: int = 2, layer: int = 0
+) -> list[tuple[int, ...]]:
     """The sets of ``size`` qubits that interact, in the order in which they do.
+
+    The names are Qiskit's. Only "sca" (shifted, circular, alternating) depends on the ``layer``.
 
     >>> groups("circular", 4)
     [(3, 0), (0, 1), (1, 2), (2, 3)]
@@ -42,8 +49,20 @@ def groups(entanglement: Entanglement, n_qubits: int, size: int = 2) -> list[tup
                 f"and the limit is {MAX_FULL_GROUPS:,}. Use linear entanglement, or fewer features."
             )
         return list(combinations(range(n_qubits), size))
-    wraps = entanglement == "circular" and n_qubits > size
-    return [
+    if entanglement == "pairwise" and size > 2:
+        raise InputError(
+            f"Pairwise entanglement joins two qubits, but a term acts on {size}. Use 'linear'."
+        )
+    wraps = entanglement in ("circular", "sca") and n_qubits > size
+    chain = [
         tuple((first + step) % n_qubits for step in range(size))
         for first in range(1 - size if wraps else 0, n_qubits - size + 1)
     ]
+    if entanglement == "reverse_linear":
+        return chain[::-1]
+    if entanglement == "pairwise":
+        return chain[::2] + chain[1::2]
+    if entanglement == "sca":
+        shift = layer % n_qubits
+        return [group[::-1] if layer % 2 else group for group in chain[-shift:] + chain[:-shift]]
+    return chain

@@ -29,11 +29,13 @@ def pauli_rotation(letters: str, qubits: Sequence[int], angle: Angle) -> list[Op
 
 
 @lru_cache(maxsize=32)
-def _pauli_ops(paulis: tuple[str, ...], entanglement: Entanglement, n: int) -> tuple[Op, ...]:
+def _pauli_ops(
+    paulis: tuple[str, ...], entanglement: Entanglement, n: int, layer: int
+) -> tuple[Op, ...]:
     x = features(n)
     ops = [gate("h", q) for q in range(n)]
     for pauli in paulis:
-        for group in groups(entanglement, n, len(pauli)):
+        for group in groups(entanglement, n, len(pauli), layer):
             phase = x[group[0]] if len(group) == 1 else reduce(mul, [pi - x[q] for q in group])
             ops += pauli_rotation(pauli[::-1], group, 2 * phase)
     return tuple(ops)
@@ -41,7 +43,8 @@ def _pauli_ops(paulis: tuple[str, ...], entanglement: Entanglement, n: int) -> t
 
 @lru_cache(maxsize=32)
 def _repeated(paulis: tuple[str, ...], entanglement: Entanglement, n: int, reps: int) -> Circuit:
-    return Circuit(n, _pauli_ops(paulis, entanglement, n) * reps)
+    layers = range(reps) if entanglement == "sca" else [0] * reps
+    return Circuit(n, [op for layer in layers for op in _pauli_ops(paulis, entanglement, n, layer)])
 
 
 class _PauliExpansion(FeatureMap):
@@ -52,7 +55,7 @@ class _PauliExpansion(FeatureMap):
     def _build(
         self, paulis: tuple[str, ...], reps: int, entanglement: Entanglement, n: int
     ) -> Circuit:
-        check_size(len(_pauli_ops(paulis, entanglement, n)) * reps, self)
+        check_size(len(_pauli_ops(paulis, entanglement, n, 0)) * reps, self)
         return _repeated(paulis, entanglement, n, reps)
 
 
