@@ -14,6 +14,7 @@ from qfs.circuits.gates import BARRIER
 from qfs.circuits.modifiers import Step, control, step
 from qfs.circuits.parameters import Imported, NamedCircuit, slot_names
 from qfs.circuits.qasm.library import LIBRARY
+from qfs.circuits.synthesis import synthesised
 from qfs.circuits.unitary import UnitaryBuilder
 from qfs.core.errors import InputError
 from qfs_braket.convert import GATE_SET, METHODS
@@ -68,6 +69,12 @@ def _apply(function: str, value: sympy.Expr) -> sympy.Expr:
 def _steps(instruction: Any, slots: dict[str, Slot]) -> list[Step]:
     operator, qubits = instruction.operator, [int(q) for q in instruction.target]
     name = operator.name.lower()
+    if name == "unitary":
+        # Synthesis loses the global phase, which a control or a root would make visible.
+        if instruction.control or instruction.power != 1:
+            raise InputError("A Unitary cannot take a control or a power. Put it into the matrix.")
+        ops = synthesised(operator.to_matrix(), qubits)
+        return [step(op.name, op.qubits, *op.angles) for op in ops]
     if name not in LIBRARY:
         raise InputError(
             f"The circuit has the instruction {operator.name}, which is not a named gate. Write "

@@ -1,6 +1,7 @@
 """Converts between a user's PennyLane function and a neutral circuit."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ import pennylane as qml
 
 from qfs.circuits import Circuit, Op, Slot, modifiers
 from qfs.circuits.angles import as_angle
-from qfs.circuits.converters import CircuitConverter, rebuilt, shallow
+from qfs.circuits.converters import CircuitConverter, rebuilt
 from qfs.circuits.gates import BARRIER, GATES
 from qfs.circuits.modifiers import PHASE, Step, step
+from qfs.circuits.opening import Opening
 from qfs.circuits.parameters import Imported
 from qfs.circuits.unitary import UnitaryBuilder
 from qfs.core.errors import InputError
+from qfs_pennylane.bits import bits_of, plain
 from qfs_pennylane.convert import OPERATIONS
 from qfs_pennylane.tracing import TracedFunction, traceable
 
@@ -26,15 +29,8 @@ class PennyLaneConverter(CircuitConverter):
 
     def read(self, source: Any, features: Any, weights: Any) -> Imported:
         """Wires keep the order of a QNode's device, or else of their numbers or first use."""
-        wires = None
-        if isinstance(source, qml.QNode):
-            if source.compile_pipeline:
-                raise InputError(
-                    "This QNode has transforms, which cannot be imported. Give its plain "
-                    "function, qnode.func, and set noise and mitigation on the backend."
-                )
-            source, wires = source.func, source.device.wires
-        traced = TracedFunction(source, features, weights)
+        function, wires = _function_and_wires(source)
+        traced = TracedFunction(function, features, weights)
         tape = traced.checked_tape()
         if wires is None:
             numbered = all(isinstance(wire, int | np.integer) for wire in tape.wires)
@@ -45,11 +41,14 @@ class PennyLaneConverter(CircuitConverter):
         builder = UnitaryBuilder()
         with traceable(), qml.QueuingManager.stop_recording():
             for operation in tape.operations:
+                qubits = [number[wire] for wire in operation.wires]
+                if _prepares_a_state(operation) and builder.is_fresh(qubits):
+                    builder.reset(qubits)
                 for op in modifiers.lower(_steps(operation, number)):
                     builder.add(op)
         ops = builder.circuit(range(len(wires)), 0).ops
         circuit = Circuit(len(wires), ops, traced.n_features, len(traced.values))
-        return Imported(circuit, values=traced.values or None)
+        return Imported(circuit, values=traced.values or None, opening=Opening(builder.resets))
 
     def write(self, circuit: Circuit) -> Callable[..., None]:
         """A quantum function of ``x``, and of ``weights`` if any. ``x`` may be a table of rows."""
@@ -82,12 +81,44 @@ class PennyLaneConverter(CircuitConverter):
         return (lambda x: apply(x)) if circuit.n_features else lambda: apply()
 
 
+def _function_and_wires(source: Any) -> tuple[Callable[..., Any], Any]:
+    """The quantum function behind any QNode, and the wires of its device if it has any."""
+    if isinstance(source, partial):
+        function, wires = _function_and_wires(source.func)
+        return partial(function, *source.args, **source.keywords), wires
+    if not isinstance(source, qml.QNode):
+        return source, None
+    if source.compile_pipeline:
+        raise InputError(
+            "This QNode has transforms, which cannot be imported. Give its plain "
+            "function, qnode.func, and set noise and mitigation on the backend."
+        )
+    return source.func, source.device.wires
+
+
+def _prepares_a_state(operation: Any) -> bool:
+    """Whether it promises its state only from all zeros. Embedding a row's bits flips wires."""
+    return isinstance(operation, qml.operation.StatePrepBase) and not _embeds_bits(operation)
+
+
+def _embeds_bits(operation: Any) -> bool:
+    bits = bits_of(operation) if isinstance(operation, qml.BasisState) else []
+    return any(isinstance(bit, Slot) for bit in bits)
+
+
 def _steps(operation: Any, number: dict[Any, int]) -> list[Step]:
     name = _NEUTRAL.get(type(operation))
     if name == "id":
         return []
     if name in GATES:
         return [step(name, [number[w] for w in operation.wires], *map(_angle, operation.data))]
+    if _embeds_bits(operation):
+        # RX(pi b) with this phase is X to the power b.
+        return [
+            part
+            for wire, bit in zip(operation.wires, bits_of(operation), strict=True)
+            for part in (step("rx", [number[wire]], np.pi * bit), step(PHASE, (), np.pi / 2 * bit))
+        ]
     if isinstance(operation, qml.GlobalPhase):
         return [step(PHASE, (), -_angle(operation.data[0]))]
     if isinstance(operation, qml.Barrier):
@@ -112,4 +143,4 @@ def _angle(value: Any) -> Any:
     value = np.asarray(value)
     if value.size != 1:
         raise InputError("A gate is given an array as its angle. Give it one number, as x[0].")
-    return shallow(as_angle(value.item()))
+    return plain(as_angle(value.item()))

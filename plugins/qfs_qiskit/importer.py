@@ -14,6 +14,7 @@ from qiskit.synthesis import LieTrotter
 from qfs.circuits import GATES, Angle, Circuit, Op, Slot, gate
 from qfs.circuits.converters import CircuitConverter, from_sympy, rebuilt
 from qfs.circuits.gates import BARRIER
+from qfs.circuits.opening import Opening
 from qfs.circuits.parameters import Imported, NamedCircuit
 from qfs.circuits.unitary import UnitaryBuilder
 from qfs.core.errors import InputError
@@ -34,8 +35,10 @@ class QiskitConverter(CircuitConverter):
         names = tuple(dict.fromkeys(p.name for p in parameters))
         reader = _Reader({name: Slot(index) for index, name in enumerate(names)})
         reader.add(source, range(source.num_qubits))
-        circuit = reader.builder.circuit(_qubit_order(source, reader.builder.ops), len(names))
-        return NamedCircuit(circuit, names).assign(features, weights)
+        order, layout = _qubit_order(source, reader.builder.ops)
+        circuit = reader.builder.circuit(order, len(names))
+        opening = Opening(reader.builder.resets, layout)
+        return NamedCircuit(circuit, names, opening).assign(features, weights)
 
     def write(self, circuit: Circuit) -> QuantumCircuit:
         """The parameters are the vectors ``x`` and ``w``."""
@@ -47,12 +50,19 @@ class QiskitConverter(CircuitConverter):
         return built
 
 
-def _qubit_order(source: QuantumCircuit, ops: Sequence[Op]) -> Sequence[int]:
-    """A circuit that was laid out for a device gets back its own qubits, without the idle rest."""
+def _qubit_order(
+    source: QuantumCircuit, ops: Sequence[Op]
+) -> tuple[Sequence[int], tuple[int, ...] | None]:
+    """The qubits to keep, in order, and the ``Opening.layout`` if routing moved or added any.
+
+    A circuit that was laid out for a device gets back its own qubits, without the idle rest.
+    """
     if source.layout is None:
-        return range(source.num_qubits)
-    own = source.layout.final_index_layout()
-    return [*own, *sorted({q for op in ops for q in op.qubits} - set(own))]
+        return range(source.num_qubits), None
+    ends = source.layout.final_index_layout()
+    starts = source.layout.initial_index_layout(filter_ancillas=True)
+    order = [*ends, *sorted({*starts, *(q for op in ops for q in op.qubits)} - set(ends))]
+    return order, None if starts == order else tuple(map(order.index, starts))
 
 
 def _apply(function: str, value: ParameterExpression) -> ParameterExpression:

@@ -61,6 +61,37 @@ class Expression:
             return self.arguments[0]
         return Call("neg", (self,))
 
+    # The rest are written with FUNCTIONS, which every SDK and OpenQASM can express.
+
+    def __pos__(self) -> "Expression":
+        return self
+
+    def __abs__(self) -> "Call":
+        return (self**2).sqrt()
+
+    def sinh(self) -> "Call":
+        return (self.exp() - (-1 * self).exp()) / 2
+
+    def cosh(self) -> "Call":
+        return (self.exp() + (-1 * self).exp()) / 2
+
+    def expm1(self) -> "Call":
+        return self.exp() - 1
+
+    def log1p(self) -> "Call":
+        return (1 + self).log()
+
+    def log2(self) -> "Call":
+        return self.log() / np.log(2)
+
+    def log10(self) -> "Call":
+        return self.log() / np.log(10)
+
+    def radians(self) -> "Call":
+        return self * (np.pi / 180)
+
+    fabs, deg2rad, conjugate = __abs__, radians, __pos__
+
 
 @dataclass(frozen=True, slots=True)
 class Slot(Expression):
@@ -138,7 +169,8 @@ _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "tanh": lambda a: (np.cosh(a) ** -2,),
     "exp": lambda a: (np.exp(a),),
     "log": lambda a: (1 / a,),
-    "sqrt": lambda a: (0.5 / np.sqrt(a),),
+    # 0 at 0, or else abs(w * x), which is the root of a square, would have NaN where x is 0.
+    "sqrt": lambda a: (0.5 / np.sqrt(np.where(a == 0, np.inf, a)),),
 }
 
 

@@ -4,9 +4,9 @@ import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from qfs.circuits.angles import FUNCTIONS, Angle, Call, Slot
+from qfs.circuits.angles import FUNCTIONS, Angle, Call, Expression, Slot
 from qfs.circuits.circuit import Circuit
 from qfs.circuits.parameters import Imported
 from qfs.core import registry
@@ -75,7 +75,7 @@ def from_sympy(expression: Any, slots: Mapping[str, Slot]) -> Angle:
         )
     parts = tuple(from_sympy(part, slots) for part in expression.args)
     if kind == "Abs":
-        return Call("sqrt", (parts[0] ** 2,))
+        return cast(Expression, parts[0]).fabs()
     if function in ("add", "mul"):
         return _balanced(function, parts)
     return Call(function, parts)

@@ -10,6 +10,7 @@ import numpy as np
 
 from qfs.circuits.angles import Slot, slots_of
 from qfs.circuits.circuit import Circuit
+from qfs.circuits.opening import Opening
 from qfs.core.errors import InputError
 
 FEATURE_NAMES = {"x", "features", "inputs", "data"}
@@ -24,6 +25,7 @@ class Imported(NamedTuple):
     features: tuple[str, ...] = ()
     weights: tuple[str, ...] = ()
     values: tuple[float, ...] | None = None
+    opening: Opening = Opening()
 
 
 class NamedCircuit(NamedTuple):
@@ -31,6 +33,7 @@ class NamedCircuit(NamedTuple):
 
     circuit: Circuit
     names: tuple[str, ...]
+    opening: Opening = Opening()
 
     def assign(self, features: Any = None, weights: Any = None) -> Imported:
         """Give each parameter its role; ``FeatureMap.from_circuit`` describes the arguments."""
@@ -60,7 +63,7 @@ class NamedCircuit(NamedTuple):
             _check_count(len(values), trainable)
         circuit = self._with_roles(columns, trainable)
         starts = tuple(values) if values else None
-        return Imported(circuit, tuple(columns), tuple(trainable), starts)
+        return Imported(circuit, tuple(columns), tuple(trainable), starts, self.opening)
 
     def _with_roles(self, columns: list[str], trainable: list[str]) -> Circuit:
         repeated = [name for name, count in Counter(columns + trainable).items() if count > 1]
@@ -119,7 +122,7 @@ class _Names:
             raise InputError(
                 f"The circuit has the parameters {_listed(stems)}, so it is not clear which take "
                 "the columns of the data. List those in column order, as in "
-                f"features={example}; the others become weights."
+                f"from_circuit(circuit, features={example}); the others become weights."
             )
         return self._in_order(names)
 

@@ -11,11 +11,13 @@ from qfs.core.errors import InputError
 class UnitaryBuilder:
     """Resets before a qubit's first gate and measurements after its last are left out.
 
-    Qubits may have any labels until :meth:`circuit` numbers them.
+    Qubits may have any labels until :meth:`circuit` numbers them. ``resets`` says whether a reset
+    was left out, which is sound only where the circuit starts from all zeros.
     """
 
     def __init__(self) -> None:
         self.ops: list[Op] = []
+        self.resets = False
         self._touched: set[Any] = set()
         self._measured: set[Any] = set()
 
@@ -31,12 +33,16 @@ class UnitaryBuilder:
     def measure(self, qubits: Iterable[Hashable]) -> None:
         self._measured.update(qubits)
 
+    def is_fresh(self, qubits: Iterable[Hashable]) -> bool:
+        return self._touched.isdisjoint(qubits)
+
     def reset(self, qubits: Iterable[Hashable]) -> None:
-        if not self._touched.isdisjoint(qubits):
+        if not self.is_fresh(qubits):
             raise InputError(
                 "A reset follows a gate on its qubit, but a feature map is unitary. "
                 "Use a fresh qubit instead."
             )
+        self.resets = True
 
     def circuit(self, labels: Sequence[Hashable], n_slots: int) -> Circuit:
         """The circuit in which ``labels[q]`` is qubit ``q``."""

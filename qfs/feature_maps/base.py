@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from qfs.circuits import Circuit, Slot, drawing
 from qfs.circuits.converters import converter_named
+from qfs.circuits.opening import Opening
 from qfs.circuits.qasm import write_qasm
-from qfs.core.component import Component
 from qfs.core.errors import InputError, TooLargeError
+from qfs.feature_maps.importable import Importable
 
 if TYPE_CHECKING:
     from qfs.feature_maps.imported import ImportedFeatureMap
@@ -41,7 +42,7 @@ class InputSpec:
     rescale: bool = True
 
 
-class FeatureMap(Component):
+class FeatureMap(Importable):
     """Turns a row into a state. A subclass declares its settings and implements ``circuit``.
 
     >>> from qfs.circuits import Circuit, features, gate
@@ -62,6 +63,10 @@ class FeatureMap(Component):
     @abstractmethod
     def circuit(self, n_features: int) -> Circuit:
         """The circuit for rows of ``n_features`` columns."""
+
+    def opening(self) -> Opening:
+        """What ``circuit`` leaves out because it starts from all zeros."""
+        return Opening()
 
     def slot_values(self, X: np.ndarray) -> np.ndarray:
         """The values of the circuit's feature slots: an optional classical step."""
@@ -209,7 +214,8 @@ class FeatureMap(Component):
             return slot if is_free else float(table[0, circuit.column(slot)])
 
         n_inputs = circuit.n_features * (row is None), circuit.n_weights * free_weights
-        return Circuit(circuit.n_qubits, circuit.substituted(fill), *n_inputs)
+        ops = [*self.opening().swaps(), *circuit.substituted(fill)]
+        return Circuit(circuit.n_qubits, ops, *n_inputs)
 
 
 class TrainableFeatureMap(FeatureMap):

@@ -10,6 +10,7 @@ from pydantic import NonNegativeInt, field_validator, model_validator
 
 from qfs.circuits import Circuit
 from qfs.circuits.converters import converter_for
+from qfs.circuits.opening import Opening
 from qfs.circuits.parameters import Imported, NamedCircuit
 from qfs.circuits.qasm import MAX_BYTES, read_qasm, write_qasm
 from qfs.core.errors import InputError
@@ -72,6 +73,9 @@ class ImportedFeatureMap(TrainableFeatureMap):
         """The same circuit whatever ``n_features`` is: ``encode`` checks the width."""
         return _circuit(self.text, self.features, self.trainable)
 
+    def opening(self) -> Opening:
+        return _parsed(self.text).opening
+
     def n_columns(self, n_qubits: int) -> int:
         return self.circuit().n_features if n_qubits >= self.circuit().n_qubits else 0
 
@@ -91,7 +95,7 @@ def import_circuit(source: Any, features: Any, weights: Any) -> ImportedFeatureM
             found = Imported(source)
         else:
             found = converter_for(source).read(source, features, weights)
-        text = write_qasm(found.circuit)
+        text = write_qasm(found.circuit, found.opening)
         found = found._replace(
             features=("x",) if found.circuit.n_features else (),
             weights=("w",) if found.circuit.n_weights else (),

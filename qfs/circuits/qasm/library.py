@@ -31,6 +31,27 @@ def _relative_phase_toffoli(qubits: Sequence[int], angles: Sequence[Angle]) -> l
     return [*turn, step("cx", [a, c]), *invert(turn)]
 
 
+def _relative_phase_c3x(qubits: Sequence[int], angles: Sequence[Angle]) -> list[Step]:
+    a, b, c, d = qubits
+    outer = [step("h", [d]), step("t", [d]), step("cx", [c, d]), step("tdg", [d]), step("h", [d])]
+    inner = [step("cx", [a, d]), step("t", [d]), step("cx", [b, d]), step("tdg", [d])]
+    return [*outer, *inner, *inner, *outer]
+
+
+def _rzx(qubits: Sequence[int], angles: Sequence[Angle]) -> list[Step]:
+    return [step("h", qubits[1:]), step("rzz", qubits, *angles), step("h", qubits[1:])]
+
+
+def _xx_and_yy(sign: int) -> Definition:
+    """Qiskit's XX + YY or XX - YY interaction, whose second angle is a phase on the first qubit."""
+
+    def steps(q: Sequence[int], a: Sequence[Angle]) -> list[Step]:
+        turn = [step("rz", q[:1], -sign * a[1])]
+        return [*invert(turn), step("rxx", q, a[0] / 2), step("ryy", q, sign * a[0] / 2), *turn]
+
+    return Definition(2, 2, steps)
+
+
 def _phased(qubits: Sequence[int], phases: Sequence[Angle], middle: Step) -> list[Step]:
     turn = [step("rz", [q], phase) for q, phase in zip(qubits, phases, strict=True)]
     return [*invert(turn), middle, *turn]
@@ -44,17 +65,22 @@ _RENAMED = {
     **{"CX": "cx", "cnot": "cx", "ccnot": "ccx", "c3x": "cccx", "c4x": "ccccx", "i": "id"},
     **{"phase": "p", "u1": "p", "phaseshift": "p", "cphase": "cp", "cu1": "cp", "cu3": "cu"},
     **{"cphaseshift": "cp", "si": "sdg", "ti": "tdg", "v": "sx", "vi": "sxdg", "c3sqrtx": "cccsx"},
-    **{"xx": "rxx", "yy": "ryy", "zz": "rzz", "cv": "csx"},
+    **{"xx": "rxx", "yy": "ryy", "zz": "rzz", "cv": "csx", "c3sx": "cccsx"},
 }
 _GENERAL = Definition(1, 3, lambda q, a: [step("u", q, *a), step(DISPUTED_PHASE)])
 
 LIBRARY: dict[str, Definition] = {
-    **{name: _neutral(name) for name in (*GATES, "ch", "csx")},
+    **{name: _neutral(name) for name in (*GATES, "ch", "csx", "cs", "csdg", "ccz")},
     **{name: _neutral(neutral) for name, neutral in _RENAMED.items()},
     **dict.fromkeys(["U", "u", "u3"], _GENERAL),
     "u2": Definition(1, 2, lambda q, a: _GENERAL.steps(q, [pi / 2, *a])),
     "cu": Definition(2, 4, lambda q, a: [step("p", q[:1], a[3]), step("cu", q, *a[:3])]),
     "rccx": Definition(3, 0, _relative_phase_toffoli),
+    **dict.fromkeys(["rc3x", "rcccx"], Definition(4, 0, _relative_phase_c3x)),
+    "dcx": Definition(2, 0, lambda q, a: [step("cx", q), step("cx", q[::-1])]),
+    "rzx": Definition(2, 1, _rzx),
+    "xx_plus_yy": _xx_and_yy(1),
+    "xx_minus_yy": _xx_and_yy(-1),
     "gphase": Definition(0, 1, lambda q, a: [step(PHASE, (), *a)]),
     "u0": Definition(1, 1, lambda q, a: [step("id", q)]),
     "xy": Definition(2, 1, lambda q, a: [step(name, q, -a[0] / 2) for name in ("rxx", "ryy")]),
@@ -66,7 +92,9 @@ LIBRARY: dict[str, Definition] = {
     "cphaseshift10": _phase_on(1, 0),
     "gpi": Definition(1, 1, lambda q, a: _phased(q, a, step("x", q))),
     "gpi2": Definition(1, 1, lambda q, a: _phased(q, a, step("rx", q, pi / 2))),
-    "prx": Definition(1, 2, lambda q, a: _phased(q, a[1:], step("rx", q, a[0]))),
+    **dict.fromkeys(
+        ["prx", "r"], Definition(1, 2, lambda q, a: _phased(q, a[1:], step("rx", q, a[0])))
+    ),
     "ms": Definition(2, 3, lambda q, a: _phased(q, a[:2], step("rxx", q, a[2]))),
 }
 

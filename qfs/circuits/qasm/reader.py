@@ -11,6 +11,7 @@ from qfs.circuits.angles import Angle, Expression, Slot
 from qfs.circuits.circuit import Op
 from qfs.circuits.gates import BARRIER
 from qfs.circuits.modifiers import Step
+from qfs.circuits.opening import Opening
 from qfs.circuits.parameters import NamedCircuit
 from qfs.circuits.qasm import limits
 from qfs.circuits.qasm.library import LIBRARY, Definition, recognised
@@ -22,6 +23,8 @@ from qfs.core.errors import InputError
 from qfs.core.validation import suggestion
 
 Scope = ChainMap[str, Any]
+
+_INTEGERS = ("int", "uint", "bool")
 
 
 def read_qasm(text: str) -> NamedCircuit:
@@ -55,13 +58,15 @@ class _Reader:
         self.n_declared = 0
         self.qubits: dict[Qubit, int] = {}
         self.builder = UnitaryBuilder()
+        self.layout: tuple[int, ...] | None = None
         self.bodies: list[list[Step]] = []  # of the gate definitions now being unrolled
 
     def result(self) -> NamedCircuit:
         if not self.qubits:
             raise InputError("The OpenQASM text has no qubits. Declare some, as in qubit[2] q;")
         order = [self.qubits[qubit] for qubit in sorted(self.qubits)]
-        return NamedCircuit(self.builder.circuit(order, len(self.inputs)), tuple(self.inputs))
+        circuit = self.builder.circuit(order, len(self.inputs))
+        return NamedCircuit(circuit, tuple(self.inputs), Opening(self.builder.resets, self.layout))
 
     def run(self, statements: list[Statement], scope: Scope) -> None:
         outer = self.line
@@ -127,6 +132,11 @@ class _Reader:
     def _run_include(self, scope: Scope, name: str) -> None:
         """Its gates are built in."""
 
+    def _run_layout(self, scope: Scope, *places: float) -> None:
+        if not places or len(set(places) & set(range(self.n_declared))) < len(places):
+            raise InputError("The layout must name different declared qubits. Correct it.")
+        self.layout = tuple(map(int, places))
+
     def _run_qubits(self, scope: Scope, name: str, size: Node | None) -> None:
         first = self.n_declared
         self.n_declared += 1 if size is None else self._size(size, scope)
@@ -166,7 +176,7 @@ class _Reader:
 
         value: Any = UNSET
         if node is not None:
-            value = self.values.value(node, scope, whole=kind in ("int", "uint"))
+            value = self.values.value(node, scope, whole=kind in _INTEGERS)
             if kind != "qubit":
                 value = shaped(value, [self._size(size, scope) for size in shape])
             elif isinstance(value, Expression):
@@ -179,7 +189,7 @@ class _Reader:
         kind = home.get(f"type of {name}", "qubit")
         if kind == "qubit" or (self.bodies and home is self.globals.maps[0]):
             raise InputError(f"{name!r} cannot be assigned here. Declare it as a float or an int.")
-        value = self.values.value(node, scope, whole=kind in ("int", "uint"))
+        value = self.values.value(node, scope, whole=kind in _INTEGERS)
         home[name] = self.values.converted(value, kind)
 
     def _run_measure(self, scope: Scope, operands: list[Node]) -> None:

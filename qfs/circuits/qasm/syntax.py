@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from qfs.circuits.qasm.limits import MAX_DEPTH, MAX_NESTING, within
-from qfs.circuits.qasm.tokens import END, Tokens
+from qfs.circuits.qasm.tokens import END, LAYOUT_PRAGMA, Tokens
 from qfs.core.errors import InputError
 
 T = TypeVar("T")
@@ -16,17 +16,21 @@ T = TypeVar("T")
 _PRECEDENCE = {
     operator: level
     for level, operators in enumerate(
-        ["++", "||", "&&", "== !=", "< <= > >=", "+ -", "* / %", "", "** ^"], start=1
+        ["++", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %", "", "**"],
+        start=1,
     )
     for operator in operators.split()
 }
 _SIGN = _PRECEDENCE["**"] - 1
+_ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "**=", "<<=", ">>=", "&=", "|=", "^=")
 _NUMBER_TYPES = ("float", "angle", "int", "uint", "bool")
 _LIBRARIES = ("stdgates.inc", "qelib1.inc")
 _REFUSED = {
     "def": "Write the subroutine as a gate.",
     "opaque": "Define the gate.",
-    **dict.fromkeys(["while", "switch", "break", "continue"], "Use for and if, on constants."),
+    **dict.fromkeys(
+        ["while", "switch", "break", "continue", "end"], "Use for and if, on constants."
+    ),
     **dict.fromkeys(["pragma", "#pragma"], "Remove it, if it does not change the state."),
     **dict.fromkeys(
         ["delay", "duration", "stretch", "cal", "defcal", "defcalgrammar", "extern"],
@@ -78,6 +82,13 @@ class Parser:
     def _statement(self, nesting: int) -> Statement:
         tokens = self.tokens
         within(nesting, MAX_NESTING, "nested blocks")
+        while tokens.next == "@":  # An annotation is a hint to a compiler.
+            tokens.skip_line()
+        if tokens.next.startswith(LAYOUT_PRAGMA):
+            places = tokens.take().removeprefix(LAYOUT_PRAGMA).split()
+            return Statement(tokens.line, "layout", tuple(map(self._number, places)))
+        if tokens.next == "{":
+            return self._scope(tokens.next_line, nesting)
         if not tokens.next.lstrip("#").isidentifier():
             tokens.line = tokens.next_line
             raise tokens.unexpected("a statement")
@@ -90,13 +101,16 @@ class Parser:
         if nesting and word in ("gate", "input", "qubit", "qreg"):
             raise InputError(f"{word!r} cannot stand inside a block. Move it to the top level.")
         if word == "box":
-            return Statement(line, "if", (Node("number", 1), self._block(nesting + 1), []))
+            return self._scope(line, nesting)
         compound = {"gate": self._definition, "for": self._loop, "if": self._branch}.get(word)
         if compound:
             return Statement(line, word, compound(nesting + 1))
         kind, *parts = self._simple(word)
         tokens.expect(";")
         return Statement(line, kind, tuple(parts))
+
+    def _scope(self, line: int, nesting: int) -> Statement:
+        return Statement(line, "if", (Node("number", 1), self._block(nesting + 1), []))
 
     def _block(self, nesting: int) -> list[Statement]:
         if not self.tokens.accept("{"):
@@ -186,18 +200,23 @@ class Parser:
                 return "measure", [measured]
             case "reset" | "barrier":
                 return word, self._listed(self._expression, ";")
-        if tokens.next in ("[", "=", "+=", "-=", "*=", "/="):
+        if tokens.next in ("[", *_ASSIGNMENTS):
             return self._assignment(word)
         return self._call(word)
 
     def _bits_source(self) -> list[Node]:
-        self.tokens.expect("measure")
+        if not self.tokens.accept("measure"):
+            raise InputError(
+                "Bits and the items of an array can be assigned only a measurement. Keep a number "
+                "in an int or a float, and give an array its values where it is declared."
+            )
         return [self._expression()]
 
     def _assignment(self, name: str) -> tuple[Any, ...]:
         tokens = self.tokens
         if self._designator():
-            tokens.expect("=")
+            if tokens.next in _ASSIGNMENTS:
+                tokens.take()
             return "measure", self._bits_source()
         operator = tokens.take().removesuffix("=")
         if tokens.next == "measure":
@@ -267,19 +286,17 @@ class Parser:
     def _expression(self, above: int = 0, depth: int = 0) -> Node:
         tokens = self.tokens
         within(depth, MAX_DEPTH, "levels in an expression")
-        if tokens.next in ("-", "+", "!"):
+        if tokens.next in ("-", "+", "!", "~"):
             left = _node(f"unary{tokens.take()}", self._expression(_SIGN, depth + 1))
         else:
             left = self._operand(depth + 1)
-        while _PRECEDENCE.get(tokens.next, 0) > above:
-            operator = tokens.take()
-            if operator == "^" and self.version == 3:
-                raise InputError("In OpenQASM 3, ^ is not a power. Write ** instead.")
-            if operator in ("**", "^"):
-                left = _node("**", left, self._expression(_SIGN, depth + 1))
-            else:
-                left = _node(operator, left, self._expression(_PRECEDENCE[operator], depth + 1))
-        return left
+        while True:
+            operator = "**" if tokens.next == "^" and self.version == 2 else tokens.next
+            if _PRECEDENCE.get(operator, 0) <= above:
+                return left
+            tokens.take()
+            binding = _SIGN if operator == "**" else _PRECEDENCE[operator]
+            left = _node(operator, left, self._expression(binding, depth + 1))
 
     def _operand(self, depth: int) -> Node:
         tokens = self.tokens
@@ -295,6 +312,8 @@ class Parser:
             node = _node("list", *self._listed(inner, "}", "{"))
         elif word.removeprefix(".")[:1].isdecimal():
             node = Node("number", self._number(tokens.take()))
+            if tokens.next == "im":
+                raise InputError("Complex numbers are not supported. Angles are real: remove im.")
         elif word.isidentifier() or word.removeprefix("$").isdecimal():
             tokens.take()
             if word in _NUMBER_TYPES and tokens.accept("["):
@@ -313,6 +332,8 @@ class Parser:
 
     def _number(self, word: str) -> float:
         try:
+            if word[:2].lower() in ("0x", "0b", "0o"):
+                return int(word, 0)
             return int(word) if word.replace("_", "").isdecimal() else float(word)
         except ValueError:
             raise InputError(f"{word[:40]!r} is not a number. Correct it.") from None

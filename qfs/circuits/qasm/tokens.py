@@ -6,12 +6,15 @@ import reprlib
 from qfs.core.errors import InputError
 
 END = ""
+LAYOUT_PRAGMA = "#pragma qfs layout"
 _TOKEN = re.compile(
     r"""(?P<skipped>[\s\ufeff]+|//[^\n]*|/\*(?:.*?\*/|(?P<unclosed>.*))
           | \#pragma[ ]braket[ ](?:result|verbatim)\b[^\n]*)  # These leave the state as it is.
+      | \#pragma[ ]qfs[ ]layout\b[^\n]*
+      | 0[xXbBoO][0-9a-fA-F_]+
       | (?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+]?[0-9]+)?
       | \$[0-9]+ | \#?\w+ | "[^"\n]*" | '[^'\n]*'
-      | \*\* | \+\+ | -> | && | \|\| | [-+*/=!<>]= | .""",
+      | (?:\*\*|<<|>>)=? | \+\+ | -> | && | \|\| | [-+*/%&|^=!<>]= | .""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -46,6 +49,11 @@ class Tokens:
         if not self.next.isidentifier():
             raise self.unexpected("a name")
         return self.take()
+
+    def skip_line(self) -> None:
+        line = self.next_line
+        while self.next != END and self.next_line == line:
+            self.take()
 
     def unexpected(self, wanted: str) -> InputError:
         found = "the text ends" if self.next == END else f"found {reprlib.repr(self.next)}"

@@ -37,6 +37,7 @@ _ON_CONSTANTS: dict[str, Callable[..., Any]] = {
     "floor": math.floor,
     "ceiling": math.ceil,
     "int": int,
+    "bool": bool,
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -47,11 +48,20 @@ _ON_CONSTANTS: dict[str, Callable[..., Any]] = {
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),
 }
+_ON_INTEGERS: dict[str, Callable[..., int]] = {
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<<": lambda a, b: a << min(b, 1024),  # Any longer shift is refused as too large all the same.
+    ">>": operator.rshift,
+    "unary~": operator.invert,
+    "popcount": int.bit_count,
+}
 _SYNONYMS = {
     **{"pow": "**", "mod": "%", "ln": "log", "angle": "float", "uint": "int"},
     **{"asin": "arcsin", "acos": "arccos", "atan": "arctan"},
 }
-_OPERATIONS = _ARITHMETIC | _FUNCTIONS | _ON_CONSTANTS
+_OPERATIONS = _ARITHMETIC | _FUNCTIONS | _ON_CONSTANTS | _ON_INTEGERS
 
 Scope = Mapping[str, Any]
 
@@ -103,8 +113,8 @@ class Evaluator:
             level = [part for call in level if isinstance(call, Call) for part in call.arguments]
         return value
 
-    def value(self, node: Node, scope: Scope, whole: bool = False) -> Any:
-        """``whole`` says that an integer is wanted, so that a division may round."""
+    def value(self, node: Node, scope: Scope, whole: bool = False, masked: bool = False) -> Any:
+        """``whole``: an integer is wanted, so a division may round. ``masked``: ``&`` follows."""
         self.work += 1
         match node.kind:
             case "number":
@@ -117,7 +127,19 @@ class Evaluator:
                 raise InputError("A number is missing here. Give one, and both ends of a range.")
         name = node.value if node.kind == "call" else node.kind
         name = _SYNONYMS.get(name, name)
-        parts = [self.value(part, scope, whole or name == "int") for part in node.parts]
+        # A type's width is not kept, and under a mask it does not matter.
+        if name in ("rotl", "rotr") or (name == "unary~" and not masked):
+            raise InputError(
+                f"{name.removeprefix('unary')!r} depends on the width of its type, which qfs does "
+                "not keep. Use shifts and a mask, as in ~k & 7."
+            )
+        if name == "^" and not whole:
+            raise InputError(
+                "In OpenQASM 3, ^ is not a power. Write ** instead, or int(a ^ b) for exclusive or."
+            )
+        wants_whole = whole or name == "int" or name in _ON_INTEGERS
+        has_mask = name == "&" and any(part.kind != "unary~" for part in node.parts)
+        parts = [self.value(part, scope, wants_whole, has_mask) for part in node.parts]
         if node.kind == "list":
             return parts
         if name == "++":
@@ -136,13 +158,18 @@ class Evaluator:
         if len(parts) != arity:
             raise InputError(f"{name} takes {arity} argument(s), not {len(parts)}. Correct it.")
         if any(isinstance(part, Expression) for part in parts):
-            if name in _ON_CONSTANTS:
+            if name in _ON_CONSTANTS or name in _ON_INTEGERS:
                 raise InputError(
                     f"{name.removeprefix('unary')!r} cannot be applied to an input. Use it on "
                     "constants only, or compute the column beforehand."
                 )
             return Call(name, tuple(parts)) if name in _FUNCTIONS else _ARITHMETIC[name](*parts)
         integers = all(isinstance(part, int) for part in parts)
+        if name in _ON_INTEGERS:
+            operands = [self.converted(part, "int") for part in parts]
+            if name in ("<<", ">>", "popcount") and operands[-1] < 0:
+                raise InputError(f"{name!r} is given {operands[-1]}. Make it at least 0.")
+            return _finite(_ON_INTEGERS[name](*operands))
         try:
             # In floats, because a power of integers can have any number of digits.
             result = _finite(_OPERATIONS[name](*map(float, parts)))

@@ -6,7 +6,9 @@ from qfs.circuits.angles import Angle, Call, Slot
 from qfs.circuits.circuit import Circuit
 from qfs.circuits.gates import BARRIER
 from qfs.circuits.notation import spell
+from qfs.circuits.opening import Opening
 from qfs.circuits.parameters import slot_names
+from qfs.circuits.qasm.tokens import LAYOUT_PRAGMA
 
 # What stdgates.inc lacks, each with its exact global phase.
 _DEFINITIONS = {
@@ -19,7 +21,7 @@ _DEFINITIONS = {
 }
 
 
-def write_qasm(circuit: Circuit) -> str:
+def write_qasm(circuit: Circuit, opening: Opening | None = None) -> str:
     """The features are the inputs ``x_0``, ``x_1``... and the weights ``w_0``, ``w_1``...
 
     >>> from qfs.circuits import features, gate
@@ -40,6 +42,10 @@ def write_qasm(circuit: Circuit) -> str:
     lines += [f"input float[64] {name};" for name in names]
     lines += [definition for name, definition in _DEFINITIONS.items() if name in used]
     lines.append(f"qubit[{circuit.n_qubits}] q;")
+    if opening and opening.layout:
+        lines.append(" ".join([LAYOUT_PRAGMA, *map(str, opening.layout)]))
+    if opening and opening.resets:
+        lines.append("reset q;")
     for name, qubits, angles in circuit.ops:
         arguments = ", ".join(spell(_standard(angle), name_of, _number) for angle in angles)
         operands = "q" if name == BARRIER else ", ".join(f"q[{q}]" for q in qubits)

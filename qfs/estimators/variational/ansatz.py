@@ -1,17 +1,17 @@
 """The trainable circuit that follows the feature map."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import count
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from qfs.circuits import Circuit, Op, Slot, gate
-from qfs.core.component import Component
 from qfs.core.errors import InputError, TooLargeError
 from qfs.feature_maps.base import MAX_GATES
 from qfs.feature_maps.entanglement import Entanglement, groups
+from qfs.feature_maps.importable import Importable
 from qfs.feature_maps.imported import ImportedFeatureMap, Names, import_circuit
 
 Depth = Annotated[int, Field(ge=0, le=1000)]
@@ -25,16 +25,10 @@ class Layout(NamedTuple):
     start: tuple[float, ...] | None = None
 
 
-class Ansatz(Component):
+class Ansatz(Importable):
     """A subclass implements ``after``."""
 
     kind: ClassVar[str] = "ansatz_circuit"
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _import_a_circuit(cls, value: Any, handler: Any) -> Any:
-        is_circuit = not isinstance(value, str | Mapping | Ansatz)
-        return handler(cls.from_circuit(value) if is_circuit else value)
 
     @abstractmethod
     def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
@@ -42,6 +36,9 @@ class Ansatz(Component):
 
         An ansatz that gathers its answer on a few qubits keeps at least ``n_outputs`` of them.
         """
+
+    def check_trainable(self) -> None:
+        """Refuse an ansatz that cannot follow a feature map."""
 
     @staticmethod
     def from_circuit(circuit: Any, features: Any = (), weights: Any = None) -> "ImportedAnsatz":
@@ -51,7 +48,9 @@ class Ansatz(Component):
         """
         has_roles = isinstance(circuit, Circuit) and features == ()
         found = import_circuit(circuit, None if has_roles else features, weights)
-        return ImportedAnsatz(**found.model_dump(exclude={"seed"}))
+        ansatz = ImportedAnsatz(**found.model_dump(exclude={"seed"}))
+        ansatz.check_trainable()
+        return ansatz
 
 
 def _new_weights(encoding: Circuit) -> Iterator[Slot]:
@@ -135,17 +134,28 @@ class ImportedAnsatz(Ansatz):
     trainable: Names = None
     weights: tuple[float, ...] | None = None
 
-    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
-        own = ImportedFeatureMap(**self.model_dump()).circuit()
-        if own.n_qubits != encoding.n_qubits or own.n_features not in (0, encoding.n_features):
+    def _as_map(self) -> ImportedFeatureMap:
+        return ImportedFeatureMap(**self.model_dump())
+
+    def check_trainable(self) -> None:
+        if self._as_map().opening().resets:
             raise InputError(
-                f"The ansatz has {own.n_qubits} qubits and {own.n_features} features, but the "
+                "The ansatz begins with a reset or a state preparation. After the feature map "
+                "that is mid-circuit and would erase the row. Remove it, or write it as gates."
+            )
+
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+        imported = self._as_map()
+        own, opening = imported.circuit(), imported.opening()
+        n_qubits = opening.n_own_qubits(own)
+        if n_qubits != encoding.n_qubits or own.n_features not in (0, encoding.n_features):
+            raise InputError(
+                f"The ansatz has {n_qubits} qubits and {own.n_features} features, but the "
                 f"feature map {encoding.n_qubits} and {encoding.n_features}. Set "
-                f"n_qubits={own.n_qubits}, or change the circuit."
+                f"n_qubits={n_qubits}, or change the circuit."
             )
         shift = encoding.n_weights
         ops = own.substituted(lambda s: Slot(s.index + shift * s.is_weight, s.is_weight))
-        circuit = Circuit(
-            own.n_qubits, [*encoding.ops, *ops], encoding.n_features, shift + own.n_weights
-        )
-        return Layout(circuit, tuple(range(own.n_qubits)), self.weights)
+        ops = [*encoding.ops, *opening.swaps(), *ops]
+        circuit = Circuit(own.n_qubits, ops, encoding.n_features, shift + own.n_weights)
+        return Layout(circuit, tuple(range(n_qubits)), self.weights)

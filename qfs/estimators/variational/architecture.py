@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qfs.circuits import Circuit
+from qfs.circuits import Circuit, Op
 from qfs.circuits.angles import slots_of
 from qfs.core.errors import InputError
 from qfs.estimators.variational.ansatz import Ansatz, Layout
@@ -13,6 +13,8 @@ from qfs.estimators.variational.observables import Observable, Readout, bits_for
 from qfs.execution import Executor
 from qfs.execution.gradients import ParameterShift, circuit_function
 from qfs.feature_maps.base import FeatureMap, TrainableFeatureMap
+
+_THE_MAP = Op("feature map")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,40 @@ class Architecture:
         return Circuit(circuit.n_qubits, ops, circuit.n_features)
 
     @cached_property
+    def _outline(self) -> Layout:
+        """The ansatz after one op that stands for the map, on the map's qubits without ancillas."""
+        n_qubits = self.feature_map.opening().n_own_qubits(self._encoding)
+        stand_in = replace(self._encoding, n_qubits=n_qubits, ops=(_THE_MAP,))
+        return self.ansatz.after(stand_in, bits_for(self.n_outputs))
+
+    @cached_property
     def _layout(self) -> Layout:
-        return self.ansatz.after(self._encoding, bits_for(self.n_outputs))
+        encoding, opening = self._encoding, self.feature_map.opening()
+        if opening.layout is None:
+            return self.ansatz.after(encoding, bits_for(self.n_outputs))
+        # Only the map's first use starts from all zeros. Each later one needs its opening.
+        outline, ops = self._outline.circuit, list[Op]()
+        for op in outline.ops:
+            if op is _THE_MAP:
+                ops += [*(opening.swaps() if ops else ()), *encoding.ops]
+            elif op.name == _THE_MAP.name:
+                raise InputError(
+                    f"{type(self.ansatz).__name__} rewrites the feature map, which cannot be done "
+                    "once it is routed. Import the circuit as it was before transpiling."
+                )
+            else:
+                ops.append(op)
+        n_qubits = max(outline.n_qubits, encoding.n_qubits)
+        return self._outline._replace(circuit=replace(outline, n_qubits=n_qubits, ops=tuple(ops)))
+
+    def _check_trainable(self) -> None:
+        self.ansatz.check_trainable()
+        if self.feature_map.opening().resets and _THE_MAP in self._outline.circuit.ops[1:]:
+            raise InputError(
+                "The feature map begins with a reset or a state preparation, which is mid-circuit "
+                f"where {type(self.ansatz).__name__} repeats the map. Remove it, write it as "
+                "gates, or use ansatz='layered'."
+            )
 
     @property
     def circuit(self) -> Circuit:
@@ -69,6 +103,7 @@ class Architecture:
         return circuit_function(self.circuit, features, self.readout.measurement, executor)
 
     def start(self, seed: int) -> np.ndarray:
+        self._check_trainable()
         rng, readout, n_own = np.random.default_rng(seed), self.readout, self._encoding.n_weights
         angles = rng.uniform(-np.pi, np.pi, self.circuit.n_weights)
         angles[:n_own] = self.feature_map.weight_values(self.n_columns)[:n_own]

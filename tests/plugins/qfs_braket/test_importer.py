@@ -69,6 +69,13 @@ def test_exchanging_names_changes_nothing(names):
     assert_equal_up_to_phase(map_state(found, [0.6]), [np.cos(0.3), 1j * np.sin(0.3)])
 
 
+def test_a_matrix_is_taken_as_a_gate():
+    matrix = np.linalg.qr(np.random.default_rng(0).normal(size=(4, 4, 2)) @ [1, 1j])[0]
+    circuit = Circuit().rx(0, x[0]).ry(1, x[1]).rx(2, x[2]).unitary(matrix=matrix, targets=[2, 0])
+    expected = circuit.make_bound_circuit(VALUES).to_unitary()
+    assert_equal_up_to_phase(map_unitary(FeatureMap.from_circuit(circuit), ROW), expected)
+
+
 def test_noise_is_refused():
     with pytest.raises(InputError, match="BitFlip"):
         FeatureMap.from_circuit(Circuit().rx(0, x[0]).bit_flip(0, 0.1))

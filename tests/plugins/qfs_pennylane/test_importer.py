@@ -1,3 +1,6 @@
+import math
+from functools import partial
+
 import numpy as np
 import pennylane as qml
 import pytest
@@ -45,7 +48,14 @@ def modified(x):
     qml.prod(qml.RX(x[0], 1), qml.S(1))
 
 
-@pytest.mark.parametrize("function", [templates, gates, modified])
+def functions(x):
+    for name in ("abs", "fabs", "sinh", "cosh", "expm1", "log1p", "deg2rad"):
+        qml.RX(getattr(np, name)(x[0] - x[1]), 0)
+        qml.RY(np.log2(x[..., 2]) + np.log10(x[..., 1]) / np.linalg.norm(x), 0)
+    qml.IsingXX(+x[0], [1, 2])
+
+
+@pytest.mark.parametrize("function", [templates, gates, modified, functions])
 def test_import_has_pennylane_s_matrix(function):
     found = FeatureMap.from_circuit(function, features=3)
     assert_equal_up_to_phase(map_unitary(found, ROW), matrix(function, ROW))
@@ -63,6 +73,38 @@ def test_a_qnode_keeps_its_wire_order_and_shaped_weights():
     theta = np.random.default_rng(0).normal(size=(2, 2, 3))
     found = FeatureMap.from_circuit(node, features=2, weights=theta)
     assert_equal_up_to_phase(map_state(found, ROW[:2]), node(theta, ROW[:2]))
+
+
+def test_a_partial_of_a_qnode_keeps_its_wires():
+    @qml.qnode(qml.device("default.qubit", wires=["b", "idle", "a"]))
+    def node(scale, x, axis):
+        qml.AngleEmbedding(scale * x, wires=["a", "b"], rotation=axis)
+        return qml.state()
+
+    fixed = partial(node, 2.0, axis="Y")
+    assert_equal_up_to_phase(map_state(FeatureMap.from_circuit(fixed), ROW[:2]), fixed(ROW[:2]))
+    with pytest.raises(InputError, match=r"calls a QNode.*qnode\.func"):
+        FeatureMap.from_circuit(lambda x: fixed(x), features=2)
+
+
+def test_a_function_may_take_a_table():
+    def columns(x):
+        qml.AngleEmbedding(x[:, :2], wires=[2, 0])
+        qml.CRY(x[:, 0] * x[:, 2], [0, 1])
+
+    found = FeatureMap.from_circuit(columns)
+    assert_equal_up_to_phase(map_unitary(found, ROW), matrix(columns, ROW[None]).reshape(8, 8))
+
+
+@pytest.mark.parametrize("row", [[1, 0, 1], [0, 1, 1], [0, 0, 0]])
+def test_columns_may_be_bits(row):
+    def mixed(x):
+        qml.ctrl(qml.BasisEmbedding, control=1)(x[:2], wires=[2, 0])
+        qml.RY(x[2] - x[0] / 3, 1)
+
+    for function in (mixed, lambda x: qml.BasisEmbedding(x, wires=[2, 0, 1])):
+        found = FeatureMap.from_circuit(function)
+        assert_equal_up_to_phase(map_unitary(found, row), matrix(function, np.array(row)))
 
 
 def test_column_10_turns_qubit_10():
@@ -93,6 +135,11 @@ def test_exchanging_names_changes_nothing(function, weight):
         (lambda x: (qml.RX(x[0], 0), qml.measure(0)), "mid-circuit"),
         (lambda x: (qml.RX(x[0], 0), qml.BitFlip(0.1, 0)), "noise"),
         (lambda x: qml.pow(qml.RX(x[0], 0), 0.5), "Multiply the angle"),
+        (lambda x: qml.RX(x[:, 0] - x[:, 0].mean(), 0), "mixes the rows"),
+        (lambda x: qml.RX(math.sin(x[0]), 0), "in place of math.sin"),
+        (lambda x: qml.RX(x[0] % 2, 0), "do not have that operation"),
+        (lambda x: qml.BasisEmbedding(x > 0, [0, 1]), "cannot be compared"),
+        (lambda x: (qml.BasisEmbedding(x[:1], 0), qml.RX(int(x[1]), 0)), "branches"),
         (lambda x: qml.RX(x, 0), "array as its angle"),
         (lambda x: qml.evolve(qml.X(0), x[0]), "Use qml.PauliRot"),
         (lambda a, b: qml.RX(a * b, 0), "not clear how to call"),

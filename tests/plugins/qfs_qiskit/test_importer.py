@@ -82,6 +82,39 @@ def test_qiskit_s_own_openqasm_is_read(build):
     assert_equal_up_to_phase(unitary(read_qasm(older).circuit), expected)
 
 
+STANDARD = {
+    name: known
+    for name, known in lib.get_standard_gate_name_mapping().items()
+    if isinstance(known, Gate) and known.num_qubits
+}
+
+
+@pytest.mark.parametrize("name", [*STANDARD, "rc3x"])
+def test_openqasm_knows_each_standard_gate_without_a_definition(name):
+    known = STANDARD.get(name, lib.RC3XGate())
+    angles = [0.7, -1.9, 2.3, 0.4][: len(known.params)]
+    circuit = QuantumCircuit(known.num_qubits)
+    circuit.append(known.base_class(*angles), circuit.qubits)
+    qubits = ", ".join(f"q[{q}]" for q in range(known.num_qubits))
+    text = f"qubit[{known.num_qubits}] q; {name}({', '.join(map(str, angles))}) {qubits};"
+    assert_equal_up_to_phase(unitary(read_qasm(text).circuit), matrix(circuit))
+
+
+@pytest.mark.parametrize("n", [2, 3, 4])
+@pytest.mark.parametrize("entanglement", ["pairwise", "reverse_linear", "sca", "circular"])
+def test_entanglement_names_mean_what_they_do_in_qiskit(entanglement, n):
+    # Terms that do not commute, so that the order and direction of the groups show.
+    paulis = ["Z", "XY"] + (["YZX"] if n > 2 and entanglement != "pairwise" else [])
+    row, settings = [*ROW, 1.3][:n], {"paulis": paulis, "reps": 6, "entanglement": entanglement}
+    expected = matrix(lib.pauli_feature_map(n, **settings), row)
+    assert_equal_up_to_phase(map_unitary(qfs.PauliFeatureMap(**settings), row), expected)
+
+
+def test_pairwise_entanglement_takes_only_pairs():
+    with pytest.raises(InputError, match="Use 'linear'"):
+        qfs.PauliFeatureMap(paulis=["ZZZ"], entanglement="pairwise").circuit(3)
+
+
 @pytest.mark.parametrize(
     "inputs", [ParameterVector("x", 12), [Parameter(f"x{k}") for k in range(12)]]
 )
