@@ -4,15 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.optimize import minimize
-from threadpoolctl import ThreadpoolController
 
 from qfs.circuits import AnyBatch
+from qfs.core.blas import one_blas_thread
 from qfs.core.component import Component
 from qfs.core.errors import InputError
 from qfs.execution import Phase
@@ -207,14 +206,6 @@ def suitable(
             "or 'spsa', or a batch_size that holds all rows."
         )
     return chosen
-
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def one_blas_thread() -> Any:
-    """The matrices of a step are tiny. On a busy machine BLAS threads slow a fit eightfold."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def descend(
