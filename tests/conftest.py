@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 import qfs
 from qfs.core import registry
@@ -24,9 +25,10 @@ settings.register_profile(
 settings.load_profile("qfs")
 
 
-def pytest_configure(config):
-    if config.getoption("numprocesses"):  # the workers already fill the cores
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
+def pytest_collection_finish(session):
+    # xdist's workers already fill the cores. A variable would reach the tests' subprocesses too.
+    if hasattr(session.config, "workerinput"):
+        threadpool_limits(1)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from braket.default_simulator import DensityMatrixSimulation, StateVectorSimulation
 
 from qfs.backends import Backend, Capabilities
 from qfs.backends.simulators import (
@@ -20,7 +19,13 @@ from qfs.backends.simulators import (
 )
 from qfs.circuits import Batch, Circuit, Expectations, Result, States
 from qfs.circuits.outcomes import marginal
-from qfs_braket.convert import GATE_SET, to_operation
+from qfs.core.isolation import undisturbed
+
+with undisturbed():  # unpickling a backend imports this module without the registry
+    from braket.default_simulator import DensityMatrixSimulation, StateVectorSimulation
+
+    from qfs_braket.convert import GATE_SET, to_operation
+    from qfs_braket.serial import evolve
 
 
 class BraketLocalBackend(Backend):
@@ -62,5 +67,5 @@ class BraketLocalBackend(Backend):
             simulation = DensityMatrixSimulation(circuit.n_qubits, shots=0)
         else:
             simulation = StateVectorSimulation(circuit.n_qubits, shots=0, batch_size=1)
-        simulation.evolve(self.operations(circuit, row))
+        evolve(simulation, self.operations(circuit, row))
         return simulation

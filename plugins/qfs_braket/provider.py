@@ -6,6 +6,7 @@ from typing import Any
 from qfs.backends import Backend, NoiseModel
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError
+from qfs.core.isolation import load
 from qfs_braket import CURE
 
 # Before any import of the SDK, which another version may break in ways that explain nothing.
@@ -30,9 +31,7 @@ class BraketProvider:
         cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
     ) -> Backend:
         if device.startswith("arn:"):
-            from qfs_braket.cloud import BraketCloudBackend
-
-            return BraketCloudBackend(device, noise, options)
+            return load("qfs_braket.cloud:BraketCloudBackend")(device, noise, options)
         if (device := device.lower()) not in cls.devices():
             raise InputError(
                 f"Unknown Braket device {device!r}. Use braket:local, braket:local_dm, or a "

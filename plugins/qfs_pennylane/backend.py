@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-import pennylane as qml
 from pydantic import field_validator
 
 from qfs.backends import Backend, Capabilities, Options
@@ -12,10 +11,16 @@ from qfs.backends.simulators import blocks, state_bytes
 from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Result, Samples
 from qfs.circuits.outcomes import from_distribution
 from qfs.core.errors import BackendError, InputError, UnsupportedError
+from qfs.core.isolation import undisturbed
 from qfs.core.memory import require_memory
 from qfs.core.secrets import without_secrets
-from qfs_pennylane.catalogue import LOCAL_SIMULATORS
-from qfs_pennylane.convert import to_operations
+from qfs_pennylane.catalogue import LOCAL_SIMULATORS, import_device
+
+with undisturbed():  # unpickling a backend imports this module without the registry
+    import pennylane as qml
+
+    from qfs_pennylane.convert import to_operations
+    from qfs_pennylane.recording import unrecorded
 
 _BYTES_FOR_AN_OPERATION = 1024
 
@@ -65,6 +70,7 @@ class PennyLaneBackend(Backend):
             # Left out, the seed would come from NumPy's global generator.
             arguments["seed"] = batch.seed
         try:
+            import_device(self.device)
             return qml.device(self.device, wires=batch.circuit.n_qubits, **arguments)
         except Exception as error:
             cure = "Check `options.arguments`"
@@ -89,6 +95,7 @@ class PennyLaneBackend(Backend):
         ]
         return Result(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
+    @unrecorded()
     def _values(self, batch: Batch, broadcasts: bool) -> np.ndarray:
         measurement, rows = batch.measurement, len(batch)
         device, wanted = self.open_device(batch), _measurements(batch)

@@ -1,8 +1,11 @@
 """What is known of PennyLane's devices without constructing one, which may open a connection."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Literal
+
+from qfs.core.isolation import load
 
 
 @dataclass(frozen=True)
@@ -41,3 +44,10 @@ UNSUITABLE = {
 
 def installed_devices() -> list[str]:
     return sorted(entry_points(group="pennylane.plugins").names - UNSUITABLE.keys())
+
+
+@cache
+def import_device(name: str) -> None:
+    """Import a device's package, which ``qml.device`` would do unguarded."""
+    for point in entry_points(group="pennylane.plugins", name=name):
+        load(point.module)

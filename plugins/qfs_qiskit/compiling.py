@@ -1,5 +1,6 @@
 """Fits a neutral circuit to an IBM device, fake or real, and puts it back on the chip."""
 
+import threading
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from qfs_qiskit.ibm_facts import chip_of, error_of, ibm_price
 _ONE_QUBIT_GATES = {"rz": "u1", "sx": "u2", "x": "u3"}
 _TWO_QUBIT_GATES = ("cx", "cz", "ecr")
 _CIRCUITS_KEPT = 64
+_transpiling = threading.Lock()  # a pass manager keeps the state of its run in its passes
 
 
 def device_gates(offered: Collection[str]) -> frozenset[str]:
@@ -101,7 +103,8 @@ class DeviceCompiler:
         # the transpiler from dropping phases that a Z measurement would not see.
         logical.measure_all()
         try:
-            placed = self._passes.run(logical)
+            with _transpiling:
+                placed = self._passes.run(logical)
         except TranspilerError as error:
             raise UnsupportedError(
                 f"{self.name!r} has no {circuit.n_qubits} qubits joined by working couplers that "

@@ -12,6 +12,7 @@ from qfs.backends import Capabilities, NoiseModel
 from qfs.backends.noise import Channels
 from qfs.circuits import Circuit
 from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.isolation import load
 from qfs.core.validation import suggestion
 from qfs_qiskit.calibration import DeviceNoise
 from qfs_qiskit.compiling import DeviceCompiler, IBMDevice, device_gates
@@ -29,11 +30,9 @@ def _configuration_files() -> dict[str, Path]:
 
 @cache
 def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise]:
-    from qiskit_ibm_runtime import fake_provider
-
     snapshot = next(
         member()
-        for member in vars(fake_provider).values()
+        for member in vars(load("qiskit_ibm_runtime.fake_provider")).values()
         if getattr(member, "backend_name", None) == device
     )
     compiler = DeviceCompiler(snapshot.target, f"qiskit:{device}")

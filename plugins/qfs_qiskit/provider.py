@@ -7,6 +7,7 @@ from typing import Any
 from qfs.backends import Backend, NoiseModel
 from qfs.backends.sdk import require_supported, require_version
 from qfs.core.errors import InputError
+from qfs.core.isolation import load
 from qfs_qiskit import CURE
 
 # Before any import of the SDK, which another version may break in ways that explain nothing.
@@ -47,9 +48,7 @@ class QiskitProvider:
             return FakeDeviceBackend(device, noise, options)
         if device.startswith("ibm_"):
             require_supported("qiskit-ibm-runtime", cure=CURE)
-            from qfs_qiskit.ibm import IBMBackend
-
-            return IBMBackend(device, noise, options)
+            return load("qfs_qiskit.ibm:IBMBackend")(device, noise, options)
         raise InputError(
             f"Unknown Qiskit device {device!r}. Use qiskit:aer, a fake device such as "
             "qiskit:fake_manila, or hardware such as qiskit:ibm_torino. `qfs backends` lists them."

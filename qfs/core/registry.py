@@ -10,6 +10,7 @@ import pluggy
 
 from qfs.core.errors import InputError, PluginError
 from qfs.core.hooks import Hooks, Lazy
+from qfs.core.isolation import load, undisturbed
 from qfs.core.validation import suggestion
 
 
@@ -31,7 +32,8 @@ def _current() -> Registry:
             _registry.manager.add_hookspecs(Hooks)
             for point in entry_points(group="qfs"):
                 try:
-                    _registry.manager.register(point.load(), point.name)
+                    with undisturbed():
+                        _registry.manager.register(point.load(), point.name)
                 except Exception as error:  # a broken plugin disables only itself
                     package = point.dist.name if point.dist else point.name
                     _registry.broken[point.name] = (
@@ -100,8 +102,10 @@ def lookup(kind: str, name: str) -> Any:
         raise offer
     if not isinstance(offer, Lazy):
         return offer
+    # qfs's own modules bring only SciPy and scikit-learn, which the program shares with them.
+    resolve = pkgutil.resolve_name if offer.target.startswith("qfs.") else load
     try:
-        return pkgutil.resolve_name(offer.target)
+        return resolve(offer.target)
     except PluginError:
         raise
     except Exception as error:

@@ -3,22 +3,34 @@
 import atexit
 import logging
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from qfs.core.errors import BackendError, InputError, PluginError
+from qfs.core.isolation import undisturbed
+
+# Dask would set up these loggers of other libraries. Once they exist, they are kept as they are.
+for _name in ("bokeh", "tornado", "tornado.application"):
+    logging.getLogger(_name)
 
 try:
-    from dask.system import CPU_COUNT
-    from distributed import Client, LocalCluster
-    from distributed.utils import silence_logging_cmgr
+    with undisturbed():
+        from dask.system import CPU_COUNT
+        from distributed import Client, LocalCluster
+        from distributed.utils import silence_logging_cmgr
 except ImportError as error:
     raise PluginError(
         "`scheduler` needs Dask. In the project's folder, run `pip install '.[dask]'`."
     ) from error
+
+# These draw on Dask's own thread with every message, which would advance the program's stream.
+for _name in ("dask.sizeof", "distributed.comm.core", "distributed.utils_comm"):
+    if getattr(sys.modules.get(_name), "random", None) is random:
+        vars(sys.modules[_name])["random"] = random.Random()
 
 CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 120.0
@@ -88,6 +100,8 @@ def _start_local() -> Client:
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
     )
+    with suppress(ValueError):  # the scheduler puts its scratch folder first, for uploaded files
+        sys.path.remove(cluster.scheduler.local_directory)
     folder = _opened.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
     # Under `n_jobs` each process starts a cluster, and joblib sets this to its share of the cores.
     n_workers = min(CPU_COUNT, int(os.environ.get("NUMBA_NUM_THREADS") or CPU_COUNT))

@@ -1,0 +1,141 @@
+"""Imports a library without letting it change the settings that the whole program shares."""
+
+import logging
+import pkgutil
+import random
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import module_from_spec
+from typing import Any
+
+_LONGEST_WAIT_SECONDS = 60
+_importing = threading.RLock()
+
+# Blocks that overlap share one record of the settings. A second would hold the first SDK's changes.
+_undo = ExitStack()
+_open_blocks = 0
+_counting = threading.RLock()
+
+
+def load(target: str) -> Any:
+    """The module or ``"module:attribute"`` named, imported inside :func:`undisturbed`."""
+    if target.partition(":")[0] in sys.modules:
+        return pkgutil.resolve_name(target)
+    # Two SDKs imported at once can each meet a half-imported dependency, so they take turns.
+    # The wait has an end because the other thread may need a module that this one is importing.
+    has_turn = _importing.acquire(timeout=_LONGEST_WAIT_SECONDS)
+    try:
+        with undisturbed():
+            return pkgutil.resolve_name(target)
+    finally:
+        if has_turn:
+            _importing.release()
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Undo what the imports in this block do to the program's global settings.
+
+    These are numba's configuration, the warning filters, the loggers that already exist, the
+    global random streams and multiprocessing's start method. Use it for imports only: a
+    simulator that draws from a rewound stream would repeat its shots.
+    """
+    global _open_blocks
+    with _counting:
+        if not _open_blocks:
+            for kept in (_numba, _warning_filters, _loggers, _random_streams, _start_method):
+                _undo.enter_context(kept())
+        _open_blocks += 1
+    try:
+        yield
+    finally:
+        with _counting:
+            _open_blocks -= 1
+            if not _open_blocks:
+                _undo.close()
+
+
+def _alone() -> bool:
+    """Whether any change must be this thread's. qfs's own workers only do arithmetic."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    return all(thread.name.startswith("qfs_") for thread in others)
+
+
+def _numba_config() -> Any:
+    config = sys.modules.get("numba.core.config")
+    return config if hasattr(config, "reload_config") else None  # else it is still being imported
+
+
+def _settings(config: Any) -> dict[str, Any]:
+    return {name: value for name, value in dict(vars(config)).items() if name.isupper()}
+
+
+@contextmanager
+def _numba() -> Iterator[None]:
+    before = _settings(config) if (config := _numba_config()) else None
+    yield
+    if not (config := _numba_config()):
+        return
+    if before is None:  # numba came with the library: a second copy has its defaults
+        config.__spec__.loader.exec_module(fresh := module_from_spec(config.__spec__))
+        before = _settings(fresh)
+    for name, value in _settings(config).items():
+        if name not in before:
+            delattr(config, name)
+        elif value != before[name]:
+            setattr(config, name, before[name])
+
+
+@contextmanager
+def _warning_filters() -> Iterator[None]:
+    # In place: catch_warnings swaps the list, which goes wrong if another thread does so too.
+    filters: Any = warnings.filters
+    before = list(filters)
+    yield
+    filters[:] = before
+
+
+@contextmanager
+def _loggers() -> Iterator[None]:
+    """A logger that the library creates is its own to set up."""
+    before = [
+        (logger, logger.level, logger.propagate, logger.disabled, list(logger.handlers))
+        for logger in [logging.root, *logging.root.manager.loggerDict.values()]
+        if isinstance(logger, logging.Logger)
+    ]
+    yield
+    for logger, level, propagate, disabled, handlers in before:
+        logger.propagate, logger.disabled, logger.handlers = propagate, disabled, handlers
+        if logger.level != level:
+            logger.setLevel(level)
+
+
+@contextmanager
+def _random_streams() -> Iterator[None]:
+    """Never rewinds a draw that may be another thread's, which would then get it twice."""
+    was_alone, had_rich, before = _alone(), "rich.style" in sys.modules, random.getstate()
+    numpy: Any = sys.modules.get("numpy.random")  # if it is not loaded, nobody has seeded it
+    numpy_before = numpy.get_state(legacy=False) if was_alone and numpy else None
+    yield
+    # Importing rich, as SDKs do, draws one word. If that is all, no other thread drew.
+    expected = random.Random()
+    expected.setstate(before)
+    if not had_rich and "rich.style" in sys.modules:
+        expected.getrandbits(32)
+    if was_alone or expected.getstate() == random.getstate():
+        random.setstate(before)
+    if numpy_before:
+        numpy.set_state(numpy_before)
+
+
+@contextmanager
+def _start_method() -> Iterator[None]:
+    """Merely asking for the method fixes it, after which ``set_start_method`` raises."""
+    was_alone, module = _alone(), sys.modules.get("multiprocessing")
+    before = module.get_start_method(allow_none=True) if was_alone and module else None
+    yield
+    if was_alone and (module := sys.modules.get("multiprocessing")):
+        module.set_start_method(before, force=True)
