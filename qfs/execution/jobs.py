@@ -1,200 +1,223 @@
-"""Cuts a batch into jobs that fit the device and memory. A job builds its rows on demand."""
+"""Groups jobs into as few of the device's own jobs as its limits allow, and prices those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import zip_longest
+from math import prod
+from typing import Any
 
 import numpy as np
 
-from qfs.backends import Backend, Capabilities
-from qfs.circuits import (
-    AnyBatch,
-    Measurement,
-    PairBatch,
-    Probabilities,
-    Result,
-    Samples,
-    States,
-    Weighted,
-)
-from qfs.circuits.batch import Tile, result_shape
+from qfs.backends import Backend
+from qfs.circuits import Batch, Circuit, Op, Samples, Slot, gate
+from qfs.circuits.gates import BARRIER
 from qfs.circuits.measurements import n_values
-from qfs.circuits.outcomes import as_weighted, from_distribution, from_samples, from_states
-from qfs.core import registry
-from qfs.core.digest import derive_seed
-from qfs.core.errors import BackendError, UnsupportedError
-from qfs.core.memory import require_memory
+from qfs.execution.jobs import Job
 
-_BYTES_FOR_A_JOB = 2**28
-# Fixed, since each tile has its own seed and samples must not depend on where they are drawn.
-SAMPLED_TILE = 1024
+# One job's measured bits, a byte each, and its angles. Clients hold a few copies of both.
+MAX_BITS, MAX_ANGLES = 2**26, 2**22
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a device counts and charges: QPU seconds and US dollars, None where unknown."""
+
+    circuits: int = 0
+    shots: int = 0
+    jobs: int = 0
+    seconds: float | None = 0.0
+    usd: float | None = 0.0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        amounts: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
+        return Cost(*amounts)
+
+    def __sub__(self, other: "Cost") -> "Cost":
+        """What remains, which is never less than nothing."""
+        amounts: list[Any] = [a and max(0, a) for a in vars(self + other * -1).values()]
+        return Cost(*amounts)
+
+    def __mul__(self, times: int) -> "Cost":
+        amounts: list[Any] = [amount and amount * times for amount in vars(self).values()]
+        return Cost(*amounts)
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """Rows ``start`` to ``stop`` of a batch, of which the device is asked for ``request``."""
+class Piece:
+    """Some rows of a job, or with ``rows=None`` all of them."""
 
-    source: AnyBatch
-    start: int
-    stop: int
-    request: Measurement
-    as_pairs: bool = False
+    job: Job
+    rows: list[int] | None = None
+    key: str = ""
 
     def __len__(self) -> int:
-        return self.stop - self.start
+        return len(self.job if self.rows is None else self.rows)
 
-    def batch(self) -> AnyBatch:
-        """What the device gets. Its seed depends on the work alone, not on who runs it."""
-        part = self._part()
-        seed = None if part.seed is None else derive_seed(part.seed, self.start)
-        return replace(part, measurement=self.request, seed=seed)
-
-    def _part(self) -> AnyBatch:
-        return self.source if self.as_pairs else self.source.rows(self.start, self.stop)
-
-    def reduce(self, answer: Result) -> Result:
-        """From the device's answer to the measurement that was wanted."""
-        wanted = self.source.measurement
-        if wanted == self.request:
-            return answer
-        if isinstance(self.request, States):
-            return replace(answer, values=from_states(answer.values, wanted))
-        assert isinstance(wanted, Probabilities | Weighted)
-        if isinstance(self.request, Samples):
-            means = from_samples(answer.values, wanted)
-            return replace(answer, values=means.values, variances=means.variances)
-        if isinstance(self.request, Probabilities):
-            return replace(answer, values=from_distribution(answer.values, wanted))
-        return answer  # probabilities, asked for as weights
+    @property
+    def circuit(self) -> Circuit:
+        return self.job.source.circuit
 
 
 @dataclass(frozen=True, eq=False)
-class TileJob(Job):
-    """One tile of a batch of pairs. ``start`` and ``stop`` count pairs in the order of tiles."""
+class Program:
+    """Pieces that run side by side as one wide circuit. A shorter one repeats its last row."""
 
-    tile: Tile = Tile(slice(0, 0), slice(0, 0))
+    pieces: list[Piece]
 
-    def _part(self) -> AnyBatch:
-        whole, (rows, columns) = self.source, self.tile
-        assert isinstance(whole, PairBatch)
-        pairs = whole.pairs.within(self.tile)
-        return replace(whole, left=whole.left[rows], right=whole.right[columns], pairs=pairs)
+    def __len__(self) -> int:
+        return max(map(len, self.pieces))
 
+    @property
+    def shots(self) -> int:
+        return self.pieces[0].job.source.shots or 0
 
-def joined(jobs: Sequence[Job], results: Sequence[Result]) -> Result:
-    """The results of all of a batch's jobs as one, in the batch's own order."""
-    if len(results) == 1:
-        return results[0]
-    tiles = [job.tile for job in jobs if isinstance(job, TileJob)]
-    if not tiles:
-        return Result.merged(results, np.concatenate)
-    whole = jobs[0].source
-    assert isinstance(whole, PairBatch)
+    @property
+    def shape(self) -> list[int]:
+        """Of the device's answer."""
+        first = self.pieces[0]
+        if not isinstance(first.job.request, Samples):
+            return [len(self), n_values(first.job.request, first.circuit.n_qubits)]
+        return [len(self), self.shots, sum(piece.circuit.n_qubits for piece in self.pieces)]
 
-    def scatter(parts: list[np.ndarray]) -> np.ndarray:
-        values = np.empty((len(whole), parts[0].shape[1]))
-        for tile, part in zip(tiles, parts, strict=True):
-            values[whole.pairs.positions(tile)] = part
-        return values
+    @property
+    def n_angles(self) -> int:
+        return len(self) * sum(piece.circuit.n_columns for piece in self.pieces)
 
-    return Result.merged(results, scatter)
+    def _measured(self) -> tuple[list[list[int]], list[int]]:
+        """The qubits of the wide circuit that each piece wants, and all in physical order."""
+        each, physical, offset = [], dict[int, int](), 0
+        for piece in self.pieces:
+            assert isinstance(request := piece.job.request, Samples)
+            layout = piece.circuit.physical_qubits
+            each.append([offset + q for q in request.qubits])
+            physical |= {offset + q: place for q, place in enumerate(layout)}
+            offset += piece.circuit.n_qubits
+        return each, sorted(physical, key=physical.__getitem__)
 
+    def columns(self) -> Sequence[list[int] | None]:
+        """Where each piece's bits are in the device's samples."""
+        if not isinstance(self.pieces[0].job.request, Samples):
+            return [None]
+        each, ordered = self._measured()
+        return [[ordered.index(q) for q in qubits] for qubits in each]
 
-def checked(answer: Result, batch: AnyBatch, backend: Backend) -> Result:
-    """Refuse an answer that cannot be right, before it turns into a believable number."""
-    shape = result_shape(batch)
-    if not isinstance(answer, Result) or np.shape(answer.values) != shape:
-        got = np.shape(answer.values) if isinstance(answer, Result) else type(answer).__name__
-        raise BackendError(
-            f"{backend.name!r} returned {got} for {batch.measurement.kind}, where a Result with "
-            f"values of shape {shape} was due. Run qfs.testing's suite on its plugin."
+    def batch(self, n_rows: int | None = None) -> Batch:
+        """What the device gets, or its first rows."""
+        rows = np.arange(n_rows or len(self))
+        batches = []
+        for piece in self.pieces:
+            job, chosen = piece.job, np.minimum(rows, len(piece) - 1)
+            chosen = chosen if piece.rows is None else np.array(piece.rows)[chosen]
+            batch = replace(job, stop=job.start + int(chosen[-1]) + 1).batch()
+            assert isinstance(batch, Batch)
+            batches.append(replace(batch, values=batch.values[chosen]))
+        if not isinstance(batches[0].measurement, Samples):
+            return batches[0]
+        return replace(
+            batches[0],
+            circuit=_side_by_side(tuple(batch.circuit for batch in batches)),
+            values=np.hstack([batch.values for batch in batches]),
+            measurement=Samples(tuple(self._measured()[1])),
         )
-    if isinstance(batch.measurement, Samples):
-        return replace(answer, values=np.asarray(answer.values, dtype=np.uint8))
-    # A NaN in a state spreads through any gate, so a thin slice of the columns finds it.
-    probe = answer.values[:, :2] if isinstance(batch.measurement, States) else answer.values
-    if not np.isfinite(probe).all():
-        raise BackendError(f"{backend.name!r} returned NaN or infinity. Check its options.")
-    return answer
 
 
-def answer_locally(batch: AnyBatch, backend: Backend) -> Result:
-    answer = backend.run_pairs(batch) if isinstance(batch, PairBatch) else backend.run(batch)
-    answer = checked(answer, batch, backend)
-    registry.notify("qfs_observe_batch", backend=backend, batch=batch, result=answer)
-    return answer
+@dataclass(frozen=True, eq=False)
+class Shipment:
+    """One job as the device counts them: programs of equal shots."""
+
+    programs: list[Program]
+
+    @property
+    def circuits(self) -> int:
+        return sum(map(len, self.programs))
+
+    @property
+    def executions(self) -> int:
+        return self.circuits * self.programs[0].shots
+
+    def cost(self, backend: Backend) -> Cost:
+        price = backend.price(self.circuits, self.programs[0].shots)
+        return Cost(self.circuits, self.executions, 1, price.seconds, price.usd)
 
 
-def _request(batch: AnyBatch, backend: Backend) -> Measurement:
-    """The nearest measurement that the device offers."""
-    wanted, device = batch.measurement, backend.capabilities
-    offered = device.exact if batch.shots is None else device.sampled
-    chosen = isinstance(wanted, Probabilities) and wanted.outcomes is not None
-    for_pairs = chosen and isinstance(batch, PairBatch) and device.pairs and "weighted" in offered
-    if wanted.kind in offered and not for_pairs:
-        return wanted
-    if isinstance(wanted, Probabilities | Weighted):
-        # All outcomes as weights would take 4**n numbers.
-        if "weighted" in offered and (
-            chosen or len(wanted.qubits) <= 6 or "samples" not in offered
-        ):
-            return as_weighted(wanted)
-        if "samples" in offered:
-            return Samples(wanted.qubits)
-        if "probabilities" in offered:
-            return Probabilities(wanted.qubits)
-    if "states" in offered and not isinstance(wanted, Samples):
-        return States()
-    how = "without shots. Set" if batch.shots is None else "with shots. Leave out"
-    raise UnsupportedError(
-        f"{backend.name!r} cannot give {wanted.kind} {how} `shots`, or use another backend."
-    )
-
-
-def _rows_for_a_job(batch: AnyBatch, request: Measurement, device: Capabilities) -> int:
-    n_qubits, shots = batch.circuit.n_qubits, batch.shots or 1
-    size = n_values(request, n_qubits)
-    # Reducing samples takes a few words for each shot besides the bits themselves.
-    row_bytes = shots * (size + 16) if isinstance(request, Samples) else 16 * size
-    require_memory(
-        row_bytes,
-        f"One row's {request.kind} on {n_qubits} qubits",
-        "Use fewer shots." if isinstance(request, Samples) else "Use fewer features or qubits.",
-    )
-    limits = [_BYTES_FOR_A_JOB // (row_bytes + 8 * batch.circuit.n_columns), device.max_rows]
-    if device.max_executions is not None:
-        limits.append(device.max_executions // shots)
-    return max(1, min(limit for limit in limits if limit is not None))
-
-
-def _tile_jobs(batch: PairBatch, request: Measurement, shares: int) -> list[Job]:
-    pairs = batch.pairs
-    side = SAMPLED_TILE if batch.shots else pairs.tile_side(shares)
-    if max(pairs.n_left, pairs.n_right) <= side or pairs.shape == "diagonal":
-        return [Job(batch, 0, len(batch), request, as_pairs=True)]
-    jobs: list[Job] = []
-    for tile in pairs.tiles(side):
-        start = jobs[-1].stop if jobs else 0
-        if count := len(pairs.within(tile)):
-            jobs.append(TileJob(batch, start, start + count, request, as_pairs=True, tile=tile))
-    return jobs
-
-
-def split(batch: AnyBatch, backend: Backend, shares: int = 1) -> list[Job]:
-    """Exact work comes in about ``shares`` jobs or more. Sampled work is always cut alike."""
+def shipments(pieces: Iterable[Piece], backend: Backend, packed: bool) -> list[Shipment]:
+    programs = _packed(pieces) if packed else [Program([piece]) for piece in pieces]
+    most = getattr(backend, "max_batches", 1)
+    if most == 1:
+        return [Shipment([program]) for program in programs]
     device = backend.capabilities
-    most = min(filter(None, [device.max_shots, device.max_executions]), default=None)
-    if batch.shots and most and batch.shots > most:
-        raise UnsupportedError(
-            f"{backend.name!r} takes at most {most} shots for a circuit, not {batch.shots}. "
-            "Lower `shots`."
-        )
-    request = _request(batch, backend)
-    if isinstance(batch, PairBatch) and device.pairs and isinstance(request, Weighted):
-        return _tile_jobs(batch, request, shares) if len(batch) else []
-    step = _rows_for_a_job(batch, request, device)
-    if batch.shots is None:
-        step = min(step, max(1, -(-len(batch) // shares)))
-    return [
-        Job(batch, start, min(start + step, len(batch)), request)
-        for start in range(0, len(batch), step)
-    ]
+    limits = (most, device.max_rows, device.max_executions, MAX_BITS, MAX_ANGLES)
+    room = np.array([limit or np.inf for limit in limits])
+    made: list[Shipment] = []
+    with_room: dict[int, list[tuple[Shipment, np.ndarray]]] = {}
+    for program in programs:
+        rows, bits = len(program), prod(program.shape)
+        size = np.array([1, rows, rows * program.shots, bits, program.n_angles])
+        candidates = with_room.setdefault(program.shots, [])
+        for shipment, left in candidates:
+            if (size <= left).all():
+                shipment.programs.append(program)
+                left -= size
+                break
+        else:
+            made.append(Shipment([program]))
+            if (size < room).all():
+                candidates.append((made[-1], room - size))
+                del candidates[:-16]  # keeps the search linear
+    return made
+
+
+def cost_of(jobs: Iterable[Job], backend: Backend, packed: bool) -> Cost:
+    return total_cost(shipments(map(Piece, jobs), backend, packed), backend)
+
+
+def total_cost(parcels: Iterable[Shipment], backend: Backend) -> Cost:
+    return sum((shipment.cost(backend) for shipment in parcels), Cost())
+
+
+def _packed(pieces: Iterable[Piece]) -> list[Program]:
+    """Only circuits of like depth share a program: a shallow one would wait, and decay."""
+    programs: list[Program] = []
+    groups: dict[tuple, list[tuple[Program, set[int]]]] = {}
+    for piece in pieces:
+        circuit, job = piece.circuit, piece.job
+        if circuit.layout is None:
+            programs.append(Program([piece]))
+            continue
+        barriers = len(circuit.ops) - len(circuit.gates)
+        kind = job.source.shots, job.start, circuit.two_qubit_gates, barriers, circuit.n_columns > 0
+        for program, taken in groups.setdefault(kind, []):
+            if taken.isdisjoint(circuit.layout):
+                program.pieces.append(piece)
+                taken.update(circuit.layout)
+                break
+        else:
+            programs.append(Program([piece]))
+            groups[kind].append((programs[-1], set(circuit.layout)))
+    return programs
+
+
+@lru_cache(maxsize=16)
+def _side_by_side(circuits: tuple[Circuit, ...]) -> Circuit:
+    """A barrier spans every qubit, so the circuits are joined stretch by stretch between them."""
+    if len(circuits) == 1:
+        return circuits[0]
+    stretches: list[list[list[Op]]] = []
+    layout: list[int] = []
+    n_columns = 0
+    for circuit in circuits:
+        stretches.append([[]])
+        for name, qubits, angles in circuit.ops:
+            if name == BARRIER:
+                stretches[-1].append([])
+                continue
+            angles = tuple(Slot(a.index + n_columns) if isinstance(a, Slot) else a for a in angles)
+            stretches[-1][-1].append(Op(name, tuple(q + len(layout) for q in qubits), angles))
+        layout += circuit.layout or ()
+        n_columns += circuit.n_columns
+    ops: list[Op] = []
+    for together in zip_longest(*stretches, fillvalue=[]):
+        ops += [*(op for stretch in together for op in stretch), gate(BARRIER)]
+    return Circuit(len(layout), ops[:-1], n_columns, layout=layout)
