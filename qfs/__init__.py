@@ -5,13 +5,12 @@ from typing import Any
 
 # Names load on first use, so that `qfs --help` and plugin discovery stay quick.
 _EXPORTS = {
-    "core.errors": "QfsError InputError UnsupportedError TooLargeError PluginError BackendError",
+    "core.errors": "QfsError InputError UnsupportedError TooLargeError BudgetError PluginError BackendError",
     "core.hooks": "hookimpl Lazy",
     "core.registry": "register",
-    "backends": "Backend Capabilities NoiseModel",
+    "backends": "Backend Provider Capabilities NoiseModel",
     "backends.price": "Price",
     "backends.remote": "RemoteBackend",
-    "execution.budget": "BudgetError",
     "mitigation": "Mitigation",
     "feature_maps": "FeatureMap",
     "feature_maps.pauli": "ZZFeatureMap ZFeatureMap PauliFeatureMap",
@@ -22,7 +21,7 @@ _EXPORTS = {
     "feature_maps.covariant": "CovariantFeatureMap",
     "feature_maps.reuploading": "ReuploadingFeatureMap",
     "feature_maps.discrete_log": "DiscreteLogFeatureMap",
-    "execution": "Executor",
+    "execution": "Executor Plan",
     "kernels": "Kernel",
     "kernels.fidelity": "FidelityKernel",
     "kernels.projected": "ProjectedKernel",

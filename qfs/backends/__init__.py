@@ -1,6 +1,6 @@
 """The interface that every simulator and device implements."""
 
-from qfs.backends.base import Backend, Capabilities, Options, Placement, open_backend
+from qfs.backends.base import Backend, Capabilities, Options, Placement, Provider, open_backend, provider_of
 from qfs.backends.noise import Channels, NoiseModel
 
 __all__ = [
@@ -10,5 +10,7 @@ __all__ = [
     "NoiseModel",
     "Options",
     "Placement",
+    "Provider",
     "open_backend",
+    "provider_of",
 ]

@@ -17,7 +17,7 @@ from qfs.core import registry
 from qfs.core.component import Settings
 from qfs.core.contents import content_digest, is_cacheable
 from qfs.core.digest import digest
-from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.errors import InputError, PluginError, UnsupportedError
 from qfs.core.secrets import is_secret_name
 
 
@@ -34,10 +34,14 @@ class Capabilities:
         The measurements it gives with shots: "samples", and optionally "weighted".
     gates : set of str
         The gates it takes. The core rewrites all others into these.
-    max_qubits, max_shots : int or None
-        Its width, and the most shots for one circuit.
-    max_rows, max_executions : int or None
-        The most circuits, and the most circuits times shots, in one call or job.
+    max_qubits, max_shots, min_shots : int or None
+        Its width, and the most and the fewest shots for one circuit.
+    max_rows, max_executions, min_executions : int or None
+        The most circuits, and the most and the fewest circuits times shots, in one call or job.
+    max_batches : int
+        The most batches in a remote job. Above 1, implement ``submit_together``.
+    rate_limit : (int, float) or None
+        At most so many remote jobs in so many seconds.
     default_shots : int
         Used when it has no exact measurement and the user names no count.
     pairs : bool
@@ -53,7 +57,7 @@ class Capabilities:
     keeps_folds : bool
         It runs gates as given, and cancels none across a barrier.
     remote, paid : bool
-        It takes jobs through ``submit`` and ``fetch``; running on it costs money or quota.
+        It is a ``RemoteBackend``; running on it costs money or quota.
     """
 
     exact: frozenset[str] = frozenset()
@@ -72,10 +76,19 @@ class Capabilities:
     keeps_folds: bool = True
     remote: bool = False
     paid: bool = False
+    min_shots: int = 1
+    min_executions: int = 0
+    max_batches: int = 1
+    rate_limit: tuple[int, float] | None = None
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):
-            object.__setattr__(self, name, frozenset(getattr(self, name)))
+            object.__setattr__(self, name, frozenset(vars(self)[name]))
+
+    @property
+    def journaled(self) -> bool:
+        """Whether its jobs and results go through the journal."""
+        return self.remote or self.paid
 
 
 @dataclass(frozen=True)
@@ -99,7 +112,44 @@ class Options(Settings):
     """The base of a backend's own settings. As it is, it accepts none."""
 
 
-class Backend(ABC):
+class Provider(ABC):
+    """What the hook ``qfs_backends`` offers: the devices whose names begin with one prefix.
+
+    A ``Backend`` class provides itself. A vendor with several classes chooses among them here.
+    All but :meth:`create` answer without a network.
+
+    Attributes
+    ----------
+    remote_devices : tuple of str
+        Patterns for the names that only its service can list.
+    """
+
+    remote_devices: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    @abstractmethod
+    def create(
+        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
+    ) -> "Backend":
+        """The backend for what follows the colon in a name."""
+
+    @classmethod
+    def devices(cls) -> list[str]:
+        """What may follow the colon. ``""`` is the bare name."""
+        return [""]
+
+    @classmethod
+    def is_local(cls, device: str) -> bool:
+        """Whether the device is known to run on this machine for free."""
+        return device in cls.devices()
+
+    @classmethod
+    def is_paid(cls, device: str) -> bool:
+        """Whether the device is known to cost something. Without a budget it is not contacted."""
+        return False
+
+
+class Backend(Provider):
     """A simulator or device. Subclasses give ``capabilities`` and ``run``.
 
     Parameters
@@ -116,11 +166,14 @@ class Backend(ABC):
     cacheable : bool
         The device, noise and options alone decide its answers, so qfs may keep it open and
         remember its exact or seeded Gram matrices. A subclass has to say so again.
+    account_options : set of str
+        The options that choose an account or a store, and have no bearing on the results.
     """
 
     Options: ClassVar[type[Options]] = Options
     takes_noise: ClassVar[bool] = False
     cacheable: ClassVar[bool] = False
+    account_options: ClassVar[frozenset[str]] = frozenset()
     _arguments: list[tuple[str, str | None]]
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
@@ -179,7 +232,6 @@ class Backend(ABC):
     def create(
         cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
     ) -> "Backend":
-        """The backend for a device. A vendor with several classes chooses among them here."""
         if device not in (known := cls.devices()):
             raise InputError(
                 f"Unknown device {device!r}. After the colon, use one of: {', '.join(known)}."
@@ -187,16 +239,6 @@ class Backend(ABC):
                 else f"This backend has no devices to choose from: leave out ':{device}'."
             )
         return cls(device, noise, options)
-
-    @classmethod
-    def devices(cls) -> list[str]:
-        """What may follow the colon, found without a network. ``""`` is the bare name."""
-        return [""]
-
-    @classmethod
-    def is_local(cls, device: str) -> bool:
-        """Whether the device is known, without opening it, to run on this machine for free."""
-        return not hasattr(cls, "submit") and device in cls.devices()
 
     @property
     @abstractmethod
@@ -245,6 +287,26 @@ class Backend(ABC):
         """Of one job of so many circuits, with ``shots`` for each (0 if exact)."""
         return Price() if self.capabilities.paid else Price(seconds=0.0, usd=0.0)
 
+    @property
+    def real_device(self) -> "Backend | None":
+        """The hardware that this simulator imitates. A plan gives its prices."""
+        return None
+
+    def check(self, batch: Batch) -> None:
+        """Raise ``UnsupportedError`` for a circuit that a paid or remote device would get wrong.
+
+        It is called with the first row of every batch, before the first job of a run is sent.
+        """
+        return
+
+    def secrets(self) -> list[str]:
+        """The credentials in use, which the core blanks out of every message."""
+        return []
+
+    def exact_stand_in(self) -> Mapping[str, Any] | None:
+        """The settings of a free, exact backend on which to choose among models for this one."""
+        return None
+
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         """Whether state vectors are the best way to this circuit's exact overlaps."""
         return "states" in self.capabilities.exact
@@ -256,13 +318,22 @@ class Backend(ABC):
         return f"<Backend {self.name}>"
 
 
+def provider_of(name: str) -> tuple[type[Provider], str]:
+    """For a name such as ``"native"`` or ``"vendor:device"``, the provider and the device."""
+    prefix, _, device = name.strip().partition(":")
+    provider = registry.lookup("backend", prefix.lower())
+    if not (isinstance(provider, type) and issubclass(provider, Provider)):
+        raise PluginError(
+            f"The plugin for {prefix!r} offers {provider!r}. It must offer a subclass of "
+            "qfs.Backend or qfs.Provider."
+        )
+    return provider, device
+
+
 def open_backend(
     name: str, noise: NoiseModel | str | None = None, options: Mapping[str, Any] | None = None
 ) -> Backend:
-    """The backend with a name such as ``"native"`` or ``"vendor:device"``."""
-    prefix, _, device = name.strip().partition(":")
-    backend: Backend = registry.lookup("backend", prefix.lower()).create(
-        device, noise, options or {}
-    )
-    backend.name = f"{prefix.lower()}:{device}" if device else prefix.lower()
+    provider, device = provider_of(name)
+    backend, prefix = provider.create(device, noise, options or {}), name.partition(":")[0]
+    backend.name = prefix.strip().lower() + (f":{device}" if device else "")
     return backend

@@ -8,7 +8,7 @@ from typing import ClassVar
 from qfs.backends.base import Backend, Capabilities
 from qfs.backends.price import Price
 from qfs.circuits import Batch, Result
-from qfs.core.errors import BackendError, UnsupportedError
+from qfs.core.errors import BackendError, PluginError, UnsupportedError
 
 
 class TryLater(BackendError):
@@ -46,30 +46,23 @@ class Answer:
 class RemoteBackend(Backend):
     """Subclasses give :meth:`submit` and :meth:`fetch`, and may state ``capabilities``.
 
-    The journal tells devices apart by their name and options alone.
+    Its limits, such as ``max_batches`` and ``rate_limit``, are in its ``capabilities``. The journal
+    knows it by its name and options, or if it has no name by its constructor's arguments.
 
     Batches ask for samples of all their qubits in rising physical order, so :meth:`fetch` needs
     only the handle. Any exception other than the three of this module leaves the job's fate open.
 
     Attributes
     ----------
-    max_batches : int
-        The most batches in one job. Above 1, implement :meth:`submit_together`.
-    min_executions : int
-        The fewest circuits times shots in one job.
-    rate_limit : (int, float) or None
-        At most so many jobs in so many seconds.
     idempotent : bool
         Submitting with the same tag again gives the same job.
-    account_options : set of str
-        The options that choose an account or a store, and have no bearing on the results.
     """
 
-    max_batches: int = 1
-    min_executions: int = 0
-    rate_limit: tuple[int, float] | None = None
     idempotent: ClassVar[bool] = False
-    account_options: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    def is_local(cls, device: str) -> bool:
+        return False
 
     @property
     def capabilities(self) -> Capabilities:
@@ -110,18 +103,23 @@ class RemoteBackend(Backend):
         """Stop a job. False if it is too late, or if it may still run."""
         raise UnsupportedError(f"{self.name!r} cannot cancel jobs. Use its provider's own tools.")
 
-    def check(self, batch: Batch) -> None:
-        """Raise ``UnsupportedError`` for a circuit that the device would refuse or run wrongly.
-
-        It is called with the first row of every batch, before the first job of a run is sent.
-        """
-        return
-
-    def secrets(self) -> list[str]:
-        """The credentials in use, which the core blanks out of every message."""
-        return []
-
     def run(self, batch: Batch) -> Result:
         raise UnsupportedError(
             f"{self.name!r} is remote. Use qfs.Executor, which keeps the budget and the journal."
         )
+
+
+def check_declaration(backend: Backend) -> Backend:
+    """There is one way to be remote. Any other would lose the budget, or ``cancel``."""
+    is_remote = isinstance(backend, RemoteBackend)
+    if is_remote and not backend.capabilities.remote:
+        raise PluginError(
+            f"{backend.name!r} takes jobs through `submit`, but its capabilities do not say "
+            "whether they cost anything. In the plugin, state `remote=True` and `paid`."
+        )
+    if not is_remote and (backend.capabilities.remote or "submit" in dir(backend)):
+        raise PluginError(
+            f"{backend.name!r} claims to be remote or has a `submit`, but is no RemoteBackend. "
+            "Derive its class from qfs.RemoteBackend."
+        )
+    return backend

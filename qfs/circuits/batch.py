@@ -14,6 +14,9 @@ from qfs.circuits.measurements import Measurement, Samples, n_values
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
 
+# The keys of `info` under which a backend that approximates gives its bound, and its note of it.
+_TRUNCATION = ("truncation_error", "truncation_note")
+
 
 def _checked_table(circuit: Circuit, values: Any) -> np.ndarray:
     table = np.asarray(values, dtype=float)
@@ -261,8 +264,9 @@ class Result:
         notes = [note for source in sources for note in source.notes]
         if "truncation_error" in info:  # only the largest bound holds for them all
             worst = max(sources, key=lambda source: source.info.get("truncation_error", -1.0))
-            info["truncation_error"] = worst.info["truncation_error"]
-            notes = [note for note in notes if note in worst.notes or "max_bond" not in note]
+            info |= {key: worst.info[key] for key in _TRUNCATION if key in worst.info}
+            stated = {source.info.get("truncation_note") for source in sources}
+            notes = [note for note in notes if note in worst.notes or note not in stated]
         return cls(
             values,
             variances,

@@ -17,6 +17,10 @@ class TooLargeError(InputError):
     """The work would not fit in memory, or passes a stated limit."""
 
 
+class BudgetError(InputError):
+    """The work is not paid for: there is no budget, too little of it, or no consent."""
+
+
 class PluginError(QfsError, ImportError):
     """A plugin, or the SDK it needs, is missing or broken."""
 

@@ -1,6 +1,27 @@
-"""From backend settings to results: compiling, mitigation, chunks and where they run."""
+"""From what a model asks for to results, by way of one plan.
 
-from qfs.execution.executor import Executor, Phase, Usage
+``work`` is how a model states what it needs. ``planner`` compiles, mitigates, splits (``chunks``),
+packs (``jobs``) and prices it into a ``plan``. ``budget`` checks, asks and charges, and the
+``executor`` hands the plan to one of the ``runners`` or to a ``remote`` device, whose jobs are
+kept in the ``journal``. ``identity`` names results, so that they can be found again.
+"""
+
+from qfs.execution.cost import Cost, Usage
+from qfs.execution.executor import BackendOrExecutor, Executor, settings_of
+from qfs.execution.plan import Plan, PlannedRun
 from qfs.execution.settings import BackendLike, BackendSettings
+from qfs.execution.work import Phase, Work
 
-__all__ = ["BackendLike", "BackendSettings", "Executor", "Phase", "Usage"]
+__all__ = [
+    "BackendLike",
+    "BackendOrExecutor",
+    "BackendSettings",
+    "Cost",
+    "Executor",
+    "Phase",
+    "Plan",
+    "PlannedRun",
+    "Usage",
+    "Work",
+    "settings_of",
+]

@@ -1,4 +1,4 @@
-"""Cuts a batch into jobs that fit the device and memory. A job builds its rows on demand."""
+"""Cuts a batch into chunks that fit the device and memory. A chunk builds its rows on demand."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,25 +19,28 @@ from qfs.circuits import (
 from qfs.circuits.batch import Tile, result_shape
 from qfs.circuits.measurements import n_values
 from qfs.circuits.outcomes import as_weighted, from_distribution, from_samples, from_states
-from qfs.core import registry
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.memory import require_memory
 
-_BYTES_FOR_A_JOB = 2**28
+_BYTES_FOR_A_CHUNK = 2**28
 # Fixed, since each tile has its own seed and samples must not depend on where they are drawn.
 SAMPLED_TILE = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """Rows ``start`` to ``stop`` of a batch, of which the device is asked for ``request``."""
+class Chunk:
+    """Rows ``start`` to ``stop`` of a batch, of which the device is asked for ``request``.
+
+    ``key`` is its name in the journal, if it has one.
+    """
 
     source: AnyBatch
     start: int
     stop: int
     request: Measurement
     as_pairs: bool = False
+    key: str = ""
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -68,7 +71,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class TileJob(Job):
+class TileChunk(Chunk):
     """One tile of a batch of pairs. ``start`` and ``stop`` count pairs in the order of tiles."""
 
     tile: Tile = Tile(slice(0, 0), slice(0, 0))
@@ -80,14 +83,26 @@ class TileJob(Job):
         return replace(whole, left=whole.left[rows], right=whole.right[columns], pairs=pairs)
 
 
-def joined(jobs: Sequence[Job], results: Sequence[Result]) -> Result:
-    """The results of all of a batch's jobs as one, in the batch's own order."""
+def joined(batch: AnyBatch, chunks: Sequence[Chunk], results: Sequence[Result]) -> Result:
+    """The results of all of a batch's chunks as one, with the size of the circuit that ran."""
+    if not results:
+        kinds: dict[type, type] = {States: complex, Samples: np.uint8}
+        kind = kinds.get(type(batch.measurement), float)
+        values: np.ndarray = np.empty(result_shape(batch), dtype=kind)
+        sampled = batch.shots is not None and not isinstance(batch.measurement, Samples)
+        return Result(values, values if sampled else None)
+    result, circuit = _in_order(batch, chunks, results), batch.circuit
+    info = {"depth": circuit.depth, "two_qubit_gates": circuit.two_qubit_gates}
+    layout = {} if circuit.layout is None else {"layout": list(circuit.layout)}
+    return replace(result, info=info | layout | result.info)
+
+
+def _in_order(whole: AnyBatch, chunks: Sequence[Chunk], results: Sequence[Result]) -> Result:
     if len(results) == 1:
         return results[0]
-    tiles = [job.tile for job in jobs if isinstance(job, TileJob)]
+    tiles = [chunk.tile for chunk in chunks if isinstance(chunk, TileChunk)]
     if not tiles:
         return Result.merged(results, np.concatenate)
-    whole = jobs[0].source
     assert isinstance(whole, PairBatch)
 
     def scatter(parts: list[np.ndarray]) -> np.ndarray:
@@ -117,17 +132,12 @@ def checked(answer: Result, batch: AnyBatch, backend: Backend) -> Result:
     return answer
 
 
-def answer_locally(batch: AnyBatch, backend: Backend) -> Result:
-    answer = backend.run_pairs(batch) if isinstance(batch, PairBatch) else backend.run(batch)
-    answer = checked(answer, batch, backend)
-    registry.notify("qfs_observe_batch", backend=backend, batch=batch, result=answer)
-    return answer
-
-
-def _request(batch: AnyBatch, backend: Backend) -> Measurement:
+def request_for(batch: AnyBatch, backend: Backend, weights_may_change: bool) -> Measurement:
     """The nearest measurement that the device offers."""
     wanted, device = batch.measurement, backend.capabilities
     offered = device.exact if batch.shots is None else device.sampled
+    if device.journaled and weights_may_change:  # its jobs are sent before their calibration is in
+        offered -= {"weighted"}
     chosen = isinstance(wanted, Probabilities) and wanted.outcomes is not None
     for_pairs = chosen and isinstance(batch, PairBatch) and device.pairs and "weighted" in offered
     if wanted.kind in offered and not for_pairs:
@@ -150,7 +160,7 @@ def _request(batch: AnyBatch, backend: Backend) -> Measurement:
     )
 
 
-def _rows_for_a_job(batch: AnyBatch, request: Measurement, device: Capabilities) -> int:
+def _rows_for_a_chunk(batch: AnyBatch, request: Measurement, device: Capabilities) -> int:
     n_qubits, shots = batch.circuit.n_qubits, batch.shots or 1
     size = n_values(request, n_qubits)
     # Reducing samples takes a few words for each shot besides the bits themselves.
@@ -160,27 +170,27 @@ def _rows_for_a_job(batch: AnyBatch, request: Measurement, device: Capabilities)
         f"One row's {request.kind} on {n_qubits} qubits",
         "Use fewer shots." if isinstance(request, Samples) else "Use fewer features or qubits.",
     )
-    limits = [_BYTES_FOR_A_JOB // (row_bytes + 8 * batch.circuit.n_columns), device.max_rows]
+    limits = [_BYTES_FOR_A_CHUNK // (row_bytes + 8 * batch.circuit.n_columns), device.max_rows]
     if device.max_executions is not None:
         limits.append(device.max_executions // shots)
     return max(1, min(limit for limit in limits if limit is not None))
 
 
-def _tile_jobs(batch: PairBatch, request: Measurement, shares: int) -> list[Job]:
+def _tile_chunks(batch: PairBatch, request: Measurement, shares: int) -> list[Chunk]:
     pairs = batch.pairs
     side = SAMPLED_TILE if batch.shots else pairs.tile_side(shares)
     if max(pairs.n_left, pairs.n_right) <= side or pairs.shape == "diagonal":
-        return [Job(batch, 0, len(batch), request, as_pairs=True)]
-    jobs: list[Job] = []
+        return [Chunk(batch, 0, len(batch), request, as_pairs=True)]
+    chunks: list[Chunk] = []
     for tile in pairs.tiles(side):
-        start = jobs[-1].stop if jobs else 0
+        start = chunks[-1].stop if chunks else 0
         if count := len(pairs.within(tile)):
-            jobs.append(TileJob(batch, start, start + count, request, as_pairs=True, tile=tile))
-    return jobs
+            chunks.append(TileChunk(batch, start, start + count, request, as_pairs=True, tile=tile))
+    return chunks
 
 
-def split(batch: AnyBatch, backend: Backend, shares: int = 1) -> list[Job]:
-    """Exact work comes in about ``shares`` jobs or more. Sampled work is always cut alike."""
+def split(batch: AnyBatch, request: Measurement, backend: Backend, shares: int) -> list[Chunk]:
+    """Exact work comes in about ``shares`` chunks or more. Sampled work is always cut alike."""
     device = backend.capabilities
     most = min(filter(None, [device.max_shots, device.max_executions]), default=None)
     if batch.shots and most and batch.shots > most:
@@ -188,13 +198,18 @@ def split(batch: AnyBatch, backend: Backend, shares: int = 1) -> list[Job]:
             f"{backend.name!r} takes at most {most} shots for a circuit, not {batch.shots}. "
             "Lower `shots`."
         )
-    request = _request(batch, backend)
-    if isinstance(batch, PairBatch) and device.pairs and isinstance(request, Weighted):
-        return _tile_jobs(batch, request, shares) if len(batch) else []
-    step = _rows_for_a_job(batch, request, device)
+    if 0 < (batch.shots or 0) < device.min_shots:
+        raise UnsupportedError(
+            f"{backend.name!r} takes at least {device.min_shots} shots for a circuit, and one "
+            f"would have {batch.shots}. Raise `shots`."
+        )
+    takes_pairs = device.pairs and not device.journaled
+    if isinstance(batch, PairBatch) and takes_pairs and isinstance(request, Weighted):
+        return _tile_chunks(batch, request, shares) if len(batch) else []
+    step = _rows_for_a_chunk(batch, request, device)
     if batch.shots is None:
         step = min(step, max(1, -(-len(batch) // shares)))
     return [
-        Job(batch, start, min(start + step, len(batch)), request)
+        Chunk(batch, start, min(start + step, len(batch)), request)
         for start in range(0, len(batch), step)
     ]

@@ -1,7 +1,7 @@
-"""Deals a batch's rows out to copies of its circuit on separate qubits.
+"""Shares a batch's rows among copies of its circuit on separate qubits.
 
-Each copy is a batch of its own until its jobs are made, so it is calibrated and mitigated for
-its own qubits. The shipments then put the copies side by side.
+Each copy is a batch of its own until its chunks are made, so it is calibrated and mitigated for
+its own qubits. The jobs then put the copies side by side.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from qfs.circuits.expansion import Expansion
 
 @dataclass(frozen=True)
 class DealtPairs(Pairs):
-    """Every ``step``-th pair, beginning with number ``offset``."""
+    """Every ``step``-th pair, beginning with number ``offset``. Journals' keys hold its name."""
 
     offset: int = 0
     step: int = 1
@@ -34,22 +34,22 @@ class DealtPairs(Pairs):
         return i[:: self.step], j[:: self.step]
 
 
-def dealt(batch: AnyBatch, layouts: Sequence[Layout]) -> Expansion:
+def round_robin(batch: AnyBatch, layouts: Sequence[Layout]) -> Expansion:
     """In turn and not in runs, or rows sorted by class would give each class its own noise."""
     rounds = -(-len(batch) // len(layouts))
     n_copies = -(-len(batch) // max(rounds, 1))  # the worst places go unused if that costs nothing
     if n_copies < 2:
         return Expansion.of(batch)
 
-    def hand(copy: int) -> AnyBatch:
+    def share(copy: int) -> AnyBatch:
         moved = batch.transformed(lambda circuit: replace(circuit, layout=layouts[copy]))
         if isinstance(moved, Batch):
             return replace(moved, values=moved.values[copy::n_copies])
         return replace(moved, pairs=DealtPairs(**vars(moved.pairs), offset=copy, step=n_copies))
 
-    def gather(hands: list[np.ndarray]) -> np.ndarray:
-        whole = np.empty((len(batch), *hands[0].shape[1:]), dtype=hands[0].dtype)
-        for copy, values in enumerate(hands):
+    def gather(shares: list[np.ndarray]) -> np.ndarray:
+        whole = np.empty((len(batch), *shares[0].shape[1:]), dtype=shares[0].dtype)
+        for copy, values in enumerate(shares):
             whole[copy::n_copies] = values
         return whole
 
@@ -57,4 +57,4 @@ def dealt(batch: AnyBatch, layouts: Sequence[Layout]) -> Expansion:
         result = Result.merged(results, gather)
         return replace(result, info=result.info | {"copies": [*map(list, layouts[:n_copies])]})
 
-    return Expansion([hand(copy) for copy in range(n_copies)], combine)
+    return Expansion([share(copy) for copy in range(n_copies)], combine)

@@ -1,313 +1,309 @@
-"""Runs batches as the backend settings ask."""
+"""Plans work for one backend and executes the plan. There is no other way to a backend."""
 
-import json
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self, TypeVar
 
-import numpy as np
-
-from qfs.backends import Backend, Capabilities, open_backend
-from qfs.circuits import AnyBatch, Circuit, Result, Samples, States, translate
-from qfs.circuits.batch import result_shape
-from qfs.circuits.expansion import Expansion, batches_of, combined
+from qfs.backends import Backend, Capabilities
+from qfs.circuits import AnyBatch, Circuit, Result
+from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
-from qfs.core.component import to_plain
 from qfs.core.contents import is_cacheable
-from qfs.core.digest import derive_seed
-from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.digest import digest
+from qfs.core.errors import TooLargeError, UnsupportedError
 from qfs.core.progress import track
 from qfs.execution import stages
-from qfs.execution.jobs import Job, joined
-from qfs.execution.metering import MeteredRunner
-from qfs.execution.runners import Runner, choose_runner
+from qfs.execution.budget import Ask, Guard
+from qfs.execution.chunks import Chunk, joined
+from qfs.execution.cost import Cost, Usage
+from qfs.execution.identity import Identity, identify
+from qfs.execution.journal import Journal
+from qfs.execution.opening import opened
+from qfs.execution.plan import Plan, PlannedRun
+from qfs.execution.planner import Planner, Stage, mitigated, reweighted
+from qfs.execution.remote.runner import RemoteRunner
+from qfs.execution.remote.tracking import Tracker
+from qfs.execution.runners.cluster import ClusterRunner
+from qfs.execution.runners.local import run_locally
 from qfs.execution.settings import BackendLike, BackendSettings
-from qfs.execution.shipments import Cost, cost_of
-from qfs.execution.work import RemoteWork, Work, is_journaled
-from qfs.mitigation import Mitigation
+from qfs.execution.work import KeptOnWorkers, Phase, RunRequest, Shortcut, Work
 
-if TYPE_CHECKING:
-    from qfs.execution.cluster import ClusterRunner
-
-Calibrate = Callable[[list[AnyBatch]], Sequence[Result] | None]
-
-
-@dataclass
-class Usage:
-    """The work done so far. A prepared state counts as one circuit.
-
-    ``mitigation_circuits`` and ``mitigation_shots`` are the part that mitigation added.
-    """
-
-    circuits: int = 0
-    shots: int = 0
-    jobs: int = 0
-    seconds: float = 0.0
-    mitigation_circuits: int = 0
-    mitigation_shots: int = 0
-
-    def add(self, cost: Cost) -> None:
-        self.circuits += cost.circuits
-        self.shots += cost.shots
-        self.jobs += cost.jobs
-
-
-@dataclass(frozen=True)
-class Phase:
-    """One call of :meth:`Executor.run` that a model will make, ``repeats`` times over.
-
-    ``upper_bound`` marks work whose size depends on results, and is given at its largest.
-    """
-
-    name: str
-    batches: Sequence[AnyBatch]
-    repeats: int = 1
-    upper_bound: bool = False
-
-
-# Loading a simulator can take seconds, so executors with equal settings share it.
-_open_backends: dict[tuple[str, type], Backend] = {}
-_MOST_OPEN_BACKENDS = 16
+T = TypeVar("T")
+# Gives each chunk with its result, in any order.
+RunChunks = Callable[[Sequence[Chunk]], Iterator[tuple[Chunk, Result]]]
 
 
 class Executor:
-    """Compiles, mitigates, splits and runs batches on one backend, and counts what that took.
+    """Plans batches for one backend, executes the plan, and counts what that took.
 
     Parameters
     ----------
-    backend : str, mapping, Backend or None
-        A name, or the ``backend`` block of a config. None is ``"native"``.
+    backend : str, mapping, Backend, Executor or None
+        A name, or the ``backend`` block of a config. None is ``"native"``. Another executor lends
+        its open device and its guard, so models that are given one share both.
     random_state : int, optional
         The seed, unless the settings hold one.
     usage : Usage, optional
         A count to add to.
+    ask : callable, optional
+        Gets the backend's name and a cost before paid work is sent, and raises to refuse it.
+    only_plans : bool
+        It needs no budget, starts no cluster, writes nothing and executes nothing.
+    max_qubits : int, optional
+        Holds circuits to a width below the device's own.
     """
 
     def __init__(
         self,
-        backend: BackendLike = None,
+        backend: "BackendOrExecutor" = None,
         random_state: int | None = None,
         usage: Usage | None = None,
+        *,
+        ask: Ask | None = None,
+        only_plans: bool = False,
+        max_qubits: int | None = None,
     ) -> None:
-        self.settings = settings = BackendSettings.of(backend)
+        self.seed: int | None = None
+        if isinstance(backend, Executor):
+            vars(self).update(vars(backend))
+            vars(self).pop("identity", None)
+        else:
+            self._open(BackendSettings.of(backend), ask, only_plans, max_qubits)
+        seeds = self.settings.seed, random_state, self.seed
+        self.seed = next((seed for seed in seeds if seed is not None), None)
         self.usage = usage or Usage()
-        self.backend = self._open()
         self._finished: Counter[str] = Counter()
+
+    def _open(
+        self, settings: BackendSettings, ask: Ask | None, only_plans: bool, max_qubits: int | None
+    ) -> None:
+        self.settings, self.only_plans, self._repeat = settings, only_plans, 0
+        self.backend: Backend = opened(settings, needs_budget=not only_plans)
         device = self.capabilities
-        self.shots = settings.shots if settings.shots != "auto" else None
-        if self.shots is None and not device.exact:
-            if settings.shots is None:
-                raise UnsupportedError(f"{self.backend.name!r} cannot be exact. Set `shots`.")
-            self.shots = device.default_shots
-        if settings.seed is not None and not device.seeded:
-            raise UnsupportedError(f"{self.backend.name!r} cannot be seeded. Leave out `seed`.")
-        if (settings.timeout is not None or settings.trial != 1) and not is_journaled(self.backend):
-            raise UnsupportedError(
-                f"`timeout` and `trial` are for remote devices, and {self.backend.name!r} runs "
-                "here. Leave them out."
-            )
-        self.seed = random_state if settings.seed is None else settings.seed
-        self.mitigations = sorted(settings.mitigation, key=lambda m: (m.order, type(m).__name__))
+        self.max_qubits = min(filter(None, [max_qubits, device.max_qubits]), default=None)
+        default_shots = None if device.exact else device.default_shots
+        self.shots = default_shots if settings.shots == "auto" else settings.shots
+        self.guard: Guard | None = None
+        self.cluster: ClusterRunner | None = None
+        self._remote: RemoteRunner | None = None
+        if device.journaled:  # never on a cluster's workers: there is one journal and budget
+            tracker = Tracker(self.backend, Journal())
+            self.guard = Guard(self.backend, settings, tracker.journal, tracker.settle, ask)
+            self._remote = RemoteRunner(tracker, self.guard, settings)
+        elif settings.budget is not None:
+            self.guard = Guard(self.backend, settings, Journal(), None, ask)
+        if settings.scheduler is not None and not device.journaled and not only_plans:
+            self.cluster = ClusterRunner(settings)
+        if self.guard is not None and not only_plans:
+            self.guard.check_limits()
 
     @classmethod
-    def of(cls, backend: "BackendLike | Executor") -> "Executor":
+    def of(cls, backend: "BackendOrExecutor") -> "Executor":
         return backend if isinstance(backend, Executor) else cls(backend)
 
-    def for_search(self) -> "Executor":
-        """The built-in engine, exact. If that is this backend, any truncation asked for stays."""
-        built_in = self.capabilities.closed_forms and not self.capabilities.noisy
-        return Executor({"options": self.settings.options} if built_in else None)
+    def __sklearn_clone__(self) -> Self:
+        return self
 
-    def _open(self) -> Backend:
-        settings = self.settings
-        if isinstance(settings.name, Backend):
-            if settings.noise is not None or settings.options:
-                raise InputError("Give `noise` and `options` to the Backend object's constructor.")
-            return settings.name
-        vendor = registry.lookup("backend", settings.name.strip().partition(":")[0].lower())
-        try:
-            description = json.dumps(to_plain([settings.name, settings.noise, settings.options]))
-        except TypeError as error:
-            raise InputError(f"`options` must hold numbers, text and lists: {error}.") from None
-        if (backend := _open_backends.get((description, vendor))) is None:
-            backend = open_backend(settings.name, *deepcopy((settings.noise, settings.options)))
-            if backend.is_cacheable:
-                if len(_open_backends) >= _MOST_OPEN_BACKENDS:
-                    _open_backends.clear()
-                _open_backends[description, vendor] = backend
-        return backend
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Executor, (self.settings, self.seed)  # a connection cannot be copied
+
+    def for_search(self) -> "Executor":
+        """An exact, free executor, on which to choose among models."""
+        return Executor(self.backend.exact_stand_in())
+
+    def for_repeat(self, number: int, same_work: int) -> "Executor":
+        """With a stated seed moved on by ``number``. Equal ``same_work`` shares journaled jobs."""
+        twin = Executor(self)
+        if self.settings.seed is not None:
+            twin.seed = self.settings.seed + number
+            twin.settings = self.settings.model_copy(update={"seed": twin.seed})
+        twin._repeat = same_work
+        return twin
 
     @property
     def capabilities(self) -> Capabilities:
         return self.backend.capabilities
 
-    @cached_property
-    def runner(self) -> Runner:
-        return choose_runner(self.backend, self.settings, self.cluster)
-
-    @cached_property
-    def cluster(self) -> "ClusterRunner | None":
-        """The workers that run the jobs. Paid ones stay here, with the one journal and budget."""
-        if self.settings.scheduler is None or is_journaled(self.backend):
-            return None
-        from qfs.execution.cluster import ClusterRunner
-
-        return ClusterRunner(self.settings)
-
     @property
     def is_ideal(self) -> bool:
         """No noise and no mitigation: with no shots either, values are the mathematical ones."""
-        return not self.capabilities.noisy and not self.mitigations
+        return not self.capabilities.noisy and not self.settings.mitigation
 
     @property
     def is_exact(self) -> bool:
         return self.is_ideal and self.shots is None
 
     @property
-    def identity(self) -> Any:
-        """Equal for executors that give equal answers; None where answers may not be reused."""
-        random = self.shots is not None or bool(self.mitigations)
-        if isinstance(self.settings.name, Backend) or is_journaled(self.backend):
-            return None
-        if not self.backend.is_cacheable or not all(map(is_cacheable, self.mitigations)):
-            return None
-        if random and (self.seed is None or not self.capabilities.seeded):
-            return None
-        copies = self.settings.copies
-        mitigations = tuple((type(m), repr(m)) for m in self.mitigations)
-        return self.backend, self.shots, self.seed if random else None, mitigations, copies
+    def takes_shortcuts(self) -> bool:
+        """The journal records circuits, so a paid device gets nothing else."""
+        return self.is_ideal and not self.capabilities.journaled
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identify(self.backend, self.settings, self.shots, self.seed)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether an earlier answer of the same identity may stand in for a run."""
+        mitigations = self.settings.mitigation
+        if self.guard or not isinstance(self.settings.name, str):
+            return False
+        if not self.backend.is_cacheable or not all(map(is_cacheable, mitigations)):
+            return False
+        is_random = self.shots is not None or bool(mitigations)
+        return not is_random or (self.seed is not None and self.capabilities.seeded)
+
+    def check_width(self, n_qubits: int) -> None:
+        if self.max_qubits is not None and n_qubits > self.max_qubits:
+            noise = self.backend.noise
+            raise UnsupportedError(
+                f"The circuit needs {n_qubits} qubits, but "
+                f"{noise if isinstance(noise, str) else self.backend.name!r} has "
+                f"{self.max_qubits}. Use fewer features or a smaller n_qubits, or a larger device."
+            )
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
-        stages.check_width(circuit.n_qubits, self.backend)
+        self.check_width(circuit.n_qubits)
         return self.is_exact and self.backend.prefers_states(circuit, n_rows)
+
+    def settled(self, question: Callable[[], str], choose: Callable[[], T]) -> T:
+        """A choice, as JSON values, that decides what will be paid for.
+
+        A journaled device keeps the first answer to each question, since another machine or
+        another ``C`` might choose otherwise and pay again.
+        """
+        if self._remote is None:
+            return choose()
+        key, journal = digest(self.identity.device, question()), self._remote.journal
+        if (found := journal.lookup(lambda records: records.choice(key))) is not None:
+            return found
+        chosen = choose()
+        if self.only_plans:
+            return chosen
+        with journal.open(writing=True) as records:
+            return records.keep_choice(key, chosen)
+
+    def plan(self, phases: Iterable[Phase]) -> Plan:
+        """What these phases would run, in their order. Nothing runs."""
+        earlier, runs = Counter(self._finished), []
+        for phase in phases:
+            for request in phase.runs:
+                subject, run = self._planned(request, earlier)
+                earlier[subject] += 1
+                runs.append(
+                    replace(
+                        run, phase=phase.name, repeats=phase.repeats, upper_bound=phase.upper_bound
+                    )
+                )
+        return Plan(self.backend.name, tuple(runs))
+
+    def approved(self, phases: Iterable[Phase]) -> AbstractContextManager[None]:
+        """Hold the phases against the budget as a whole. Within the block, their plan is executed.
+
+        A backend that is free and has no budget plans each run only as it comes.
+        """
+        return self.guard.approving(self.plan(phases)) if self.guard else nullcontext()
+
+    def perform(self, work: Work[T]) -> T:
+        with self.usage.timed():
+            return work.finish(map(self._answer, work.runs))
 
     def run(self, batches: Sequence[AnyBatch]) -> list[Result]:
         """One result for each batch. A batch without shots of its own gets the settings'."""
-        started = time.perf_counter()
-        work = self._work(batches)
-        work.shares = self.cluster.shares if self.cluster else 1
-        runner, plain = self.runner, self._placed(batches, work)
-        if isinstance(runner, MeteredRunner):
-            runner.prepare(self._jobs(plain, work), work)
-        run_as_given = partial(self._run_as_given, work=work)
-        expansions = self._mitigated(plain, run_as_given)
-        if self.mitigations:
-            stages.check_mitigation_fits(batches, batches_of(expansions))
-        results = combined(expansions, run_as_given(batches_of(expansions)))
-        self._finished[work.subject] += 1
-        self.usage.add(spent := self.cost(work.done))
-        self.usage.seconds += time.perf_counter() - started
-        if not self.mitigations:
+        return self.perform(Work.of(batches, list))
+
+    def _planned(self, request: RunRequest, earlier: Counter[str]) -> tuple[str, PlannedRun]:
+        """Also gives the run's subject: the same subject once more gets new samples."""
+        if isinstance(request, Shortcut):
+            cost = Cost.of_job(self.backend, request.n_circuits, request.shots or 0)
+            return "", PlannedRun(cost, cost, circuits=tuple(filter(None, [request.circuit])))
+        batches = request.batches if isinstance(request, KeptOnWorkers) else request
+        for batch in batches:
+            self.check_width(batch.circuit.n_qubits)
+        shares = self.cluster.shares if self.cluster and batches is request else 1
+        planner = Planner(self.backend, self.settings, self.shots, self.seed, shares)
+        if self.guard is None:
+            return "", planner.plan(batches)
+        seeds = [self.seed, *(batch.seed for batch in batches)]
+        subject = self.identity.of_run(batches, seeds if self.capabilities.seeded else None)
+        planner.name = digest(subject, earlier[subject], *filter(None, [self._repeat]))
+        if (run := self.guard.approved_run(planner.name)) is not None:
+            return subject, replace(run, repeats=1, upper_bound=False)
+        if self._remote is not None:
+            planner.device = self.identity.device
+            kept = self._remote.journal.lookup(lambda records: records.placements(planner.name))
+            planner.placements = kept or {}
+        return subject, planner.plan(batches)
+
+    def _answer(self, request: RunRequest) -> Any:
+        if self.only_plans:
+            raise UnsupportedError("This executor only plans. Make one without `only_plans`.")
+        subject, run = self._planned(request, self._finished)
+        run_chunks = self._paid_for(run)
+        if isinstance(request, Shortcut):
+            answer = self._shortcut(request)
+        elif isinstance(request, KeptOnWorkers):
+            assert self.cluster is not None
+            answer = [self.cluster.start(chunk) for chunk in run.chunks]
+        else:
+            answer = self._execute(run, run_chunks)
+        self._finished[subject] += 1
+        self.usage.add(run.cost, run.unmitigated_cost)
+        if self.guard is not None:
+            self.guard.finished(run)
+        return answer
+
+    def _paid_for(self, run: PlannedRun) -> RunChunks:
+        """Charge the run. A remote device's results are in the journal once this returns."""
+        if run.stages and self.settings.mitigation:
+            stages.check_mitigation_fits(run.batches, [each.mitigated for each in run.stages[-1]])
+        if self._remote is not None:
+            return partial(self._remote.read_results, notes=self._remote.submit_and_wait(run))
+        if self.guard is not None:
+            self.guard.charge_rehearsal(run)
+        return self.cluster.run if self.cluster else partial(run_locally, backend=self.backend)
+
+    def _shortcut(self, shortcut: Shortcut) -> Any:
+        answer = shortcut.compute()
+        if registry.is_observed("qfs_observe_batch"):
+            with suppress(TooLargeError):  # a closed form may stand for no circuit that is built
+                batch, result = shortcut.as_batch(answer)
+                registry.notify(
+                    "qfs_observe_batch", backend=self.backend, batch=batch, result=result
+                )
+        return answer
+
+    def _execute(self, run: PlannedRun, run_chunks: RunChunks) -> list[Result]:
+        remaining, expansions = iter(run.stages), run.expansions
+
+        def run_next_stage(batches: list[AnyBatch]) -> list[Result]:
+            stage = next(remaining, ())
+            if run.to_calibrate:
+                stage = reweighted(stage, batches, self.backend)
+            return self._run_stage(stage, run_chunks)
+
+        for mitigation in run.to_calibrate:
+            expansions = mitigated(expansions, mitigation, self.backend, run_next_stage)
+        results = combined(expansions, run_next_stage(batches_of(expansions)))
+        if not self.settings.mitigation:
             return results
-        needed = self.cost(job for _, jobs in self._split(batches_of(plain), work) for job in jobs)
-        self.usage.mitigation_circuits += spent.circuits - needed.circuits
-        self.usage.mitigation_shots += spent.shots - needed.shots
-        return [stages.clipped(*pair) for pair in zip(results, batches, strict=True)]
+        return [stages.clipped(*pair) for pair in zip(results, run.batches, strict=True)]
 
-    def jobs(self, batches: Sequence[AnyBatch]) -> list[Job]:
-        """The jobs that :meth:`run` would send, calibrations included. Nothing runs."""
-        work = self._work(batches)
-        return self._jobs(self._placed(batches, work), work)
-
-    def cost(self, jobs: Iterable[Job]) -> Cost:
-        """What the device counts and charges for the jobs of one run."""
-        return cost_of(jobs, self.backend, packed=self.settings.copies != 1)
-
-    def check_affordable(self, phases: Iterable[Phase]) -> None:
-        """Refuse work that would pass the budget, before its first job."""
-        if isinstance(self.runner, MeteredRunner):
-            self.runner.check_affordable([(phase, self.jobs(phase.batches)) for phase in phases])
-
-    def _work(self, batches: Sequence[AnyBatch]) -> Work:
-        if is_journaled(self.backend):
-            return RemoteWork(self.backend, self.settings, batches, self.seed, self._finished)
-        return Work(self.backend, self.settings)
-
-    def _jobs(self, plain: list[Expansion], work: Work) -> list[Job]:
-        groups: list[list[AnyBatch]] = []
-        groups.append(batches_of(self._mitigated(plain, groups.append)))
-        return [job for group in groups for _, jobs in self._split(group, work) for job in jobs]
-
-    def _placed(self, batches: Sequence[AnyBatch], work: Work) -> list[Expansion]:
-        expansions = []
-        for position, batch in enumerate(batches):
-            stages.check_width(batch.circuit.n_qubits, self.backend)
-            stages.check_measurement(batch)
-            if batch.shots is None and not isinstance(batch.measurement, States):
-                batch = replace(batch, shots=self.shots)
-            batch = work.seeded(self._seeded(batch, position), position)
-            batch = stages.compiled(batch, self.backend, work.compile)
-            direct = not self.mitigations and stages.answers_directly(batch, self.capabilities)
-            copies = work.spread(batch)
-            expansions.append(copies if direct else copies.then(stages.in_z_basis))
-        return expansions
-
-    def _mitigated(self, expansions: list[Expansion], calibrate: Calibrate) -> list[Expansion]:
-        for mitigation in self.mitigations:
-            expansions = self._mitigate(expansions, mitigation, calibrate)
-        return expansions
-
-    def _seeded(self, batch: AnyBatch, position: int) -> AnyBatch:
-        """Different work draws different samples under one seed, and the same work the same."""
-        seed = self.seed if batch.seed is None else batch.seed
-        if seed is None or (batch.shots is None and not self.mitigations):
-            return batch
-        return replace(batch, seed=derive_seed(int(seed), position, batch.digest))
-
-    def _mitigate(
-        self, expansions: list[Expansion], mitigation: Mitigation, calibrate: Calibrate
-    ) -> list[Expansion]:
-        distinct: dict[str, AnyBatch] = {}
-        needs: dict[int, list[str]] = {}
-        for batch in batches_of(expansions):
-            needs[id(batch)] = []
-            for calibration in mitigation.calibrations(batch):
-                distinct.setdefault(calibration.digest, replace(calibration, seed=batch.seed))
-                needs[id(batch)].append(calibration.digest)
-        results = calibrate(list(distinct.values())) if distinct else []
-        known = None if results is None else dict(zip(distinct, results, strict=True))
-
-        def expand(batch: AnyBatch) -> Expansion:
-            calibrations = None if known is None else [known[key] for key in needs[id(batch)]]
-            return mitigation.expand(batch, self.capabilities, calibrations)
-
-        return [expansion.then(expand) for expansion in expansions]
-
-    def _split(self, batches: Sequence[AnyBatch], work: Work) -> list[tuple[AnyBatch, list[Job]]]:
-        gates = self.capabilities.gates
-        parts = []
-        for position, batch in enumerate(batches):
-            batch = batch.transformed(lambda circuit: translate(circuit, gates)).lowered()
-            if batch.seed is not None:
-                batch = replace(batch, seed=derive_seed(batch.seed, position, batch.circuit.digest))
-            parts.append((batch, work.split(batch)))
-        return parts
-
-    def _run_as_given(self, batches: Sequence[AnyBatch], work: Work) -> list[Result]:
-        parts = self._split(batches, work)
-        done: dict[Job, Result] = {}
-        total = sum(len(batch) for batch in batches)
-        with track(f"Circuits on {self.backend.name}", total) as advance:
-            for job, result in self.runner.run([job for _, jobs in parts for job in jobs]):
-                done[job] = result
-                work.done.append(job)
-                advance(len(job))
-        return [_assembled(batch, jobs, [done.pop(job) for job in jobs]) for batch, jobs in parts]
+    def _run_stage(self, stage: Stage, run_chunks: RunChunks) -> list[Result]:
+        chunks, done = [chunk for batch in stage for chunk in batch.chunks], {}
+        with track(f"Circuits on {self.backend.name}", sum(map(len, chunks))) as advance:
+            for chunk, result in run_chunks(chunks):
+                done[chunk] = result
+                advance(len(chunk))
+        return [joined(batch, own, [*map(done.pop, own)]) for _, batch, own in stage]
 
 
-def _assembled(batch: AnyBatch, jobs: list[Job], results: list[Result]) -> Result:
-    if not results:
-        kinds: dict[type, type] = {States: complex, Samples: np.uint8}
-        kind = kinds.get(type(batch.measurement), float)
-        values: np.ndarray = np.empty(result_shape(batch), dtype=kind)
-        sampled = batch.shots is not None and not isinstance(batch.measurement, Samples)
-        return Result(values, values if sampled else None)
-    result = joined(jobs, results)
-    circuit = batch.circuit
-    info = {"depth": circuit.depth, "two_qubit_gates": circuit.two_qubit_gates}
-    layout = {} if circuit.layout is None else {"layout": list(circuit.layout)}
-    return replace(result, info=info | layout | result.info)
+BackendOrExecutor = BackendLike | Executor
+
+
+def settings_of(backend: BackendOrExecutor) -> BackendSettings:
+    """The checked settings of whatever ``backend=`` takes. It opens nothing."""
+    return backend.settings if isinstance(backend, Executor) else BackendSettings.of(backend)

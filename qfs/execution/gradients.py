@@ -1,45 +1,41 @@
 """A circuit's values and gradients on any backend: its own where it has them, else by shifts."""
 
-import time
-from collections.abc import Callable
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, partial
 
 import numpy as np
 
-from qfs.circuits import GATES, Angle, Batch, Circuit, Measurement, Slot
+from qfs.circuits import GATES, Angle, Batch, Circuit, Measurement, Result, Slot
 from qfs.circuits.gradients import AngleTable, Differentiable, Pullback, has_weights, is_trainable
 from qfs.circuits.translation import translate_ops
 from qfs.core.memory import require_memory
 from qfs.execution.executor import Executor
-from qfs.execution.stages import check_width
+from qfs.execution.work import Shortcut, Work
 
 # A controlled rotation has two frequencies, and the rule of two shifts holds for one.
 _ONE_FREQUENCY = frozenset(GATES) - {"crx", "cry", "crz"}
 
 MOST_AMPLITUDES = 2**28
 
-T = TypeVar("T")
+Linearization = tuple[np.ndarray, Pullback]
 
 
 def has_own_gradients(executor: Executor, n_qubits: int, n_rows: int) -> bool:
     """The adjoint method holds a state for every row, so wide circuits go without it."""
-    local = not executor.capabilities.remote
     fits = max(n_rows, 64) << n_qubits <= MOST_AMPLITUDES
-    return executor.capabilities.gradients and executor.is_exact and local and fits
+    return executor.capabilities.gradients and executor.is_exact and executor.takes_shortcuts and fits
 
 
 def circuit_function(
     circuit: Circuit, features: np.ndarray, measurement: Measurement, executor: Executor
 ) -> "ParameterShift":
     """The quickest ``Differentiable`` that the executor allows. Making it runs nothing."""
-    check_width(circuit.n_qubits, executor.backend)
+    executor.check_width(circuit.n_qubits)
     own = has_own_gradients(executor, circuit.n_qubits, len(features))
     return (_OwnGradients if own else ParameterShift)(circuit, features, measurement, executor)
 
 
 class ParameterShift:
-    """A ``Differentiable`` in which each call is one batch.
+    """A ``Differentiable`` in which each call is one run of one batch.
 
     A gradient costs 1 + 2 A circuits for each row, where A angles depend on weights.
     ``notes`` holds those of the latest batch.
@@ -55,27 +51,33 @@ class ParameterShift:
     def values_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
         return self._batch(self.circuit, weights[:, None], rows)
 
-    def gradient_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
-        circuit, angles = self._one_slot_for_each_angle
+    def values_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[np.ndarray]:
+        return Work.of([self.values_batch(weights, rows)], partial(self._by_point, len(rows)))
+
+    def gradient_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
+        (circuit, angles), weights = self._one_slot_for_each_angle, weights.copy()
         shifts = np.pi / 2 * np.eye(circuit.n_weights)
         shifts = np.vstack([np.zeros(circuit.n_weights), shifts, -shifts])
         self._check_fits(circuit, len(shifts), len(rows))
         table = angles.values(self.features[rows], weights)
-        return self._batch(circuit, shifts[:, None] + table, rows)
+
+        def combine(results: list[Result]) -> Linearization:
+            measured = self._by_point(len(rows), results)
+            plus, minus = np.split(measured[1:], 2)
+
+            def pull_back(by_values: np.ndarray) -> np.ndarray:
+                slopes = np.einsum("art,rt->ra", plus - minus, by_values) / 2
+                return angles.pull_back(slopes, self.features[rows], weights)
+
+            return measured[0], pull_back
+
+        return Work.of([self._batch(circuit, shifts[:, None] + table, rows)], combine)
 
     def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return self._run(self.values_batch(weights, rows), len(rows))
+        return self.executor.perform(self.values_work(weights, rows))
 
-    def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
-        measured = self._run(self.gradient_batch(weights, rows), len(rows))
-        plus, minus = np.split(measured[1:], 2)
-        angles, weights = self._one_slot_for_each_angle[1], weights.copy()
-
-        def pull_back(by_values: np.ndarray) -> np.ndarray:
-            slopes = np.einsum("art,rt->ra", plus - minus, by_values) / 2
-            return angles.pull_back(slopes, self.features[rows], weights)
-
-        return measured[0], pull_back
+    def linearised(self, weights: np.ndarray, rows: np.ndarray) -> Linearization:
+        return self.executor.perform(self.gradient_work(weights, rows))
 
     @cached_property
     def _one_slot_for_each_angle(self) -> tuple[Circuit, AngleTable]:
@@ -108,8 +110,8 @@ class ParameterShift:
         table[..., circuit.n_features :] = weights
         return Batch(circuit, table.reshape(-1, circuit.n_columns), self.measurement)
 
-    def _run(self, batch: Batch, n_rows: int) -> np.ndarray:
-        (result,) = self.executor.run([batch])
+    def _by_point(self, n_rows: int, results: list[Result]) -> np.ndarray:
+        (result,) = results
         self.notes = result.notes
         return result.values.reshape(-1, n_rows, result.values.shape[1])
 
@@ -121,24 +123,26 @@ class _OwnGradients(ParameterShift):
     def _function(self) -> Differentiable:
         return self.executor.backend.differentiable(self.circuit, self.features, self.measurement)
 
-    def gradient_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
-        return self.values_batch(weights[None], rows)
+    def values_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[np.ndarray]:
+        shortcut = Shortcut(
+            self.circuit,
+            len(weights) * len(rows),
+            None,
+            lambda: self._function.values(weights, rows),
+            lambda values: (self.values_batch(weights, rows), Result(np.vstack(values))),
+        )
+        return Work([shortcut], next)
 
-    def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        self._count(len(weights) * len(rows))
-        return self._timed(self._function.values, weights, rows)
+    def gradient_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
+        def linearized() -> Linearization:
+            values, pull_back = self._function.linearised(weights, rows)
+            return values, self.executor.usage.timed()(pull_back)
 
-    def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
-        self._count(len(rows))
-        values, pull_back = self._timed(self._function.linearised, weights, rows)
-        return values, lambda by_values: self._timed(pull_back, by_values)
-
-    def _count(self, circuits: int) -> None:
-        self.executor.usage.circuits += circuits
-        self.executor.usage.jobs += 1
-
-    def _timed(self, work: Callable[..., T], *arguments: np.ndarray) -> T:
-        started = time.perf_counter()
-        result = work(*arguments)
-        self.executor.usage.seconds += time.perf_counter() - started
-        return result
+        shortcut = Shortcut(
+            self.circuit,
+            len(rows),
+            None,
+            linearized,
+            lambda answer: (self.values_batch(weights[None], rows), Result(answer[0])),
+        )
+        return Work([shortcut], next)

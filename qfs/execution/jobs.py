@@ -1,84 +1,58 @@
-"""Groups jobs into as few of the device's own jobs as its limits allow, and prices those."""
+"""Packs chunks into as few of the device's own jobs as its limits allow, and prices those."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import zip_longest
 from math import prod
-from typing import Any
 
 import numpy as np
 
-from qfs.backends import Backend
+from qfs.backends import Backend, Capabilities
 from qfs.circuits import Batch, Circuit, Op, Samples, Slot, gate
 from qfs.circuits.gates import BARRIER
 from qfs.circuits.measurements import n_values
-from qfs.execution.jobs import Job
+from qfs.execution.chunks import Chunk
+from qfs.execution.cost import Cost
 
 # One job's measured bits, a byte each, and its angles. Clients hold a few copies of both.
 MAX_BITS, MAX_ANGLES = 2**26, 2**22
 
 
-@dataclass(frozen=True)
-class Cost:
-    """What a device counts and charges: QPU seconds and US dollars, None where unknown."""
-
-    circuits: int = 0
-    shots: int = 0
-    jobs: int = 0
-    seconds: float | None = 0.0
-    usd: float | None = 0.0
-
-    def __add__(self, other: "Cost") -> "Cost":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        amounts: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
-        return Cost(*amounts)
-
-    def __sub__(self, other: "Cost") -> "Cost":
-        """What remains, which is never less than nothing."""
-        amounts: list[Any] = [a and max(0, a) for a in vars(self + other * -1).values()]
-        return Cost(*amounts)
-
-    def __mul__(self, times: int) -> "Cost":
-        amounts: list[Any] = [amount and amount * times for amount in vars(self).values()]
-        return Cost(*amounts)
-
-
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """Some rows of a job, or with ``rows=None`` all of them."""
+    """Some rows of a chunk, or with ``rows=None`` all of them."""
 
-    job: Job
+    chunk: Chunk
     rows: list[int] | None = None
-    key: str = ""
 
     def __len__(self) -> int:
-        return len(self.job if self.rows is None else self.rows)
+        return len(self.chunk if self.rows is None else self.rows)
 
     @property
     def circuit(self) -> Circuit:
-        return self.job.source.circuit
+        return self.chunk.source.circuit
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
     """Pieces that run side by side as one wide circuit. A shorter one repeats its last row."""
 
-    pieces: list[Piece]
+    pieces: tuple[Piece, ...]
 
     def __len__(self) -> int:
         return max(map(len, self.pieces))
 
     @property
     def shots(self) -> int:
-        return self.pieces[0].job.source.shots or 0
+        return self.pieces[0].chunk.source.shots or 0
 
     @property
     def shape(self) -> list[int]:
         """Of the device's answer."""
         first = self.pieces[0]
-        if not isinstance(first.job.request, Samples):
-            return [len(self), n_values(first.job.request, first.circuit.n_qubits)]
+        if not isinstance(first.chunk.request, Samples):
+            return [len(self), n_values(first.chunk.request, first.circuit.n_qubits)]
         return [len(self), self.shots, sum(piece.circuit.n_qubits for piece in self.pieces)]
 
     @property
@@ -89,7 +63,7 @@ class Program:
         """The qubits of the wide circuit that each piece wants, and all in physical order."""
         each, physical, offset = [], dict[int, int](), 0
         for piece in self.pieces:
-            assert isinstance(request := piece.job.request, Samples)
+            assert isinstance(request := piece.chunk.request, Samples)
             layout = piece.circuit.physical_qubits
             each.append([offset + q for q in request.qubits])
             physical |= {offset + q: place for q, place in enumerate(layout)}
@@ -98,7 +72,7 @@ class Program:
 
     def columns(self) -> Sequence[list[int] | None]:
         """Where each piece's bits are in the device's samples."""
-        if not isinstance(self.pieces[0].job.request, Samples):
+        if not isinstance(self.pieces[0].chunk.request, Samples):
             return [None]
         each, ordered = self._measured()
         return [[ordered.index(q) for q in qubits] for qubits in each]
@@ -108,9 +82,9 @@ class Program:
         rows = np.arange(n_rows or len(self))
         batches = []
         for piece in self.pieces:
-            job, chosen = piece.job, np.minimum(rows, len(piece) - 1)
+            chunk, chosen = piece.chunk, np.minimum(rows, len(piece) - 1)
             chosen = chosen if piece.rows is None else np.array(piece.rows)[chosen]
-            batch = replace(job, stop=job.start + int(chosen[-1]) + 1).batch()
+            batch = replace(chunk, stop=chunk.start + int(chosen[-1]) + 1).batch()
             assert isinstance(batch, Batch)
             batches.append(replace(batch, values=batch.values[chosen]))
         if not isinstance(batches[0].measurement, Samples):
@@ -124,79 +98,73 @@ class Program:
 
 
 @dataclass(frozen=True, eq=False)
-class Shipment:
+class Job:
     """One job as the device counts them: programs of equal shots."""
 
-    programs: list[Program]
+    programs: tuple[Program, ...]
 
     @property
     def circuits(self) -> int:
         return sum(map(len, self.programs))
 
     @property
-    def executions(self) -> int:
-        return self.circuits * self.programs[0].shots
+    def shots(self) -> int:
+        """For each circuit."""
+        return self.programs[0].shots
 
     def cost(self, backend: Backend) -> Cost:
-        price = backend.price(self.circuits, self.programs[0].shots)
-        return Cost(self.circuits, self.executions, 1, price.seconds, price.usd)
+        return Cost.of_job(backend, self.circuits, self.shots)
 
 
-def shipments(pieces: Iterable[Piece], backend: Backend, packed: bool) -> list[Shipment]:
-    programs = _packed(pieces) if packed else [Program([piece]) for piece in pieces]
-    most = getattr(backend, "max_batches", 1)
-    if most == 1:
-        return [Shipment([program]) for program in programs]
-    device = backend.capabilities
-    limits = (most, device.max_rows, device.max_executions, MAX_BITS, MAX_ANGLES)
+def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) -> list[Job]:
+    programs = _sharing_the_chip(pieces) if side_by_side else [Program((p,)) for p in pieces]
+    if device.max_batches == 1:
+        return [Job((program,)) for program in programs]
+    limits = device.max_batches, device.max_rows, device.max_executions, MAX_BITS, MAX_ANGLES
     room = np.array([limit or np.inf for limit in limits])
-    made: list[Shipment] = []
-    with_room: dict[int, list[tuple[Shipment, np.ndarray]]] = {}
+    jobs: list[list[Program]] = []
+    with_room: dict[int, list[tuple[list[Program], np.ndarray]]] = {}
     for program in programs:
         rows, bits = len(program), prod(program.shape)
         size = np.array([1, rows, rows * program.shots, bits, program.n_angles])
         candidates = with_room.setdefault(program.shots, [])
-        for shipment, left in candidates:
+        for job, left in candidates:
             if (size <= left).all():
-                shipment.programs.append(program)
+                job.append(program)
                 left -= size
                 break
         else:
-            made.append(Shipment([program]))
+            jobs.append([program])
             if (size < room).all():
-                candidates.append((made[-1], room - size))
+                candidates.append((jobs[-1], room - size))
                 del candidates[:-16]  # keeps the search linear
-    return made
+    return [Job(tuple(job)) for job in jobs]
 
 
-def cost_of(jobs: Iterable[Job], backend: Backend, packed: bool) -> Cost:
-    return total_cost(shipments(map(Piece, jobs), backend, packed), backend)
+def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
+    return sum((job.cost(backend) for job in jobs), Cost())
 
 
-def total_cost(parcels: Iterable[Shipment], backend: Backend) -> Cost:
-    return sum((shipment.cost(backend) for shipment in parcels), Cost())
-
-
-def _packed(pieces: Iterable[Piece]) -> list[Program]:
+def _sharing_the_chip(pieces: Iterable[Piece]) -> list[Program]:
     """Only circuits of like depth share a program: a shallow one would wait, and decay."""
-    programs: list[Program] = []
-    groups: dict[tuple, list[tuple[Program, set[int]]]] = {}
+    programs: list[list[Piece]] = []
+    groups: dict[tuple, list[tuple[list[Piece], set[int]]]] = {}
     for piece in pieces:
-        circuit, job = piece.circuit, piece.job
+        circuit, chunk = piece.circuit, piece.chunk
         if circuit.layout is None:
-            programs.append(Program([piece]))
+            programs.append([piece])
             continue
         barriers = len(circuit.ops) - len(circuit.gates)
-        kind = job.source.shots, job.start, circuit.two_qubit_gates, barriers, circuit.n_columns > 0
+        kind = chunk.source.shots, chunk.start, circuit.two_qubit_gates, barriers, circuit.n_columns > 0
         for program, taken in groups.setdefault(kind, []):
             if taken.isdisjoint(circuit.layout):
-                program.pieces.append(piece)
+                program.append(piece)
                 taken.update(circuit.layout)
                 break
         else:
-            programs.append(Program([piece]))
+            programs.append([piece])
             groups[kind].append((programs[-1], set(circuit.layout)))
-    return programs
+    return [Program(tuple(program)) for program in programs]
 
 
 @lru_cache(maxsize=16)

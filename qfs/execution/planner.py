@@ -1,93 +1,111 @@
-"""Names a run's work and places it on the chip, in a way that a later process can repeat.
+"""Makes the plan for one run: compiles, mitigates, splits, packs and prices its batches."""
 
-Devices are recalibrated while jobs wait, and a compiler then picks other qubits. Remote work
-therefore keeps its placements in the journal, or a restart would pay for all of it again.
-"""
-
-import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
 from qfs.backends import Backend, Placement
-from qfs.circuits import Angle, AnyBatch, Batch, Call, Circuit, Op, Slot
-from qfs.circuits.expansion import Expansion
-from qfs.core.component import Settings, to_plain
+from qfs.circuits import AnyBatch, Circuit, Result, States, translate
+from qfs.circuits.expansion import Expansion, batches_of
 from qfs.core.digest import derive_seed, digest
-from qfs.core.errors import UnsupportedError
-from qfs.core.secrets import without_secrets
-from qfs.execution.jobs import Job, split
-from qfs.execution.journal import Journal
-from qfs.execution.packing import dealt
+from qfs.core.errors import PluginError, UnsupportedError
+from qfs.execution import stages
+from qfs.execution.chunks import Chunk, request_for, split
+from qfs.execution.copies import round_robin
+from qfs.execution.identity import content_of
+from qfs.execution.jobs import MAX_ANGLES, MAX_BITS, Job, Piece, packed, total_cost
+from qfs.execution.journal.placements import from_record, to_record
+from qfs.execution.plan import ChunkedBatch, PlannedRun
 from qfs.execution.settings import BackendSettings
-from qfs.execution.shipments import MAX_ANGLES, MAX_BITS
 from qfs.mitigation import Mitigation
 
-
-def is_journaled(backend: Backend) -> bool:
-    return hasattr(backend, "submit") or backend.capabilities.paid
-
-
-def content_of(batch: AnyBatch) -> str:
-    """Names the circuits and shots. Last digits vary with the BLAS build, so they are left out."""
-    tables = [batch.values] if isinstance(batch, Batch) else [batch.left, batch.right]
-    rounded = [table.round(9) + 0.0 for table in tables]
-    return digest(batch.circuit.digest, *rounded, getattr(batch, "pairs", None), batch.shots)
+Stage = tuple[ChunkedBatch, ...]
+# Gives the calibrations' results, or None while they are only being planned.
+Calibrate = Callable[[list[AnyBatch]], Sequence[Result] | None]
 
 
-def _chosen(settings: Settings) -> dict[str, Any]:
-    """Those that differ from the defaults, so that a new setting renames no work."""
-    return settings.model_dump(mode="json", exclude_defaults=True)
+@dataclass
+class Planner:
+    """Serves a single run. ``shares`` is how many chunks it takes to keep a cluster busy.
 
+    ``device`` is given for a journaled backend. The run's ``name`` then goes into every seed, and
+    through that into every chunk's key: calibrations are never shared between experiments.
+    """
 
-def stored_options(backend: Backend) -> dict[str, Any]:
-    return without_secrets(_chosen(backend.options))
+    backend: Backend
+    settings: BackendSettings
+    shots: int | None
+    seed: int | None
+    shares: int = 1
+    name: str = ""
+    device: str | None = None
+    placements: dict[str, Any] = field(default_factory=dict)
+    _side_by_side: int = 1
+    _keys: Counter[str] = field(default_factory=Counter)
 
+    def plan(self, batches: Sequence[AnyBatch]) -> PlannedRun:
+        expansions = placed = [self._placed(batch, at) for at, batch in enumerate(batches)]
+        mitigations = self.settings.mitigations_in_order
+        groups: list[list[AnyBatch]] = []
+        # Calibrations may change weights, so mitigations from the first that has any expand again.
+        kept, to_calibrate = expansions, mitigations
+        for number, mitigation in enumerate(mitigations, start=1):
+            expansions = mitigated(expansions, mitigation, self.backend, groups.append)
+            if not groups:
+                kept, to_calibrate = expansions, mitigations[number:]
+        groups.append(batches_of(expansions))
+        planned = tuple(self._stage(group, bool(to_calibrate)) for group in groups)
+        jobs = self._jobs(planned)
+        cost = plain = total_cost(jobs, self.backend)
+        if mitigations:
+            unmitigated = replace(self, _keys=Counter())._stage(batches_of(placed), False)
+            plain = total_cost(self._jobs([unmitigated]), self.backend)
+        circuits = (each.translated.circuit for stage in planned for each in stage if each.chunks)
+        return PlannedRun(
+            cost,
+            plain,
+            tuple(batches),
+            tuple(dict.fromkeys(circuits)),
+            tuple(jobs),
+            name=self.name,
+            placements=MappingProxyType(self.placements),
+            stages=planned,
+            expansions=kept,
+            to_calibrate=to_calibrate,
+        )
 
-def device_of(backend: Backend) -> str:
-    """Names all about the device that affects an answer."""
-    ignored = getattr(backend, "account_options", ())
-    options = {k: v for k, v in stored_options(backend).items() if k not in ignored}
-    return json.dumps([backend.unique_name, to_plain(backend.noise), options], sort_keys=True)
+    def _placed(self, batch: AnyBatch, position: int) -> Expansion:
+        stages.check_measurement(batch)
+        if batch.shots is None and not isinstance(batch.measurement, States):
+            batch = replace(batch, shots=self.shots)
+        batch = stages.compiled(self._seeded(batch, position), self.backend, self._compile)
+        copies, device = self._copies(batch), self.backend.capabilities
+        if not self.settings.mitigation and stages.answers_directly(batch, device):
+            return copies
+        return copies.then(stages.in_z_basis)
 
+    def _seeded(self, batch: AnyBatch, position: int) -> AnyBatch:
+        """Different work draws different samples under one seed, and the same work the same."""
+        if self.device is not None:
+            return replace(batch, seed=derive_seed(self.name, position))
+        seed = self.seed if batch.seed is None else batch.seed
+        if seed is None or (batch.shots is None and not self.settings.mitigation):
+            return batch
+        return replace(batch, seed=derive_seed(int(seed), position, batch.digest))
 
-class Work:
-    """One call of ``Executor.run`` on a local backend."""
+    def _compile(self, circuit: Circuit) -> Placement:
+        if self.device is None:
+            return self.backend.compile(circuit)
+        if circuit.digest not in self.placements:
+            self.placements[circuit.digest] = to_record(self.backend.compile(circuit))
+        return from_record(self.placements[circuit.digest])
 
-    name = subject = ""
-    shares = 1  # how many jobs it takes to keep a cluster busy
-
-    def __init__(self, backend: Backend, settings: BackendSettings) -> None:
-        self.backend, self.copies = backend, settings.copies
-        self.placements: dict[str, Any] = {}
-        self.done: list[Job] = []
-        self._side_by_side = 1
-
-    def seeded(self, batch: AnyBatch, position: int) -> AnyBatch:
-        return batch
-
-    def split(self, batch: AnyBatch) -> list[Job]:
-        """Jobs that stay within the limits of size even with all the copies side by side."""
-        jobs = split(batch, self.backend, self.shares)
-        if not jobs or (self._side_by_side == 1 and not is_journaled(self.backend)):
-            return jobs
-        bits, angles = (batch.shots or 1) * batch.circuit.n_qubits, batch.circuit.n_columns or 1
-        rows = min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side
-        step = max(1, min(rows, len(jobs[0])))
-        if step == len(jobs[0]) or jobs[0].as_pairs:
-            return jobs
-        starts = range(0, len(batch), step)
-        return [replace(jobs[0], start=at, stop=min(at + step, len(batch))) for at in starts]
-
-    def compile(self, circuit: Circuit) -> Placement:
-        return self.backend.compile(circuit)
-
-    def spread(self, batch: AnyBatch) -> Expansion:
-        """The compiled batch, dealt out to as many copies as the settings ask for."""
-        if self.copies == 1:
+    def _copies(self, batch: AnyBatch) -> Expansion:
+        """The compiled batch, shared among as many copies as the settings ask for."""
+        if (wanted := self.settings.copies) == 1:
             return Expansion.of(batch)
         circuit, chip = batch.circuit, self.backend.chip
         if chip is None or circuit.layout is None or batch.shots is None:
@@ -98,81 +116,91 @@ class Work:
             )
         key = f"copies of {circuit.digest}"
         if key not in self.placements:
-            layouts = chip.copies(circuit, None if self.copies == "auto" else self.copies)
-            if self.copies not in ("auto", len(layouts)):
+            layouts = chip.copies(circuit, None if wanted == "auto" else wanted)
+            if wanted not in ("auto", len(layouts)):
                 raise UnsupportedError(
                     f"{self.backend.name!r} has good qubits for {len(layouts)} copies of this "
-                    f"{circuit.n_qubits}-qubit circuit, not {self.copies}. Use `copies: auto`."
+                    f"{circuit.n_qubits}-qubit circuit, not {wanted}. Use `copies: auto`."
                 )
             self.placements[key] = [list(layout) for layout in layouts]
         self._side_by_side = max(self._side_by_side, len(self.placements[key]))
-        return dealt(batch, [tuple(layout) for layout in self.placements[key]])
+        return round_robin(batch, [tuple(layout) for layout in self.placements[key]])
+
+    def _stage(self, batches: Sequence[AnyBatch], weights_may_change: bool) -> Stage:
+        device, stage = self.backend.capabilities, []
+        for position, given in enumerate(batches):
+            batch = given.transformed(partial(translate, gates=device.gates)).lowered()
+            if batch.seed is not None:
+                batch = replace(batch, seed=derive_seed(batch.seed, position, batch.circuit.digest))
+            request = request_for(batch, self.backend, weights_may_change)
+            chunks = self._within_size(batch, split(batch, request, self.backend, self.shares))
+            stage.append(ChunkedBatch(given, batch, self._keyed(batch, chunks)))
+        return tuple(stage)
+
+    def _within_size(self, batch: AnyBatch, chunks: list[Chunk]) -> list[Chunk]:
+        """Chunks that a client can hold even with all the copies side by side."""
+        if not chunks or (self._side_by_side == 1 and self.device is None):
+            return chunks
+        bits, angles = (batch.shots or 1) * batch.circuit.n_qubits, batch.circuit.n_columns or 1
+        rows = min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side
+        step = max(1, min(rows, len(chunks[0])))
+        if step == len(chunks[0]) or chunks[0].as_pairs:
+            return chunks
+        starts = range(0, len(batch), step)
+        return [replace(chunks[0], start=at, stop=min(at + step, len(batch))) for at in starts]
+
+    def _keyed(self, batch: AnyBatch, chunks: list[Chunk]) -> tuple[Chunk, ...]:
+        if self.device is None:
+            return tuple(chunks)
+        content, keyed = content_of(batch), []
+        for chunk in chunks:
+            key = digest(self.device, content, batch.seed, chunk.start, chunk.stop, chunk.request)
+            self._keys[key] += 1
+            keyed.append(replace(chunk, key=f"{key}-{self._keys[key]}"))
+        return tuple(keyed)
+
+    def _jobs(self, planned: Sequence[Stage]) -> list[Job]:
+        pieces = [Piece(chunk) for stage in planned for batch in stage for chunk in batch.chunks]
+        return packed(pieces, self.backend.capabilities, self.settings.copies != 1)
 
 
-class RemoteWork(Work):
-    """Its name goes into every batch's seed, and through that into the name of every job.
+def mitigated(
+    expansions: Sequence[Expansion], mitigation: Mitigation, backend: Backend, calibrate: Calibrate
+) -> list[Expansion]:
+    distinct: dict[str, AnyBatch] = {}
+    needs: dict[int, list[str]] = {}
+    for batch in batches_of(expansions):
+        needs[id(batch)] = []
+        for calibration in mitigation.calibrations(batch):
+            distinct.setdefault(calibration.digest, replace(calibration, seed=batch.seed))
+            needs[id(batch)].append(calibration.digest)
+    results = calibrate(list(distinct.values())) if distinct else []
+    known: Mapping[str, Result] | None = None
+    if results is not None:
+        known = dict(zip(distinct, results, strict=True))
 
-    So calibrations are never shared between experiments, and unseeded twirling repeats.
-    ``finished`` counts the work that the executor has done: done again, it gets new samples.
-    """
+    def expand(batch: AnyBatch) -> Expansion:
+        calibrations = None if known is None else [known[key] for key in needs[id(batch)]]
+        return mitigation.expand(batch, backend.capabilities, calibrations)
 
-    def __init__(
-        self,
-        backend: Backend,
-        settings: BackendSettings,
-        batches: Sequence[AnyBatch],
-        seed: int | None,
-        finished: Counter[str],
-    ) -> None:
-        super().__init__(backend, settings)
-        seeds = [seed, *(batch.seed for batch in batches)] if backend.capabilities.seeded else None
-        self.subject = digest(
-            device_of(backend),
-            [(content_of(batch), batch.measurement) for batch in batches],
-            sorted(map(_described, settings.mitigation)),
-            (settings.copies, settings.trial, seeds),
+    return [expansion.then(expand) for expansion in expansions]
+
+
+def reweighted(stage: Stage, batches: Sequence[AnyBatch], backend: Backend) -> Stage:
+    """The planned stage, measuring with the weights that calibration has given these batches."""
+
+    def outline(batch: AnyBatch) -> tuple[Any, ...]:
+        return batch.circuit, len(batch), batch.shots
+
+    if [outline(planned.mitigated) for planned in stage] != [*map(outline, batches)]:
+        raise PluginError(
+            "A mitigation changed its circuits, rows or shots once it had its calibrations, so "
+            "they are not those that were planned. It may change only a measurement's weights."
         )
-        self.name = digest(self.subject, finished[self.subject])
-        if (journal := Journal()).path.exists():  # a plan should not have to make one
-            with journal.open() as pages:
-                self.placements = pages.placements(self.name)
-
-    def seeded(self, batch: AnyBatch, position: int) -> AnyBatch:
-        return replace(batch, seed=derive_seed(self.name, position))
-
-    def compile(self, circuit: Circuit) -> Placement:
-        if circuit.digest not in self.placements:
-            self.placements[circuit.digest] = _stored(self.backend.compile(circuit))
-        return _restored(self.placements[circuit.digest])
-
-
-def _described(mitigation: Mitigation) -> str:
-    return json.dumps([type(mitigation).__name__, _chosen(mitigation)], sort_keys=True)
-
-
-def _stored(placement: Placement) -> dict[str, Any]:
-    def plain(angle: Angle) -> Any:
-        if isinstance(angle, Call):
-            return [angle.function, *map(plain, angle.arguments)]
-        return [int(angle.index), angle.is_weight] if isinstance(angle, Slot) else to_plain(angle)
-
-    circuit = placement.circuit
-    return {
-        "ops": [[op.name, [*map(int, op.qubits)], [*map(plain, op.angles)]] for op in circuit.ops],
-        "sizes": [circuit.n_qubits, circuit.n_features, circuit.n_weights],
-        "layout": to_plain(circuit.layout),
-        "ends": np.array([placement.start, placement.end]).tolist(),
-    }
-
-
-def _restored(stored: dict[str, Any]) -> Placement:
-    def angle(plain: Any) -> Angle:
-        if not isinstance(plain, list):
-            return plain
-        head, *rest = plain
-        return Call(head, tuple(map(angle, rest))) if isinstance(head, str) else Slot(*plain)
-
-    ops = [Op(name, tuple(at), tuple(map(angle, angles))) for name, at, angles in stored["ops"]]
-    n_qubits, n_features, n_weights = stored["sizes"]
-    circuit = Circuit(n_qubits, ops, n_features, n_weights, stored["layout"])
-    return Placement(circuit, *map(tuple, stored["ends"]))
+    changed = []
+    for (_, translated, chunks), batch in zip(stage, batches, strict=True):
+        source = replace(translated, measurement=batch.measurement)
+        request = request_for(source, backend, weights_may_change=True)
+        chunks = tuple(replace(chunk, source=source, request=request) for chunk in chunks)
+        changed.append(ChunkedBatch(batch, source, chunks))
+    return tuple(changed)

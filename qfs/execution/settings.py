@@ -109,6 +109,10 @@ class BackendSettings(Settings):
     def label(self) -> str:
         return self.name if isinstance(self.name, str) else self.name.name
 
+    @property
+    def mitigations_in_order(self) -> list[Mitigation]:
+        return sorted(self.mitigation, key=lambda each: (each.order, type(each).__name__))
+
     def __sklearn_clone__(self) -> "BackendSettings":
         shared = {id(self.name): self.name}  # a device is shared, not copied
         return self.__deepcopy__(shared)

@@ -15,6 +15,7 @@ from qfs.circuits import (
     Probabilities,
     Result,
     Slot,
+    States,
     Weighted,
     gate,
 )
@@ -27,16 +28,6 @@ from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.memory import require_memory
 
 _TO_Z_BASIS = {"X": "h", "Y": "sx"}
-
-
-def check_width(n_qubits: int, backend: Backend) -> None:
-    width = backend.capabilities.max_qubits
-    if width is not None and n_qubits > width:
-        device = backend.noise if isinstance(backend.noise, str) else backend.name
-        raise UnsupportedError(
-            f"The circuit needs {n_qubits} qubits, but {device!r} has {width}. Use fewer "
-            f"features or a smaller n_qubits, or a larger device."
-        )
 
 
 def compiled(batch: AnyBatch, backend: Backend, place: Callable[[Circuit], Placement]) -> AnyBatch:
@@ -129,10 +120,10 @@ def check_measurement(batch: AnyBatch) -> None:
     if isinstance(measurement, Expectations):
         if not all(len(pauli) == n and set(pauli) <= set("IXYZ") for pauli in measurement.paulis):
             raise InputError(f"Each Pauli string needs {n} letters out of I, X, Y and Z.")
-    elif (qubits := getattr(measurement, "qubits", None)) is not None and not (
-        0 < len(qubits) == len(set(qubits)) and set(qubits) <= set(range(n))
-    ):
-        raise InputError(f"Measure different qubits out of 0 to {n - 1}, not {qubits}.")
+    elif not isinstance(measurement, States):
+        qubits = measurement.qubits
+        if not (0 < len(qubits) == len(set(qubits)) and set(qubits) <= set(range(n))):
+            raise InputError(f"Measure different qubits out of 0 to {n - 1}, not {qubits}.")
 
 
 def check_mitigation_fits(wanted: Sequence[AnyBatch], copies: Sequence[AnyBatch]) -> None:

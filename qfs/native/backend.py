@@ -83,6 +83,9 @@ class NativeBackend(Backend):
 
         return NoisyNativeBackend.create(device, noise, options)
 
+    def exact_stand_in(self) -> Mapping[str, Any]:
+        return {"options": self.options.to_config()}  # any truncation that was asked for stays
+
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         circuit = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
         plan = overlap_plan(circuit, circuit, self._max_bond)
@@ -167,11 +170,12 @@ class NativeBackend(Backend):
     def _reported(self, result: Result, error: float) -> Result:
         if self._max_bond is None:
             return result
-        notes = []
-        if error > 1e-12:
-            unit = 10.0 ** math.floor(math.log10(error))
-            notes.append(
-                f"Truncating to max_bond={self._max_bond} may have moved measured values by up to "
-                f"{math.ceil(error / unit) * unit:.1g}. A higher max_bond lowers that."
-            )
-        return replace(result, notes=tuple(notes), info={"truncation_error": error})
+        info: dict[str, Any] = {"truncation_error": error}
+        if error <= 1e-12:
+            return replace(result, notes=(), info=info)
+        unit = 10.0 ** math.floor(math.log10(error))
+        info["truncation_note"] = note = (
+            f"Truncating to max_bond={self._max_bond} may have moved measured values by up to "
+            f"{math.ceil(error / unit) * unit:.1g}. A higher max_bond lowers that."
+        )
+        return replace(result, notes=(note,), info=info)

@@ -6,6 +6,7 @@ import math
 import sqlite3
 import time
 import uuid
+import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -37,7 +38,7 @@ TABLES = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class JobRecord:
     """One job. ``shapes`` holds the shape of each of its batches' results.
 
     The device stops it after ``time_limit`` QPU seconds. It is ``settled`` once its bill is in.
@@ -68,7 +69,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Part:
+class ChunkRecord:
     """The first ``size`` rows of one of a job's batches, which answer the work named ``key``.
 
     ``rows`` says which rows of that work they are (None: all), ``columns`` which measured bits
@@ -91,6 +92,20 @@ class Part:
 _JSON_COLUMNS = {"options", "shapes", "rows", "columns", "failed"}
 
 
+class DamagedResult(Exception):
+    """A stored result fails its checksum."""
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError(f"a record cannot be read: {error}") from None
+
+
 def new_tag() -> str:
     return f"qfs-{uuid.uuid4().hex}"
 
@@ -99,7 +114,7 @@ def when(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
-class Pages:
+class JournalTransaction:
     """The journal's contents, within one transaction."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
@@ -111,36 +126,36 @@ class Pages:
         return [
             record(
                 *[
-                    json.loads(v) if n in _JSON_COLUMNS else v
+                    _parsed(v) if n in _JSON_COLUMNS else v
                     for n, v in zip(names, row, strict=True)
                 ]
             )
             for row in self.db.execute(query, values)
         ]
 
-    def _insert(self, table: str, record: Entry | Part) -> None:
+    def _insert(self, table: str, record: JobRecord | ChunkRecord) -> None:
         cells = {n: json.dumps(v) if n in _JSON_COLUMNS else v for n, v in vars(record).items()}
         marks = ", ".join("?" * len(cells))
         self.db.execute(
             f"INSERT INTO {table} ({', '.join(cells)}) VALUES ({marks})", [*cells.values()]
         )
 
-    def add(self, entry: Entry, parts: Iterable[Part]) -> None:
-        self._insert("jobs", entry)
-        for part in parts:
-            self._insert("parts", part)
+    def add(self, job: JobRecord, chunks: Iterable[ChunkRecord]) -> None:
+        self._insert("jobs", job)
+        for chunk in chunks:
+            self._insert("parts", chunk)
 
-    def entries(self, tags: Iterable[str] | None = None) -> list[Entry]:
+    def jobs(self, tags: Iterable[str] | None = None) -> list[JobRecord]:
         """In the order in which they were made; all of them if no tags are given."""
         if tags is None:
-            return self._select(Entry, "jobs", "true")
+            return self._select(JobRecord, "jobs", "true")
         among = "tag IN (SELECT value FROM json_each(?))"
-        return self._select(Entry, "jobs", among, json.dumps(list(tags)))
+        return self._select(JobRecord, "jobs", among, json.dumps(list(tags)))
 
-    def unsettled(self) -> list[Entry]:
+    def unsettled(self) -> list[JobRecord]:
         """The jobs that have ended, and whose bill is still to come."""
         ended = "state IN ('done', 'failed', 'cancelled')"
-        return self._select(Entry, "jobs", f"NOT settled AND handle IS NOT NULL AND {ended}")
+        return self._select(JobRecord, "jobs", f"NOT settled AND handle IS NOT NULL AND {ended}")
 
     def update(self, tag: str, was: Sequence[str] = OPEN_STATES, **cells: Any) -> bool:
         """Change a job that is still in one of the states ``was``. False if it no longer is."""
@@ -164,43 +179,61 @@ class Pages:
         query = "SELECT count(*) FROM jobs WHERE backend = ? AND sent BETWEEN ? AND ?"
         return self.db.execute(query, [backend, moment, time.time()]).fetchone()[0]
 
-    def parts_of(self, tag: str) -> list[Part]:
-        return self._select(Part, "parts", "tag = ?", tag)
+    def chunks_of(self, tag: str) -> list[ChunkRecord]:
+        return self._select(ChunkRecord, "parts", "tag = ?", tag)
 
-    def parts_for(self, key: str) -> list[Part]:
-        """The parts that have answered, or may yet answer, the work named ``key``."""
+    def chunks_for(self, key: str) -> list[ChunkRecord]:
+        """The chunks that have answered, or may yet answer, the work named ``key``."""
         alive = f"EXISTS (SELECT 1 FROM jobs WHERE jobs.tag = parts.tag AND {_ALIVE})"
-        return self._select(Part, "parts", f"key = ? AND {alive}", key)
+        return self._select(ChunkRecord, "parts", f"key = ? AND {alive}", key)
 
-    def store(self, part: Part, result: Result, failed: Sequence[int]) -> None:
+    def store(self, chunk: ChunkRecord, result: Result, failed: Sequence[int]) -> None:
         arrays: dict[str, Any] = {"shape": result.values.shape, "values": result.values}
-        if part.columns is not None:
+        if chunk.columns is not None:
             arrays["values"] = np.packbits(result.values)
         elif result.variances is not None:
             arrays["variances"] = result.variances
         np.savez(stream := io.BytesIO(), **arrays)
         self.db.execute(
             "UPDATE parts SET result = ?, failed = ? WHERE tag = ? AND key = ?",
-            [stream.getbuffer(), json.dumps(list(failed)), part.tag, part.key],
+            [stream.getbuffer(), json.dumps(list(failed)), chunk.tag, chunk.key],
         )
 
-    def result(self, part: Part) -> Result:
+    def result(self, chunk: ChunkRecord) -> Result:
         query = "SELECT result FROM parts WHERE tag = ? AND key = ?"
-        arrays = np.load(io.BytesIO(self.db.execute(query, [part.tag, part.key]).fetchone()[0]))
-        if part.columns is None:
-            return Result(arrays["values"], arrays.get("variances"))
-        shape = arrays["shape"].tolist()
-        return Result(np.unpackbits(arrays["values"], count=math.prod(shape)).reshape(shape))
+        (stored,) = self.db.execute(query, [chunk.tag, chunk.key]).fetchone()
+        try:
+            with zipfile.ZipFile(io.BytesIO(stored)) as archive:
+                # NumPy stops at an array's end, before the checksum has been compared.
+                files = {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}
+            arrays = {name.removesuffix(".npy"): np.load(file) for name, file in files.items()}
+            values, shape = arrays["values"], arrays["shape"].tolist()
+        except Exception:  # zipfile reports damage in many ways
+            raise DamagedResult(chunk.tag) from None
+        if chunk.columns is None:
+            return Result(values, arrays.get("variances"))
+        return Result(np.unpackbits(values, count=math.prod(shape)).reshape(shape))
 
     def placements(self, work: str) -> dict[str, Any]:
         """How the work's circuits were put on the chip, if any job rests on that."""
         in_use = f"EXISTS (SELECT 1 FROM jobs WHERE work = ?1 AND {_ALIVE})"
         query = f"SELECT content FROM placements WHERE work = ?1 AND {in_use}"
         row = self.db.execute(query, [work]).fetchone()
-        return json.loads(row[0]) if row else {}
+        return _parsed(row[0]) if row else {}
 
     def keep_placements(self, work: str, content: dict[str, Any]) -> None:
         self.db.execute("REPLACE INTO placements VALUES (?, ?)", [work, json.dumps(content)])
+
+    def choice(self, question: str) -> Any:
+        """What was chosen before paying, or None. Choices share the placements' table."""
+        row = self.db.execute("SELECT content FROM placements WHERE work = ?", [question]).fetchone()
+        return row and _parsed(row[0])
+
+    def keep_choice(self, question: str, answer: Any) -> Any:
+        """Gives the answer that stands: the first one stored."""
+        query = "INSERT OR IGNORE INTO placements VALUES (?, ?)"
+        self.db.execute(query, [question, json.dumps(answer)])
+        return self.choice(question)
 
     def charge(self, tag: str, account: str, amounts: dict[str, Any]) -> None:
         self.db.execute(
@@ -217,6 +250,7 @@ class Pages:
         )
 
     def settle(self, tag: str, seconds: float | None, usd: float | None) -> None:
+        """Replace the estimates for which there is a bill."""
         self.db.execute(
             "UPDATE charges SET seconds = coalesce(?, seconds), usd = coalesce(?, usd) "
             "WHERE tag = ?",

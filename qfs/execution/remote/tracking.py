@@ -1,6 +1,5 @@
 """Takes single jobs through their states, so that a crash at any line loses and repeats nothing."""
 
-import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,29 +8,35 @@ from typing import Any
 import numpy as np
 
 from qfs.backends import Backend
+from qfs.backends.price import Price
 from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
 from qfs.circuits import Batch, Result
 from qfs.core.errors import BackendError, QfsError, UnsupportedError
 from qfs.core.secrets import redacted, secrets_in
-from qfs.execution.adapted import Adapted
-from qfs.execution.journal import Journal
-from qfs.execution.pages import Entry
-from qfs.execution.work import stored_options
-
-logger = logging.getLogger("qfs")
+from qfs.execution.identity import stored_options
+from qfs.execution.journal import JobRecord, Journal
+from qfs.execution.journal.file import logger
 
 
 class Tracker:
     """Needs only the journal to find, fetch or cancel a job, so ``qfs jobs`` uses it too."""
 
     def __init__(self, backend: Backend, journal: Journal) -> None:
-        self.backend = backend if isinstance(backend, RemoteBackend) else Adapted(backend)
-        self.journal = journal
+        self.backend, self.journal = backend, journal
         self._safe_to_repeat: set[str] = set()
 
     @property
+    def queue(self) -> RemoteBackend:
+        assert isinstance(self.backend, RemoteBackend)
+        return self.backend
+
+    @property
     def _has_no_queue(self) -> bool:
-        return isinstance(self.backend, Adapted) and not hasattr(self.backend.inner, "submit")
+        """The device is paid, and answers at once from ``run``."""
+        return not self.backend.capabilities.remote
+
+    def time_margin(self, seconds: float) -> float:
+        return 0 if self._has_no_queue else self.queue.time_margin(seconds)
 
     def _redacted(self, text: str) -> str:
         return redacted(
@@ -49,153 +54,173 @@ class Tracker:
             cause = self._redacted(f"{type(error).__name__}: {error}")
             raise BackendError(f"Could not {to} on {self.backend.name!r} ({cause}).") from None
 
-    def _update(self, entry: Entry, **cells: Any) -> bool:
-        with self.journal.open(writing=True) as pages:
-            return pages.update(entry.tag, **cells)
+    def _update(self, job: JobRecord, **cells: Any) -> bool:
+        with self.journal.open(writing=True) as journal:
+            return journal.update(job.tag, **cells)
 
     def send(self, tag: str, build: Callable[[], Sequence[Batch]]) -> bool:
         """See that the job is queued, once. False if it has to wait for its turn."""
         with self.journal.sending_to(self.backend.name) as alone:
             if not alone:
                 return False
-            with self.journal.open() as pages:
-                entries = pages.entries([tag])
-                most, seconds = self.backend.rate_limit or (1, 0.0)
-                recent = pages.sent_since(self.backend.name, time.time() - seconds)
-            for entry in entries:
-                if entry.state == "sending" and self._recover(entry):
+            with self.journal.open() as journal:
+                jobs = journal.jobs([tag])
+                most, seconds = self.backend.capabilities.rate_limit or (1, 0.0)
+                recent = journal.sent_since(self.backend.name, time.time() - seconds)
+            for job in jobs:
+                if job.state == "sending" and self._recover(job):
                     break
-                if entry.state in ("reserved", "sending"):
+                if job.state in ("reserved", "sending"):
                     if recent >= most:
                         return False
-                    self._submit(entry, build())
+                    self._submit(job, build())
         return True
 
-    def _recover(self, entry: Entry) -> bool:
+    def _recover(self, job: JobRecord) -> bool:
         """The job's sender died or lost its connection. True if the job had arrived."""
         if self._has_no_queue:  # its answer went with the process that was waiting for it
-            with self.journal.open(writing=True) as pages:
-                pages.forget(entry.tag)
+            with self.journal.open(writing=True) as journal:
+                journal.forget(job.tag)
             return True
-        if entry.tag in self._safe_to_repeat:
+        if job.tag in self._safe_to_repeat:
             return False
-        arrived = self._adopt(entry, entry.handle)
-        if arrived is None and self.backend.capabilities.paid and not self.backend.idempotent:
+        arrived = self._adopt(job, job.handle)
+        if arrived is None and self.backend.capabilities.paid and not self.queue.idempotent:
             raise BackendError(
-                f"The job {entry.tag} was being sent when a run broke off, and "
+                f"The job {job.tag} was being sent when a run broke off, and "
                 f"{self.backend.name!r} cannot tell whether it arrived. Look it up with the "
-                f"provider. To send it again, first run `qfs jobs forget {entry.tag}`."
+                f"provider. To send it again, first run `qfs jobs forget {job.tag}`."
             )
         return bool(arrived)
 
-    def _submit(self, entry: Entry, batches: Sequence[Batch]) -> None:
-        with self.journal.open(writing=True) as pages:
-            if not pages.update(entry.tag, state="sending"):
+    def _submit(self, job: JobRecord, batches: Sequence[Batch]) -> None:
+        with self.journal.open(writing=True) as journal:
+            if not journal.update(job.tag, state="sending"):
                 return
-            (entry,) = pages.entries([entry.tag])  # another run may have charged it anew
+            (job,) = journal.jobs([job.tag])  # another run may have charged it anew
         if self._has_no_queue:
             with self.asking("run a job"):
                 answer = Answer([self.backend.run(batch) for batch in batches])
-            self._store(entry, answer)
-            self._update(entry, was=["done"], sent=time.time())
+            self._store(job, answer)
+            self._update(job, was=["done"], sent=time.time())
             return
         try:
-            with self.asking(f"send the job {entry.tag}"):
-                handle = str(self.backend.submit_together(batches, entry.tag, entry.time_limit))
+            with self.asking(f"send the job {job.tag}"):
+                handle = str(self.queue.submit_together(batches, job.tag, job.time_limit))
         except QfsError as error:
-            if isinstance(error, TryLater) and self.backend.idempotent:
-                self._safe_to_repeat.add(entry.tag)
+            if isinstance(error, TryLater) and self.queue.idempotent:
+                self._safe_to_repeat.add(job.tag)
                 raise
             # A client that retries can be refused after an earlier try was accepted.
             try:
-                if self._adopt(entry, None):
+                if self._adopt(job, None):
                     return
             except TryLater:
                 raise  # the job stays "sending", to be looked for once the service is back
             except QfsError:
                 raise error from None
             if isinstance(error, TryLater | Rejected):
-                self._update(entry, state="reserved")
+                self._update(job, state="reserved")
             raise
-        state = "queued" if self.backend.idempotent else "sending"
-        self._update(entry, state=state, handle=handle, sent=time.time())
+        state = "queued" if self.queue.idempotent else "sending"
+        self._update(job, state=state, handle=handle, sent=time.time())
         if state == "sending":
-            self._adopt(entry, handle)
+            self._adopt(job, handle)
 
-    def _adopt(self, entry: Entry, handle: str | None) -> bool | None:
+    def _adopt(self, job: JobRecord, handle: str | None) -> bool | None:
         """Keep the oldest job with the tag and cancel the rest. None if there is no telling."""
-        with self.asking(f"look for the job {entry.tag}"):
-            found = self.backend.find(entry.tag)
+        with self.asking(f"look for the job {job.tag}"):
+            found = self.queue.find(job.tag)
         handles = list(dict.fromkeys([*(found or []), *filter(None, [handle])]))
         if not handles:
             return None if found is None else False
-        self._update(entry, handle=handles[0])
+        self._update(job, handle=handles[0])
         for duplicate in handles[1:]:
             with self.asking(f"cancel the duplicate {duplicate}"):
                 cancelled = False
                 with suppress(UnsupportedError):
-                    cancelled = self.backend.cancel(duplicate)
+                    cancelled = self.queue.cancel(duplicate)
             if not cancelled:
                 logger.warning(
                     "The duplicate job %s could not be cancelled, and counts.", duplicate
                 )
-                with self.journal.open(writing=True) as pages:
-                    pages.charge_again(entry.tag, duplicate)
-        self._update(entry, state="queued", sent=time.time())
+                with self.journal.open(writing=True) as journal:
+                    journal.charge_again(job.tag, duplicate)
+        self._update(job, state="queued", sent=time.time())
         return True
 
-    def locate(self, entry: Entry) -> Entry:
-        """The entry, with its handle if it was left half sent and did arrive."""
-        if entry.state != "sending":
-            return entry
+    def locate(self, job: JobRecord) -> JobRecord:
+        """The job, with its handle if it was left half sent and did arrive."""
+        if job.state != "sending" or self._has_no_queue:
+            return job
         with self.journal.sending_to(self.backend.name) as alone:
             if not alone:
                 raise TryLater(f"Another process is sending to {self.backend.name!r}. Try again.")
-            self._adopt(entry, entry.handle)
-        with self.journal.open() as pages:
-            return (pages.entries([entry.tag]) or [entry])[0]
+            self._adopt(job, job.handle)
+        with self.journal.open() as journal:
+            return (journal.jobs([job.tag]) or [job])[0]
 
-    def poll(self, entry: Entry, failure: str = "failed") -> bool:
+    def poll(self, job: JobRecord, failure: str = "failed") -> bool:
         """Fetch a queued job into the journal. False if it has not ended."""
-        assert entry.handle is not None
+        assert job.handle is not None
         try:
-            with self.asking(f"fetch the job {entry.handle}"):
-                answer = self.backend.fetch(entry.handle)
+            with self.asking(f"fetch the job {job.handle}"):
+                answer = self.queue.fetch(job.handle)
         except JobFailed as error:
-            self._update(entry, state=failure, reason=str(error))
+            self._update(job, state=failure, reason=str(error))
         else:
             if answer is None:
                 return False
-            self._store(entry, answer if isinstance(answer, Answer) else Answer([answer]))
-        self.settle(only=entry.tag)
+            self._store(job, answer if isinstance(answer, Answer) else Answer([answer]))
+        self.settle(only=job.tag)
         return True
 
     def settle(self, only: str | None = None) -> None:
         """Replace ended jobs' charges by their bills. Until a bill can be had, the charge stays."""
-        with self.journal.open() as pages:
-            entries = [entry for entry in pages.unsettled() if only in (None, entry.tag)]
+        with self.journal.open() as journal:
+            jobs = [job for job in journal.unsettled() if only in (None, job.tag)]
         device = self.backend.name, stored_options(self.backend)
-        for entry in entries:
+        for job in jobs:
             bill = None
-            if (entry.backend, entry.options) == device:
-                with suppress(QfsError), self.asking(f"get the bill for {entry.label}"):
-                    bill = self.backend.bill(entry.label)
+            if (job.backend, job.options) == device:
+                with suppress(QfsError), self.asking(f"get the bill for {job.label}"):
+                    bill = self.queue.bill(job.label)
             if bill is not None:
-                with self.journal.open(writing=True) as pages:
-                    pages.settle(entry.tag, bill.seconds or None, bill.usd or None)
-                    if entry.state != "done" and 0 in (bill.seconds, bill.usd):
-                        pages.refund(entry.tag)
+                self._book(job, bill)
 
-    def _store(self, entry: Entry, answer: Answer) -> None:
+    def _book(self, job: JobRecord, bill: Price) -> None:
+        """A job that gave results is never free: a bill of nothing for it has yet to be made up."""
+        amounts = [amount for amount in (bill.seconds, bill.usd) if amount is not None]
+        with self.journal.open(writing=True) as journal:
+            if any(amounts):
+                journal.settle(job.tag, bill.seconds, bill.usd)
+            else:
+                journal.settle(job.tag, None, None)
+                if amounts and job.state != "done":
+                    journal.refund(job.tag)
+
+    def fetch_again(self, tag: str) -> BackendError:
+        """Have the next run replace a job's damaged results. Gives the error that says so."""
+        with self.journal.open(writing=True) as journal:
+            (job,) = journal.jobs([tag])
+            cure = "Restore the journal from a backup."
+            if job.handle and journal.update(tag, ["done"], state="queued", reason=None):
+                cure = "Run again, and they are fetched anew from the provider at no cost."
+        return BackendError(
+            f"The results of the job {job.label} are damaged in {self.journal.path}. {cure} As a "
+            f"last resort, `qfs jobs forget {tag}` has it sent, and paid for, again."
+        )
+
+    def _store(self, job: JobRecord, answer: Answer) -> None:
         results = list(answer.results)
-        for number, shape in enumerate(entry.shapes[: len(results)]):
+        for number, shape in enumerate(job.shapes[: len(results)]):
             if all((number, row) in answer.failed for row in range(shape[0])):
                 results[number] = Result(np.zeros(shape, dtype=np.uint8))
-        shapes = [list(np.shape(getattr(result, "values", ()))) for result in results]
-        if shapes != entry.shapes:
+        shapes = [list(np.shape(r.values)) if isinstance(r, Result) else [] for r in results]
+        if shapes != job.shapes:
             raise BackendError(
-                f"The job {entry.label} gave results of the shapes {shapes}, where {entry.shapes} "
-                f"were due. Check the plugin. To send it again, run `qfs jobs forget {entry.tag}`."
+                f"The job {job.label} gave results of the shapes {shapes}, where {job.shapes} "
+                f"were due. Check the plugin. To send it again, run `qfs jobs forget {job.tag}`."
             )
         failed = {
             (number, int(row)): "not a measurement"
@@ -206,38 +231,38 @@ class Tracker:
         if failed:
             why = "; ".join(list(dict.fromkeys(failed.values()))[:3])
             reason = self._redacted(
-                f"{len(failed)} of its {entry.circuits} circuits failed ({why})"
+                f"{len(failed)} of its {job.circuits} circuits failed ({why})"
             )
-        with self.journal.open(writing=True) as pages:
-            if not pages.update(entry.tag, state="done", reason=reason):
+        with self.journal.open(writing=True) as journal:
+            if not journal.update(job.tag, state="done", reason=reason):
                 return
-            for part in pages.parts_of(entry.tag):
-                result = results[part.batch]
-                values = np.asarray(result.values)[: part.size]
-                if part.columns is not None:
-                    values = values.take(part.columns, axis=2) == 1
+            for chunk in journal.chunks_of(job.tag):
+                result = results[chunk.batch]
+                values = np.asarray(result.values)[: chunk.size]
+                if chunk.columns is not None:
+                    values = values.take(chunk.columns, axis=2) == 1
                 rows = sorted(
-                    row for batch, row in failed if batch == part.batch and row < part.size
+                    row for batch, row in failed if batch == chunk.batch and row < chunk.size
                 )
-                pages.store(part, Result(values, result.variances), [*map(int, rows)])
+                journal.store(chunk, Result(values, result.variances), [*map(int, rows)])
 
-    def cancel(self, entry: Entry) -> None:
+    def cancel(self, job: JobRecord) -> None:
         """A job that has finished is fetched instead, and one that will not stop stays queued."""
-        entry = self.locate(entry)
-        if entry.state == "queued":
-            assert entry.handle is not None
-            if self.poll(entry):
+        job = self.locate(job)
+        if job.state == "queued":
+            assert job.handle is not None
+            if self.poll(job):
                 return
-            with self.asking(f"cancel the job {entry.handle}"):
-                stopped = self.backend.cancel(entry.handle)
-            if self.poll(entry, "cancelled" if stopped else "failed") or not stopped:
+            with self.asking(f"cancel the job {job.handle}"):
+                stopped = self.queue.cancel(job.handle)
+            if self.poll(job, "cancelled" if stopped else "failed") or not stopped:
                 return
-        with self.journal.open(writing=True) as pages:
-            ended = pages.update(
-                entry.tag, [entry.state], state="cancelled", reason="it was cancelled"
+        with self.journal.open(writing=True) as journal:
+            ended = journal.update(
+                job.tag, [job.state], state="cancelled", reason="it was cancelled"
             )
-            if ended and entry.state == "reserved":
-                pages.refund(entry.tag)
+            if ended and job.state == "reserved":
+                journal.refund(job.tag)
 
 
 def _impossible_rows(values: np.ndarray) -> np.ndarray:

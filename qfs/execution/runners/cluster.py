@@ -1,4 +1,4 @@
-"""Runs jobs on the workers of a Dask scheduler. A job carries its seed, so any worker will do."""
+"""Runs chunks on the workers of a Dask scheduler. A chunk carries its seed, so any worker will do."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,40 +11,46 @@ from typing import Any, TypeVar
 
 from qfs.circuits import AnyBatch, Measurement, Result
 from qfs.core.errors import BackendError, InputError, PluginError
-from qfs.execution import scheduler
-from qfs.execution.executor import Executor
-from qfs.execution.jobs import Job, answer_locally
+from qfs.execution.chunks import Chunk
+from qfs.execution.opening import opened
+from qfs.execution.runners.local import answer_locally
 from qfs.execution.settings import BackendSettings
 
-# Several jobs for each thread even out the workers' speeds, and hide the trips between them.
-JOBS_FOR_A_THREAD = 4
+# Several chunks for each thread even out the workers' speeds, and hide the trips between them.
+CHUNKS_FOR_A_THREAD = 4
 WATCH_SECONDS = 5.0
 
 Item = TypeVar("Item")
 
 
+def _scheduler() -> Any:
+    from qfs.execution.runners import scheduler  # it imports Dask
+
+    return scheduler
+
+
 class ClusterRunner:
     def __init__(self, settings: BackendSettings) -> None:
         self.address = str(settings.scheduler)
-        # Workers open the device by name. Mitigation is already in the jobs.
+        # Workers open the device by name. Mitigation is already in the chunks.
         self.device = {"name": settings.name, "noise": settings.noise, "options": settings.options}
 
     @property
     def client(self) -> Any:
-        return scheduler.client_for(self.address)
+        return _scheduler().client_for(self.address)
 
     @cached_property
     def shares(self) -> int:
-        return JOBS_FOR_A_THREAD * scheduler.worker_threads(self.client)
+        return CHUNKS_FOR_A_THREAD * _scheduler().worker_threads(self.client)
 
-    def start(self, job: Job) -> Any:
-        """A future for the job's result, which stays on the worker until it is asked for."""
+    def start(self, chunk: Chunk) -> Any:
+        """A future for the chunk's result, which stays on the worker until it is asked for."""
         return self.client.submit(
-            _answer, self.device, job.batch(), job.source.measurement, pure=False
+            _answer, self.device, chunk.batch(), chunk.source.measurement, pure=False
         )
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
-        return self.completed(jobs, self.start)
+    def run(self, chunks: Sequence[Chunk]) -> Iterator[tuple[Chunk, Result]]:
+        return self.completed(chunks, self.start)
 
     def completed(
         self, items: Iterable[Item], start: Callable[[Item], Any]
@@ -94,7 +100,7 @@ def _while_workers_last(client: Any, futures: Iterable[Any]) -> Iterator[None]:
         with suppress(Exception):  # a lost scheduler cancels the futures by itself
             while not over.wait(WATCH_SECONDS):
                 try:
-                    scheduler.worker_threads(client)
+                    _scheduler().worker_threads(client)
                 except BackendError as error:
                     causes.append(error)
                     client.cancel(list(futures))
@@ -112,7 +118,7 @@ def _while_workers_last(client: Any, futures: Iterable[Any]) -> Iterator[None]:
 
 def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Result:
     try:
-        backend = Executor(device).backend
+        backend = opened(BackendSettings.of(device), needs_budget=False)
     except (InputError, PluginError) as error:
         raise PluginError(
             f"A Dask worker cannot open the backend: {error} Install its plugin on every host. "
@@ -120,4 +126,4 @@ def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Res
         ) from None
     answer = answer_locally(batch, backend)
     # Reducing here sends back a mean for each row in place of every shot.
-    return Job(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(answer)
+    return Chunk(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(answer)

@@ -1,0 +1,62 @@
+"""Opens the backend that settings name, and refuses settings that it cannot honour."""
+
+import json
+from copy import deepcopy
+from functools import partial
+
+from qfs.backends import Backend, open_backend, provider_of
+from qfs.backends.remote import check_declaration
+from qfs.core.component import to_plain
+from qfs.core.deadlines import within
+from qfs.core.errors import BackendError, InputError, UnsupportedError
+from qfs.execution.budget import missing_budget
+from qfs.execution.settings import BackendSettings
+
+SECONDS_TO_OPEN = 120.0
+_MOST_KEPT_OPEN = 16
+
+# Loading a simulator can take seconds, so executors with equal settings share it.
+_kept_open: dict[tuple[str, type], Backend] = {}
+
+
+def opened(settings: BackendSettings, needs_budget: bool) -> Backend:
+    backend = _object_or_named(settings, needs_budget)
+    device = backend.capabilities
+    if settings.shots is None and not device.exact:
+        raise UnsupportedError(f"{backend.name!r} cannot be exact. Set `shots`.")
+    if settings.seed is not None and not device.seeded:
+        raise UnsupportedError(f"{backend.name!r} cannot be seeded. Leave out `seed`.")
+    if (settings.timeout is not None or settings.trial != 1) and not device.journaled:
+        raise UnsupportedError(
+            f"`timeout` and `trial` are for remote devices, and {backend.name!r} runs here. "
+            "Leave them out."
+        )
+    return backend
+
+
+def _object_or_named(settings: BackendSettings, needs_budget: bool) -> Backend:
+    if isinstance(name := settings.name, Backend):
+        if settings.noise is not None or settings.options:
+            raise InputError("Give `noise` and `options` to the Backend object's constructor.")
+        return check_declaration(name)
+    provider, device = provider_of(name)
+    try:
+        key = json.dumps(to_plain([name, settings.noise, settings.options])), provider
+    except TypeError as error:
+        raise InputError(f"`options` must hold numbers, text and lists: {error}.") from None
+    if (backend := _kept_open.get(key)) is not None:
+        return backend
+    connect = partial(open_backend, name, *deepcopy((settings.noise, settings.options)))
+    if not provider.is_paid(device):
+        backend = connect()
+    elif needs_budget and settings.budget is None:
+        raise missing_budget(name)
+    elif (backend := within(SECONDS_TO_OPEN, connect)) is None:
+        raise BackendError(
+            f"{name!r} did not answer in {SECONDS_TO_OPEN:g} seconds. Check the connection."
+        )
+    if check_declaration(backend).is_cacheable and not backend.capabilities.journaled:
+        if len(_kept_open) >= _MOST_KEPT_OPEN:
+            _kept_open.clear()
+        _kept_open[key] = backend
+    return backend

@@ -1,0 +1,142 @@
+"""The plan: work that is compiled, mitigated, packed and priced, and that nothing changes after."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from qfs.circuits import AnyBatch, Circuit
+from qfs.circuits.expansion import Expansion
+from qfs.execution.chunks import Chunk
+from qfs.execution.cost import Cost
+from qfs.execution.jobs import Job
+from qfs.mitigation import Mitigation
+
+
+class ChunkedBatch(NamedTuple):
+    """A batch as the mitigations left it, the same in the device's gates, and its chunks."""
+
+    mitigated: AnyBatch
+    translated: AnyBatch
+    chunks: tuple[Chunk, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedRun:
+    """One run of a plan. Its batches share their calibrations and their jobs.
+
+    Attributes
+    ----------
+    cost, unmitigated_cost : Cost
+        Of one repeat, and of the same without mitigation.
+    batches : tuple of Batch or PairBatch
+        As the model asked for them. Empty where the backend answers without running circuits.
+    circuits : tuple of Circuit
+        Each distinct circuit as the device gets it.
+    jobs : tuple of Job
+        As the device counts them. ``job.programs[0].batch()`` is the first batch that it gets.
+    phase : str
+    repeats : int
+    upper_bound : bool
+        The real runs depend on earlier results, and are no larger and no more than this.
+    """
+
+    cost: Cost
+    unmitigated_cost: Cost
+    batches: tuple[AnyBatch, ...] = field(default=(), repr=False)
+    circuits: tuple[Circuit, ...] = field(default=(), repr=False)
+    jobs: tuple[Job, ...] = field(default=(), repr=False)
+    phase: str = ""
+    repeats: int = 1
+    upper_bound: bool = False
+    # What executing it takes. The stages are each mitigation's calibrations, and then the rest.
+    name: str = field(default="", repr=False)
+    placements: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    stages: tuple[tuple[ChunkedBatch, ...], ...] = field(default=(), repr=False)
+    expansions: Sequence[Expansion] = field(default=(), repr=False)
+    to_calibrate: Sequence[Mitigation] = field(default=(), repr=False)
+
+    @property
+    def chunks(self) -> list[Chunk]:
+        return [chunk for stage in self.stages for batch in stage for chunk in batch.chunks]
+
+    @property
+    def is_known(self) -> bool:
+        """Whether its jobs are the very ones that will run, and not just of their size."""
+        return self.repeats == 1 and not self.upper_bound
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """What a backend will run, and what that costs with its mitigation and calibration.
+
+    Attributes
+    ----------
+    backend : str
+    runs : tuple of PlannedRun
+        In their order, each with its circuits and jobs.
+    qubits, depth, two_qubit_gates : int
+        The model's width, and the largest compiled circuit's depth and two-qubit gates.
+    circuits, shots, jobs : int
+        In all, as the device counts them: copies side by side are one circuit.
+    seconds, usd : float or None
+        QPU seconds and US dollars in all. None means unknown.
+    phases : dict
+        The same five figures for "fit" and for "predict".
+    upper_bounds : tuple of str
+        The phases whose size depends on results, and is given at its largest.
+    """
+
+    backend: str
+    runs: tuple[PlannedRun, ...]
+
+    @property
+    def phases(self) -> dict[str, Cost]:
+        costs: dict[str, Cost] = {}
+        for run in self.runs:
+            costs[run.phase] = costs.get(run.phase, Cost()) + run.cost * run.repeats
+        return costs
+
+    @property
+    def upper_bounds(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(run.phase for run in self.runs if run.upper_bound))
+
+    @cached_property
+    def total(self) -> Cost:
+        return sum(self.phases.values(), Cost())
+
+    @property
+    def circuits(self) -> int:
+        return self.total.circuits
+
+    @property
+    def shots(self) -> int:
+        return self.total.shots
+
+    @property
+    def jobs(self) -> int:
+        return self.total.jobs
+
+    @property
+    def seconds(self) -> float | None:
+        return self.total.seconds
+
+    @property
+    def usd(self) -> float | None:
+        return self.total.usd
+
+    @property
+    def qubits(self) -> int:
+        asked = ([batch.circuit for batch in run.batches] or run.circuits for run in self.runs)
+        return max((circuit.n_qubits for circuits in asked for circuit in circuits), default=0)
+
+    @property
+    def depth(self) -> int:
+        return max((circuit.depth for run in self.runs for circuit in run.circuits), default=0)
+
+    @property
+    def two_qubit_gates(self) -> int:
+        return max((each.two_qubit_gates for run in self.runs for each in run.circuits), default=0)
+
+    def __repr__(self) -> str:
+        return f"<Plan for {self.backend}: {len(self.runs)} run(s), {self.total}>"

@@ -1,0 +1,1 @@
+"""Where a free backend's chunks run: in this process (``local``) or on Dask (``cluster``)."""
