@@ -89,7 +89,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
     """The config's kernel, or the fidelity kernel of its map; with neither, all are screened."""
     from qfs.kernels.fidelity import FidelityKernel
 
-    config, model = experiment.config, experiment.model.get_params(deep=False)
+    config, model = experiment.config, dict(experiment.model.checked_settings())
     if unused := sorted(config.model.keys() - _USED_SETTINGS):
         note(f"The study tunes its own kernel model, and leaves aside: {', '.join(unused)}.")
     if config.has_several_runs:

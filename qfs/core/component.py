@@ -1,10 +1,12 @@
 """The base of everything that has settings: checked, cloneable, and nameable in a config."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, ClassVar, Self, get_type_hints
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, model_validator
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, create_model, model_validator
 
 from qfs.core import registry
 from qfs.core.errors import InputError
@@ -118,6 +120,22 @@ class Component(Settings):
             choice["required"] = ["type", *choice.get("required", [])]
             choices.append(choice)
         return {"anyOf": choices}
+
+
+@cache
+def schema_of(source: Callable[..., Any]) -> type[Settings]:
+    """Settings with a field for each argument of a function, or of a class's constructor."""
+    annotated = source.__init__ if isinstance(source, type) else source  # type: ignore[misc]
+    hints = get_type_hints(annotated, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (
+            hints.get(name, Any),
+            ... if argument.default is argument.empty else argument.default,
+        )
+        for name, argument in inspect.signature(source).parameters.items()
+    }
+    summary = (inspect.getdoc(source) or "").partition("\n")[0]
+    return create_model(source.__name__, __base__=Settings, __doc__=summary, **fields)
 
 
 def mapping_schema(settings: type[Settings], handler: GetJsonSchemaHandler) -> dict[str, Any]:

@@ -1,13 +1,11 @@
 """The interface of an estimator: scikit-learn's, with checked settings, pricing and saving."""
 
 import inspect
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from numbers import Integral
-from typing import Annotated, Any, ClassVar, Literal, Self, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -16,16 +14,21 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     WithJsonSchema,
-    create_model,
 )
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qfs.core import registry
-from qfs.core.archive import write_archive
-from qfs.core.component import Settings, split_params
+from qfs.core.archive import File, write_archive
+from qfs.core.component import Component, Settings, schema_of, split_params
 from qfs.core.errors import InputError
+from qfs.estimators.defaults import completed, keeps_default, restated
+from qfs.estimators.saved_settings import settings_to_save
 from qfs.execution import BackendSettings, Executor, Phase, Usage
+from qfs.feature_maps import FeatureMap
+
+_CLASSICAL_KERNELS = ("linear", "poly", "rbf", "sigmoid")
 
 
 def _check_random_state(value: Any) -> Any:
@@ -98,36 +101,71 @@ class Estimator(BaseEstimator, ABC):
         """What None stands for, in each setting that has settings of its own."""
         return {"backend": BackendSettings()}
 
+    def _parts_chosen_at_fit(self) -> set[str]:
+        """The parts for which None is not the default part, so that it has no settings to list."""
+        return set()
+
+    def _keeps_default(self, name: str) -> bool:
+        """Whether a part is the default one, with any of its settings changed."""
+        default = self.default_parts()[name]
+        return isinstance(default, Component) and keeps_default(getattr(self, name), default)
+
+    @classmethod
+    def _checked(cls, stated: Mapping[str, Any]) -> Any:
+        defaults = cls.default_parts()
+        if "kernel" in defaults:
+            _check_quantum_kernel(stated.get("kernel"))
+        settings = {name: completed(value, defaults.get(name)) for name, value in stated.items()}
+        return cls.settings_schema()(**settings)
+
     def checked_settings(self) -> Any:
         """The constructor's arguments, checked, with names and mappings turned into objects."""
-        return self.settings_schema()(**super().get_params(deep=False))
+        return self._checked(super().get_params(deep=False))
+
+    @classmethod
+    def checked_arguments(cls, stated: Mapping[str, Any]) -> dict[str, Any]:
+        """Checked values of the stated arguments. Changes to the default map stay a mapping."""
+        defaults, checked = cls.default_parts(), cls._checked(stated)
+        return {k: restated(v, getattr(checked, k), defaults.get(k)) for k, v in stated.items()}
 
     def _part(self, name: str) -> Settings:
         value = getattr(self, name)
         if value is None:
             return self.default_parts()[name]
-        return getattr(self.settings_schema()(**{name: value}), name)
+        return getattr(self._checked({name: value}), name)
+
+    def _is_settled(self, name: str) -> bool:
+        return getattr(self, name) is not None or name not in self._parts_chosen_at_fit()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params = super().get_params(deep)
         for name in self.default_parts() if deep else ():
             with suppress(InputError):  # as in scikit-learn, a wrong setting is refused at fit
-                params |= {f"{name}__{k}": v for k, v in self._part(name).get_params().items()}
+                inner = self._part(name).get_params() if self._is_settled(name) else {}
+                params |= {f"{name}__{key}": value for key, value in inner.items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Also ``kernel__...`` and ``backend__shots`` on a default, a name or a mapping."""
+        """Also ``kernel__...`` and ``backend__shots`` on a default, a name or a mapping.
+
+        Only the named settings change, and a value that ``get_params`` reports changes nothing.
+        """
         parts = self.default_parts()
         own, nested = split_params(params)
         super().set_params(
             **{k: v for k, v in params.items() if k in own or k.split("__")[0] not in parts}
         )
-        for name in nested.keys() & parts.keys():
+        for name in [name for name in parts if name in nested]:
             before = self._part(name)
             after = before.__sklearn_clone__().set_params(**nested[name])
-            if name not in own or after != before:  # set_params(**get_params()) changes nothing
-                setattr(self, name, after)
+            if after != before or not self._is_settled(name):
+                setattr(self, name, restated(getattr(self, name), after, parts[name]))
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _begin_fit(self) -> Executor:
         """Forget any earlier fit, fix the seed and open the backend."""
@@ -156,42 +194,43 @@ class Estimator(BaseEstimator, ABC):
         self.usage_ = Usage()
 
     def saved_settings(self) -> dict[str, Any]:
-        settings = self.checked_settings()
-        backend = BackendSettings.of(self.backend)
-        config = settings.model_copy(update={"backend": None}).to_config()
-        if not isinstance(backend.name, str):
-            backend = BackendSettings()  # an object has no name by which to find it again
-        return config | {"backend": backend.shareable(), "random_state": self.seed_}
+        """The arguments for the model that a file will give back."""
+        return self.checked_arguments(super().get_params(deep=False))
 
-    def save(self, path: str | os.PathLike[str], extra: Mapping[str, Any] | None = None) -> Self:
-        """Write the fitted model to a file that holds no code, budget or address.
+    def saved_content(self) -> dict[str, Any]:
+        return {
+            "type": registry.name_of("estimator", type(self)),
+            **settings_to_save(self.saved_settings(), self.seed_),
+            "state": self.fitted_state(),
+        }
+
+    def save(self, path: File, extra: Mapping[str, Any] | None = None) -> Self:
+        """Write the fitted model to a path or a binary stream, with no code, budget or address.
 
         ``extra`` takes JSON values and arrays, and comes back as ``extra_``.
         """
         check_is_fitted(self)
-        content = {
-            "type": registry.name_of("estimator", type(self)),
-            "settings": self.saved_settings(),
-            "state": self.fitted_state(),
-            "extra": dict(getattr(self, "extra_", {}) if extra is None else extra),
-        }
-        write_archive(path, "model", content)
+        extra = dict(getattr(self, "extra_", {}) if extra is None else extra)
+        write_archive(path, "model", self.saved_content() | {"extra": extra})
         return self
+
+
+def _check_quantum_kernel(kernel: Any) -> None:
+    """Say where the values of ``kernel`` that scikit-learn's ``SVC`` takes belong."""
+    if isinstance(kernel, str) and kernel == "precomputed":
+        raise InputError(
+            "kernel='precomputed' leaves no circuit to run. Give the matrix to scikit-learn's own "
+            "model: SVC(kernel='precomputed').fit(qfs.FidelityKernel()(X), y)."
+        )
+    if isinstance(kernel, FeatureMap):
+        raise InputError("kernel is a feature map. Give qfs.FidelityKernel(feature_map).")
+    is_classical = isinstance(kernel, str) and kernel in _CLASSICAL_KERNELS
+    if inspect.isroutine(kernel) or (is_classical and kernel not in registry.names("kernel")):
+        raise InputError(
+            f"kernel={kernel!r} is not a quantum kernel. Give it to scikit-learn's SVC, SVR or "
+            f"KernelRidge, or choose from: {', '.join(registry.names('kernel'))}."
+        )
 
 
 def drawn_seed(state: np.random.RandomState | np.random.Generator) -> int:
     return int.from_bytes(state.bytes(4)) >> 1
-
-
-@cache
-def schema_of(estimator: type[Any]) -> type[Settings]:
-    hints = get_type_hints(estimator.__init__, include_extras=True)
-    fields: dict[str, Any] = {
-        name: (
-            hints.get(name, Any),
-            ... if parameter.default is parameter.empty else parameter.default,
-        )
-        for name, parameter in inspect.signature(estimator).parameters.items()
-    }
-    summary = (inspect.getdoc(estimator) or "").partition("\n")[0]
-    return create_model(estimator.__name__, __base__=Settings, __doc__=summary, **fields)

@@ -1,18 +1,22 @@
 """Checks what an estimator is given to learn from."""
 
+import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.metrics import accuracy_score
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qfs.core.errors import InputError
+from qfs.core.memory import require_memory
 
 LARGEST_TARGET = 1e150  # its square must stay finite
 
@@ -31,29 +35,42 @@ class TrainingData:
     classes: np.ndarray | None
 
 
+class Classifier(ClassifierMixin):
+    """Scores every kind of label that ``fit`` takes. scikit-learn's metrics refuse some."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose label is predicted."""
+        predicted, y = self.predict(X), np.asarray(_plain_targets(y))
+        return float(accuracy_score(as_words(y), as_words(predicted), sample_weight=sample_weight))
+
+
+def as_words(labels: np.ndarray) -> np.ndarray:
+    """Bytes, such as SciPy reads from an ARFF file, as text. Other labels stay as they are."""
+    is_bytes = labels.dtype.kind == "S"
+    return np.char.decode(labels, "utf-8", "backslashreplace") if is_bytes else labels
+
+
 def training_data(
     estimator: Any, X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
 ) -> TrainingData:
     """Also records the number and names of the columns on the estimator."""
     classify = is_classifier(estimator)
     with _explained(X):
-        X, y = validate_data(estimator, X, _targets(y), dtype=np.float64, y_numeric=not classify)
+        X, y = _dense(X), _one_target(y, classify)
+        X, y = validate_data(estimator, X, y, dtype=np.float64)
     weights = _checked_weights(sample_weight, len(X))
     if classify:
         _check_labels(y)
         if class_weight is not None:
             present = weights > 0
             weights[present] *= _class_factors(class_weight, y[present], weights[present])
-    elif y.dtype.kind not in "fiub" or np.abs(y.astype(float)).max() > LARGEST_TARGET:
-        raise InputError(
-            f"A regressor needs targets that are numbers below {LARGEST_TARGET:g}. Rescale y, or "
-            "use a classifier."
-        )
+    else:
+        y = _quantities(y)
     rows = np.flatnonzero(weights)
     if len(rows) < len(X):
         X, y, weights = X[rows], y[rows], weights[rows]
     if not classify:
-        return TrainingData(X, y.astype(float), weights, rows, None)
+        return TrainingData(X, y, weights, rows, None)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise InputError(
@@ -68,8 +85,10 @@ def _explained(X: Any) -> Iterator[None]:
     """scikit-learn's refusals as qfs's own, naming the column where it does not."""
     try:
         yield
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
-        if isinstance(X, pd.DataFrame) and not isinstance(error, InputError):
+        if isinstance(X, pd.DataFrame):
             words = X.infer_objects().select_dtypes(exclude=["number", "bool"]).columns.tolist()
             if words:
                 raise InputError(
@@ -81,24 +100,64 @@ def _explained(X: Any) -> Iterator[None]:
         raise
 
 
-def _targets(y: Any) -> Any:
-    """Whole numbers and truth values keep their type, even from a nullable or object column."""
-    kinds = pd.Series, pd.api.extensions.ExtensionArray, np.ndarray, list
-    if not isinstance(y, kinds) or np.ndim(y) != 1:
-        return y
-    for row in np.flatnonzero(pd.isna(y))[:1]:
-        raise InputError(
-            f"y contains NaN or None, first in row {row}. Drop the rows without a label or value."
+def _dense(X: Any) -> Any:
+    """Every column becomes angles, so zeros save nothing."""
+    if isinstance(X, pd.DataFrame) and any(isinstance(t, pd.SparseDtype) for t in X.dtypes):
+        return pd.DataFrame(X.to_numpy(), columns=X.columns)
+    if not issparse(X):
+        return np.asarray(X) if isinstance(X, np.matrix) else X
+    cure = "Reduce its columns first, for example with sklearn.decomposition.TruncatedSVD."
+    require_memory(24 * math.prod(X.shape), "Making the sparse X dense", cure)
+    return X.toarray()
+
+
+def _one_target(y: Any, classify: bool) -> Any:
+    y = _plain_targets(y)
+    if y is not None and y.ndim == 2 and y.shape[1] > 1:
+        cure = (
+            "For one-hot labels give y.argmax(axis=1), or y.idxmax(axis=1) of a data frame. For "
+            "several labels a row, use sklearn.multioutput.MultiOutputClassifier(model)."
+            if classify
+            else "For several targets, use sklearn.multioutput.MultiOutputRegressor(model)."
         )
-    y = np.asarray(y)
-    return pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
+        raise InputError(f"y should be a 1d array, but has {y.shape[1]} columns. {cure}")
+    return y
+
+
+def _plain_targets(y: Any) -> Any:
+    """Whole numbers and truth values keep their type, even from a nullable or object column."""
+    if y is None:
+        return None
+    y = y.toarray() if issparse(y) else y
+    # In a list of words, NumPy would turn NaN into the word "nan".
+    cells, y = np.asarray(y, dtype=object), np.asarray(y)
+    if y.ndim and (gaps := np.argwhere(pd.isna(cells))).size:
+        raise InputError(
+            f"y contains NaN or None, first in row {gaps[0, 0]}. Drop the rows without a label or "
+            "value."
+        )
+    if y.dtype.kind not in "OT":
+        return y
+    if pd.api.types.infer_dtype(cells.ravel()) == "bytes":
+        return y.astype(bytes)
+    return pd.Series(cells.ravel(), dtype=object).infer_objects().to_numpy().reshape(y.shape)
+
+
+def _quantities(y: np.ndarray) -> np.ndarray:
+    with suppress(TypeError, ValueError):
+        if y.dtype.kind in "fiubO" and np.abs(y.astype(float)).max() <= LARGEST_TARGET:
+            return y.astype(float)
+    raise InputError(
+        f"A regressor needs targets that are numbers below {LARGEST_TARGET:g}, and y starts with "
+        f"{y[:3].tolist()}. Rescale y, or for labels use a classifier, such as QSVC."
+    )
 
 
 def _check_labels(y: np.ndarray) -> None:
     if y.dtype == object and not all(isinstance(label, str) for label in y):
         kind = "unknown"
     else:
-        kind = "bytes" if y.dtype.kind == "S" else type_of_target(y)
+        kind = type_of_target(as_words(y))
     if kind == "continuous":
         raise InputError(
             "Unknown label type: y is continuous. For a quantity use a regressor, such as QSVR; "
@@ -116,7 +175,8 @@ def _class_factors(class_weight: Any, y: np.ndarray, weights: np.ndarray) -> np.
     if not isinstance(class_weight, Mapping):
         return compute_class_weight(class_weight, classes=labels, y=y, sample_weight=weights)[codes]
     # A config's keys are text, whatever the labels are.
-    keys = [label if label in class_weight else str(label) for label in labels.tolist()]
+    pairs = zip(labels.tolist(), as_words(labels).tolist(), strict=True)
+    keys = [label if label in class_weight else str(word) for label, word in pairs]
     strangers = [key for key in class_weight if key not in keys]
     if strangers and len(class_weight) - len(strangers) < len(keys):  # else a fold lacks a class
         raise InputError(
@@ -130,6 +190,8 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     weights = np.asarray(1.0 if sample_weight is None else sample_weight).astype(float)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
+    if weights.shape == (n_rows, 1):
+        weights = weights[:, 0]
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight needs the shape ({n_rows},), not {weights.shape}.")
     if not np.isfinite(weights).all() or weights.min() < 0:
@@ -142,4 +204,4 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 def rows_to_predict(estimator: Any, X: Any) -> np.ndarray:
     check_is_fitted(estimator)
     with _explained(X):
-        return validate_data(estimator, X, dtype=np.float64, reset=False)
+        return validate_data(estimator, _dense(X), dtype=np.float64, reset=False)

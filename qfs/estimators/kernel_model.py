@@ -162,7 +162,7 @@ class KernelModel(Estimator):
             settings.n_qubits,
             executor,
             circuit_width=kernel.n_qubits,
-            fill_to=DEFAULT_MIN_QUBITS if settings.kernel is None else 0,
+            fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("kernel") else 0,
         )
         self.preparation_, self.bandwidth_scores_ = self._best_of(
             candidates, kernel, data, settings, executor
@@ -292,7 +292,7 @@ class KernelModel(Estimator):
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self.kernel_ = Kernel.from_config(state["kernel"])
-        self.preparation_ = Preparation(**state["preparation"])
+        self.preparation_ = Preparation.from_state(state)
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
             raise InputError("The saved model's arrays do not match. Save it again.")
 

@@ -1,6 +1,6 @@
 """From raw columns to the numbers that a feature map gets. Fitted on training rows only."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -40,6 +40,21 @@ class Preparation:
         if self.bandwidth is None:
             return X
         return self.centre + self.bandwidth * (((X - self.mean) / self.scale) @ self.projection)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Preparation":
+        """The one in a saved model's state, which must fit that model's columns."""
+        saved, n_features = state["preparation"], state["n_features_in_"]
+        n_columns, centre, bandwidth = saved["n_columns"], saved["centre"], saved["bandwidth"]
+        shapes = [np.shape(saved[name]) for name in ("mean", "scale", "projection")]
+        if bandwidth is None:
+            fits = n_columns == n_features and not any(shapes)
+        else:
+            fits = shapes == [(n_features,), (n_features,), (n_features, n_columns)]
+            fits = fits and type(bandwidth) in (int, float) and type(centre) in (int, float)
+        if not fits or type(n_columns) is not int:
+            raise ValueError("its preparation does not fit its columns")
+        return cls(**saved)
 
     @classmethod
     def scaling(cls, X: np.ndarray, n_columns: int, centre: float) -> "Preparation":

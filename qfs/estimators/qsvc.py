@@ -1,12 +1,12 @@
 """The quantum kernel classifier."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from sklearn.base import ClassifierMixin
 from sklearn.svm import SVC
 
 from qfs.core.memory import require_memory
@@ -15,6 +15,7 @@ from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomSta
 from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
+from qfs.estimators.inputs import Classifier
 from qfs.estimators.kernel_model import KernelModel, Problem, Solution
 from qfs.estimators.kernel_training import KernelTrainingSetting
 from qfs.estimators.nystroem import fit_within_bounds
@@ -25,7 +26,7 @@ CALIBRATION_ROWS = 1500
 SOFTNESS = 4
 
 
-class QSVC(ClassifierMixin, KernelModel):
+class QSVC(Classifier, KernelModel):
     """A support vector classifier on a quantum kernel.
 
     On an exact simulator a fit prepares one state for each of N rows. With shots or noise the
@@ -124,6 +125,11 @@ class QSVC(ClassifierMixin, KernelModel):
         from qfs.estimators.explicit import ExplicitQSVC
 
         return ExplicitQSVC.of(self)
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        if math.comb(len(self.classes_), 2) != len(self.intercept_):
+            raise ValueError("its classes do not fit its coefficients")
 
     def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
         self.margins_ = margin_table(y, lambda pair, rows: outputs[rows, pair], squared_norms)

@@ -1,54 +1,75 @@
-"""Loads saved models."""
+"""Loads saved models and recommenders."""
 
-import os
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol, Self, TypeVar
 
 from sklearn.utils.validation import check_is_fitted
 
 from qfs.core import registry
-from qfs.core.archive import damage_reported, read_archive
-from qfs.core.errors import InputError, PluginError
+from qfs.core.archive import File, damage_reported, file_name, read_archive
+from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
-from qfs.execution import BackendLike
+from qfs.estimators.completeness import check_complete, check_state
+from qfs.estimators.saved_settings import saved_backend
+from qfs.execution import BackendLike, BackendSettings
 
 
-def load(path: str | os.PathLike[str], backend: BackendLike = None) -> Estimator:
-    """A fitted model from a file that ``save`` wrote. No code in the file can run.
+class _Saveable(Protocol):
+    def saved_content(self) -> dict[str, Any]: ...
 
-    It predicts on ``backend``, or else where it was fitted. A file never selects a remote
-    device: such a model predicts on ``native``, with a warning, until a backend is named.
+    def set_params(self, **params: Any) -> Self: ...
+
+
+Model = TypeVar("Model", bound=_Saveable)
+
+
+def load(path: File, backend: BackendLike = None) -> Estimator:
+    """A fitted model from a path or a binary stream that ``save`` wrote. No code in it can run.
+
+    It predicts on ``backend``, or else where it was fitted. A file never selects a remote device
+    and holds no ``Backend`` object: such a model predicts on ``native``, with a warning, until a
+    backend is named.
     """
-    content = read_archive(path, "model")
-    with damage_reported(path, "model"):
-        settings = dict(content["settings"])
-        settings["backend"] = local_backend(settings["backend"]) if backend is None else backend
-        model: Estimator = registry.lookup("estimator", content["type"])(**settings)
-        checked = model.checked_settings()
-        for name in model.default_parts().keys() - {"backend"}:
-            setattr(model, name, getattr(checked, name))
-        model.restore_state(content["state"])
-        model.extra_ = content["extra"]
-        check_is_fitted(model)
+    return load_saved(path, "model", backend, _restored)
+
+
+def load_saved(
+    file: File,
+    kind: str,
+    backend: BackendLike,
+    build: Callable[[dict[str, Any], dict[str, Any]], Model],
+) -> Model:
+    """Open a file of either kind. ``build`` gets its content, and the constructor's arguments."""
+    content, warning = read_archive(file, kind), None
+    BackendSettings.of(backend)  # a mistake in the argument is no damage to the file
+    with damage_reported(file, kind):
+        settings = content["settings"]
+        try:
+            if backend is None and "backend" in settings:
+                settings["backend"], warning = saved_backend(content)
+            elif backend is not None and "backend" not in settings:
+                raise InputError("It runs no circuit. Leave out backend.")
+            elif backend is not None:
+                settings["backend"] = None
+            model = build(content, settings)
+            check_complete(content, model.saved_content())
+        except InputError as error:
+            raise type(error)(f"{file_name(file)} cannot be loaded. {error}") from None
+    if warning:
+        warnings.warn(warning, stacklevel=3)
+    return model if backend is None else model.set_params(backend=backend)
+
+
+def _restored(content: dict[str, Any], settings: dict[str, Any]) -> Estimator:
+    estimator = registry.lookup("estimator", content["type"])
+    checked = estimator.checked_arguments(settings)
+    parts = estimator.default_parts().keys() - {"backend"}
+    model: Estimator = estimator(
+        **settings | {name: checked[name] for name in parts & set(checked)}
+    )
+    check_state(content, model.saved_attributes)
+    model.restore_state(content["state"])
+    model.extra_ = dict(content["extra"].items())
+    check_is_fitted(model)
     return model
-
-
-def local_backend(saved: dict[str, Any]) -> dict[str, Any] | None:
-    names = [name for name in (saved["name"], saved.get("noise")) if isinstance(name, str)]
-    for name in filter(_may_be_remote, names):
-        warnings.warn(
-            f"This model was fitted on {name!r}, which a file may not select. It predicts on "
-            "'native' unless you name a backend.",
-            stacklevel=3,
-        )
-        return None
-    return {key: value for key, value in saved.items() if key not in ("budget", "scheduler")}
-
-
-def _may_be_remote(name: str) -> bool:
-    prefix, _, device = name.strip().partition(":")
-    try:
-        vendor = registry.lookup("backend", prefix.lower())
-    except (InputError, PluginError):
-        return False  # predicting will say what to install
-    return not vendor.is_local(device)

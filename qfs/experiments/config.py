@@ -45,7 +45,7 @@ class _EstimatorChoices:
 def _adjustable(
     settings: type[Settings], defaults: Mapping[str, Any], handler: GetJsonSchemaHandler
 ) -> dict[str, Any]:
-    """The schema of what ``_completed`` takes: each default part's keys, without its ``type``."""
+    """The schema of what an estimator takes: each default part's keys, without its ``type``."""
     schema = mapping_schema(settings, handler)
     properties = dict(schema.get("properties", {}))
     for name, part in defaults.items():
@@ -152,18 +152,7 @@ def backend_block(backends: Sequence[BackendSettings]) -> dict[str, Any]:
 def _build(block: Mapping[str, Any]) -> Estimator:
     estimator = registry.lookup("estimator", str(block["type"]).lower())
     settings = {key: value for key, value in block.items() if key != "type"}
-    for name, default in estimator.default_parts().items():
-        if name in settings:
-            settings[name] = _completed(settings[name], default.to_config())
-    checked = estimator.settings_schema()(**settings)
-    return estimator(**{name: getattr(checked, name) for name in settings})
-
-
-def _completed(stated: Any, default: Any) -> Any:
-    """A mapping that names no ``type`` adjusts the default part."""
-    if not isinstance(stated, Mapping) or not isinstance(default, Mapping) or "type" in stated:
-        return stated
-    return {**default, **{key: _completed(item, default.get(key)) for key, item in stated.items()}}
+    return estimator(**estimator.checked_arguments(settings))
 
 
 def config_schema() -> dict[str, Any]:

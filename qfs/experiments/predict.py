@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from qfs.core.errors import InputError
 from qfs.core.progress import track
 from qfs.estimators.base import Estimator
+from qfs.estimators.inputs import as_words
 from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
 from qfs.experiments.tables import Table, read_table
@@ -76,7 +77,8 @@ def write_predictions(
     """Write a header and a line for each row, a block at a time."""
     if probabilities and not hasattr(model, "predict_proba"):
         raise InputError("This model predicts numbers, not classes. Leave out --probabilities.")
-    header = ["prediction", *(f"P({label})" for label in (model.classes_ if probabilities else ()))]
+    labels = as_words(model.classes_) if probabilities else ()
+    header = ["prediction", *(f"P({label})" for label in labels)]
     for number, block in enumerate(_blocks(model, X)):
         if probabilities:  # one pass, since each costs circuits
             chances = model.predict_proba(block)
@@ -85,7 +87,7 @@ def write_predictions(
             columns = [model.predict(block)]
         if number == 0:
             write_csv(stream, [header])
-        write_csv(stream, zip(*(column.tolist() for column in columns), strict=True))
+        write_csv(stream, zip(*(as_words(column).tolist() for column in columns), strict=True))
         stream.flush()
 
 

@@ -1,6 +1,5 @@
 """What every recommender does."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from numbers import Integral
@@ -11,9 +10,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from qfs.core.archive import write_archive
+from qfs.core.archive import File, write_archive
+from qfs.core.component import schema_of
 from qfs.core.errors import InputError
-from qfs.estimators.base import drawn_seed, schema_of
+from qfs.estimators.base import drawn_seed
+from qfs.estimators.saved_settings import settings_to_save
 from qfs.recommend.store import TreeStore
 
 MAX_COUNT = 10**7
@@ -40,7 +41,8 @@ class Recommender(BaseEstimator, ABC):
     def fit(self, matrix: Any) -> Self:
         """Take a matrix with 0 for unrated, a data frame of ratings, or a store to share."""
         # Plain values, because pickle and joblib cannot find the schema's class.
-        self.settings_ = SimpleNamespace(**dict(self._checked(self.get_params(deep=False))))
+        checked = schema_of(type(self))(**self.get_params(deep=False))
+        self.settings_ = SimpleNamespace(**dict(checked))
         self.store_ = TreeStore.of(matrix)
         self.seed_ = self._seed()
         self._stream = np.random.default_rng(self.seed_)
@@ -75,12 +77,17 @@ class Recommender(BaseEstimator, ABC):
         for row, is_served in zip(rows, served, strict=True):
             yield self._best(row, next(scores), n) if is_served else []
 
-    def save(self, path: str | os.PathLike[str]) -> Self:
-        """Write the settings and all the ratings to a file for ``qfs.recommend.load``."""
+    def save(self, path: File) -> Self:
+        """Write the settings and all the ratings to a path or a binary stream, for ``load``."""
         check_is_fitted(self)
-        content = {"method": self.method, "settings": self._saved_settings()}
-        write_archive(path, "recommender", content | {"store": self.store_.to_saved()})
+        write_archive(path, "recommender", self.saved_content() | {"store": self.store_.to_saved()})
         return self
+
+    def saved_content(self) -> dict[str, Any]:
+        # Settings take effect at fit, but for the backend, which is opened for each answer.
+        backend = {k: v for k, v in self.get_params(deep=False).items() if k == "backend"}
+        settings = settings_to_save(vars(self.settings_) | backend, self.seed_)
+        return {"method": self.method, **settings}
 
     @abstractmethod
     def _prepare(self) -> None:
@@ -95,13 +102,6 @@ class Recommender(BaseEstimator, ABC):
     def _seed(self) -> int:
         state = self.settings_.random_state
         return state if isinstance(state, int) else drawn_seed(state or np.random.default_rng())
-
-    def _checked(self, settings: dict[str, Any]) -> Any:
-        return schema_of(type(self))(**settings)
-
-    def _saved_settings(self, **changes: Any) -> dict[str, Any]:
-        settings = vars(self.settings_) | {"random_state": self.seed_} | changes
-        return self._checked(settings).to_config()
 
     def _refresh(self) -> None:
         check_is_fitted(self)

@@ -85,12 +85,6 @@ class QuantumRecommender(PhaseRecommender):
         seed = BackendSettings.of(self.backend).seed
         return seed if self.random_state is None and seed is not None else super()._seed()
 
-    def _saved_settings(self, **changes: Any) -> dict[str, Any]:
-        backend = BackendSettings.of(self.backend)
-        if not isinstance(backend.name, str):
-            backend = BackendSettings()  # an object has no name by which to find it again
-        return super()._saved_settings(backend=None, **changes) | {"backend": backend.shareable()}
-
     def _phase_choices(self) -> Sequence[int]:
         shape, bits = self.store_.shape, self.settings_.phase_bits
         choices = range(3, 7) if bits == "auto" else [bits]

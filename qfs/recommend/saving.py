@@ -1,10 +1,9 @@
 """The recommenders by name, and loading a saved one."""
 
-import os
+from typing import Any
 
-from qfs.core.archive import damage_reported, read_archive
-from qfs.core.errors import InputError
-from qfs.estimators.saving import local_backend
+from qfs.core.archive import File
+from qfs.estimators.saving import load_saved
 from qfs.execution import BackendLike
 from qfs.recommend.base import Recommender
 from qfs.recommend.emulation import EmulatedRecommender
@@ -23,13 +22,10 @@ _CLASSES: list[type[Recommender]] = [
 METHODS = {cls.method: cls for cls in _CLASSES}
 
 
-def load(path: str | os.PathLike[str], backend: BackendLike = None) -> Recommender:
+def load(path: File, backend: BackendLike = None) -> Recommender:
     """A recommender that ``save`` wrote. As with ``qfs.load``, no file selects a remote device."""
-    content = read_archive(path, "recommender")
-    with damage_reported(path, "recommender"):
-        cls, settings = METHODS[content["method"]], dict(content["settings"])
-        if "backend" in settings:
-            settings["backend"] = local_backend(settings["backend"]) if backend is None else backend
-        elif backend is not None:
-            raise InputError(f"{path} holds a recommender that runs no circuit. Leave out backend.")
-        return cls(**settings).fit(TreeStore.from_saved(content["store"]))
+    return load_saved(path, "recommender", backend, _refitted)
+
+
+def _refitted(content: dict[str, Any], settings: dict[str, Any]) -> Recommender:
+    return METHODS[content["method"]](**settings).fit(TreeStore.from_saved(content["store"]))

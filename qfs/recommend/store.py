@@ -207,7 +207,14 @@ class TreeStore:
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
         users, items = (Ids(kind, **saved[kind]) for kind in ("user", "item"))
         rows, columns = saved["rows"], saved["columns"]
-        if (np.diff(rows) < 0).any() or not 0 <= columns.min() <= columns.max() < len(items):
+        for ids in (users, items):
+            stated = saved[ids.kind]
+            if ids.names != stated["names"] or type(stated["count"]) is not int:
+                raise ValueError(f"its {ids.kind}s are not a count and a list")
+            if ids.names is not None and len(set(ids.names)) != len(ids):
+                raise ValueError(f"its {ids.kind}s are not as many as it says")
+        rows_fit = (np.diff(rows) >= 0).all() and rows[-1] < len(users)
+        if not rows_fit or not 0 <= columns.min() <= columns.max() < len(items):
             raise ValueError("its ratings do not fit its matrix")
         return cls(users, items, rows, columns, saved["values"])
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.svm import SVC
 
 import qfs
 from qfs.core.errors import InputError
@@ -31,13 +33,21 @@ def test_labels_keep_their_type(y, kind):
     [
         (qfs.QSVC(), X, WORDS.astype("string").mask(CODES == 1), "first in row 1"),
         (qfs.QSVC(), X, [0, 1, None, 0, 1, 0], "first in row 2"),
+        (qfs.QSVC(), X, ["a", np.nan, "b"] * 2, "first in row 1"),
+        (qfs.QSVC(), X, np.eye(2)[CODES], r"y.argmax\(axis=1\)"),
+        (qfs.VQC(), X, pd.get_dummies(WORDS), "idxmax"),
+        (qfs.QSVR(), X, X, "MultiOutputRegressor"),
+        (qfs.QSVR(), X, WORDS, "use a classifier"),
+        (qfs.QSVC("precomputed"), X, CODES, r"SVC\(kernel='precomputed'\)"),
+        (qfs.QSVR("rbf"), X, CODES, "not a quantum kernel"),
+        (qfs.QSVC(qfs.ZZFeatureMap()), X, CODES, r"FidelityKernel\(feature_map\)"),
         (qfs.QSVC(), X, pd.Series([1, "a"] * 3), "mixes labels"),
         (qfs.QSVC(), X, X["a"] / 7, "QSVR"),
         (qfs.QSVC(), X.assign(c=WORDS, d=pd.Timestamp("2020")), CODES, "'c', 'd'"),
         (qfs.QSVR(), X, X["a"] * 1e200, "Rescale y"),
         (qfs.QSVC(class_weight={"Yes": 3}), X, WORDS, "names .'Yes'., but the classes"),
     ],
-    ids=range(7),
+    ids=range(15),
 )
 def test_what_cannot_be_learned_is_refused_with_the_cause(model, rows, y, message):
     with pytest.raises(InputError, match=message):
@@ -48,3 +58,44 @@ def test_what_cannot_be_learned_is_refused_with_the_cause(model, rows, y, messag
 def test_class_weights_take_labels_or_their_text(class_weight):
     data = training_data(qfs.QSVC(), X, CODES, class_weight=class_weight)
     assert data.weights.tolist() == [1, 3] * 3
+
+
+TABLE = X.to_numpy()
+TABLES = {
+    "lists": TABLE.tolist(),
+    "float32": TABLE.astype(np.float32),
+    "matrix": sparse.csr_matrix(TABLE).todense(),
+    "csr": sparse.csr_matrix(TABLE),
+    "coo": sparse.coo_array(TABLE),
+    "sparse frame": X.astype(pd.SparseDtype(float, 0)),
+    "nullable": X.astype("Int64"),
+    "categories": X.astype("category"),
+}
+LABELS = {
+    "bytes": WORDS.to_numpy().astype(bytes),
+    "bytes from ARFF": pd.Series([b"no", b"yes"] * 3),
+    "NumPy strings": np.array(WORDS.tolist(), dtype="T"),
+    "objects": CODES.astype(object),
+    "truth": CODES == 1,
+    "column": CODES[:, None],
+    "nullable column": pd.DataFrame({"y": CODES}, dtype="Int64"),
+    "categorical": pd.Categorical(WORDS),
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+@pytest.mark.parametrize(("table", "labels"), list(zip(TABLES, LABELS, strict=True)))
+def test_the_usual_containers_give_the_model_that_plain_arrays_give(table, labels):
+    K = np.prod(np.cos((TABLE[:, None] - TABLE) / 2) ** 2, axis=2)
+    expected = SVC(kernel="precomputed", C=100).fit(K, CODES).decision_function(K)
+    rows, y = TABLES[table], LABELS[labels]
+    model = qfs.QSVC(qfs.FidelityKernel("angle"), C=100, bandwidth=None)
+    model.fit(rows, y, sample_weight=np.ones((6, 1)))
+    np.testing.assert_allclose(model.decision_function(rows), expected, atol=1e-2)
+    assert model.predict(rows).tolist() == np.ravel(y).tolist()
+    assert model.score(rows, y) == 1
+
+
+def test_a_sparse_table_too_large_to_be_dense_is_refused():
+    with pytest.raises(qfs.TooLargeError, match="TruncatedSVD"):
+        qfs.QSVC().fit(sparse.coo_array((10**6, 10**9)), [0, 1])

@@ -1,4 +1,6 @@
+import io
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -27,6 +29,7 @@ def edit_manifest(path, edit):
         members = {name: archive.read(name) for name in archive.namelist()}
     manifest = json.loads(members["manifest.json"])
     edit(manifest)
+    del manifest["checksum"]  # as 0.1.0 wrote it
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in (members | {"manifest.json": json.dumps(manifest)}).items():
             archive.writestr(name, data)
@@ -54,6 +57,60 @@ def test_a_loaded_model_predicts_the_same(model, y, tmp_path):
     assert getattr(loaded, "class_weight", None) == getattr(model, "class_weight", None)
     with pytest.raises(ValueError, match="feature names"):
         loaded.predict(FRAME.iloc[:, ::-1])
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_streams_serve_as_files():
+    model, stream = qfs.QSVC(bandwidth=1.0).fit(FRAME, NAMES), io.BytesIO()
+    model.save(stream)
+    assert qfs.load(stream).predict(FRAME).tolist() == model.predict(FRAME).tolist()
+    with pytest.raises(qfs.InputError, match="The stream holds a qfs model.*opens with qfs.load"):
+        qfs.recommend.load(stream)
+    for wrong in (io.StringIO(), stream.getvalue()):
+        with pytest.raises(qfs.InputError, match="io.BytesIO"):
+            qfs.load(wrong)
+
+    reader, writer = os.pipe()
+    with open(writer, "wb") as pipe:
+        qfs.recommend.PopularityRecommender().fit([[1, 0, 0], [1, 0, 1]]).save(pipe)
+    with open(reader, "rb") as pipe:
+        assert qfs.recommend.load(pipe).recommend(0) == [2]
+
+
+class Lab(qfs.Backend):
+    capabilities = qfs.Capabilities(default_shots=40)
+
+    def run(self, batch):
+        return qfs.Executor().backend.run(batch)
+
+
+@pytest.mark.parametrize(("backend", "shots"), [({"name": Lab(), "shots": 70}, 70), (Lab(), 40)])
+def test_a_backend_object_leaves_its_shots_and_a_warning(backend, shots):
+    rows, stream = FRAME[::15], io.BytesIO()
+    qfs.QSVC(bandwidth=1.0, n_qubits=2, backend=backend).fit(rows, CODES[::15]).save(stream)
+    with pytest.warns(UserWarning, match=f"a Lab object.*'native', with {shots} shots"):
+        loaded = qfs.load(stream)
+    loaded.predict(rows[:1])
+    assert loaded.usage_.shots == shots * len(loaded.support_)
+    assert qfs.load(stream, backend=backend).backend is backend
+
+    qfs.recommend.QuantumRecommender(rank=1, backend=backend).fit([[1, 1], [1, 0]]).save(stream)
+    with pytest.warns(UserWarning, match="a Lab object"):
+        assert qfs.recommend.load(stream).backend["shots"] == shots
+
+
+@pytest.mark.parametrize("cls", [qfs.QSVC, qfs.QSVR])
+def test_a_file_that_forgot_its_backend_object_says_so(cls, saved):
+    def forget(manifest):
+        del manifest["content"]["backend_object"]
+        manifest["content"]["settings"]["backend"]["shots"] = "auto"
+
+    cls(bandwidth=0.3, n_qubits=2, backend=Lab(), random_state=0).fit(
+        FRAME[::10], CODES[::10]
+    ).save(saved)
+    edit_manifest(saved, forget)
+    with pytest.warns(UserWarning, match="fitted with shots or noise.*'native', exactly"):
+        qfs.load(saved)
 
 
 def test_date_labels_are_kept(tmp_path):

@@ -19,7 +19,7 @@ X, y = make_moons(60, noise=0.15, random_state=0)
 
 def exempt(estimator):
     reason = "as for SVC: a weight is not a repeated row to the solver, the scaler or the folds"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
 
 
 @parametrize_with_checks([cls() for cls in ESTIMATORS], expected_failed_checks=exempt)
@@ -74,11 +74,6 @@ def test_nested_options_are_listed_and_take_effect(kernel, backend):
     assert model.kernel_.feature_map.reps == 1
     assert model.usage_.shots == 45 * 8
     assert qfs.QSVC(kernel).get_params()["kernel__feature_map__reps"] == 2
-
-
-def test_setting_the_parameters_it_has_changes_nothing():
-    model = qfs.QSVC()
-    assert model.set_params(**model.get_params()).kernel is None
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS)

@@ -47,7 +47,8 @@ def test_a_config_reads_the_same_however_it_was_saved(load, tmp_path, content):
     config = load(content)
     model = config.estimator("classification")
     assert (config.data.path, config.data.target) == (tmp_path / "tables" / "wine.csv", "Qualité")
-    assert (model.C, model.kernel.feature_map.reps, model.backend.shots) == (0.001, 3, 100)
+    assert (model.C, model.backend.shots) == (0.001, 100)
+    assert model.kernel == {"feature_map": {"reps": 3}}
 
 
 def test_column_names_stay_as_written(load):

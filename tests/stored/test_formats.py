@@ -19,12 +19,20 @@ CHANCES = [[0.40608589, 0.15821299, 0.43570112], [0.49657201, 0.1098337, 0.39359
         ("qsvc_v1.qfs", "predict_proba", CHANCES),
         ("qsvr_v1.qfs", "predict", [0.45861284, 0.83342307]),
         ("vqc_v1.qfs", "decision_function", [-6.69510205, 5.05855508]),
+        ("vqr_v1.qfs", "predict", [0.79676547, -2.6764977]),
     ],
 )
 def test_a_model_gives_the_outputs_that_it_gave_when_saved(name, method, outputs):
     model = qfs.load(HERE / name)
     rows = ROWS[:, : model.n_features_in_]
     np.testing.assert_allclose(getattr(model, method)(rows), outputs, atol=1e-6)
+
+
+def test_a_regressor_with_an_untrained_scale_trains_on():
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    model = qfs.load(HERE / "vqr_v1.qfs").set_params(warm_start=True, max_iter=50)
+    before = model.loss_
+    assert model.fit(X, 3 * X[:, 0] + 1).loss_ < before
 
 
 def test_a_recommender_opens():

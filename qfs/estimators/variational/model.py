@@ -92,6 +92,9 @@ class VariationalModel(Estimator):
             "optimizer": SPSA(),
         }
 
+    def _parts_chosen_at_fit(self) -> set[str]:
+        return {"optimizer"}
+
     @abstractmethod
     def _loss(self, settings: Any) -> Loss: ...
 
@@ -117,6 +120,10 @@ class VariationalModel(Estimator):
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
         """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
+
+    @property
+    def _architecture_class(self) -> type[Architecture]:
+        return Architecture
 
     def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
         """Anything further to learn from the outputs on the training rows."""
@@ -220,7 +227,7 @@ class VariationalModel(Estimator):
             for name in ("feature_map", "ansatz", "observable")
         )
         squares = self._loss(settings).needs_variances
-        return Architecture(
+        return self._architecture_class(
             feature_map, ansatz, observable, preparation.n_columns, self._n_outputs, squares
         )
 
@@ -243,7 +250,7 @@ class VariationalModel(Estimator):
             settings.bandwidth,
             settings.n_qubits,
             executor,
-            fill_to=DEFAULT_MIN_QUBITS if settings.feature_map is None else 0,
+            fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("feature_map") else 0,
             bandwidths=BANDWIDTHS,
             auto_max_qubits=self._auto_qubits,
         )
@@ -316,10 +323,10 @@ class VariationalModel(Estimator):
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self.checkpoint = None  # whatever a file says, it may not choose where qfs writes
-        self.preparation_ = Preparation(**state["preparation"])
+        self.preparation_ = Preparation.from_state(state)
         feature_map = FeatureMap.from_config(state["feature_map"])
         feature_map.check_width(self.preparation_.n_columns)
-        self.architecture_ = Architecture(
+        self.architecture_ = self._architecture_class(
             feature_map,
             Ansatz.from_config(state["ansatz"]),
             Observable.from_config(state["observable"]),

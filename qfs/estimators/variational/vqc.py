@@ -1,5 +1,6 @@
 """The variational quantum classifier."""
 
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -7,7 +8,6 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
@@ -15,7 +15,7 @@ from qfs.estimators import voting
 from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.hyperplanes import check_pairs_fit, margin_table
-from qfs.estimators.inputs import TrainingData
+from qfs.estimators.inputs import Classifier, TrainingData
 from qfs.estimators.optimizers import Optimizer
 from qfs.estimators.variational.ansatz import Ansatz
 from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassification
@@ -25,7 +25,7 @@ from qfs.estimators.variational.observables import Observable, Parity, Readout
 from qfs.feature_maps import FeatureMap
 
 
-class VQC(ClassifierMixin, VariationalModel):
+class VQC(Classifier, VariationalModel):
     """A trained circuit after a feature map. The sign of an observable's mean gives the label.
 
     A prediction costs one circuit. A step of training costs, for each of its rows, one circuit on
@@ -108,6 +108,13 @@ class VQC(ClassifierMixin, VariationalModel):
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
         return {**super().default_parts(), "loss": CrossEntropy()}
+
+    def _parts_chosen_at_fit(self) -> set[str]:
+        parts = super()._parts_chosen_at_fit()
+        with suppress(InputError):  # a wrong observable is refused at fit
+            if type(self._part("observable")) is Parity:
+                parts.add("loss")
+        return parts
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f - d for ``classes_[1]``, or with more classes for each."""

@@ -1,5 +1,7 @@
 """The variational quantum regressor."""
 
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -14,17 +16,27 @@ from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomSta
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.optimizers import Optimizer
 from qfs.estimators.variational.ansatz import Ansatz
+from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.losses import Loss, SquaredError
 from qfs.estimators.variational.model import Callback, Fraction, VariationalModel
 from qfs.estimators.variational.observables import Observable, Readout
 from qfs.feature_maps import FeatureMap
 
 
+class _WithTrainedScale(Architecture):
+    """Gives a fixed observable a trained factor, since no rule knows how far f should reach."""
+
+    @cached_property
+    def readout(self) -> Readout:
+        readout = super().readout
+        return replace(readout, trained=readout.trained or (1, 1))
+
+
 class VQR(RegressorMixin, VariationalModel):
     """Regression by an observable's mean after a trained circuit. Settings are as in ``VQC``.
 
-    The target is standardised, or brought within [-1, 1] for plain parity, so ``loss_curve_`` has
-    no unit. Predictions are in the target's own.
+    The target is standardised, so ``loss_curve_`` has no unit. Predictions are in the target's
+    own. A fixed observable, such as plain parity, gets a trained factor, in ``coefficients_``.
     """
 
     saved_attributes: ClassVar[tuple[str, ...]] = (
@@ -33,7 +45,8 @@ class VQR(RegressorMixin, VariationalModel):
         "target_scales_",
     )
     target_mean_: float
-    target_scales_: list[float]
+    # The deviation, and None. Where 0.1.0 trained no factor, it divided by a second number.
+    target_scales_: list[Any]
 
     def __init__(
         self,
@@ -71,6 +84,10 @@ class VQR(RegressorMixin, VariationalModel):
         deviation, reach = self.target_scales_
         return deviation if readout.trained else reach
 
+    @property
+    def _architecture_class(self) -> type[Architecture]:
+        return _WithTrainedScale if self.target_scales_[1] is None else Architecture
+
     def _loss(self, settings: Any) -> Loss:
         if settings.loss is not None and settings.loss.needs_classes:
             raise InputError(
@@ -92,9 +109,9 @@ class VQR(RegressorMixin, VariationalModel):
             return
         self.target_mean_ = float(np.average(data.y, weights=data.weights))
         offsets = data.y - self.target_mean_
-        reach = float(np.abs(offsets).max()) or 1.0
+        reach = float(np.abs(offsets).max()) or 1.0  # keeps tiny offsets' squares above zero
         deviation = reach * np.sqrt(np.average((offsets / reach) ** 2, weights=data.weights))
-        self.target_scales_ = [float(deviation) or 1.0, reach]
+        self.target_scales_ = [float(deviation) or 1.0, None]
 
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         return (y[:, None] - self.target_mean_) / self._scale(readout)

@@ -15,7 +15,7 @@ X, y = make_moons(60, noise=0.25, random_state=0)
 
 def exempt(estimator):
     reason = "a weight is not a repeated row to the scaler or the folds"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
 
 
 QUICK = {"bandwidth": 0.5, "max_iter": 10}

@@ -1,0 +1,60 @@
+"""A model's or a recommender's settings in a file: what is left out, and which backend returns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from qfs.core import registry
+from qfs.core.component import to_plain
+from qfs.core.errors import InputError, PluginError
+from qfs.execution import BackendSettings, Executor
+
+
+def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
+    """A file's entries for checked settings. They hold no budget, address or credential."""
+    saved, entries = {**settings, "random_state": seed}, {}
+    if "backend" in saved:
+        backend = BackendSettings.of(saved["backend"])
+        if not isinstance(backend.name, str):  # an object has no name by which to find it again
+            entries["backend_object"] = type(backend.name).__name__
+            backend = BackendSettings(shots=Executor(backend).shots or "auto", seed=backend.seed)
+        saved["backend"] = backend.shareable()
+    return {"settings": to_plain(saved), **entries}
+
+
+def saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, str | None]:
+    """The backend that a file may select, and a warning if the model was fitted on another."""
+    saved = content["settings"]["backend"]
+    remote = [
+        n for n in (saved["name"], saved["noise"]) if isinstance(n, str) and _may_be_remote(n)
+    ]
+    backend = {key: value for key, value in saved.items() if key not in ("budget", "scheduler")}
+    if remote:
+        cause = f"on {remote[0]!r}, which a file may not select"
+    elif "backend_object" in content:
+        cause = f"on a {content['backend_object']} object, which a file cannot hold"
+    elif _was_measured(content) and BackendSettings.of(backend) == BackendSettings():
+        cause = "with shots or noise, on a backend that its file does not name"
+    else:
+        return backend, None
+    how = "exactly" if remote or saved["shots"] == "auto" else f"with {saved['shots']} shots"
+    return None if remote else backend, (
+        f"This model was fitted {cause}. It predicts on 'native', {how} and without noise, "
+        "unless you name a backend."
+    )
+
+
+def _was_measured(content: Mapping[str, Any]) -> bool:
+    """Whether the fit shows traces of shots or noise. They are all that 0.1.0 kept of an object."""
+    state = content.get("state", {})
+    is_full = content["settings"].get("n_landmarks") is None
+    was_repaired = is_full and len(state.get("negative_eigenvalues_", ())) > 0
+    return was_repaired or state.get("exact_margins_") is False
+
+
+def _may_be_remote(name: str) -> bool:
+    prefix, _, device = name.strip().partition(":")
+    try:
+        vendor = registry.lookup("backend", prefix.lower())
+    except (InputError, PluginError):
+        return False  # predicting will say what to install
+    return not vendor.is_local(device)
