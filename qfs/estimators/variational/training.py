@@ -1,11 +1,13 @@
 """One training run: its steps, its price, early stopping, callbacks and checkpoints."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from qfs.core.archive import damage_reported
 from qfs.core.digest import digest
@@ -13,7 +15,7 @@ from qfs.core.progress import track
 from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases
 from qfs.estimators.variational.checkpoints import Checkpoint
 from qfs.estimators.variational.objective import TrainingLoss
-from qfs.estimators.variational.stopping import EarlyStopping
+from qfs.estimators.variational.stopping import EarlyStopping, has_leveled_off
 from qfs.execution import Phase
 
 
@@ -91,7 +93,7 @@ class Training:
 
     def run(self) -> tuple[float, np.ndarray]:
         """Leaves the result in ``descent``. Returns its loss, and the rows' measured values."""
-        objective, descent = self.objective, self.descent
+        objective, descent, had_steps = self.objective, self.descent, self._steps_left > 0
         if not descent.step:
             descent.point = objective.with_rough_head(descent.point)
         try:
@@ -108,10 +110,22 @@ class Training:
         finally:
             if self.checkpoint is not None:
                 self.checkpoint.flush()
+        if had_steps and not self._steps_left:
+            self._warn_if_unfinished()
         if self.stopping is not None and self.stopping.best is not None:
             descent.point = self.stopping.best
         descent.point, loss, values = objective.with_best_head(descent.point)
         return loss, values
+
+    def _warn_if_unfinished(self) -> None:
+        stalled = self.stopping is not None and self.stopping.has_stalled
+        if not stalled and not has_leveled_off(self.descent.losses, self.optimizer.default_steps):
+            warnings.warn(
+                f"Training reached max_iter after {self.descent.step} step(s), before the loss had "
+                "leveled off. Raise max_iter, or fit again with warm_start=True.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
 
     def _after_step(self, advance: Callable[[float], None]) -> bool:
         descent, stopping, watched = self.descent, self.stopping, None
