@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from qfs.cli.terminal import say
 from qfs.core import registry
 from qfs.core.errors import InputError
 from qfs.core.files import replacing
@@ -19,7 +20,7 @@ def new_plugin(
 ) -> None:
     """Start a plugin in ./NAME, with a backend that works and its tests."""
     backend = write_plugin(name, Path())
-    typer.echo(
+    say(
         f"Wrote the plugin to ./{name}. Install and check it:\n\n"
         f"  pip install -e ./{name}\n"
         f"  python -m qfs.testing {backend}"

@@ -1,6 +1,5 @@
 """``qfs predict``."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from qfs.cli import options
 from qfs.cli.plan import paying
-from qfs.cli.terminal import note
+from qfs.cli.terminal import data_stream, note
 
 
 def predict(
@@ -40,5 +39,5 @@ def predict(
     note(*notes)
     model.notes_ = []
     with paying(yes):
-        write_predictions(model, X, sys.stdout, probabilities)
+        write_predictions(model, X, data_stream(), probabilities)
     note(*model.notes_)

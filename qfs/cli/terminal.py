@@ -1,5 +1,6 @@
 """Results go to standard output; notes and progress go to standard error."""
 
+import io
 import json
 import re
 import shutil
@@ -7,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO, cast
 
 from rich import box
 from rich.console import Console
@@ -22,13 +23,26 @@ from qfs.core.progress import Advance, displayed_by
 SECONDS_BETWEEN_LINES = 15.0
 
 
-def _printable(text: str) -> str:
-    """Text from a file must not move the cursor or recolour the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+def printable(text: str) -> str:
+    """Text from a file must not move the cursor, recolour the terminal or reverse a line."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+class _Screen(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return sys.stdout.write(printable(text))
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+
+
+def data_stream() -> TextIO:
+    """Standard output for data: as it is for a pipe or a file, and printable for a terminal."""
+    return cast(TextIO, _Screen()) if sys.stdout.isatty() else sys.stdout
 
 
 def say(text: str = "", err: bool = False) -> None:
-    print(_printable(text), file=sys.stderr if err else sys.stdout)
+    print(printable(text), file=sys.stderr if err else sys.stdout)
 
 
 def note(*notes: str) -> None:
@@ -45,9 +59,9 @@ def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], left: int 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(header):
         justify: Any = "left" if i < left else "right"
-        table.add_column(Text(_printable(str(name))), justify=justify, overflow="fold")
+        table.add_column(Text(printable(str(name))), justify=justify, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_printable(str(cell))) for cell in row))
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 400
     Console(width=width).print(table)
 
@@ -69,7 +83,7 @@ class _Bars:
     @contextmanager
     def __call__(self, description: str, total: float) -> Iterator[Advance]:
         progress = self.progress
-        task = progress.add_task(escape(description), total=total)
+        task = progress.add_task(escape(printable(description)), total=total)
         progress.start()
         try:
             yield lambda amount: progress.advance(task, amount)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import qfs
+from qfs.cli.predict import predict
 
 MODEL = "qfs-out/model.qfs"
 
@@ -65,3 +66,19 @@ def test_a_model_from_python_predicts_and_its_labels_stay_text(command, fruit):
     assert found["prediction"].tolist() == labels.replace({"=1+1": "'=1+1"}).tolist()
     Path("gap.csv").write_text("length,weight\n2.9,150\n7.2,\n")
     assert "line 3" in command.refusal("predict", "mine.qfs", "gap.csv")
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_labels_escapes_reach_a_pipe_but_no_terminal(is_terminal, command, fruit, monkeypatch):
+    class Output(io.StringIO):
+        def isatty(self):
+            return is_terminal
+
+    label = "\x1b]0;title\x07ap\x9b2Jple\u202e"
+    labels = fruit["kind"].replace({"apple": label})
+    qfs.QSVC(bandwidth=0.8).fit(fruit[["weight", "length"]], labels).save("mine.qfs")
+    monkeypatch.setattr("sys.stdout", output := Output())
+    predict(Path("mine.qfs"), Path("fruit.csv"), probabilities=True)
+    shown = " ]0;title ap 2Jple " if is_terminal else label
+    header, first, *_ = output.getvalue().split("\n")
+    assert (header, first.split(",")[0]) == (f"prediction,P({shown}),P(pear)", shown)
