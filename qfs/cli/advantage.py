@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qfs.cli import options
-from qfs.cli.plan import paying
+from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def advantage(
         source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
     )
     split = experiment.split
-    with staged_folder(out, [source, *experiment.tables]) as folder, paying(yes):
+    with staged_folder(out, [source, *experiment.tables]) as folder:
         result = qfs.advantage(
             split.X_train,
             split.y_train,
@@ -60,6 +60,7 @@ def advantage(
             task=split.task,
             **_groups(experiment),
             **_model_settings(experiment),
+            backend=qfs.Executor(experiment.config.all_backends[0], ask=consent(yes).ask),
             **study,
         )
         note(*report.study_notes(experiment, result))
@@ -97,7 +98,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
     stated = {key: model[key] for key in config.model.keys() & _USED_SETTINGS - {"type"}}
     if (feature_map := stated.pop("feature_map", None)) is not None:
         stated["kernel"] = FidelityKernel(feature_map=feature_map)
-    return {**stated, "backend": config.all_backends[0], "random_state": config.seed}
+    return {**stated, "random_state": config.seed}
 
 
 def _print_summary(experiment: "Experiment", result: "Advantage") -> None:

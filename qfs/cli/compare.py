@@ -1,13 +1,12 @@
 """``qfs compare``."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from qfs.cli import options
-from qfs.cli.plan import paying
+from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def compare(
         repeats=repeats,
     )
     with staged_folder(out, [source, *experiment.tables]) as folder:
-        comparison = compare_experiment(experiment, partial(paying, yes))
+        comparison = compare_experiment(experiment, consent(yes))
         note(*comparison.notes)
         comparison.write(folder)
     if as_json:

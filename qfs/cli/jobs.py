@@ -12,8 +12,8 @@ from qfs.core.errors import BackendError, InputError, QfsError
 from qfs.core.validation import suggestion
 
 if TYPE_CHECKING:
-    from qfs.execution.pages import Entry
-    from qfs.execution.tracking import Tracker
+    from qfs.execution.journal import JobRecord
+    from qfs.execution.remote.tracking import Tracker
 
 app = typer.Typer(help="List, fetch or cancel remote jobs, and see what has been spent.")
 
@@ -32,13 +32,13 @@ def _jobs(context: typer.Context, as_json: options.Json = False) -> None:
 @app.command("list")
 def list_jobs(as_json: options.Json = False) -> None:
     """Show the journal, without asking any provider. This is the default."""
-    from qfs.execution.budget import amount
+    from qfs.execution.cost import amount
     from qfs.execution.journal import Journal
 
     journal = Journal()
-    with journal.open() as pages:
-        entries = pages.entries()
-        accounts = {name: pages.spending(name) for name in pages.accounts()}
+    with journal.open() as records:
+        entries = records.jobs()
+        accounts = {name: records.spending(name) for name in records.accounts()}
     if as_json:
         jobs = [{key: getattr(entry, key) for key in _SHOWN} for entry in entries]
         print_json({"journal": str(journal.path), "jobs": jobs, "accounts": accounts})
@@ -54,7 +54,7 @@ def list_jobs(as_json: options.Json = False) -> None:
 def fetch(ids: Ids = None) -> None:
     """Store the results of jobs that have finished: of all, unless some are named."""
 
-    def poll(tracker: "Tracker", entry: "Entry") -> None:
+    def poll(tracker: "Tracker", entry: "JobRecord") -> None:
         if (entry := tracker.locate(entry)).state == "queued":
             tracker.poll(entry)
         tracker.settle(only=entry.tag)
@@ -88,9 +88,9 @@ def forget(ids: Ids = None) -> None:
     if not ids:
         raise InputError("Name the jobs to forget. `qfs jobs` lists them.")
     entries = _chosen(ids)
-    with Journal().open(writing=True) as pages:
+    with Journal().open(writing=True) as records:
         for entry in entries:
-            pages.forget(entry.tag)
+            records.forget(entry.tag)
     note(*(f"{e.label} may still run at the provider." for e in entries if e.is_open))
     say(f"Forgot {len(entries)} job(s). What they cost stays counted.")
 
@@ -100,22 +100,22 @@ def reset(account: Annotated[str, typer.Argument(help="A budget's name, or a dev
     """Count an account's spending from zero again. Results stay."""
     from qfs.execution.journal import Journal
 
-    with Journal().open(writing=True) as pages:
-        known = pages.accounts()
+    with Journal().open(writing=True) as records:
+        known = records.accounts()
         account = account if account in known else account.lower()  # as a device's is stored
         if account not in known:
             hint = suggestion(account, known) if known else ""
             raise InputError(f"Nothing has been spent from {account!r}. {hint}".strip())
-        pages.reset(account)
+        records.reset(account)
     say(f"The account {account} starts from zero.")
 
 
-def _chosen(ids: Sequence[str] | None) -> list["Entry"]:
+def _chosen(ids: Sequence[str] | None) -> list["JobRecord"]:
     """The named jobs, or with no names all that are unfinished or still await their bill."""
     from qfs.execution.journal import Journal
 
-    with Journal().open() as pages:
-        entries, unsettled = pages.entries(), pages.unsettled()
+    with Journal().open() as records:
+        entries, unsettled = records.jobs(), records.unsettled()
     if not ids:
         return [entry for entry in entries if entry.is_open] + unsettled
     known = {name: entry for entry in entries for name in (entry.tag, entry.handle)}
@@ -124,14 +124,14 @@ def _chosen(ids: Sequence[str] | None) -> list["Entry"]:
     return [known[name] for name in dict.fromkeys(ids)]
 
 
-def _on_each(entries: list["Entry"], act: Callable[["Tracker", "Entry"], None]) -> list["Entry"]:
+def _on_each(entries: list["JobRecord"], act: Callable[["Tracker", "JobRecord"], None]) -> list["JobRecord"]:
     """Gives the jobs as they then stand. A device out of reach does not hold up the others."""
     from qfs.backends import open_backend
     from qfs.execution.journal import Journal
-    from qfs.execution.tracking import Tracker
+    from qfs.execution.remote.tracking import Tracker
 
     journal, errors = Journal(), []
-    by_device: dict[tuple[str, str], list[Entry]] = {}
+    by_device: dict[tuple[str, str], list[JobRecord]] = {}
     for entry in filter(lambda e: e.is_open or (e.handle and not e.settled), entries):
         by_device.setdefault((entry.backend, json.dumps(entry.options)), []).append(entry)
     for (name, _), waiting in by_device.items():
@@ -145,15 +145,15 @@ def _on_each(entries: list["Entry"], act: Callable[["Tracker", "Entry"], None]) 
                 act(tracker, entry)
             except QfsError as error:
                 errors.append(str(error))
-    with journal.open() as pages:
-        _print_jobs(after := pages.entries(entry.tag for entry in entries))
+    with journal.open() as records:
+        _print_jobs(after := records.jobs(entry.tag for entry in entries))
     if errors:
         raise BackendError(" ".join(list(dict.fromkeys(errors))[:3]))
     return after
 
 
-def _print_jobs(entries: Sequence["Entry"]) -> None:
-    from qfs.execution.pages import when
+def _print_jobs(entries: Sequence["JobRecord"]) -> None:
+    from qfs.execution.journal import when
 
     if not entries:
         say("No jobs.")

@@ -1,8 +1,6 @@
 """``qfs plan``, and the question that comes before any command spends money."""
 
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,10 +8,11 @@ import typer
 
 from qfs.cli import options
 from qfs.cli.terminal import note, print_json, say
+from qfs.core.errors import BudgetError
 
 if TYPE_CHECKING:
-    from qfs.analysis.planning_approval import PlannedRun
-    from qfs.execution.shipments import Cost
+    from qfs.analysis.planning import Consent
+    from qfs.execution import Cost
 
 
 def plan(
@@ -34,21 +33,19 @@ def plan(
     )
     if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")
-    made = planning.plan(*experiment.split.planned_run(experiment.model))
+    split = experiment.split
+    made = planning.plan(experiment.model, split.X_train, split.y_train, split.X_test)
     if as_json:
         print_json(made.to_dict())
     else:
         say(str(made))
 
 
-def paying(yes: bool, runs: Iterable["PlannedRun"] = ()) -> AbstractContextManager[None]:
-    """Within this block, a paid device gets no job that the user has not agreed to.
+def consent(yes: bool) -> "Consent":
+    """An executor that is given its ``ask`` sends no paid job that the user has not agreed to."""
+    from qfs.analysis.planning import Consent
 
-    ``runs`` are shown, held against their budgets and agreed to as a whole, before it begins.
-    """
-    from qfs.analysis.planning_approval import as_one_experiment
-
-    return as_one_experiment(runs, partial(_ask, yes), lambda made: say(f"{made}\n", err=True))
+    return Consent(partial(_ask, yes), lambda made: say(f"{made}\n", err=True))
 
 
 def _has_terminal() -> bool:
@@ -56,7 +53,7 @@ def _has_terminal() -> bool:
 
 
 def _ask(yes: bool, backend: str, cost: "Cost") -> None:
-    from qfs.execution.budget import BudgetError, amount
+    from qfs.execution.cost import amount
 
     time = "" if cost.seconds is None else f"{amount('seconds', cost.seconds)}, "
     bill = (

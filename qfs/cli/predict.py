@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from qfs.cli import options
-from qfs.cli.plan import paying
+from qfs.cli.plan import consent
 from qfs.cli.terminal import data_stream, note
 
 
@@ -24,20 +24,19 @@ def predict(
 ) -> None:
     """Print a saved model's predictions for a table, as CSV."""
     from qfs.estimators.saving import load
-    from qfs.execution import BackendSettings
+    from qfs.execution import BackendSettings, Executor
     from qfs.experiments.data import DataConfig
     from qfs.experiments.predict import read_rows, write_predictions
 
     model = load(model_file, backend=next(iter(options.parse_backends(backend)), None))
     refusal = "A fitted model cannot change {key}. --set takes {allowed}."
     device, data = options.backend_and_data(model.backend, table, shots, settings, refusal)
-    model.backend = BackendSettings.of(device)
+    device = BackendSettings.of(device)
     if seed is not None:
-        model.backend.seed = seed
+        device.seed = seed
 
     X, notes = read_rows(model, table, **DataConfig(**data).reading)
     note(*notes)
-    model.notes_ = []
-    with paying(yes):
-        write_predictions(model, X, data_stream(), probabilities)
+    model.backend, model.notes_ = Executor(device, ask=consent(yes).ask), []
+    write_predictions(model, X, data_stream(), probabilities)
     note(*model.notes_)

@@ -1,6 +1,7 @@
 """``qfs recommend``."""
 
 import time
+from contextlib import AbstractContextManager
 from enum import StrEnum
 from itertools import zip_longest
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qfs.cli import options
-from qfs.cli.plan import paying
+from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 from qfs.core.errors import InputError
 
@@ -118,8 +119,21 @@ def _user_id(store: "TreeStore", typed: str) -> int | str:
     return int(typed) if is_number and isinstance(store.users[0], int) else typed
 
 
-def _runs(models: list["Recommender"], store: "TreeStore", users: list[Any]) -> list[Any]:
-    return [(model, store, None, users) for model in models if hasattr(model, "workload")]
+def _approved(
+    models: list["Recommender"], store: "TreeStore", users: list[Any], yes: bool
+) -> AbstractContextManager[None]:
+    """Open the device for the one method that needs it, and have any cost agreed to."""
+    from qfs.analysis.planning import approved_together
+    from qfs.execution import Executor
+    from qfs.recommend import QuantumRecommender
+
+    workloads, asking = [], consent(yes)
+    for model in models:
+        if isinstance(model, QuantumRecommender):
+            model.backend = executor = Executor(model.backend, ask=asking.ask)
+            if executor.guard is not None:
+                workloads.append(model.workload(store, None, users))
+    return approved_together(workloads, asking)
 
 
 def _recommend(
@@ -127,7 +141,7 @@ def _recommend(
 ) -> dict[str, Any]:
     store.users.position(user)  # An unknown user is refused before any work.
     results = []
-    with paying(yes, _runs(models, store, [user])):
+    with _approved(models, store, [user], yes):
         for model in models:
             items = model.fit(store).recommend(user, top)
             results.append(_described(model) | {"items": items})
@@ -145,7 +159,7 @@ def _evaluate(
 
     training, held_out = leave_one_out(store, seed)
     results, refusals = [], {}
-    with paying(yes, _runs(models, training, list(held_out))):
+    with _approved(models, training, list(held_out), yes):
         for model in models:
             started = time.perf_counter()
             try:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from qfs.cli import options
-from qfs.cli.plan import paying
+from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -34,9 +34,8 @@ def run(
     )
     if experiment.config.has_several_runs:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
-    work = experiment.split.planned_run(experiment.model)
-    with staged_folder(out, [source, *experiment.tables]) as folder, paying(yes, [work]):
-        result = run_experiment(experiment)
+    with staged_folder(out, [source, *experiment.tables]) as folder:
+        result = run_experiment(experiment, consent(yes))
         note(*result.trial.model.notes_)
         save_run(result, folder)
     if as_json:

@@ -61,25 +61,47 @@ def notify(hook: str, **arguments: Any) -> None:
     getattr(_current().manager.hook, hook)(**arguments)
 
 
+def is_observed(hook: str) -> bool:
+    return bool(getattr(_current().manager.hook, hook).get_hookimpls())
+
+
 def _offers(kind: str) -> dict[str, Any]:
-    registry = _current()
+    """Each plugin is first asked alone, so that one that fails disables only itself."""
+    registry, hook = _current(), f"qfs_{kind}s"
+    implementations = getattr(registry.manager.hook, hook).get_hookimpls()
+    plain = [each for each in implementations if not (each.wrapper or each.hookwrapper)]
     offers: dict[str, Any] = {}
-    owners: dict[str, str] = {}
-    for implementation in getattr(registry.manager.hook, f"qfs_{kind}s").get_hookimpls():
-        plugin = implementation.plugin_name
+    owners: dict[str, list[str]] = {}
+    failed = []
+    for implementation in plain:
         try:
             offered = dict(implementation.function() or {})
         except Exception as error:
-            registry.broken[plugin] = f"{type(error).__name__}: {error}. Repair or uninstall it."
+            _mark_broken(implementation, error)
+            failed.append(implementation.plugin)
             continue
-        for name, offer in offered.items():
-            if name in offers:
-                offer = PluginError(
-                    f"The plugins {owners[name]!r} and {plugin!r} both offer {name!r}. "
-                    "Uninstall one of them."
-                )
-            offers[name], owners[name] = offer, plugin
+        offers |= offered
+        for name in offered:
+            owners.setdefault(name, []).append(implementation.plugin_name)
+    if wrappers := [each for each in implementations if each not in plain]:
+        try:
+            wrapped = registry.manager.subset_hook_caller(hook, failed)()
+            offers = {name: offer for offered in wrapped for name, offer in offered.items()}
+        except Exception as error:
+            for wrapper in wrappers:
+                _mark_broken(wrapper, error)
+    for name, (first, *others) in owners.items():
+        if others:
+            offers[name] = PluginError(
+                f"The plugins {first!r} and {others[0]!r} both offer {name!r}. Uninstall one of "
+                "them."
+            )
     return offers
+
+
+def _mark_broken(implementation: pluggy.HookImpl, error: Exception) -> None:
+    why = f"{type(error).__name__}: {error}. Repair or uninstall it."
+    _current().broken[implementation.plugin_name] = why
 
 
 def names(kind: str) -> list[str]:

@@ -1,13 +1,17 @@
 """Chooses among the preparations that ``bandwidth="auto"`` allows, by cross-validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from qfs.core.component import Settings
+from qfs.core.digest import digest
 from qfs.core.progress import track
 from qfs.estimators.folds import Splits, folds, sample_rows
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.preparation import Preparation
+from qfs.execution import Executor
+from qfs.execution.identity import described, rounded
 
 
 def best_preparation(
@@ -17,23 +21,33 @@ def best_preparation(
     seed: int | None,
     n_rows: int,
     n_folds: int,
+    executor: Executor,
+    parts: Sequence[Settings],
 ) -> tuple[Preparation, dict[float | None, float]]:
     """The best candidate and each one's score, or the middle one if nothing can be held out.
 
     ``merit_of(candidate, rows, splits)`` gives a score, and a smoother figure to rank by.
+    On a paid device the choice stands for all models that have the same rows and ``parts``.
     """
-    best, highest = candidates[(len(candidates) - 1) // 2], -np.inf
-    scores: dict[float | None, float] = {}
     if len(candidates) == 1:
-        return best, scores
-    rows = sample_rows(data, n_rows, seed, each_class=2)
-    splits = list(folds(data, rows, seed, n_folds))
-    if not splits:
-        return best, scores
-    with track("Choosing the bandwidth", len(candidates)) as advance:
-        for candidate in candidates:
-            scores[candidate.bandwidth], rank = merit_of(candidate, rows, splits)
-            if rank > highest:
-                best, highest = candidate, rank
-            advance(1)
-    return best, scores
+        return candidates[0], {}
+
+    def question() -> str:
+        outlines = [(each.n_columns, each.bandwidth) for each in candidates]
+        table = map(rounded, (data.X, data.y, data.weights))
+        return digest("bandwidth", *table, seed, outlines, [*map(described, parts)])
+
+    def search() -> tuple[int, list[float]]:
+        rows = sample_rows(data, n_rows, seed, each_class=2)
+        if not (splits := list(folds(data, rows, seed, n_folds))):
+            return (len(candidates) - 1) // 2, []
+        merits = []
+        with track("Choosing the bandwidth", len(candidates)) as advance:
+            for candidate in candidates:
+                merits.append(merit_of(candidate, rows, splits))
+                advance(1)
+        scores, ranks = np.transpose(merits)
+        return int(np.argmax(np.nan_to_num(ranks, nan=-np.inf))), scores.tolist()
+
+    best, scores = executor.settled(question, search)
+    return candidates[best], dict(zip((c.bandwidth for c in candidates), scores, strict=False))

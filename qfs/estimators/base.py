@@ -1,7 +1,8 @@
 """The interface of an estimator: scikit-learn's, with checked settings, pricing and saving."""
 
+import copy
 import inspect
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Integral
@@ -25,7 +26,8 @@ from qfs.core.component import Component, Settings, schema_of, split_params
 from qfs.core.errors import InputError
 from qfs.estimators.defaults import completed, keeps_default, restated
 from qfs.estimators.saved_settings import settings_to_save
-from qfs.execution import BackendSettings, Executor, Phase, Usage
+from qfs.execution import BackendSettings, Executor, Usage, settings_of
+from qfs.estimators.workload import Plannable, Workload
 from qfs.feature_maps import FeatureMap
 
 _CLASSICAL_KERNELS = ("linear", "poly", "rbf", "sigmoid")
@@ -43,13 +45,13 @@ def _check_random_state(value: Any) -> Any:
 
 Bandwidth = PositiveFloat | Literal["auto"] | None
 QubitCount = PositiveInt | Literal["auto"]
-BackendSetting = Annotated[Any, BeforeValidator(BackendSettings.of, BackendSettings)]
+BackendSetting = Annotated[Any, BeforeValidator(settings_of, BackendSettings)]
 RandomState = Annotated[
     Any, PlainValidator(_check_random_state), WithJsonSchema({"type": ["integer", "null"]})
 ]
 
 
-class Estimator(BaseEstimator, ABC):
+class Estimator(BaseEstimator, Plannable):
     """A scikit-learn estimator whose circuits run on ``backend``.
 
     A subclass annotates its constructor, which must take ``backend`` and ``random_state``. The
@@ -72,21 +74,25 @@ class Estimator(BaseEstimator, ABC):
         "seed_",
         "notes_",
     )
-    backend: Any
     random_state: Any
     extra_: dict[str, Any]
 
     @abstractmethod
-    def fit(self, X: Any, y: Any) -> Self: ...
+    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> Workload:
+        """Check the data and make every choice that needs no circuit on the backend."""
 
     @abstractmethod
     def predict(self, X: Any) -> np.ndarray: ...
 
-    @abstractmethod
-    def workload(
-        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None
-    ) -> tuple[Executor, list[Phase]]:
-        """What fitting, and predicting ``X_test``, would run. Nothing runs on the backend."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from rows X and targets y. Rows of weight 0 cost no circuits."""
+        self._setup_fit(X, y, sample_weight, None).approve_and_run()
+        return self
+
+    def workload(self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None) -> Workload:
+        draft = copy.copy(self)
+        draft.random_state = copy.deepcopy(self.random_state)
+        return draft._setup_fit(X, y, sample_weight, X_test)
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's ``locals()`` untouched, as scikit-learn's cloning requires."""

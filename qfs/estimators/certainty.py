@@ -13,7 +13,7 @@ from qfs.core.errors import InputError, UnsupportedError
 from qfs.estimators import voting
 from qfs.estimators.hyperplanes import check_fidelity
 from qfs.estimators.inputs import rows_to_predict
-from qfs.execution import BackendSettings, Phase
+from qfs.execution import Phase, settings_of
 from qfs.execution.settings import MAX_SHOTS
 from qfs.kernels.overlap_tests import OVERLAP_TESTS
 
@@ -54,7 +54,7 @@ def check_certifiable(model: Any, shots: Any, confidence: Any) -> None:
     check_confidence(confidence)
     if not isinstance(shots, Integral) or not 0 < int(shots) <= MAX_SHOTS:
         raise InputError(f"shots is a whole number from 1 to {MAX_SHOTS:,}, not {shots!r}.")
-    if BackendSettings.of(model.backend).mitigation:
+    if settings_of(model.backend).mitigation:
         raise UnsupportedError(
             "Mitigated values are not means of bounded shots, so no label can be certified. "
             "Use set_params(backend__mitigation=[]) first."
@@ -110,13 +110,13 @@ def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> Ce
                 batches.append(replace(test.batches[0], shots=count))
             yield batches
 
-    executor.check_affordable(Phase("predict", batches) for batches in blocks())
-    sums = [
-        sum(
-            result.values.reshape(-1, len(members)) @ coefficients[members]
-            for result, members in zip(executor.run(batches), groups.values(), strict=True)
-        )
-        for batches in blocks()
-    ]
+    with executor.approved(Phase("predict", [batches]) for batches in blocks()):
+        sums = [
+            sum(
+                result.values.reshape(-1, len(members)) @ coefficients[members]
+                for result, members in zip(executor.run(batches), groups.values(), strict=True)
+            )
+            for batches in blocks()
+        ]
     margins, spreads = np.vstack(sums) + model.intercept_, (1 / counts) @ coefficients**2
     return certified(model.classes_, margins, spreads, counts.sum(), confidence)

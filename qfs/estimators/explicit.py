@@ -14,9 +14,10 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.hyperplanes import check_fidelity, observable_of_pair
 from qfs.estimators.inputs import rows_to_predict
-from qfs.estimators.kernel_model import Problem
+from qfs.estimators.kernel_model import KernelFit
 from qfs.estimators.qsvc import QSVC
 from qfs.execution import Phase, Usage
+from qfs.kernels import Kernel
 
 MAX_QUBITS = 7
 MAX_GATES = 2_000_000
@@ -45,19 +46,21 @@ class ExplicitQSVC(QSVC):
         explicit._diagonalise()
         return explicit
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        super().fit(X, y, sample_weight)._diagonalise()
-        return self
+    def _fit(self, fit: KernelFit) -> None:
+        super()._fit(fit)
+        self._diagonalise()
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self._diagonalise()
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> Problem:
-        problem = super()._pose(X, y, sample_weight)
-        check_fidelity(problem.kernel)
-        _check_size(self.n_qubits_, _n_pairs(problem.data.y))
-        return problem
+    def _check_kernel(self, kernel: Kernel) -> None:
+        check_fidelity(kernel)
+
+    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> KernelFit:
+        fit = super()._setup_fit(X, y, sample_weight, X_test)
+        _check_size(self.n_qubits_, _n_pairs(fit.data.y))
+        return fit
 
     def _diagonalise(self) -> None:
         check_fidelity(self.kernel_)
@@ -85,17 +88,16 @@ class ExplicitQSVC(QSVC):
         X, executor = rows_to_predict(self, X), self._executor()
         values = self.kernel_.feature_map.encode(self.preparation_(X))[1]
         batches = [replace(_measured(circuit, values), shots=shots) for circuit in self.circuits_]
-        executor.check_affordable([Phase("predict", batches)])
         results = executor.run(batches)
         self._note(*[note for result in results for note in result.notes])
         means = [r.values @ D for r, D in zip(results, self.eigenvalues_, strict=True)]
         return np.column_stack(means) + self.intercept_
 
-    def _prediction_phases(self, problem: Problem, X: np.ndarray) -> Iterator[Phase]:
-        encoding, values = problem.kernel.feature_map.encode(X)
+    def _prediction_phases(self, fit: KernelFit, X: np.ndarray) -> Iterator[Phase]:
+        encoding, values = fit.kernel.feature_map.encode(X)
         # Every W takes the same gates.
         circuit = _turned(encoding, unitary_group.rvs(2**encoding.n_qubits, random_state=0))
-        yield Phase("predict", [_measured(circuit, values)] * _n_pairs(problem.data.y))
+        yield Phase("predict", [[_measured(circuit, values)] * _n_pairs(fit.data.y)])
 
 
 def _n_pairs(y: np.ndarray) -> int:

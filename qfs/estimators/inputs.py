@@ -203,5 +203,10 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 def rows_to_predict(estimator: Any, X: Any) -> np.ndarray:
     check_is_fitted(estimator)
+    return matching_rows(estimator, X)
+
+
+def matching_rows(estimator: Any, X: Any) -> np.ndarray:
+    """Checked against the columns that :func:`training_data` recorded."""
     with _explained(X):
         return validate_data(estimator, _dense(X), dtype=np.float64, reset=False)

@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self, cast
+from itertools import chain
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
 
 from qfs.circuits import Result
 from qfs.core.component import Settings
@@ -17,14 +17,15 @@ from qfs.core.progress import track
 from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
 from qfs.estimators.folds import Splits
-from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
+from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
 from qfs.estimators.kernel_training import KernelTrainer
 from qfs.estimators.nystroem import choose_landmarks, whitening
 from qfs.estimators.preparation import Preparation, preparations
+from qfs.estimators.workload import Workload
 from qfs.execution import Executor, Phase
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels import Kernel
-from qfs.kernels.base import check_matrix_fits, matrix_phases
+from qfs.kernels.base import check_matrix_fits
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.gram import repair_psd
@@ -38,17 +39,48 @@ ENTRIES_IN_A_BLOCK = 2**24
 Solution = tuple[np.ndarray, np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+@dataclass(eq=False)
+class KernelFit(Workload):
     """A fit as it stands before any circuit runs on the backend."""
 
+    model: "KernelModel"
+    executor: Executor
     settings: Any
     data: TrainingData
     kernel: Kernel
     X: np.ndarray  # prepared
     landmarks: np.ndarray | None
-    executor: Executor
-    trainer: KernelTrainer | None
+    X_test: Any
+
+    def __post_init__(self) -> None:
+        self.model._check_kernel(self.kernel)
+        self.trainer = None
+        if (training := self.settings.train_kernel) is not None:
+            solve, data = partial(self.model._solve, settings=self.settings), replace(self.data, X=self.X)
+            self.trainer = KernelTrainer(
+                training, self.kernel, data, solve, self.executor, self.model.seed_
+            )
+
+    @property
+    def basis(self) -> np.ndarray:
+        """The positions of the rows that every other is compared with."""
+        return np.arange(len(self.X)) if self.landmarks is None else self.landmarks
+
+    def phases(self) -> Iterator[Phase]:
+        kernel, basis = self.kernel, self.X[self.basis]
+        others = np.delete(self.X, self.basis, axis=0)
+        if self.trainer is not None:
+            yield from self.trainer.phases()
+        matrix = kernel.phases("fit", basis, None, self.executor)
+        for phase in chain(matrix, _block_phases("fit", kernel, others, basis, self.executor)):
+            yield replace(phase, upper_bound=self.trainer is not None)  # the weights will differ
+        if self.X_test is not None:
+            rows = self.model.preparation_(matching_rows(self.model, self.X_test))
+            for phase in self.model._prediction_phases(self, rows):
+                yield replace(phase, upper_bound=True)
+
+    def run(self) -> None:
+        self.model._fit(self)
 
 
 class KernelModel(Estimator):
@@ -110,7 +142,7 @@ class KernelModel(Estimator):
     ) -> tuple[float, float]:
         """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
 
-    def _finish(self, problem: Problem, gram_of: Any) -> None:
+    def _finish(self, fit: KernelFit, gram_of: Any) -> None:
         """Anything further to learn. ``gram_of(rows)`` gives a part of the training matrix."""
 
     def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
@@ -123,33 +155,31 @@ class KernelModel(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefficients_")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from rows X and targets y. Rows of weight 0 cost no circuits."""
-        problem = self._pose(X, y, sample_weight)
-        problem.executor.check_affordable(_fit_phases(problem))
-        if problem.trainer is not None:
-            kernel, self.loss_curve_ = problem.trainer.train()
-            problem = replace(problem, kernel=kernel)
-        basis = np.arange(len(problem.X)) if problem.landmarks is None else problem.landmarks
-        measured = training_matrix(problem.kernel, problem.X[basis], problem.executor)
+    def _check_kernel(self, kernel: Kernel) -> None:
+        """Refuse a kernel that this model cannot take."""
+
+    def _fit(self, fit: KernelFit) -> None:
+        kernel, basis = fit.kernel, fit.basis
+        if fit.trainer is not None:
+            kernel, self.loss_curve_ = fit.trainer.train()
+        measured = training_matrix(kernel, fit.X[basis], fit.executor)
         self.kernel_, self.gram_ = measured.kernel.__sklearn_clone__(), measured.gram
         self.negative_eigenvalues_ = np.empty(0)
         self._note(*self.gram_.notes)
-        if problem.landmarks is None:
-            coefficients, intercept = self._fit_full(problem)
+        if fit.landmarks is None:
+            coefficients, intercept = self._fit_full(fit)
         else:
-            coefficients, intercept = self._fit_landmarks(problem, measured.rows.values)
+            coefficients, intercept = self._fit_landmarks(fit, measured.rows.values)
         needed = np.flatnonzero(coefficients.any(axis=1))
-        self.gram_rows_ = problem.data.rows[basis]
+        self.gram_rows_ = fit.data.rows[basis]
         self.support_ = self.gram_rows_[needed]
         self.support_rows_ = measured.rows.values[needed]
         self.coefficients_, self.intercept_ = coefficients[needed], intercept
-        return self
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> Problem:
+    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> KernelFit:
         settings = self.checked_settings()
         executor = self._begin_fit()
-        data = training_data(self, X, y, sample_weight, getattr(settings, "class_weight", None))
+        data = training_data(self, X, y, sample_weight, vars(settings).get("class_weight"))
         kernel = cast(Kernel, settings.kernel or self.default_parts()["kernel"])
         landmarks = None
         if settings.n_landmarks is not None and settings.n_landmarks < len(data.X):
@@ -168,14 +198,8 @@ class KernelModel(Estimator):
             candidates, kernel, data, settings, executor
         )
         self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
-        X, trainer = self.preparation_(data.X), None
-        if settings.train_kernel is not None:
-            solve = partial(self._solve, settings=settings)
-            prepared = replace(data, X=X)
-            trainer = KernelTrainer(
-                settings.train_kernel, kernel, prepared, solve, executor, self.seed_
-            )
-        return Problem(settings, data, kernel, X, landmarks, executor, trainer)
+        X = self.preparation_(data.X)
+        return KernelFit(self, executor, settings, data, kernel, X, landmarks, X_test)
 
     def _best_of(
         self,
@@ -199,7 +223,10 @@ class KernelModel(Estimator):
                 ) from None
             return self._merit(*self._held_out(trial.gram.values, data, rows, splits, settings))
 
-        return best_preparation(candidates, merit_of, data, self.seed_, SEARCH_ROWS, SEARCH_FOLDS)
+        parts = kernel, kernel.feature_map
+        return best_preparation(
+            candidates, merit_of, data, self.seed_, SEARCH_ROWS, SEARCH_FOLDS, executor, parts
+        )
 
     def _held_out(
         self, K: np.ndarray, data: TrainingData, rows: np.ndarray, splits: Splits, settings: Any
@@ -215,10 +242,10 @@ class KernelModel(Estimator):
         tested = np.concatenate([test for _, test in splits])
         return np.concatenate(outputs), y[tested], weights[tested]
 
-    def _fit_full(self, problem: Problem) -> Solution:
-        settings, data, K = problem.settings, problem.data, self.gram_.values
+    def _fit_full(self, fit: KernelFit) -> Solution:
+        settings, data, K = fit.settings, fit.data, self.gram_.values
         repair = None
-        if settings.psd_repair is not None and not problem.executor.is_exact:
+        if settings.psd_repair is not None and not fit.executor.is_exact:
             repair = repair_psd(K, settings.psd_repair)
             K, self.negative_eigenvalues_ = repair.matrix, repair.negative_eigenvalues
             if len(found := self.negative_eigenvalues_):
@@ -229,28 +256,27 @@ class KernelModel(Estimator):
         coefficients, intercept = self._solve(K, data.y, data.weights, settings)
         outputs = K @ coefficients
         self._record(data.y, outputs + intercept, np.sum(coefficients * outputs, axis=0))
-        self._finish(problem, lambda rows: K[np.ix_(rows, rows)])
+        self._finish(fit, lambda rows: K[np.ix_(rows, rows)])
         if repair is not None and settings.project_test:
             coefficients = repair.project(coefficients.T).T  # the projection is symmetric
         return coefficients, intercept
 
-    def _fit_landmarks(self, problem: Problem, landmarks: np.ndarray) -> Solution:
-        data = problem.data
+    def _fit_landmarks(self, fit: KernelFit, landmarks: np.ndarray) -> Solution:
+        data = fit.data
         transform, self.negative_eigenvalues_ = whitening(self.gram_)
-        features = np.empty((len(problem.X), transform.shape[1]))
-        features[problem.landmarks] = self.gram_.values @ transform
-        others = np.delete(np.arange(len(features)), np.asarray(problem.landmarks))
-        for rows, block in self._kernel_blocks(problem.X[others], landmarks, problem.executor):
+        features = np.empty((len(fit.X), transform.shape[1]))
+        features[fit.landmarks] = self.gram_.values @ transform
+        others = np.delete(np.arange(len(features)), np.asarray(fit.landmarks))
+        for rows, block in self._kernel_blocks(fit.X[others], landmarks, fit.executor):
             features[others[rows]] = block.values @ transform
-        weights, intercept = self._solve_linear(features, data.y, data.weights, problem.settings)
+        weights, intercept = self._solve_linear(features, data.y, data.weights, fit.settings)
         self._record(data.y, features @ weights + intercept, np.sum(weights**2, axis=0))
-        self._finish(problem, lambda rows: features[rows] @ features[rows].T)
+        self._finish(fit, lambda rows: features[rows] @ features[rows].T)
         return transform @ weights, intercept
 
     def _kernel_blocks(
         self, X: np.ndarray, basis: np.ndarray, executor: Executor
     ) -> Iterator[tuple[slice, Result]]:
-        executor.check_affordable(_block_phases("predict", self.kernel_, X, basis, executor))
         with track("Kernel rows", len(X)) as advance:
             for rows in _blocks(len(X), len(basis)):
                 embedded = self.kernel_.embed(X[rows], executor)
@@ -263,27 +289,16 @@ class KernelModel(Estimator):
         X = rows_to_predict(self, X)
         outputs = np.tile(self.intercept_, (len(X), 1))
         if len(self.support_):
-            blocks = self._kernel_blocks(self.preparation_(X), self.support_rows_, self._executor())
-            for rows, block in blocks:
-                outputs[rows] += block.values @ self.coefficients_
+            X, basis, executor = self.preparation_(X), self.support_rows_, self._executor()
+            with executor.approved(_block_phases("predict", self.kernel_, X, basis, executor)):
+                for rows, block in self._kernel_blocks(X, basis, executor):
+                    outputs[rows] += block.values @ self.coefficients_
         return outputs
 
-    def workload(
-        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None
-    ) -> tuple[Executor, list[Phase]]:
-        draft = clone(self)
-        problem = draft._pose(X, y, sample_weight)
-        phases = list(_fit_phases(problem))
-        if X_test is not None:
-            draft.coefficients_ = None  # lets the draft check the test rows' columns
-            rows = draft.preparation_(rows_to_predict(draft, X_test))
-            phases += [replace(p, upper_bound=True) for p in self._prediction_phases(problem, rows)]
-        return problem.executor, phases
-
-    def _prediction_phases(self, problem: Problem, X: np.ndarray) -> Iterator[Phase]:
-        """The most that predicting these prepared rows can run, once the problem is solved."""
-        basis = problem.X if problem.landmarks is None else problem.X[problem.landmarks]
-        return _block_phases("predict", problem.kernel, X, basis, problem.executor)
+    def _prediction_phases(self, fit: KernelFit, X: np.ndarray) -> Iterator[Phase]:
+        """The most that predicting these prepared rows can run, once the fit is solved."""
+        basis = fit.X[fit.basis]
+        return _block_phases("predict", fit.kernel, X, basis, fit.executor)
 
     def fitted_state(self) -> dict[str, Any]:
         parts = {"kernel": self.kernel_.to_config(), "preparation": asdict(self.preparation_)}
@@ -306,16 +321,4 @@ def _block_phases(
     name: str, kernel: Kernel, X: np.ndarray, basis: np.ndarray, executor: Executor
 ) -> Iterator[Phase]:
     for rows in _blocks(len(X), len(basis)):
-        yield from matrix_phases(name, kernel, X[rows], basis, executor)
-
-
-def _fit_phases(problem: Problem) -> Iterator[Phase]:
-    kernel, X, landmarks = problem.kernel, problem.X, problem.landmarks
-    if problem.trainer is not None:
-        yield from problem.trainer.phases()
-    yield from matrix_phases(
-        "fit", kernel, X if landmarks is None else X[landmarks], None, problem.executor
-    )
-    if landmarks is not None:
-        others = np.delete(X, landmarks, axis=0)
-        yield from _block_phases("fit", kernel, others, X[landmarks], problem.executor)
+        yield from kernel.phases(name, X[rows], basis, executor)

@@ -1,13 +1,13 @@
 """Fits the weights of a kernel's feature map to the targets, before a model is fitted on it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from qfs.circuits import AnyBatch, Probabilities, Slot, States, gate
+from qfs.circuits import Probabilities, Slot, States, gate
 from qfs.core.component import Settings
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
@@ -22,8 +22,8 @@ from qfs.estimators.optimizers import (
     step_phases,
     suitable,
 )
-from qfs.execution import Executor, Phase
-from qfs.execution.gradients import ParameterShift, circuit_function, has_own_gradients
+from qfs.execution import Executor, Phase, Work
+from qfs.execution.gradients import Linearization, ParameterShift, circuit_function, has_own_gradients
 from qfs.feature_maps.base import TrainableFeatureMap
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
@@ -125,26 +125,23 @@ class KernelTrainer:
         point, steps = self.start[0], self.settings.max_iter
         rows = self._rows(0)
 
-        def for_points(count: int) -> Sequence[AnyBatch]:
-            X = self.data.X[rows]
-            embedding = self.kernel.embedding_batches(X, self.executor)
-            return [*embedding, *self.kernel.comparison_batches(X, None, self.executor)] * count
+        def for_points(count: int) -> Iterator[Phase]:
+            for phase in self.kernel.phases("fit", self.data.X[rows], None, self.executor):
+                yield replace(phase, repeats=count)  # each point has a matrix of its own
 
-        def for_gradient() -> Sequence[AnyBatch]:
-            function = self._function(rows)
-            return [function.gradient_batch(point, np.arange(len(function.features)))]
+        def for_gradient() -> Iterator[Phase]:
+            yield Phase("fit", self._linearization(point, rows).runs)
 
         return step_phases(self.optimizer, Descent(point), steps, for_points, for_gradient)
 
     def losses(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = self._rows(step)
-        matrices = (self._kernel_at(p)(self.data.X[rows], backend=self.executor) for p in points)
+        X = self.data.X[rows := self._rows(step)]
+        matrices = (self._kernel_at(p).matrix(X, None, self.executor).values for p in points)
         return np.array([self._loss(K, rows)[0] for K in matrices]), np.empty(0)
 
     def gradient(self, point: np.ndarray, step: int) -> tuple[float, np.ndarray]:
         rows = self._rows(step)
-        function = self._function(rows)
-        values, pull_back = function.linearised(point, np.arange(len(function.features)))
+        values, pull_back = self.executor.perform(self._linearization(point, rows))
         if self.by_states:
             overlaps = values @ values.conj().T
             loss, slope = self._loss(np.abs(overlaps) ** 2, rows)
@@ -181,6 +178,10 @@ class KernelTrainer:
         alpha = self.solve(K, y, weights)[0]
         # At the optimum, how alpha would move makes no difference to first order.
         return float(np.abs(alpha).sum() - np.vdot(alpha, K @ alpha) / 2), -alpha @ alpha.T / 2
+
+    def _linearization(self, point: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
+        function = self._function(rows)
+        return function.gradient_work(point, np.arange(len(function.features)))
 
     def _function(self, rows: np.ndarray) -> ParameterShift:
         """The rows' states where the backend differentiates them, or else each pair's fidelity."""

@@ -1,16 +1,15 @@
 """Optimisers. A step of any of them is one call of the backend."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.optimize import minimize
 
-from qfs.circuits import AnyBatch
 from qfs.core.blas import one_blas_thread
 from qfs.core.component import Component
 from qfs.core.errors import InputError
@@ -238,11 +237,11 @@ def step_phases(
     optimizer: Optimizer,
     descent: Descent,
     steps: int,
-    for_points: Callable[[int], Sequence[AnyBatch]],
-    for_gradient: Callable[[], Sequence[AnyBatch]],
+    for_points: Callable[[int], Iterable[Phase]],
+    for_gradient: Callable[[], Iterable[Phase]],
 ) -> Iterator[Phase]:
-    """The most that ``steps`` more steps can run, given the batches of each kind of call."""
-    for points, repeats in optimizer.calls(descent, steps) if steps else ():
-        if repeats:
-            batches = for_gradient() if points is None else for_points(points)
-            yield Phase("fit", batches, repeats, upper_bound=True)
+    """The most that ``steps`` more steps can run, given what each kind of call runs."""
+    for points, calls in optimizer.calls(descent, steps) if steps else ():
+        if calls:
+            for phase in for_gradient() if points is None else for_points(points):
+                yield replace(phase, repeats=calls * phase.repeats, upper_bound=True)

@@ -1,7 +1,7 @@
 """From raw columns to the numbers that a feature map gets. Fitted on training rows only."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +9,11 @@ from scipy.fft import dct
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from qfs.backends import Capabilities
+from qfs.core.component import to_plain
+from qfs.core.digest import digest
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.execution import Executor
-from qfs.execution.stages import check_width
+from qfs.execution.identity import rounded
 from qfs.feature_maps import FeatureMap
 
 AUTO_MAX_QUBITS = 10
@@ -83,9 +84,9 @@ class Preparation:
         return cls(n_columns, 1.0, centre, scaler.mean_, scaler.scale_, projection)
 
 
-def auto_width(device: Capabilities) -> int | None:
+def auto_width(executor: Executor) -> int | None:
     """The widest circuit to which ``n_qubits="auto"`` shrinks on a device, if any."""
-    limits = [device.max_qubits, AUTO_MAX_NOISY_QUBITS if device.noisy else None]
+    limits = [executor.max_qubits, AUTO_MAX_NOISY_QUBITS if executor.capabilities.noisy else None]
     return min(filter(None, limits), default=None)
 
 
@@ -109,7 +110,7 @@ def preparations(
     spec, n_features = feature_map.input, X.shape[1]
     name = type(feature_map).__name__
     width_of = circuit_width or feature_map.n_qubits
-    device_width = auto_width(executor.capabilities)
+    device_width = auto_width(executor)
 
     def checked(n_columns: int) -> int:
         feature_map.check_width(n_columns)
@@ -123,7 +124,7 @@ def preparations(
                     else "."
                 )
             )
-        check_width(width_of(n_columns), executor.backend)
+        executor.check_width(width_of(n_columns))
         return n_columns
 
     if bandwidth is None or (bandwidth == "auto" and not spec.rescale):
@@ -146,10 +147,21 @@ def preparations(
             if width_of(n_columns) <= device_width:
                 break
             n_columns -= step
-    scaling = Preparation.scaling(X, checked(n_columns), spec.centre)
+    scaling = _settled_scaling(X, checked(n_columns), spec.centre, executor)
     if bandwidth != "auto":
         return [replace(scaling, bandwidth=bandwidth)]
     candidates = [replace(scaling, bandwidth=value) for value in bandwidths]
     if n_features == n_columns or (n_features < n_columns and n_qubits == "auto"):
         candidates.append(Preparation(n_features))
     return candidates
+
+
+def _settled_scaling(
+    X: np.ndarray, n_columns: int, centre: float, executor: Executor
+) -> Preparation:
+    """Where principal components tie, each BLAS build finds others."""
+    fields = executor.settled(
+        lambda: digest("scaling", rounded(X), n_columns, centre),
+        lambda: to_plain(asdict(Preparation.scaling(X, n_columns, centre))),
+    )
+    return Preparation(**{k: np.array(v) if isinstance(v, list) else v for k, v in fields.items()})

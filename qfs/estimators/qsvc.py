@@ -16,7 +16,7 @@ from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
 from qfs.estimators.inputs import Classifier
-from qfs.estimators.kernel_model import KernelModel, Problem, Solution
+from qfs.estimators.kernel_model import KernelModel, KernelFit, Solution
 from qfs.estimators.kernel_training import KernelTrainingSetting
 from qfs.estimators.nystroem import fit_within_bounds
 from qfs.kernels import Kernel
@@ -166,15 +166,15 @@ class QSVC(Classifier, KernelModel):
         # Accuracy on a few hundred rows moves in coarse steps; margins tell near ties apart.
         return float(accuracy), float(np.average(np.tanh(SOFTNESS * margins), weights=weights))
 
-    def _finish(self, problem: Problem, gram_of: Callable[[np.ndarray], np.ndarray]) -> None:
-        data = problem.data
+    def _finish(self, fit: KernelFit, gram_of: Callable[[np.ndarray], np.ndarray]) -> None:
+        data = fit.data
         self.classes_: np.ndarray = np.asarray(data.classes)
-        self.exact_margins_ = problem.executor.is_exact
+        self.exact_margins_ = fit.executor.is_exact
         rows = sample_rows(data, CALIBRATION_ROWS, self.seed_, each_class=2)
         splits = list(folds(data, rows, self.seed_))
         self.sharpness_ = 1.0
         if splits:
-            held_out = self._held_out(gram_of(rows), data, rows, splits, problem.settings)
+            held_out = self._held_out(gram_of(rows), data, rows, splits, fit.settings)
             self.sharpness_ = voting.fit_sharpness(*held_out)
 
 

@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.core import registry
+from qfs.backends import provider_of
 from qfs.core.component import to_plain
 from qfs.core.errors import InputError, PluginError
-from qfs.execution import BackendSettings, Executor
+from qfs.execution import BackendSettings, Executor, settings_of
 
 
 def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
     """A file's entries for checked settings. They hold no budget, address or credential."""
     saved, entries = {**settings, "random_state": seed}, {}
     if "backend" in saved:
-        backend = BackendSettings.of(saved["backend"])
+        backend = settings_of(saved["backend"])
         if not isinstance(backend.name, str):  # an object has no name by which to find it again
             entries["backend_object"] = type(backend.name).__name__
-            backend = BackendSettings(shots=Executor(backend).shots or "auto", seed=backend.seed)
+            shots = Executor(backend, only_plans=True).shots
+            backend = BackendSettings(shots=shots or "auto", seed=backend.seed)
         saved["backend"] = backend.shareable()
     return {"settings": to_plain(saved), **entries}
 
@@ -52,9 +53,8 @@ def _was_measured(content: Mapping[str, Any]) -> bool:
 
 
 def _may_be_remote(name: str) -> bool:
-    prefix, _, device = name.strip().partition(":")
     try:
-        vendor = registry.lookup("backend", prefix.lower())
+        provider, device = provider_of(name)
     except (InputError, PluginError):
         return False  # predicting will say what to install
-    return not vendor.is_local(device)
+    return not provider.is_local(device)

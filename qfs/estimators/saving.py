@@ -12,7 +12,7 @@ from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
 from qfs.estimators.completeness import check_complete, check_state
 from qfs.estimators.saved_settings import saved_backend
-from qfs.execution import BackendLike, BackendSettings
+from qfs.execution import BackendOrExecutor, settings_of
 
 
 class _Saveable(Protocol):
@@ -24,7 +24,7 @@ class _Saveable(Protocol):
 Model = TypeVar("Model", bound=_Saveable)
 
 
-def load(path: File, backend: BackendLike = None) -> Estimator:
+def load(path: File, backend: BackendOrExecutor = None) -> Estimator:
     """A fitted model from a path or a binary stream that ``save`` wrote. No code in it can run.
 
     It predicts on ``backend``, or else where it was fitted. A file never selects a remote device
@@ -37,12 +37,12 @@ def load(path: File, backend: BackendLike = None) -> Estimator:
 def load_saved(
     file: File,
     kind: str,
-    backend: BackendLike,
+    backend: BackendOrExecutor,
     build: Callable[[dict[str, Any], dict[str, Any]], Model],
 ) -> Model:
     """Open a file of either kind. ``build`` gets its content, and the constructor's arguments."""
     content, warning = read_archive(file, kind), None
-    BackendSettings.of(backend)  # a mistake in the argument is no damage to the file
+    settings_of(backend)  # a mistake in the argument is no damage to the file
     with damage_reported(file, kind):
         settings = content["settings"]
         try:

@@ -13,7 +13,7 @@ from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
 from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
-from qfs.core.errors import TooLargeError, UnsupportedError
+from qfs.core.errors import InputError, TooLargeError, UnsupportedError
 from qfs.core.progress import track
 from qfs.execution import stages
 from qfs.execution.budget import Ask, Guard
@@ -70,20 +70,23 @@ class Executor:
         if isinstance(backend, Executor):
             vars(self).update(vars(backend))
             vars(self).pop("identity", None)
+            if ask is not None:
+                raise InputError("Give `ask` to the executor that opens the device.")
         else:
-            self._open(BackendSettings.of(backend), ask, only_plans, max_qubits)
+            self._open(BackendSettings.of(backend), ask, only_plans)
+        self.max_qubits = min(filter(None, [max_qubits, self.max_qubits]), default=None)
+        if only_plans:
+            self.only_plans, self.cluster = True, None
         seeds = self.settings.seed, random_state, self.seed
         self.seed = next((seed for seed in seeds if seed is not None), None)
         self.usage = usage or Usage()
         self._finished: Counter[str] = Counter()
 
-    def _open(
-        self, settings: BackendSettings, ask: Ask | None, only_plans: bool, max_qubits: int | None
-    ) -> None:
-        self.settings, self.only_plans, self._repeat = settings, only_plans, 0
+    def _open(self, settings: BackendSettings, ask: Ask | None, only_plans: bool) -> None:
+        self.settings, self.only_plans, self._repeat = settings, False, 0
         self.backend: Backend = opened(settings, needs_budget=not only_plans)
         device = self.capabilities
-        self.max_qubits = min(filter(None, [max_qubits, device.max_qubits]), default=None)
+        self.max_qubits: int | None = device.max_qubits
         default_shots = None if device.exact else device.default_shots
         self.shots = default_shots if settings.shots == "auto" else settings.shots
         self.guard: Guard | None = None
@@ -95,7 +98,7 @@ class Executor:
             self._remote = RemoteRunner(tracker, self.guard, settings)
         elif settings.budget is not None:
             self.guard = Guard(self.backend, settings, Journal(), None, ask)
-        if settings.scheduler is not None and not device.journaled and not only_plans:
+        if settings.scheduler is not None and not device.journaled:
             self.cluster = ClusterRunner(settings)
         if self.guard is not None and not only_plans:
             self.guard.check_limits()

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone, is_classifier
 
-from qfs.analysis.planning_approval import as_one_experiment
+from qfs.analysis.planning import Consent
 from qfs.core.errors import BackendError, InputError, TooLargeError, UnsupportedError
 from qfs.core.memory import require_memory
 from qfs.core.progress import track
@@ -22,13 +22,9 @@ from qfs.experiments.comparison import BackendResult, Comparison, Round
 from qfs.experiments.config import MAX_REPEATS, backend_block, without_private_settings
 from qfs.experiments.data import Split
 from qfs.experiments.experiment import Experiment
-from qfs.experiments.run import Trial, describe_backend
+from qfs.experiments.run import Trial, describe_backend, trials
 from qfs.experiments.scoring import baseline_predictions
 from qfs.kernels import cache
-from qfs.native.backend import NativeBackend
-
-# Surrounds one backend's work, given as (model, X, y, X_test) for each repeat, and may refuse it.
-Approve = Callable[[list[Any]], AbstractContextManager[Any]]
 
 
 def compare(
@@ -82,16 +78,16 @@ def compare(
     task: Any = "classification" if is_classifier(model) else "regression"
     split = partial(split_arrays, X, y, X_test, y_test, task, test_size)
     splits = _splits(split(seed), split, seed, repeats)
-    rounds, results = _run(model, splits, settings, seed, approve=as_one_experiment)
+    rounds, results = _run(model, splits, settings, seed, Consent())
     described = " ".join(repr(without_private_settings(model)).split())
     config = {"model": described, **backend_block(settings), "seed": seed}
     return Comparison(None, rounds, results, config | {"repeats": repeats})
 
 
-def compare_experiment(experiment: Experiment, approve: Approve) -> Comparison:
+def compare_experiment(experiment: Experiment, consent: Consent) -> Comparison:
     config = experiment.config
     splits = _splits(experiment.split, experiment.data.split, config.seed, config.repeats)
-    rounds, results = _run(experiment.model, splits, config.all_backends, config.seed, approve)
+    rounds, results = _run(experiment.model, splits, config.all_backends, config.seed, consent)
     return Comparison(experiment.name, rounds, results, config.shareable())
 
 
@@ -107,14 +103,14 @@ def _run(
     splits: list[Split],
     backends: Sequence[BackendSettings],
     seed: int,
-    approve: Approve,
+    consent: Consent,
 ) -> tuple[list[Round], list[BackendResult]]:
     results = [BackendResult(*pair) for pair in zip(backends, _labels(backends), strict=True)]
-    widths = set()
+    executors: dict[str, Executor] = {}
     for result in results:
         with result.failure_recorded():
-            device = Executor(result.backend).capabilities
-            widths |= {auto_width(device), device.max_qubits}
+            executors[result.label] = Executor(result.backend, ask=consent.ask)
+    widths = {width for each in executors.values() for width in (auto_width(each), each.max_qubits)}
 
     rounds: list[Round] = []
     for i, split in enumerate(splits if _working(results) else ()):
@@ -123,19 +119,25 @@ def _run(
 
     for result in _working(results):
         with result.failure_recorded():
-            _run_backend(result, rounds, approve)
+            _run_backend(result, executors[result.label], rounds, consent)
     if not _working(results):
         raise BackendError("No backend ran. " + " ".join(f"{r.label}: {r.error}" for r in results))
     return rounds, results
 
 
-def _run_backend(result: BackendResult, rounds: list[Round], approve: Approve) -> None:
-    fits = [(_on(result.backend, each, i), each) for i, each in enumerate(rounds)]
-    work = [each.split.planned_run(model) for model, each in fits]
-    with approve(work), track(result.label, len(rounds)) as advance:
-        for model, each in fits:
-            cache.clear()  # a remembered matrix would look like no circuits and no time
-            result.add(Trial.of(model, each.split), each)
+def _run_backend(
+    result: BackendResult, executor: Executor, rounds: list[Round], consent: Consent
+) -> None:
+    fits = []
+    for number, each in enumerate(rounds):
+        # Repeats on the same rows would otherwise be answered from the journal.
+        alike = sum(np.array_equal(r.split.X_train, each.split.X_train) for r in rounds[:number])
+        fits.append((each.model, executor.for_repeat(number, alike), each.split))
+    cache.clear()  # a remembered matrix would look like no circuits and no time
+    with track(result.label, len(rounds)) as advance:
+        for trial, each in zip(trials(fits, consent), rounds, strict=True):
+            result.add(trial, each)
+            cache.clear()
             advance(1)
 
 
@@ -147,12 +149,6 @@ def _labels(backends: Sequence[BackendSettings]) -> list[str]:
     labels = [describe_backend(backend) for backend in backends]
     counts = Counter(labels)
     return [f"{label} (#{i})" if counts[label] > 1 else label for i, label in enumerate(labels, 1)]
-
-
-def _on(backend: BackendSettings, each: Round, repeat: int) -> Estimator:
-    if backend.seed is not None:
-        backend = backend.model_copy(update={"seed": backend.seed + repeat})
-    return clone(each.model).set_params(backend=backend)
 
 
 def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bool) -> Round:
@@ -177,12 +173,15 @@ def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bo
 
 def _fit_narrowest(model: Estimator, split: Split, widths: list[int]) -> Trial:
     """A device that the model cannot shrink to is passed over here, and fails by itself later."""
+
+    def fit(width: int | None) -> Trial:
+        (trial,) = trials([(model, Executor(max_qubits=width), split)], Consent())
+        return trial
+
     for width in widths:
-        engine = NativeBackend("native")
-        engine.capabilities = replace(engine.capabilities, max_qubits=width)
         with suppress(UnsupportedError):
-            return Trial.of(clone(model).set_params(backend=engine), split)
-    return Trial.of(clone(model).set_params(backend=None), split)
+            return fit(width)
+    return fit(None)
 
 
 def _settled(model: Estimator, fitted: Estimator) -> Estimator:

@@ -103,10 +103,6 @@ class Split:
             return None
         return np.unique(np.concatenate([self.y_train, self.y_test])).tolist()
 
-    def planned_run(self, model: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
-        """Fitting and testing the model on these rows, in the form that planning takes."""
-        return model, self.X_train, self.y_train, self.X_test
-
 
 @dataclass
 class Data:

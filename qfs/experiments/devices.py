@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from qfs.backends import NoiseModel, open_backend
+from qfs.backends import NoiseModel, open_backend, provider_of
 from qfs.core import registry
 from qfs.core.errors import QfsError, UnsupportedError
 from qfs.core.progress import track
@@ -47,11 +46,11 @@ def _matches(device: Device, text: str) -> bool:
 
 def _offered(prefix: str) -> Iterator[Device]:
     try:
-        vendor: Any = registry.lookup("backend", prefix)
+        vendor = provider_of(prefix)[0]
         for device in vendor.devices():
             name = f"{prefix}:{device}" if device else prefix
             yield Device(name, "simulator" if vendor.is_local(device) else "remote")
-        for pattern in getattr(vendor, "remote_devices", ()):
+        for pattern in vendor.remote_devices:
             yield Device(f"{prefix}:{pattern}", "remote")
     except Exception as error:  # a broken plugin disables only itself
         yield Device(prefix, "unavailable", problem=_cause(error))

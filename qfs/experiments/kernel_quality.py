@@ -7,7 +7,7 @@ import numpy as np
 
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import Estimator
-from qfs.execution import BackendSettings
+from qfs.execution import BackendSettings, settings_of
 from qfs.experiments.data import Split
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
@@ -49,7 +49,7 @@ class KernelQuality:
         if split.task == "classification":
             with suppress(InputError):  # a constant matrix aligns with nothing
                 quality.alignment = alignment(quality.measured, quality.y)
-        if ideal is None and BackendSettings.of(model.backend) == BackendSettings():
+        if ideal is None and settings_of(model.backend) == BackendSettings():
             quality.exact, quality.rmse, quality.shot_noise_rmse = measured, 0.0, 0.0
             return quality
         # Noise moves a projected kernel's automatic scale, which is part of the error. Training

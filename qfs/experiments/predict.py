@@ -13,7 +13,7 @@ from qfs.core.errors import InputError
 from qfs.core.progress import track
 from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import as_words
-from qfs.execution import BackendSettings
+from qfs.execution import settings_of
 from qfs.experiments.data import Split
 from qfs.experiments.tables import Table, read_table
 from qfs.experiments.tables.cells import parse_number
@@ -92,7 +92,7 @@ def write_predictions(
 
 
 def _blocks(model: Estimator, X: Any) -> Iterator[Any]:
-    if BackendSettings.of(model.backend).budget is not None:
+    if settings_of(model.backend).budget is not None:
         yield X  # priced, and agreed to, as a whole
         return
     with track("Predicting", len(X)) as advance:

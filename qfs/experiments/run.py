@@ -1,6 +1,7 @@
 """Train one model, test it, and set it beside the baseline."""
 
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix
 
+from qfs.analysis.planning import Consent, approved_together
 from qfs.core import registry
 from qfs.estimators.base import Estimator
-from qfs.execution import BackendSettings, Executor, Usage
+from qfs.execution import BackendSettings, Executor, Usage, settings_of
 from qfs.experiments.data import Split
 from qfs.experiments.experiment import Experiment
 from qfs.experiments.scoring import Score, baseline_predictions, score, score_entries
@@ -26,13 +28,23 @@ class Trial:
     seconds: float
     shots: int | None  # for each circuit
 
-    @classmethod
-    def of(cls, unfitted: Estimator, split: Split) -> "Trial":
-        shots = Executor(unfitted.backend).shots  # opens the device before the clock starts
-        started = time.perf_counter()
-        model = clone(unfitted).fit(split.X_train, split.y_train)
-        predictions = model.predict(split.X_test)
-        return cls(model, predictions, replace(model.usage_), time.perf_counter() - started, shots)
+
+def trials(
+    fits: Sequence[tuple[Estimator, Executor, Split]], consent: Consent
+) -> Iterator[Trial]:
+    """Fit a clone of each model on its executor, and test it. All are planned before any runs."""
+    workloads, setup_seconds = [], []
+    for model, executor, split in fits:
+        started, model = time.perf_counter(), clone(model).set_params(backend=executor)
+        workloads.append(model.workload(split.X_train, split.y_train, split.X_test))
+        setup_seconds.append(time.perf_counter() - started)
+    with approved_together(workloads, consent):
+        for (_, executor, split), workload, setup in zip(fits, workloads, setup_seconds, strict=True):
+            started, model = time.perf_counter() - setup, workload.model
+            workload.run()
+            predictions, seconds = model.predict(split.X_test), time.perf_counter() - started
+            model.set_params(backend=executor.settings)  # the open device goes with the trials
+            yield Trial(model, predictions, replace(model.usage_), seconds, executor.shots)
 
 
 @dataclass
@@ -49,7 +61,7 @@ class Run:
 
     @property
     def backend(self) -> BackendSettings:
-        return BackendSettings.of(self.trial.model.backend)
+        return settings_of(self.trial.model.backend)
 
     def confusion(self) -> np.ndarray:
         """A row for each true class and a column for each predicted one."""
@@ -73,9 +85,9 @@ class Run:
         }
 
 
-def run(experiment: Experiment) -> Run:
-    split = experiment.split
-    trial = Trial.of(experiment.model, split)
+def run(experiment: Experiment, consent: Consent) -> Run:
+    split, executor = experiment.split, Executor(experiment.model.backend, ask=consent.ask)
+    (trial,) = trials([(experiment.model, executor, split)], consent)
     baseline = baseline_predictions(split, experiment.config.seed)
     scores = (score(split.task, split.y_test, each) for each in (trial.predictions, baseline))
     return Run(experiment, trial, baseline, *scores)

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import issparse
 
-from qfs.circuits import AnyBatch, Result
+from qfs.circuits import Result
 from qfs.core.component import Component
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
-from qfs.execution import BackendLike, Executor, Phase
+from qfs.execution import BackendOrExecutor, Executor, Phase, Work
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 
@@ -22,13 +22,16 @@ class Kernel(Component):
 
     :meth:`embed` does what can be done for each row alone, and :meth:`compare` what needs pairs.
     A fitted model keeps its embedded rows, so it never pays for them again.
+
+    A kernel that runs circuits states them once, in :meth:`embedding` or :meth:`comparison`. That
+    statement is what a plan prices, and what ``executor.perform`` runs.
     """
 
     kind: ClassVar[str] = "kernel"
 
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
 
-    def __call__(self, X: Any, Y: Any = None, backend: BackendLike | Executor = None) -> np.ndarray:
+    def __call__(self, X: Any, Y: Any = None, backend: BackendOrExecutor = None) -> np.ndarray:
         """The Gram matrix of X, or the len(X) x len(Y) matrix between X and Y.
 
         Two single rows give a number, which is how ``KernelRidge`` and its like call a kernel.
@@ -42,12 +45,16 @@ class Kernel(Component):
         """scikit-learn looks a callable up among its kernels' names. Settings can change."""
         return hash(type(self))
 
-    def evaluate(self, X: Any, Y: Any = None, backend: BackendLike | Executor = None) -> Result:
+    def evaluate(self, X: Any, Y: Any = None, backend: BackendOrExecutor = None) -> Result:
         """The matrix with its standard errors, unmitigated values, clip count and notes."""
         executor = Executor.of(backend)
         X, Y = self.sides(X, Y, executor)
         check_matrix_fits(len(X), len(X if Y is None else Y), executor)
-        executor.check_affordable(embedding_phases(self, X, Y, executor))
+        with executor.approved(self.phases("matrix", X, Y, executor, embeds_y=True)):
+            return self.matrix(X, Y, executor)
+
+    def matrix(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Result:
+        """:meth:`evaluate` for checked tables, as a part of work that is approved already."""
         left = self.embed(X, executor)
         right = None if Y is None else self.embed(Y, executor)
         return self.frozen((right or left).values).compare(left, right, executor)
@@ -69,9 +76,12 @@ class Kernel(Component):
                 "number, or pass on the whole matrix kernel(X) as 'precomputed'."
             )
 
+    def embedding(self, X: np.ndarray, executor: Executor) -> Work[Result]:
+        """The work that gives one vector for each row. By default that is the row itself."""
+        return Work([], lambda _: Result(X))
+
     def embed(self, X: np.ndarray, executor: Executor) -> Result:
-        """One vector for each row. By default the row itself."""
-        return Result(X)
+        return executor.perform(self.embedding(X, executor))
 
     def frozen(self, training: np.ndarray) -> Self:
         """The kernel with any setting that depends on the embedded training rows made a number."""
@@ -81,15 +91,25 @@ class Kernel(Component):
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
         """The matrix between embedded rows. ``right=None`` means ``left`` with itself."""
 
-    def embedding_batches(self, X: np.ndarray, executor: Executor) -> list[AnyBatch]:
-        """What :meth:`embed` would run, for pricing."""
-        return []
-
-    def comparison_batches(
+    def comparison(
         self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
-    ) -> list[AnyBatch]:
-        """What :meth:`compare` would run for these rows, for pricing."""
-        return []
+    ) -> Work[Result] | None:
+        """The work that :meth:`compare` performs for these rows, if it runs circuits."""
+        return None
+
+    def phases(
+        self,
+        name: str,
+        X: np.ndarray,
+        Y: np.ndarray | None,
+        executor: Executor,
+        embeds_y: bool = False,
+    ) -> Iterator[Phase]:
+        """What it takes to embed X and compare it with itself, or with Y."""
+        tables = [X, Y] if embeds_y and Y is not None else [X]
+        embeddings = [self.embedding(table, executor) for table in tables]
+        for work in filter(None, [*embeddings, self.comparison(X, Y, executor)]):
+            yield Phase(name, work.runs)
 
     def simplest(self) -> Self:
         """The kernel with the same exact values that is quickest to simulate."""
@@ -98,26 +118,6 @@ class Kernel(Component):
     def n_qubits(self, n_features: int) -> int:
         """The width of the circuits that it runs."""
         return self.feature_map.n_qubits(n_features)
-
-
-def embedding_phases(
-    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
-) -> Iterator[Phase]:
-    for table in (X, Y):
-        if table is not None and (batches := kernel.embedding_batches(table, executor)):
-            yield Phase("embed", batches)
-
-
-def matrix_phases(
-    name: str, kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
-) -> Iterator[Phase]:
-    """What it takes to embed X and compare it with itself, or with a Y that is embedded already."""
-    for batches in (
-        kernel.embedding_batches(X, executor),
-        kernel.comparison_batches(X, Y, executor),
-    ):
-        if batches:
-            yield Phase(name, batches)
 
 
 def checked_rows(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:

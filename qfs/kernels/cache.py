@@ -58,8 +58,9 @@ def training_matrix(
     kernel: Kernel, X: np.ndarray, executor: Executor, purpose: str = "fit"
 ) -> TrainingMatrix:
     """Its arrays are read-only. Samples that no seed fixes are never remembered."""
-    content = executor.identity and matrix_key(kernel, X)
-    key = content and (purpose, executor.identity, content)
+    key = None
+    if executor.is_repeatable and (content := matrix_key(kernel, X)):
+        key = type(executor.backend), executor.identity.key(purpose, content)
     with _lock:
         if key in _entries:
             _entries.move_to_end(key)

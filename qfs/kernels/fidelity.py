@@ -6,11 +6,13 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from qfs.circuits import AnyBatch, Batch, Pairs, Result, States
+from qfs.circuits import AnyBatch, Pairs, Result
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import from_moments
 from qfs.core.digest import derive_seed, digest
-from qfs.execution import Executor
+from qfs.execution import Executor, Work
+from qfs.execution.work import Shortcut
+from qfs.kernels.spread import fidelities_on_cluster
 from qfs.execution.stages import clipped
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
@@ -53,32 +55,26 @@ class FidelityKernel(Kernel):
         return executor.is_ideal  # shots alone bias no entry
 
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
-        X, Y = left.values, None if right is None else right.values
+        return executor.perform(self.comparison(left.values, right and right.values, executor))
+
+    def comparison(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Work[Result]:
         if self._has_closed_form(X, executor):
             return self._from_closed_form(X, Y, executor)
         if self._takes_states(X, Y, executor):
             circuit, values = self.feature_map.encode(X)
             others = None if Y is None else self.feature_map.encode(Y)[1]
             if executor.cluster:
-                from qfs.kernels.spread import fidelities_on_cluster
-
-                return Result(fidelities_on_cluster(circuit, values, others, executor))
-            return Result(fidelities_from_states(circuit, values, others, executor))
+                return fidelities_on_cluster(circuit, values, others, executor.cluster)
+            return fidelities_from_states(circuit, values, others)
         expansion = self._pair_circuits(X, Y)
-        result = expansion.combine(executor.run(expansion.batches))
-        if executor.mitigations:  # a swap or Hadamard estimate can overshoot where P(0) does not
-            result = clipped(result, expansion.batches[0])
-        return _as_matrix(result, Pairs.between(X, Y))
 
-    def comparison_batches(
-        self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
-    ) -> list[AnyBatch]:
-        if self._has_closed_form(X, executor):
-            return []
-        if self._takes_states(X, Y, executor):
-            tables = [X] if Y is None else [X, Y]
-            return [Batch(*self.feature_map.encode(table), States()) for table in tables]
-        return list(self._pair_circuits(X, Y).batches)
+        def combine(results: list[Result]) -> Result:
+            result = expansion.combine(results)
+            if executor.settings.mitigation:  # a swap estimate can overshoot where P(0) does not
+                result = clipped(result, expansion.batches[0])
+            return _as_matrix(result, Pairs.between(X, Y))
+
+        return Work.of(expansion.batches, combine)
 
     def _takes_states(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> bool:
         if self.test != "inversion" or not executor.is_exact:
@@ -92,24 +88,33 @@ class FidelityKernel(Kernel):
         return OVERLAP_TESTS[self.test].expand(circuit, left, right, Pairs.between(X, Y))
 
     def _has_closed_form(self, X: np.ndarray, executor: Executor) -> bool:
-        allowed = executor.capabilities.closed_forms and executor.is_ideal
+        allowed = executor.capabilities.closed_forms and executor.takes_shortcuts
         if not allowed or self.test != "inversion":
             return False
         self.feature_map.check_width(X.shape[1])
         return self.feature_map.closed_form(X[:1], X[:1]) is not None
 
-    def _from_closed_form(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Result:
-        exact = self.feature_map.closed_form(X, X if Y is None else Y)
-        assert exact is not None
-        if executor.shots is None:
-            return Result(exact)
-        pairs, shots = Pairs.between(X, Y), executor.shots
-        seed = None if executor.seed is None else derive_seed(int(executor.seed), digest(X, Y))
-        chances = np.clip(exact[pairs.indices()], 0, 1)
-        means = np.random.default_rng(seed).binomial(shots, chances)[:, None] / shots
-        executor.usage.circuits += len(pairs)
-        executor.usage.shots += len(pairs) * shots
-        return _as_matrix(from_moments(means, means, shots), pairs)
+    def _from_closed_form(
+        self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+    ) -> Work[Result]:
+        def exact() -> np.ndarray:
+            return np.asarray(self.feature_map.closed_form(X, X if Y is None else Y))
+
+        if (shots := executor.shots) is None:  # a formula, and no circuit
+            return Work([], lambda _: Result(exact()))
+        pairs = Pairs.between(X, Y)
+
+        def sampled() -> Result:
+            seed = None if executor.seed is None else derive_seed(int(executor.seed), digest(X, Y))
+            chances = np.clip(exact()[pairs.indices()], 0, 1)
+            means = np.random.default_rng(seed).binomial(shots, chances)[:, None] / shots
+            return from_moments(means, means, shots)
+
+        def as_batch(result: Result) -> tuple[AnyBatch, Result]:
+            return replace(self._pair_circuits(X, Y).batches[0], shots=shots), result
+
+        shortcut = Shortcut(None, len(pairs), shots, sampled, as_batch)
+        return Work([shortcut], lambda answers: _as_matrix(next(answers), pairs))
 
 
 def _as_matrix(result: Result, pairs: Pairs) -> Result:

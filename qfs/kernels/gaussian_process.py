@@ -8,10 +8,8 @@ from sklearn.base import clone
 from sklearn.gaussian_process import kernels
 
 from qfs.core.contents import content_digest
-from qfs.core.digest import digest
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.execution import BackendLike, Executor
-from qfs.execution.work import device_of, is_journaled
 from qfs.kernels.base import Kernel, as_table
 from qfs.kernels.cache import matrix_key, training_matrix
 from qfs.kernels.gram import repair_psd
@@ -103,12 +101,11 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
         return K, (above - below)[..., None] / (2 * _LOG_STEP)
 
     def _training_matrix(self, kernel: Kernel, X: np.ndarray, executor: Executor) -> np.ndarray:
-        if executor.shots is None and not is_journaled(executor.backend):
+        if executor.shots is None and not executor.capabilities.journaled:
             K = training_matrix(kernel, X, executor).gram.values
             return K if executor.is_exact else _steadied(K, None)
         # Fresh shots at each step would leave the process nothing to climb.
-        content = matrix_key(kernel, X) or content_digest((kernel, X))
-        key = digest(content, device_of(executor.backend), executor.settings)
+        key = executor.identity.key(matrix_key(kernel, X) or content_digest((kernel, X)))
         if key not in self._latest:
             self._latest = {key: _steadied(kernel(X, None, executor), executor.shots)}
         return self._latest[key]

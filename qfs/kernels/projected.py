@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from scipy.spatial.distance import cdist
 
-from qfs.circuits import AnyBatch, Batch, Expectations, Result
-from qfs.execution import Executor
+from qfs.circuits import Batch, Expectations, Result
+from qfs.execution import Executor, Work
 from qfs.execution.stages import clipped
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
@@ -54,17 +54,13 @@ class ProjectedKernel(Kernel):
         paulis = tuple("I" * q + axis + "I" * (n - 1 - q) for q in range(n) for axis in "XYZ")
         return Batch(circuit, values, Expectations(paulis))
 
-    def embedding_batches(self, X: np.ndarray, executor: Executor) -> list[AnyBatch]:
-        if self.shadows is None:
-            return [self._bloch_batch(X)]
-        return [snapshots(*self.feature_map.encode(X), self.shadows, executor)]
-
-    def embed(self, X: np.ndarray, executor: Executor) -> Result:
+    def embedding(self, X: np.ndarray, executor: Executor) -> Work[Result]:
         """The means of X, Y and Z on qubit 0, then on qubit 1, and so on."""
-        (result,) = executor.run(self.embedding_batches(X, executor))
-        if self.shadows is None:
-            return result
-        return clipped(bloch_vectors(result, self.shadows), self._bloch_batch(X))
+        means, count = self._bloch_batch(X), self.shadows
+        if count is None:
+            return Work.of([means], lambda results: results[0])
+        batch = snapshots(means.circuit, means.values, count, executor)
+        return Work.of([batch], lambda results: clipped(bloch_vectors(results[0], count), means))
 
     def frozen(self, training: np.ndarray) -> Self:
         if self.gamma != "auto":

@@ -2,9 +2,8 @@
 
 import os
 import shutil
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,12 +17,12 @@ from qfs.core.archive import damage_reported, read_archive, write_archive
 from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, QfsError, TooLargeError
-from qfs.core.locks import try_lock
+from qfs.core.locks import file_lock
 from qfs.core.memory import describe_size
 from qfs.core.progress import track
-from qfs.execution import BackendLike, Executor, Phase
-from qfs.execution.work import device_of
-from qfs.kernels.base import Kernel, check_matrix_fits, embedding_phases
+from qfs.execution import BackendOrExecutor, Executor, Phase
+from qfs.execution.identity import described, rounded
+from qfs.kernels.base import Kernel, check_matrix_fits
 
 _KIND = "tiled matrix"
 # The matrix gets its real name last, so that nobody takes an unfilled tile for zeros.
@@ -38,7 +37,7 @@ def write_gram(
     X: Any,
     Y: Any = None,
     *,
-    backend: BackendLike | Executor = None,
+    backend: BackendOrExecutor = None,
     tile: int = 4096,
 ) -> np.ndarray:
     """Write ``kernel(X, Y)`` to ``folder/gram.npy``, and return it mapped into memory, read-only.
@@ -58,14 +57,15 @@ def write_gram(
             with _as_only_writer(folder):
                 if _is_finished(folder, job):  # by the writer before this one, just now
                     return _mapped(folder / _MATRIX, "r")
-                if not all((folder / name).exists() for name in (_RECORD, _DONE, _DRAFT)):
+                if all((folder / name).exists() for name in (_RECORD, _DONE, _DRAFT)):
+                    _fill(folder, kernel, X, Y, tiles, executor)
+                else:
                     _check_room(folder, pairs)
-                    embedding = embedding_phases(kernel, X, Y, executor)
                     tiling = _phases(kernel, X, Y, tiles, executor)
-                    executor.check_affordable(chain(embedding, tiling))
-                    _begin(folder, job, kernel, X, Y, pairs, len(tiles), executor)
-                _fill(folder, kernel, X, Y, tiles, executor)
-    except (OSError, sqlite3.Error) as error:
+                    with executor.approved(chain(_embedding(kernel, X, Y, executor), tiling)):
+                        _begin(folder, job, kernel, X, Y, pairs, len(tiles), executor)
+                        _fill(folder, kernel, X, Y, tiles, executor)
+    except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error}. Name another folder.") from error
     return _mapped(folder / _MATRIX, "r")
 
@@ -79,30 +79,17 @@ def _described(
     # A user's map or kernel may have been edited under the same name and settings.
     if (sample := feature_map.closed_form(some, some)) is None:
         circuit, values = feature_map.encode(some)
-        encoded = digest(circuit.digest, values.round(9) + 0.0)
+        encoded = digest(circuit.digest, rounded(values))
     if not is_cacheable(kernel):
         with suppress(QfsError):  # it may be beyond simulation
             sample = kernel(some)
     return {
         "rows": digest(X, Y),
-        "kernel": [_chosen(kernel), type(feature_map).__name__, encoded],
+        "kernel": [described(kernel), type(feature_map).__name__, encoded],
         "first entries": None if sample is None else digest(sample.round(6) + 0.0),
-        "backend": [
-            device_of(executor.backend),
-            executor.shots,
-            None if executor.is_exact or executor.seed is None else int(executor.seed),
-            executor.settings.trial,
-            [_chosen(mitigation) for mitigation in executor.mitigations],
-        ],
+        "backend": executor.identity.in_folder(),
+        "copies": executor.identity.copies,
     }
-
-
-def _chosen(part: Any) -> list[Any]:
-    """Its class, and the settings that are not defaults: a new setting disowns no folder."""
-    settings = part.model_dump(
-        mode="json", exclude_defaults=True, serialize_as_any=True, fallback=repr
-    )
-    return [type(part).__name__, settings]
 
 
 def _is_finished(folder: Path, job: dict[str, Any]) -> bool:
@@ -123,8 +110,8 @@ def _is_finished(folder: Path, job: dict[str, Any]) -> bool:
 @contextmanager
 def _as_only_writer(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / _LOCK, timeout=0)) as lock:
-        if not try_lock(lock):
+    with file_lock(folder / _LOCK) as alone:
+        if not alone:
             raise InputError(
                 f"Another run is writing to {folder}. Wait for it, or name another folder."
             )
@@ -155,8 +142,15 @@ def _phases(
     kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, tiles: list[Tile], executor: Executor
 ) -> Iterator[Phase]:
     for tile in tiles:
-        if batches := kernel.comparison_batches(*_sides(X, Y, tile), executor):
-            yield Phase("tile", batches)
+        if work := kernel.comparison(*_sides(X, Y, tile), executor):
+            yield Phase("tile", work.runs)
+
+
+def _embedding(
+    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+) -> Iterator[Phase]:
+    for table in [X] if Y is None else [X, Y]:
+        yield Phase("embed", kernel.embedding(table, executor).runs)
 
 
 def _begin(
@@ -188,9 +182,9 @@ def _fill(
     record = read_archive(folder / _RECORD, _KIND)
     left, right, done = record["left"], record["right"], _mapped(folder / _DONE, "r+")
     missing = np.flatnonzero(~done)
-    executor.check_affordable(_phases(kernel, X, Y, [tiles[k] for k in missing], executor))
+    phases = _phases(kernel, X, Y, [tiles[k] for k in missing], executor)
     frozen = kernel.frozen(left if right is None else right)
-    with track("Tiles on disk", len(missing)) as advance:
+    with executor.approved(phases), track("Tiles on disk", len(missing)) as advance:
         for number in missing:
             rows, columns = _sides(left, right, tiles[number])
             others = None if columns is None else Result(columns)

@@ -5,8 +5,8 @@ M = B A'^T and W = A B'^T. The real part is P - M - W and the imaginary part M -
 of states and itself, P is symmetric and W is M^T, which leaves three quarters of zherk's work.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,42 +22,69 @@ _AMPLITUDES_IN_A_PASS = 2048
 Prepare = Callable[[np.ndarray], np.ndarray]
 
 
-def states_in_a_block(n_qubits: int) -> int:
-    # Two blocks are held at once, and joining a block from its jobs briefly doubles it.
-    return max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (3 * 16 << n_qubits))
+class StateBlock(NamedTuple):
+    """Rows whose states are held together: of the left table if they are bras."""
+
+    are_bras: bool
+    rows: slice
+
+
+def state_blocks(n_qubits: int, n_left: int, n_right: int | None) -> list[StateBlock]:
+    """The blocks to prepare, in order. ``n_right=None`` means the left table again.
+
+    Each state is prepared once if all fit in the budget, and else once for each block of bras.
+    """
+    require_memory(
+        4 * 16 << n_qubits, f"Simulating {n_qubits} qubits", "Use fewer features or qubits."
+    )
+    size = max(n_left, n_right or 1)
+    # Asking for the free memory takes longer than a small matrix does.
+    if 16 * size << n_qubits >= MEMORY_FOR_STATES >> 8:
+        # Two blocks are held at once, and joining a block from its chunks briefly doubles it.
+        size = max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (3 * 16 << n_qubits))
+    bras = [StateBlock(True, slice(at, at + size)) for at in range(0, n_left, size)]
+    kets = [StateBlock(False, slice(at, at + size)) for at in range(0, n_right or n_left, size)]
+    if n_right is None:
+        return [block for k, bra in enumerate(bras) for block in (bra, *kets[k + 1 :])]
+    return [*kets, *bras] if len(kets) == 1 else [block for bra in bras for block in (bra, *kets)]
+
+
+def overlaps_of_blocks(
+    blocks: Sequence[StateBlock], states: Iterator[np.ndarray], n_left: int, n_right: int | None
+) -> np.ndarray:
+    """|<left_i|right_j>|^2, from the states of each of :func:`state_blocks` in turn."""
+
+    def take() -> np.ndarray:
+        return np.require(next(states), complex, ["C", "W"])
+
+    matrix, mirror = np.empty((n_left, n_right or n_left)), n_right is None
+    all_kets = None if blocks[0].are_bras else take()
+    with track("Overlaps", matrix.size) as advance:
+        for are_bras, rows in blocks[all_kets is not None :]:
+            if are_bras:
+                bras = np.empty(0)  # the old ones leave memory before the new come
+                bras, top = take(), rows.start
+                if mirror:
+                    _fill_block(bras, bras, matrix, top, top, mirror, advance)
+                elif all_kets is not None:
+                    _fill_block(bras, all_kets, matrix, top, 0, mirror, advance)
+            else:
+                _fill_block(bras, take(), matrix, top, rows.start, mirror, advance)
+    return matrix
 
 
 def squared_overlaps(
     n_qubits: int, left: tuple[Prepare, np.ndarray], right: tuple[Prepare, np.ndarray] | None
 ) -> np.ndarray:
-    """|<left_i|right_j>|^2. A side is a function from rows to states, and its rows.
+    """A side is a function from rows to states, and its rows. ``right=None`` means ``left``."""
+    sizes = len(left[1]), right and len(right[1])
+    blocks = state_blocks(n_qubits, *sizes)
 
-    ``right=None`` means ``left`` again. Each state is prepared once if all fit in the budget, and
-    else once for each block of rows.
-    """
-    require_memory(
-        4 * 16 << n_qubits, f"Simulating {n_qubits} qubits", "Use fewer features or qubits."
-    )
-    most = max(len(left[1]), len((right or left)[1]))
-    # Asking for the free memory takes longer than a small matrix does.
-    block = most if 16 * most << n_qubits < MEMORY_FOR_STATES >> 8 else states_in_a_block(n_qubits)
+    def states(block: StateBlock) -> np.ndarray:
+        prepare, table = left if block.are_bras else right or left
+        return prepare(table[block.rows])
 
-    def states(side: tuple[Prepare, np.ndarray], start: int) -> np.ndarray:
-        prepare, rows = side
-        return np.require(prepare(rows[start : start + block]), complex, ["C", "W"])
-
-    other, mirror = right or left, right is None
-    matrix = np.empty((len(left[1]), len(other[1])))
-    whole = states(other, 0) if not mirror and len(other[1]) <= block else None
-    with track("Overlaps", matrix.size) as advance:
-        for top in range(0, len(matrix), block):
-            bras = states(left, top)
-            for side in range(top if mirror else 0, matrix.shape[1], block):
-                kets = bras if mirror and side == top else whole
-                kets = states(other, side) if kets is None else kets
-                _fill_block(bras, kets, matrix, top, side, mirror, advance)
-            del bras, kets
-    return matrix
+    return overlaps_of_blocks(blocks, map(states, blocks), *sizes)
 
 
 def _fill_block(

@@ -1,6 +1,7 @@
 """The quantum recommendation algorithm, as a circuit on any backend."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from qfs.circuits import Batch
 from qfs.circuits.preparation import preparation_rotations
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import BackendSetting, RandomState
-from qfs.execution import BackendSettings, Executor, Phase, Usage
-from qfs.execution.work import is_journaled
+from qfs.execution import Executor, Phase, Usage, settings_of
+from qfs.estimators.workload import Plannable, Workload
 from qfs.recommend.base import MAX_TRIES
 from qfs.recommend.emulation import PhaseBits, PhaseRecommender
 from qfs.recommend.walk import Registers, projection_circuit
@@ -21,7 +22,22 @@ MAX_GATES = 300_000
 MAX_REPEATED_SHOTS = 10**7
 
 
-class QuantumRecommender(PhaseRecommender):
+@dataclass(eq=False)
+class _Answers(Workload):
+    """The model is fitted already: circuits run only once a user is asked about."""
+
+    model: "QuantumRecommender"
+    executor: Executor
+    batch: Batch
+
+    def phases(self) -> Iterator[Phase]:
+        yield Phase("recommend", [[self.batch]])
+
+    def run(self) -> None:
+        return
+
+
+class QuantumRecommender(PhaseRecommender, Plannable):
     """Kerenidis and Prakash's algorithm: phase estimation of a walk projects the user's row.
 
     The matrix is loaded by gates, so the circuit has about ``8 * users * items * 2**phase_bits``
@@ -72,17 +88,17 @@ class QuantumRecommender(PhaseRecommender):
 
     def workload(
         self, X: Any, y: Any = None, X_test: Any = None, sample_weight: Any = None
-    ) -> tuple[Executor, list[Phase]]:
+    ) -> Workload:
         """What ``qfs.plan`` prices: answers for the users ``X_test``, or else for one user."""
         model = clone(self).fit(X)
         if X_test is None:
             rows = model.store_.sample_rows(1, np.random.default_rng(0))
         else:
             rows = np.array([model._row(user) for user in X_test], dtype=int)
-        return model._executor(), [Phase("recommend", [model._batch(rows)])]
+        return _Answers(model, model._executor(), model._batch(rows))
 
     def _seed(self) -> int:
-        seed = BackendSettings.of(self.backend).seed
+        seed = settings_of(self.backend).seed
         return seed if self.random_state is None and seed is not None else super()._seed()
 
     def _phase_choices(self) -> Sequence[int]:
@@ -105,19 +121,17 @@ class QuantumRecommender(PhaseRecommender):
         self._rotations = preparation_rotations(self.registers_.padded(matrix))
 
     def _executor(self) -> Executor:
-        executor = Executor(self.backend, self.seed_, self.usage_)
-        if is_journaled(executor.backend) and self.random_state is None:
-            executor.seed = executor.settings.seed  # A seed drawn anew would pay for a job again.
-        return executor
+        executor = Executor(self.backend, usage=self.usage_)
+        if executor.capabilities.journaled and self.random_state is None:
+            return executor  # A seed drawn anew would pay for a job again.
+        return Executor(executor, self.seed_, self.usage_)
 
     def _batch(self, rows: np.ndarray, shots: int | None = None, seed: int | None = None) -> Batch:
         wanted = self.registers_.kept_outcomes(len(self.store_.items))
         return Batch(self.circuit_, self._rotations[rows], wanted, shots, seed)
 
     def _measure(self, executor: Executor, rows: np.ndarray, **run: int) -> np.ndarray:
-        batch = self._batch(rows, **run)
-        executor.check_affordable([Phase("recommend", [batch])])
-        (result,) = executor.run([batch])
+        (result,) = executor.run([self._batch(rows, **run)])
         self._note(*result.notes)
         if executor.capabilities.noisy:
             ideal = sum(chances.sum() for chances in super()._probabilities(rows))
@@ -134,9 +148,9 @@ class QuantumRecommender(PhaseRecommender):
     def _sample(self, row: int, n: int) -> np.ndarray:
         """Kept shots themselves. Exact or mitigated probabilities are drawn from instead."""
         executor = self._executor()
-        if executor.shots is None or executor.mitigations:
+        if executor.shots is None or executor.settings.mitigation:
             return super()._sample(row, n)
-        may_repeat = not is_journaled(executor.backend)
+        may_repeat = not executor.capabilities.journaled
         counts, spent, shots = np.zeros(len(self.store_.items), dtype=int), 0, executor.shots
         while (kept := counts.sum()) < n:
             cap = min(MAX_TRIES * (kept + 10), MAX_REPEATED_SHOTS) if may_repeat else 0

@@ -66,10 +66,8 @@ def capabilities(trial: Trial) -> None:
         and cls.run_pairs is Backend.run_pairs,
         "It claims gradients but has no differentiable.": claims.gradients
         and cls.differentiable is Backend.differentiable,
-        "It claims to be remote but lacks submit or fetch.": claims.remote
-        and not (hasattr(cls, "submit") and hasattr(cls, "fetch")),
         "It is remote or paid, but is_local says otherwise, so a saved model could select it.": (
-            (claims.remote or claims.paid) and _said_to_be_local(trial.backend)
+            claims.journaled and _said_to_be_local(trial.backend)
         ),
     }
     if found := [fault for fault, present in faults.items() if present]:

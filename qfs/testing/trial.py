@@ -51,11 +51,6 @@ class Trial:
             raise InputError("The suite checks the backend itself. Leave out `mitigation`.")
         self.executor = Executor(settings.model_copy(update={"shots": "auto", "seed": None}))
         self.backend, self.claims = self.executor.backend, self.executor.capabilities
-        if self.claims.paid and settings.budget is None:
-            raise InputError(
-                f"{self.backend.name!r} is paid, and the suite runs several hundred circuits. "
-                "Give it a `budget`."
-            )
         self.tolerance = tolerance
         self.allowance = noise_allowance if self.claims.noisy else 0.0
         self.seed = (settings.seed or 0) if self.claims.seeded else None

@@ -1,7 +1,7 @@
 """The quantum side of the contest: a chosen kernel, measured on the user's backend."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from qfs.analysis.advantage.screening import Choice
 from qfs.analysis.advantage.tuning import Tuned, kernel_machines, tune
 from qfs.circuits import Result
 from qfs.execution import Executor, Phase
-from qfs.kernels.base import matrix_phases
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.gram import repair_psd
 
@@ -32,8 +31,9 @@ def phases(
     """The most that measuring and testing these kernels can run."""
     for choice in choices:
         kernel, train, test = choice.kernel, choice.preparation(X), choice.preparation(X_test)
-        yield from matrix_phases("advantage", kernel, train, None, executor)
-        yield from matrix_phases("advantage", kernel, test, train, executor)
+        yield from kernel.phases("advantage", train, None, executor)
+        for phase in kernel.phases("advantage", test, train, executor):
+            yield replace(phase, upper_bound=True)  # only support vectors are compared with
 
 
 def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) -> Measured:

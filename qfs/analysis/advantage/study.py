@@ -1,5 +1,6 @@
 """The study from end to end: choose on training rows, measure, decide, and only then test."""
 
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from qfs.analysis.advantage.screening import choices, screen
 from qfs.analysis.advantage.threads import suited_threads
 from qfs.core.memory import require_memory
 from qfs.datasets.arguments import checked
-from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
+from qfs.estimators.base import Bandwidth, QubitCount, RandomState
 from qfs.execution import Executor
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
@@ -34,7 +35,7 @@ def advantage(
     y: Any,
     kernel: Kernel | None = None,
     *,
-    backend: BackendSetting = None,
+    backend: Any = None,
     bandwidth: Bandwidth = "auto",
     n_qubits: QubitCount = "auto",
     task: Task | None = None,
@@ -99,12 +100,13 @@ def advantage(
     require_memory(8 * MATRICES_HELD * n_rows**2, f"A study of {n_rows:,} rows", "Lower max_rows.")
     executor = Executor(backend, seed)
 
-    with suited_threads(n_rows):
+    with suited_threads(n_rows), ExitStack() as approval:
         options = choices(training.X, kernel, bandwidth, n_qubits, grid, executor)
         finalists, screened = screen(options, training, grid, tune_gamma=kernel is None)
-        if not executor.is_exact or executor.capabilities.remote:
+        if not executor.is_exact or executor.capabilities.journaled:
             finalists = finalists[:1]  # the runner-up is not worth its shots
-        executor.check_affordable(quantum.phases(finalists, training.X, test.X, executor))
+        phases = quantum.phases(finalists, training.X, test.X, executor)
+        approval.enter_context(executor.approved(phases))
         measured = [quantum.measure(each, training, grid, executor) for each in finalists]
         best, choice = measured[0], finalists[0]
 
@@ -127,7 +129,7 @@ def advantage(
         evidence=evidence,
         shots_to_resolve=shots if is_fidelity and executor.is_exact and shots < np.inf else None,
         contest=contest,
-        model=model.set_params(backend=backend, random_state=seed),
+        model=model.set_params(backend=executor.settings, random_state=seed),
         choice=choice,
         screened=screened,
         rule=rule,

@@ -15,7 +15,7 @@ from qfs.estimators.explicit import ExplicitQSVC
 from qfs.estimators.hyperplanes import observable_of_pair, pair_number
 from qfs.estimators.qsvc import QSVC
 from qfs.estimators.variational import VQC
-from qfs.execution import BackendSettings
+from qfs.execution import settings_of
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
@@ -271,6 +271,6 @@ def _caveats(model: Any, is_exact: bool) -> list[str]:
         )
     if not is_exact:
         notes.append("Margins and training error are as the fit measured them, and too favourable.")
-    if BackendSettings.of(model.backend).mitigation:
+    if settings_of(model.backend).mitigation:
         notes.append("The shot counts are for unmitigated values. Mitigation needs more.")
     return notes

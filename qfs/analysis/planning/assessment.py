@@ -1,5 +1,6 @@
-"""What an experiment would cost, found without sending a job."""
+"""A plan with advice: whether its shots suffice, whether its budget does, and a cheaper way."""
 
+import copy
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,67 +10,51 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from qfs.analysis.planning_resolution import Resolution, resolution
-from qfs.backends import Backend
-from qfs.core.errors import InputError, UnsupportedError
-from qfs.estimators.kernel_model import KernelModel
-from qfs.execution import BackendSettings, Executor, Phase
-from qfs.execution.budget import BudgetError, amount
-from qfs.execution.metering import MeteredRunner, Runs
-from qfs.execution.shipments import Cost
-from qfs.execution.work import is_journaled
+from qfs.analysis.planning.resolution import Resolution, resolution
+from qfs.core.errors import BudgetError, InputError, UnsupportedError
+from qfs.estimators.kernel_model import KernelFit
+from qfs.estimators.workload import Plannable, Workload
+from qfs.execution import Cost, Executor, Plan, PlannedRun
+from qfs.execution.budget import Guard
+from qfs.execution.cost import amount
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The cost of an experiment, with its mitigation and calibration. Print it for a summary.
+@dataclass(frozen=True, eq=False, repr=False)
+class AssessedPlan(Plan):
+    """A :class:`Plan` with advice. Print it for a summary.
 
     Attributes
     ----------
-    qubits, depth, two_qubit_gates : int
-        The model's width, and the largest compiled circuit's depth and two-qubit gates.
-    circuits, shots, jobs : int
-        In all, as the device counts them: copies side by side are one circuit.
-    seconds, usd : float or None
-        QPU seconds and US dollars in all. None means unknown.
-    phases : dict
-        The same five figures for "fit" and for "predict".
-    upper_bounds : tuple of str
-        The phases whose size depends on results, and is given at its largest.
     resolution : Resolution or None
         Whether the shots can tell the kernel's entries apart.
     projected : Cost or None
         The same experiment with the projected kernel.
+    notes : tuple of str
     """
 
-    backend: str
-    qubits: int
-    depth: int
-    two_qubit_gates: int
-    circuits: int
-    shots: int
-    jobs: int
-    seconds: float | None
-    usd: float | None
-    phases: dict[str, Cost]
-    upper_bounds: tuple[str, ...]
     resolution: Resolution | None = None
     projected: Cost | None = None
     notes: tuple[str, ...] = ()
 
-    @property
-    def total(self) -> Cost:
-        return sum(self.phases.values(), Cost())
-
     def to_dict(self) -> dict[str, Any]:
-        content = asdict(self)
-        if self.resolution:
-            content["resolution"]["resolved"] = self.resolution.resolved
-            if math.isinf(self.resolution.shots_needed):
-                content["resolution"]["shots_needed"] = None
-        return content
+        resolved = None
+        if found := self.resolution:
+            needed = None if math.isinf(found.shots_needed) else found.shots_needed
+            resolved = asdict(found) | {"shots_needed": needed, "resolved": found.resolved}
+        return {
+            "backend": self.backend,
+            "qubits": self.qubits,
+            "depth": self.depth,
+            "two_qubit_gates": self.two_qubit_gates,
+            **asdict(self.total),
+            "phases": {name: asdict(cost) for name, cost in self.phases.items()},
+            "upper_bounds": self.upper_bounds,
+            "resolution": resolved,
+            "projected": self.projected and asdict(self.projected),
+            "notes": self.notes,
+        }
 
     def __str__(self) -> str:
         def bound(limited: Any) -> str:
@@ -99,7 +84,9 @@ def _cells(cost: Cost) -> list[str]:
     return counts + ["unknown" if value is None else format(value, spec) for value, spec in prices]
 
 
-def plan(model: Any, X: Any, y: Any = None, X_test: Any = None, sample_weight: Any = None) -> Plan:
+def plan(
+    model: Plannable | Pipeline, X: Any, y: Any = None, X_test: Any = None, sample_weight: Any = None
+) -> AssessedPlan:
     """Price fitting ``model`` to X and y on its backend, and predicting ``X_test``.
 
     No job is sent and no budget is needed. The model may be the last step of a ``Pipeline``.
@@ -119,117 +106,76 @@ def plan(model: Any, X: Any, y: Any = None, X_test: Any = None, sample_weight: A
             X = steps.fit_transform(X, y)
             X_test = None if X_test is None else steps.transform(X_test)
         model = model[-1]
-    if not hasattr(model, "workload"):
+    if not isinstance(model, Plannable):
         raise InputError(
             f"A {type(model).__name__} cannot be planned. Pass a qfs model. For a search, plan one "
             "candidate on one fold and multiply."
         )
-    executor, phases = model.workload(X, y, X_test, sample_weight)
-    device = _as_priced(executor)
-    runs = runs_of(device, phases)
-    made = priced(model, device, runs)
-    notes = [*made.notes]
-    if device is not executor:
+    model = copy.copy(model)
+    model.backend = Executor(model.backend, only_plans=True)
+    workload = model.workload(X, y, X_test, sample_weight)
+    device = _as_priced(workload.executor)
+    made, notes = device.plan(workload.phases()), []
+    if device is not workload.executor:
         notes.append("This backend is free. The figures are those of the real device.")
-    elif is_journaled(executor.backend):
-        notes += _budget_notes(executor, runs, made.total)
+    elif device.guard is not None and device.capabilities.journaled:
+        notes += _budget_notes(device.guard, made)
     elif made.seconds is None:
         notes.append("This backend is free. Set `shots` to see the real device's QPU time.")
-    if X_test is None and isinstance(model, KernelModel):
+    if X_test is None and isinstance(workload, KernelFit):
         notes.append("This is the fit alone. Give X_test to include prediction.")
-    projected = None
-    if (other := _with_projected_kernel(model, executor)) is not None:
-        with suppress(UnsupportedError):  # not every model can take that kernel
-            _, phases = other.workload(X, y, X_test, sample_weight)
-            projected = sum(_costs(device, runs_of(device, phases)).values(), Cost())
-    return replace(made, projected=projected, notes=tuple(notes))
+    return replace(assessed(made, workload, device, notes), projected=_projected(workload, device))
+
+
+def assessed(made: Plan, workload: Workload, device: Executor, notes: Sequence[str]) -> AssessedPlan:
+    found, own = None, []
+    first = next((run for run in made.runs if run.batches), None)
+    if isinstance(workload, KernelFit) and first and device.shots:
+        found = resolution(first.batches[0], device.shots, _survival(device, first))
+        if found is None:
+            own.append("Whether the shots can resolve this kernel could not be simulated.")
+    if made.seconds:
+        own.append(
+            "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "
+            "is stopped, and gives no results."
+        )
+    return AssessedPlan(made.backend, made.runs, found, notes=(*own, *notes))
 
 
 def _as_priced(executor: Executor) -> Executor:
     """A simulator that imitates a ``real_device`` is priced as that, which takes larger jobs."""
-    real = getattr(executor.backend, "real_device", None)
-    if real is None or executor.shots is None:
+    if executor.shots is None or (real := executor.backend.real_device) is None:
         return executor
-    return Executor(_opened(executor, real).model_copy(update={"seed": None}))
+    changes: dict[str, Any] = {"name": real, "noise": None, "options": {}, "seed": None}
+    return Executor(executor.settings.model_copy(update=changes), only_plans=True)
 
 
-def _opened(executor: Executor, backend: Backend) -> BackendSettings:
-    return executor.settings.model_copy(update={"name": backend, "noise": None, "options": {}})
-
-
-def runs_of(executor: Executor, phases: Sequence[Phase]) -> Runs:
-    return [(phase, executor.jobs(phase.batches)) for phase in phases]
-
-
-def _costs(executor: Executor, runs: Runs) -> dict[str, Cost]:
-    costs: dict[str, Cost] = {}
-    for phase, jobs in runs:
-        costs[phase.name] = costs.get(phase.name, Cost()) + executor.cost(jobs) * phase.repeats
-    return costs
-
-
-def priced(model: Any, executor: Executor, runs: Runs) -> Plan:
-    """The plan for work that is already cut into jobs."""
-    costs = _costs(executor, runs)
-    total = sum(costs.values(), Cost())
-    batches = [batch for phase, _ in runs for batch in phase.batches]
-    circuits = {job.source.circuit for _, jobs in runs for job in jobs}
-    found, notes = None, []
-    if isinstance(model, KernelModel) and batches and executor.shots:
-        found = resolution(batches[0], executor.shots, _survival(executor, runs))
-        if found is None:
-            notes.append("Whether the shots can resolve this kernel could not be simulated.")
-    if total.seconds:
-        notes.append(
-            "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "
-            "is stopped, and gives no results."
-        )
-    return Plan(
-        executor.backend.name,
-        qubits=max((batch.circuit.n_qubits for batch in batches), default=0),
-        depth=max((circuit.depth for circuit in circuits), default=0),
-        two_qubit_gates=max((circuit.two_qubit_gates for circuit in circuits), default=0),
-        **vars(total),
-        phases=costs,
-        upper_bounds=tuple(dict.fromkeys(phase.name for phase, _ in runs if phase.upper_bound)),
-        resolution=found,
-        notes=tuple(notes),
-    )
-
-
-def _survival(executor: Executor, runs: Runs) -> float:
+def _survival(executor: Executor, run: PlannedRun) -> float:
     """The chance of a shot without error, for the shallowest circuit that carries data."""
-    chip = executor.backend.chip
-    circuits = [job.source.circuit for job in runs[0][1] if job.source.circuit.n_columns]
+    chip, circuits = executor.backend.chip, [each for each in run.circuits if each.n_columns]
     if chip is None or not circuits:
         return 1.0
     circuit = min(circuits, key=lambda circuit: circuit.two_qubit_gates)
     return math.exp(-chip.error(circuit, circuit.physical_qubits))
 
 
-def _budget_notes(executor: Executor, runs: Runs, total: Cost) -> list[str]:
-    if executor.capabilities.paid and executor.settings.budget is None:
+def _budget_notes(guard: Guard, made: Plan) -> list[str]:
+    if guard.is_paid and not guard.limits:
         return ["To run this, give the backend a `budget`."]
-    runner = None
     try:
-        runner = executor.runner
-        assert isinstance(runner, MeteredRunner)
-        runner.check(due := runner.outstanding(runs))
+        guard.check_limits()
+        shots = guard.check(made.runs).cost.shots
     except BudgetError as error:
-        unsure = isinstance(runner, MeteredRunner) and runner.may_resume(runs)
-        return [f"A run would be refused{', unless it is in the journal' * unsure}: {error}"]
-    if (shots := due.cost.shots) < total.shots:
+        unless = ", unless it is in the journal" if guard.may_resume(made) else ""
+        return [f"A run would be refused{unless}: {error}"]
+    if shots < made.shots:
         return [f"Thanks to the journal, at most {amount('shots', shots)} remain to be sent."]
     return []
 
 
-def _with_projected_kernel(model: Any, executor: Executor) -> KernelModel | None:
-    if not isinstance(model, KernelModel) or executor.is_exact:
-        return None
-    kernel = model.checked_settings().kernel or model.default_parts()["kernel"]
-    if not isinstance(kernel, FidelityKernel):
-        return None
-    return clone(model).set_params(
-        kernel=ProjectedKernel(feature_map=kernel.feature_map),
-        backend=_opened(executor, executor.backend),
-    )
+def _projected(fit: Workload, device: Executor) -> Cost | None:
+    if isinstance(fit, KernelFit) and isinstance(fit.kernel, FidelityKernel) and not device.is_exact:
+        with suppress(UnsupportedError):  # not every model can take that kernel
+            other = replace(fit, kernel=ProjectedKernel(feature_map=fit.kernel.feature_map))
+            return device.plan(other.phases()).total
+    return None

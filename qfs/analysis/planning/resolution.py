@@ -84,7 +84,8 @@ def _chances(batch: AnyBatch) -> tuple[np.ndarray, float] | None:
         return None
     pairs = Pairs("triangle", count, count)
     if by_states and batch.second == batch.first.inverse():
-        chances = fidelities_from_states(batch.first, rows, None, exact)[pairs.indices()][:, None]
+        matrix = exact.perform(fidelities_from_states(batch.first, rows, None)).values
+        chances = matrix[pairs.indices()][:, None]
     else:
         sample = PairBatch(batch.first, batch.second, rows, rows, pairs, batch.measurement)
         chances = exact.run([sample])[0].values

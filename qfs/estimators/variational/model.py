@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from qfs.core.errors import InputError
 from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
 from qfs.estimators.folds import Splits
-from qfs.estimators.inputs import TrainingData, rows_to_predict, training_data
+from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
 from qfs.estimators.optimizers import SPSA, Descent, suitable
 from qfs.estimators.preparation import Preparation, preparations
 from qfs.estimators.variational import search
@@ -29,6 +29,7 @@ from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import LocalZ, Observable, Readout
 from qfs.estimators.variational.stopping import EarlyStopping, held_out_rows
 from qfs.estimators.variational.training import Step, Training
+from qfs.estimators.workload import Workload
 from qfs.execution import Executor, Phase
 from qfs.execution.gradients import has_own_gradients
 from qfs.feature_maps import FeatureMap
@@ -41,6 +42,24 @@ ROWS_IN_A_BLOCK = 2**16
 
 Callback = SkipJsonSchema[Callable[[Step], Any]] | None
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+
+
+@dataclass(eq=False)
+class VariationalFit(Workload):
+    model: "VariationalModel"
+    executor: Executor
+    training: Training
+    X_test: Any
+
+    def phases(self) -> Iterator[Phase]:
+        yield from self.training.phases()
+        if self.X_test is not None:
+            rows, point = matching_rows(self.model, self.X_test), self.training.descent.point
+            for batch in self.model._prediction_batches(rows, point, self.executor):
+                yield Phase("predict", [[batch]], upper_bound=True)
+
+    def run(self) -> None:
+        self.model._train(self.training)
 
 
 class VariationalModel(Estimator):
@@ -157,7 +176,7 @@ class VariationalModel(Estimator):
         """Learn from rows X and targets y. If a warm start fails, the earlier model stays."""
         before = dict(vars(self))
         try:
-            self._train(self._pose(X, y, sample_weight))
+            super().fit(X, y, sample_weight)
         except BaseException:
             if self.warm_start and "parameters_" in before:
                 self.__dict__.update(before)
@@ -165,7 +184,6 @@ class VariationalModel(Estimator):
         return self
 
     def _train(self, training: Training) -> None:
-        training.objective.function.executor.check_affordable(training.phases())
         self.loss_, values = training.run()
         objective, descent, stopping = training.objective, training.descent, training.stopping
         self._note(*objective.function.notes)
@@ -176,14 +194,13 @@ class VariationalModel(Estimator):
         outputs = self.architecture_.outputs(values, descent.point)
         self._finish(outputs, objective)
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        """The run as it stands before any circuit runs on the backend."""
+    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> VariationalFit:
         settings = self.checked_settings()
         earlier = copy.copy(self) if settings.warm_start and self.__sklearn_is_fitted__() else None
         if earlier is not None:
             rows_to_predict(earlier, X)
         executor = self._begin_fit()
-        data = training_data(self, X, y, sample_weight, getattr(settings, "class_weight", None))
+        data = training_data(self, X, y, sample_weight, vars(settings).get("class_weight"))
         self._describe_target(data, earlier)
         if earlier is None:
             self._prepare(data, settings, executor)
@@ -214,7 +231,7 @@ class VariationalModel(Estimator):
         )
         if settings.checkpoint is not None and training.resume_from(settings.checkpoint):
             self._note(f"Training resumed from its checkpoint at step {training.descent.step}.")
-        return training
+        return VariationalFit(self, executor, training, X_test)
 
     @property
     def _own_seed(self) -> int:
@@ -268,8 +285,10 @@ class VariationalModel(Estimator):
             tested = np.concatenate([test for _, test in splits])
             return self._merit(np.vstack(parts), head.targets[tested], head.weights[tested])
 
+        stated = settings.ansatz, settings.observable, self._loss(settings)
+        parts = [feature_map, *filter(None, stated)]
         self.preparation_, self.bandwidth_scores_ = best_preparation(
-            candidates, merit_of, data, seed, search.SEARCH_ROWS, search.SEARCH_FOLDS
+            candidates, merit_of, data, seed, search.SEARCH_ROWS, search.SEARCH_FOLDS, executor, parts
         )
 
     def _prediction_batches(
@@ -288,25 +307,11 @@ class VariationalModel(Estimator):
             for batch in self._prediction_batches(X, self.parameters_, executor):
                 yield replace(batch, shots=shots)
 
-        executor.check_affordable(Phase("predict", [batch]) for batch in batches())
-        results = [executor.run([batch])[0] for batch in batches()]
+        with executor.approved(Phase("predict", [[batch]]) for batch in batches()):
+            results = [executor.run([batch])[0] for batch in batches()]
         self._note(*[note for result in results for note in result.notes])
         values = np.concatenate([result.values for result in results])
         return self.architecture_.outputs(values, self.parameters_)
-
-    def workload(
-        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None
-    ) -> tuple[Executor, list[Phase]]:
-        draft = copy.copy(self)
-        draft.random_state = copy.deepcopy(self.random_state)
-        training = draft._pose(X, y, sample_weight)
-        executor, phases = training.objective.function.executor, list(training.phases())
-        if X_test is not None:
-            draft._adopt(training.descent.point)
-            rows = rows_to_predict(draft, X_test)
-            batches = draft._prediction_batches(rows, draft.parameters_, executor)
-            phases += [Phase("predict", [batch], upper_bound=True) for batch in batches]
-        return executor, phases
 
     def saved_settings(self) -> dict[str, Any]:
         return super().saved_settings() | {"callback": None, "checkpoint": None}

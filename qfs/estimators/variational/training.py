@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from qfs.core.archive import damage_reported
-from qfs.core.digest import digest
 from qfs.core.progress import track
 from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases
 from qfs.estimators.variational.checkpoints import Checkpoint
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.stopping import EarlyStopping, has_leveled_off
 from qfs.execution import Phase
+from qfs.execution.identity import rounded
 
 
 class Step(NamedTuple):
@@ -46,13 +46,12 @@ class Training:
         objective, stopping = self.objective, self.stopping
         function, head = objective.function, objective.head
         numbers = function.features, head.targets, head.weights, self.descent.point
-        return digest(
-            *[array.round(9) + 0.0 for array in numbers],  # last digits vary with the BLAS build
+        return function.executor.identity.key(
+            *map(rounded, numbers),
             objective.rows,
             (function.circuit.digest, function.measurement, head.readout.trained, head.loss),
             (self.optimizer, objective.batch_size, objective.seed, self.last_step),
             stopping and (stopping.patience, stopping.tolerance),
-            function.executor.settings.shareable() | {"timeout": None},
         )
 
     def resume_from(self, folder: Path) -> bool:
@@ -71,7 +70,7 @@ class Training:
     def phases(self) -> Iterator[Phase]:
         function, rows = self.objective.function, self.objective.rows
         weights, steps = self.descent.point[: self.objective.n_angles], self._steps_left
-        one_pass = [function.values_batch(weights[None], rows)]
+        one_pass = function.values_work(weights[None], rows).runs
         if not self.descent.step and self.objective.head.fixed_start is None:
             yield Phase("fit", one_pass)
         some = self.objective.rows_of(0)
@@ -79,11 +78,11 @@ class Training:
             self.optimizer,
             self.descent,
             steps,
-            lambda count: [function.values_batch(np.tile(weights, (count, 1)), some)],
-            lambda: [function.gradient_batch(weights, some)],
+            lambda count: [Phase("fit", function.values_work(np.tile(weights, (count, 1)), some).runs)],
+            lambda: [Phase("fit", function.gradient_work(weights, some).runs)],
         )
         if self.stopping is not None and steps:
-            held_out = [function.values_batch(weights[None], self.stopping.rows)]
+            held_out = function.values_work(weights[None], self.stopping.rows).runs
             yield Phase("fit", held_out, steps, upper_bound=True)
         yield Phase("fit", one_pass, upper_bound=True)
 
@@ -124,7 +123,7 @@ class Training:
                 f"Training reached max_iter after {self.descent.step} step(s), before the loss had "
                 "leveled off. Raise max_iter, or fit again with warm_start=True.",
                 ConvergenceWarning,
-                stacklevel=5,
+                stacklevel=7,
             )
 
     def _after_step(self, advance: Callable[[float], None]) -> bool:

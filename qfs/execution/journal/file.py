@@ -74,7 +74,7 @@ class Journal:
             yield alone
 
     def _beside(self, suffix: str) -> Path:
-        return self.path.with_name(f"{self.path.name}.{suffix}")
+        return Path(f"{self.path.resolve()}.{suffix}")
 
     def _create(self) -> None:
         """It appears whole, so that an empty file can only be one that has lost its content."""
