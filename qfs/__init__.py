@@ -5,7 +5,8 @@ from typing import Any
 
 # Names load on first use, so that `qfs --help` and plugin discovery stay quick.
 _EXPORTS = {
-    "core.errors": "QfsError InputError UnsupportedError TooLargeError BudgetError PluginError BackendError",
+    "core.errors": "QfsError InputError UnsupportedError TooLargeError PluginError BackendError"
+    " BudgetError",
     "core.hooks": "hookimpl Lazy",
     "core.registry": "register",
     "backends": "Backend Provider Capabilities NoiseModel",

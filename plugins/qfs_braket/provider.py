@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel
+from qfs.backends import Backend, NoiseModel, Provider
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError
 from qfs.core.isolation import load
@@ -15,16 +15,21 @@ require_supported("amazon-braket-sdk", cure=CURE)
 from qfs_braket.local import BraketLocalBackend  # noqa: E402
 
 
-class BraketProvider:
+class BraketProvider(Provider):
     remote_devices = ("<device ARN>",)
+    seconds_to_open = 25.0  # it is one small request
 
-    @staticmethod
-    def devices() -> list[str]:
+    @classmethod
+    def devices(cls) -> list[str]:
         return ["local", "local_dm"]
 
     @classmethod
     def is_local(cls, device: str) -> bool:
         return device.lower() in cls.devices()
+
+    @classmethod
+    def is_paid(cls, device: str) -> bool:
+        return device.startswith("arn:")
 
     @classmethod
     def create(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel
+from qfs.backends import Backend, NoiseModel, Provider
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
@@ -16,15 +16,19 @@ require_supported("pennylane", cure=CURE)
 from qfs_pennylane.backend import PennyLaneBackend  # noqa: E402
 
 
-class PennyLaneProvider:
-    devices = staticmethod(installed_devices)
+class PennyLaneProvider(Provider):
+    @classmethod
+    def devices(cls) -> list[str]:
+        return installed_devices()
 
-    @staticmethod
-    def is_local(device: str) -> bool:
+    @classmethod
+    def is_local(cls, device: str) -> bool:
         return device.lower() in LOCAL_SIMULATORS
 
-    @staticmethod
-    def create(device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]) -> Backend:
+    @classmethod
+    def create(
+        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
+    ) -> Backend:
         installed = installed_devices()
         if device not in installed or device.lower() in LOCAL_SIMULATORS:
             device = device.lower()

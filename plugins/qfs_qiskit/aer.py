@@ -162,7 +162,8 @@ def _measured(circuit: Circuit, measurement: Measurement) -> tuple[QuantumCircui
     n = circuit.n_qubits
     # Qiskit's qubit 0 is the least significant bit, so mirroring gives the core's order.
     built, slots = to_qiskit(circuit, range(n - 1, -1, -1))
-    measured = [n - 1 - q for q in reversed(getattr(measurement, "qubits", ()))]
+    qubits = () if isinstance(measurement, States | Expectations) else measurement.qubits
+    measured = [n - 1 - q for q in reversed(qubits)]
     if isinstance(measurement, States):
         built.save_statevector()
     elif isinstance(measurement, Samples):

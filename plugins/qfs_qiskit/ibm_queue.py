@@ -8,11 +8,10 @@ from qfs.circuits import Batch
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.compiling import IBMDevice
 
+RATE_LIMIT = (5, 60.0)
+
 
 class IBMQueue(IBMDevice, RemoteBackend):
-    max_batches = 1000
-    rate_limit = (5, 60.0)
-
     @cached_property
     def capabilities(self) -> Capabilities:
         return Capabilities(
@@ -20,6 +19,8 @@ class IBMQueue(IBMDevice, RemoteBackend):
             max_qubits=self.compiler.target.num_qubits,
             max_rows=None,
             max_executions=10_000_000,
+            max_batches=1000,
+            rate_limit=RATE_LIMIT,
             default_shots=4096,
             noisy=True,
             seeded=False,

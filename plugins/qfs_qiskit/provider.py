@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel
+from qfs.backends import Backend, NoiseModel, Provider
 from qfs.backends.sdk import require_supported, require_version
 from qfs.core.errors import InputError
 from qfs.core.isolation import load
@@ -18,22 +18,28 @@ require_version("qiskit-aer", import_module("qiskit_aer").__version__, cure=CURE
 from qfs_qiskit.aer import AerBackend  # noqa: E402
 
 
-class QiskitProvider:
+class QiskitProvider(Provider):
     remote_devices = ("ibm_<device>",)
 
-    @staticmethod
-    def devices() -> list[str]:
+    @classmethod
+    def devices(cls) -> list[str]:
         require_supported("qiskit-ibm-runtime", cure=CURE)
         from qfs_qiskit.fake import FakeDeviceBackend
 
         return ["aer", *FakeDeviceBackend.devices()]
 
-    @staticmethod
-    def is_local(device: str) -> bool:
+    @classmethod
+    def is_local(cls, device: str) -> bool:
         return device.lower() == "aer" or device.lower().startswith("fake_")
 
-    @staticmethod
-    def create(device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]) -> Backend:
+    @classmethod
+    def is_paid(cls, device: str) -> bool:
+        return device.lower().startswith("ibm_")
+
+    @classmethod
+    def create(
+        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
+    ) -> Backend:
         device = device.lower()
         if device == "aer" and noise is None:
             return AerBackend(device, noise, options)

@@ -1,6 +1,14 @@
 """The interface that every simulator and device implements."""
 
-from qfs.backends.base import Backend, Capabilities, Options, Placement, Provider, open_backend, provider_of
+from qfs.backends.base import (
+    Backend,
+    Capabilities,
+    Options,
+    Placement,
+    Provider,
+    open_backend,
+    provider_of,
+)
 from qfs.backends.noise import Channels, NoiseModel
 
 __all__ = [

@@ -122,9 +122,12 @@ class Provider(ABC):
     ----------
     remote_devices : tuple of str
         Patterns for the names that only its service can list.
+    seconds_to_open : float
+        How long a paid device may stay silent while it is opened, unless ``timeout`` is longer.
     """
 
     remote_devices: ClassVar[tuple[str, ...]] = ()
+    seconds_to_open: ClassVar[float] = 120.0
 
     @classmethod
     @abstractmethod

@@ -124,7 +124,9 @@ def _chosen(ids: Sequence[str] | None) -> list["JobRecord"]:
     return [known[name] for name in dict.fromkeys(ids)]
 
 
-def _on_each(entries: list["JobRecord"], act: Callable[["Tracker", "JobRecord"], None]) -> list["JobRecord"]:
+def _on_each(
+    entries: list["JobRecord"], act: Callable[["Tracker", "JobRecord"], None]
+) -> list["JobRecord"]:
     """Gives the jobs as they then stand. A device out of reach does not hold up the others."""
     from qfs.backends import open_backend
     from qfs.execution.journal import Journal

@@ -26,8 +26,8 @@ from qfs.core.component import Component, Settings, schema_of, split_params
 from qfs.core.errors import InputError
 from qfs.estimators.defaults import completed, keeps_default, restated
 from qfs.estimators.saved_settings import settings_to_save
-from qfs.execution import BackendSettings, Executor, Usage, settings_of
 from qfs.estimators.workload import Plannable, Workload
+from qfs.execution import BackendSettings, Executor, Usage, settings_of
 from qfs.feature_maps import FeatureMap
 
 _CLASSICAL_KERNELS = ("linear", "poly", "rbf", "sigmoid")

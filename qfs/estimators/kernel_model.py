@@ -56,7 +56,10 @@ class KernelFit(Workload):
         self.model._check_kernel(self.kernel)
         self.trainer = None
         if (training := self.settings.train_kernel) is not None:
-            solve, data = partial(self.model._solve, settings=self.settings), replace(self.data, X=self.X)
+            solve, data = (
+                partial(self.model._solve, settings=self.settings),
+                replace(self.data, X=self.X),
+            )
             self.trainer = KernelTrainer(
                 training, self.kernel, data, solve, self.executor, self.model.seed_
             )

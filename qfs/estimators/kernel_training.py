@@ -23,7 +23,12 @@ from qfs.estimators.optimizers import (
     suitable,
 )
 from qfs.execution import Executor, Phase, Work
-from qfs.execution.gradients import Linearization, ParameterShift, circuit_function, has_own_gradients
+from qfs.execution.gradients import (
+    Linearization,
+    ParameterShift,
+    circuit_function,
+    has_own_gradients,
+)
 from qfs.feature_maps.base import TrainableFeatureMap
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel

@@ -164,4 +164,4 @@ def _settled_scaling(
         lambda: digest("scaling", rounded(X), n_columns, centre),
         lambda: to_plain(asdict(Preparation.scaling(X, n_columns, centre))),
     )
-    return Preparation(**{k: np.array(v) if isinstance(v, list) else v for k, v in fields.items()})
+    return Preparation(**fields | {k: np.array(fields[k]) for k in ("mean", "scale", "projection")})

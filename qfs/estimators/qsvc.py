@@ -16,7 +16,7 @@ from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
 from qfs.estimators.inputs import Classifier
-from qfs.estimators.kernel_model import KernelModel, KernelFit, Solution
+from qfs.estimators.kernel_model import KernelFit, KernelModel, Solution
 from qfs.estimators.kernel_training import KernelTrainingSetting
 from qfs.estimators.nystroem import fit_within_bounds
 from qfs.kernels import Kernel

@@ -95,7 +95,7 @@ class Guard:
             self._approval = outer
 
     def approved_run(self, name: str) -> PlannedRun | None:
-        return self._approval and self._approval.runs.get(name)
+        return self._approval.runs.get(name) if self._approval else None
 
     def outstanding(self, runs: Sequence[PlannedRun]) -> Outstanding:
         with self.journal.open() as journal:

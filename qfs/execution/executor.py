@@ -56,6 +56,9 @@ class Executor:
         Holds circuits to a width below the device's own.
     """
 
+    max_qubits: int | None
+    cluster: ClusterRunner | None
+
     def __init__(
         self,
         backend: "BackendOrExecutor" = None,
@@ -86,11 +89,11 @@ class Executor:
         self.settings, self.only_plans, self._repeat = settings, False, 0
         self.backend: Backend = opened(settings, needs_budget=not only_plans)
         device = self.capabilities
-        self.max_qubits: int | None = device.max_qubits
+        self.max_qubits = device.max_qubits
         default_shots = None if device.exact else device.default_shots
         self.shots = default_shots if settings.shots == "auto" else settings.shots
         self.guard: Guard | None = None
-        self.cluster: ClusterRunner | None = None
+        self.cluster = None
         self._remote: RemoteRunner | None = None
         if device.journaled:  # never on a cluster's workers: there is one journal and budget
             tracker = Tracker(self.backend, Journal())

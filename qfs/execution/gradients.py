@@ -22,7 +22,9 @@ Linearization = tuple[np.ndarray, Pullback]
 def has_own_gradients(executor: Executor, n_qubits: int, n_rows: int) -> bool:
     """The adjoint method holds a state for every row, so wide circuits go without it."""
     fits = max(n_rows, 64) << n_qubits <= MOST_AMPLITUDES
-    return executor.capabilities.gradients and executor.is_exact and executor.takes_shortcuts and fits
+    return (
+        executor.capabilities.gradients and executor.is_exact and executor.takes_shortcuts and fits
+    )
 
 
 def circuit_function(

@@ -155,7 +155,13 @@ def _sharing_the_chip(pieces: Iterable[Piece]) -> list[Program]:
             programs.append([piece])
             continue
         barriers = len(circuit.ops) - len(circuit.gates)
-        kind = chunk.source.shots, chunk.start, circuit.two_qubit_gates, barriers, circuit.n_columns > 0
+        kind = (
+            chunk.source.shots,
+            chunk.start,
+            circuit.two_qubit_gates,
+            barriers,
+            circuit.n_columns > 0,
+        )
         for program, taken in groups.setdefault(kind, []):
             if taken.isdisjoint(circuit.layout):
                 program.append(piece)

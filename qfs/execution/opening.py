@@ -12,7 +12,6 @@ from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.execution.budget import missing_budget
 from qfs.execution.settings import BackendSettings
 
-SECONDS_TO_OPEN = 120.0
 _MOST_KEPT_OPEN = 16
 
 # Loading a simulator can take seconds, so executors with equal settings share it.
@@ -47,13 +46,15 @@ def _object_or_named(settings: BackendSettings, needs_budget: bool) -> Backend:
     if (backend := _kept_open.get(key)) is not None:
         return backend
     connect = partial(open_backend, name, *deepcopy((settings.noise, settings.options)))
+    seconds = max(provider.seconds_to_open, settings.timeout or 0)
     if not provider.is_paid(device):
         backend = connect()
     elif needs_budget and settings.budget is None:
         raise missing_budget(name)
-    elif (backend := within(SECONDS_TO_OPEN, connect)) is None:
+    elif (backend := within(seconds, connect)) is None:
         raise BackendError(
-            f"{name!r} did not answer in {SECONDS_TO_OPEN:g} seconds. Check the connection."
+            f"{name!r} did not answer in {seconds:g} seconds. Check the connection, or set a "
+            "longer `timeout`."
         )
     if check_declaration(backend).is_cacheable and not backend.capabilities.journaled:
         if len(_kept_open) >= _MOST_KEPT_OPEN:

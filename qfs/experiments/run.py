@@ -29,9 +29,7 @@ class Trial:
     shots: int | None  # for each circuit
 
 
-def trials(
-    fits: Sequence[tuple[Estimator, Executor, Split]], consent: Consent
-) -> Iterator[Trial]:
+def trials(fits: Sequence[tuple[Estimator, Executor, Split]], consent: Consent) -> Iterator[Trial]:
     """Fit a clone of each model on its executor, and test it. All are planned before any runs."""
     workloads, setup_seconds = [], []
     for model, executor, split in fits:
@@ -39,7 +37,9 @@ def trials(
         workloads.append(model.workload(split.X_train, split.y_train, split.X_test))
         setup_seconds.append(time.perf_counter() - started)
     with approved_together(workloads, consent):
-        for (_, executor, split), workload, setup in zip(fits, workloads, setup_seconds, strict=True):
+        for (_, executor, split), workload, setup in zip(
+            fits, workloads, setup_seconds, strict=True
+        ):
             started, model = time.perf_counter() - setup, workload.model
             workload.run()
             predictions, seconds = model.predict(split.X_test), time.perf_counter() - started

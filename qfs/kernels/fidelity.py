@@ -11,13 +11,13 @@ from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import from_moments
 from qfs.core.digest import derive_seed, digest
 from qfs.execution import Executor, Work
-from qfs.execution.work import Shortcut
-from qfs.kernels.spread import fidelities_on_cluster
 from qfs.execution.stages import clipped
+from qfs.execution.work import Shortcut
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
 from qfs.kernels.overlap_tests import OVERLAP_TESTS
+from qfs.kernels.spread import fidelities_on_cluster
 from qfs.kernels.statevector import fidelities_from_states
 
 
@@ -55,7 +55,8 @@ class FidelityKernel(Kernel):
         return executor.is_ideal  # shots alone bias no entry
 
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
-        return executor.perform(self.comparison(left.values, right and right.values, executor))
+        others = None if right is None else right.values
+        return executor.perform(self.comparison(left.values, others, executor))
 
     def comparison(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Work[Result]:
         if self._has_closed_form(X, executor):

@@ -29,6 +29,11 @@ class StateBlock(NamedTuple):
     rows: slice
 
 
+def states_in_a_block(n_qubits: int) -> int:
+    # Two blocks are held at once, and joining a block from its chunks briefly doubles it.
+    return max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (3 * 16 << n_qubits))
+
+
 def state_blocks(n_qubits: int, n_left: int, n_right: int | None) -> list[StateBlock]:
     """The blocks to prepare, in order. ``n_right=None`` means the left table again.
 
@@ -40,8 +45,7 @@ def state_blocks(n_qubits: int, n_left: int, n_right: int | None) -> list[StateB
     size = max(n_left, n_right or 1)
     # Asking for the free memory takes longer than a small matrix does.
     if 16 * size << n_qubits >= MEMORY_FOR_STATES >> 8:
-        # Two blocks are held at once, and joining a block from its chunks briefly doubles it.
-        size = max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (3 * 16 << n_qubits))
+        size = states_in_a_block(n_qubits)
     bras = [StateBlock(True, slice(at, at + size)) for at in range(0, n_left, size)]
     kets = [StateBlock(False, slice(at, at + size)) for at in range(0, n_right or n_left, size)]
     if n_right is None:

@@ -12,8 +12,8 @@ from qfs.circuits import Batch
 from qfs.circuits.preparation import preparation_rotations
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import BackendSetting, RandomState
-from qfs.execution import Executor, Phase, Usage, settings_of
 from qfs.estimators.workload import Plannable, Workload
+from qfs.execution import Executor, Phase, Usage, settings_of
 from qfs.recommend.base import MAX_TRIES
 from qfs.recommend.emulation import PhaseBits, PhaseRecommender
 from qfs.recommend.walk import Registers, projection_circuit

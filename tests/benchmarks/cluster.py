@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 import qfs
-from qfs.execution import scheduler
+from qfs.execution.runners import scheduler
 from qfs.native.overlaps import squared_overlaps
 from tests.benchmarks.timing import best_time
 from tests.dask_cluster import running_cluster
@@ -51,8 +51,8 @@ with running_cluster(1) as cluster, running_cluster(2) as doubled:
         print(f"{name}: {one:.2f} s on one worker, {two:.2f} s on two, {one / two:.2f}x")
 
     executor = qfs.Executor({"name": "native", "shots": 1, "scheduler": cluster.address})
-    [job] = executor.jobs(KERNEL.comparison_batches(np.eye(2), None, executor))
-    seconds = best_time(lambda _: list(executor.runner.run([job] * 500)), repeats=1)
+    [chunk] = executor.plan(KERNEL.phases("fit", np.eye(2), None, executor)).runs[0].chunks
+    seconds = best_time(lambda _: list(executor.cluster.run([chunk] * 500)), repeats=1)
     print(f"a job with next to no work: {seconds / 500 * 1e3:.1f} ms")
     tile = client.submit(np.ones, (2048, 2048))
     tile.result()

@@ -10,8 +10,8 @@ from unittest import mock
 import numpy as np
 
 import qfs
-from qfs.execution import waiting
-from qfs.execution.pages import Pages
+from qfs.execution.journal import JournalTransaction
+from qfs.execution.remote import waiting
 from tests.cloud.guard import loopback
 
 ROWS = np.random.default_rng(5).uniform(0, 1.5, (12, 2))
@@ -26,14 +26,15 @@ _PROCESSES.set_forkserver_preload(
 
 
 @contextmanager
-def in_seven_jobs():
+def in_seven_jobs(rate_limit=None):
     """Braket's stand-in states a limit of ten circuits. IBM's would take ten million shots."""
     from qfs_qiskit.ibm import IBMBackend
+    from qfs_qiskit.ibm_queue import IBMQueue
 
-    whole = IBMBackend.capabilities.func
+    whole = IBMQueue.capabilities.func
     with ExitStack() as stack:
-        small = property(lambda self: replace(whole(self), max_rows=10))
-        stack.enter_context(mock.patch.multiple(IBMBackend, capabilities=small, rate_limit=None))
+        small = property(lambda self: replace(whole(self), max_rows=10, rate_limit=rate_limit))
+        stack.enter_context(mock.patch.object(IBMBackend, "capabilities", small))
         stack.enter_context(mock.patch.multiple(waiting, FIRST_PAUSE=0.005, LONGEST_PAUSE=0.05))
         yield
 
@@ -55,14 +56,14 @@ def _measure(environment, backend, out, die_while_storing, barrier):
     os.environ.clear()
     os.environ.update(environment)
     loopback.install()
-    store, stored = Pages.store, []
+    store, stored = JournalTransaction.store, []
 
     def store_then_die(*arguments):
         stored.append(store(*arguments))
         if die_while_storing and len(stored) == 3:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    with in_seven_jobs(), mock.patch.object(Pages, "store", store_then_die):
+    with in_seven_jobs(), mock.patch.object(JournalTransaction, "store", store_then_die):
         executor = qfs.Executor(backend)
         if barrier:
             barrier.wait(60)

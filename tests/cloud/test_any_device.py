@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 
 import qfs
-from qfs.analysis.planning_approval import as_one_experiment
+from qfs.analysis.planning import Consent, approved_together
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.execution.journal import FORMAT_VERSION, Journal
 from tests.cloud.experiment import KERNEL, ROWS
@@ -40,8 +40,8 @@ def on(device, most=10**6, **settings):
 
 
 def entries():
-    with Journal().open() as pages:
-        return pages.entries()
+    with Journal().open() as journal:
+        return journal.jobs()
 
 
 def test_submit_and_fetch_are_enough():
@@ -76,8 +76,8 @@ def test_a_named_account_spans_devices_until_it_is_reset():
     with pytest.raises(qfs.BudgetError, match="qfs jobs reset grant"):
         KERNEL(ROWS, backend=on(Queue("b"), budget=budget))
     KERNEL(ROWS, backend=on(Queue("c"), most=7000))
-    with Journal().open(writing=True) as pages:
-        pages.reset("grant")
+    with Journal().open(writing=True) as journal:
+        journal.reset("grant")
     KERNEL(ROWS, backend=on(Queue("b"), budget=budget))
     assert [entry.backend for entry in entries()] == ["a", "c", "b"]
 
@@ -164,12 +164,13 @@ def test_the_margins_of_early_jobs_leave_enough_for_the_later_ones():
 
 def test_several_runs_are_held_against_the_budget_together():
     device = Queue()
-    model = qfs.QSVC(KERNEL, bandwidth=None, backend=on(device, most=2 * 6600 - 1))
-    runs = [(model, ROWS + shift, Y, None) for shift in (0, 1)]
-    with pytest.raises(qfs.BudgetError, match="needs 13,200"), as_one_experiment(runs):
-        pass
+    model = qfs.QSVC(KERNEL, bandwidth=None, backend=qfs.Executor(on(device, most=2 * 6600 - 1)))
+    first, second = (model.workload(ROWS + shift, Y) for shift in (0, 1))
+    third = model.workload(ROWS[:5], Y[:5], ROWS)  # 1,000 and 6,000 more
+    with pytest.raises(qfs.BudgetError, match="needs 13,200"):
+        approved_together([first, second], Consent()).__enter__()
     model.fit(ROWS, Y)
-    with as_one_experiment([runs[0], (model, ROWS[:5], Y[:5], ROWS)]):  # 1,000 and 6,000 more
+    with approved_together([first, third], Consent()):
         model.fit(ROWS, Y)
         with pytest.raises(qfs.BudgetError, match="needs 7,000"):
             model.fit(ROWS[:5], Y[:5])

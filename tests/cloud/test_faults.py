@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import qfs
-from qfs.cli.plan import paying
-from qfs.execution import waiting
+from qfs.cli.plan import consent
 from qfs.execution.journal import Journal
+from qfs.execution.remote import waiting
 from tests.cloud import experiment
 from tests.cloud.experiment import JOBS, KERNEL, PAIRS, ROWS, SHOTS
 from tests.cloud.standins.server import HangUp, Refusal
@@ -50,13 +50,13 @@ class Trial:
 
 
 def spent():
-    with Journal().open() as pages:
-        return pages.spending("lab")["shots"]
+    with Journal().open() as journal:
+        return journal.spending("lab")["shots"]
 
 
 def states():
-    with Journal().open() as pages:
-        return [entry.state for entry in pages.entries()]
+    with Journal().open() as journal:
+        return [entry.state for entry in journal.jobs()]
 
 
 @pytest.fixture
@@ -115,8 +115,8 @@ def test_what_a_killed_run_left_unsent_falls_under_the_next_budget(trial, tmp_pa
     child.join(120)
     with pytest.raises(qfs.BudgetError, match="needs 11,200 shots"):
         trial.run(budget={"shots": 5000, "name": "lab"})
-    with pytest.raises(qfs.BudgetError, match="--yes"), paying(yes=False):
-        trial.run()
+    with pytest.raises(qfs.BudgetError, match="--yes"):
+        KERNEL(ROWS, backend=qfs.Executor(trial.backend, ask=consent(yes=False).ask))
     assert len(trial.service.jobs) == 1
     trial.finish()
 
@@ -161,11 +161,10 @@ def test_throttling_is_waited_out(trial):
 
 
 @only("ibm")
-def test_the_rate_limit_is_kept_without_being_told(trial, monkeypatch):
+def test_the_rate_limit_is_kept_without_being_told(trial):
     trial.service.window = 0.7
-    monkeypatch.setattr("qfs_qiskit.ibm.IBMBackend.rate_limit", (5, 0.7))
-    trial.run()
-    monkeypatch.setattr("qfs_qiskit.ibm.IBMBackend.rate_limit", None)
+    with experiment.in_seven_jobs(rate_limit=(5, 0.7)):
+        trial.run()
     assert (trial.service.throttled, trial.service.counted) == (0, ONCE)
 
 

@@ -52,8 +52,8 @@ def test_ibm_jobs_are_few_and_a_fake_device_plans_the_same(ibm):
 
 
 def seconds_spent():
-    with Journal().open() as pages:
-        return pages.spending("qiskit:ibm_manila")["seconds"]
+    with Journal().open() as journal:
+        return journal.spending("qiskit:ibm_manila")["seconds"]
 
 
 def test_slow_jobs_cannot_pass_a_budget_of_seconds(ibm):

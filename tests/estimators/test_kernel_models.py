@@ -247,11 +247,8 @@ def test_bad_input_is_refused_before_any_circuit(settings, y, message, batches):
 @pytest.mark.parametrize("settings", [{}, {"kernel": "projected"}, {"n_landmarks": 7}])
 def test_the_workload_is_what_a_fit_runs_and_bounds_prediction(settings):
     model = qfs.QSVC(backend={"shots": 9}, **settings)
-    executor, phases = model.workload(MOONS, SIDE, MOONS[:5])
-    planned = {"fit": 0, "predict": 0}
-    for phase in phases:
-        planned[phase.name] += sum(map(len, executor.jobs(phase.batches)))
-    assert executor.usage.circuits == 0
+    plan = qfs.plan(model, MOONS, SIDE, MOONS[:5])
+    planned = {name: cost.circuits for name, cost in plan.phases.items()}
     assert model.fit(MOONS, SIDE).usage_.circuits == planned["fit"]
     model.predict(MOONS[:5])
     assert planned["fit"] < model.usage_.circuits <= planned["fit"] + planned["predict"]

@@ -12,7 +12,8 @@ from sklearn.datasets import make_moons
 import qfs
 from qfs.circuits import Pairs
 from qfs.core import progress
-from qfs.execution import jobs, scheduler
+from qfs.execution import chunks
+from qfs.execution.runners import scheduler
 from qfs.native.reference import ReferenceBackend
 from tests.dask_cluster import running_cluster
 
@@ -31,7 +32,7 @@ def cluster():
 
 @pytest.fixture(autouse=True)
 def _small_tiles(monkeypatch):
-    monkeypatch.setattr(jobs, "SAMPLED_TILE", 16)
+    monkeypatch.setattr(chunks, "SAMPLED_TILE", 16)
 
 
 @pytest.mark.parametrize("pairs", [Pairs("triangle", 7, 7), Pairs("rectangle", 7, 4)])
@@ -145,7 +146,7 @@ def test_a_worker_killed_halfway_changes_nothing(cluster, backend):
 def test_the_loss_of_every_worker_ends_the_wait(cluster, monkeypatch):
     workers = cluster.with_workers(1)
     monkeypatch.setattr(scheduler, "WORKER_SECONDS", 0.5)
-    monkeypatch.setattr("qfs.execution.cluster.WATCH_SECONDS", 0.1)
+    monkeypatch.setattr("qfs.execution.runners.cluster.WATCH_SECONDS", 0.1)
     with killed_midway(*workers), pytest.raises(qfs.BackendError, match="no running worker"):
         KERNEL(MANY, backend=SAMPLED | {"scheduler": cluster.address})
 
@@ -172,7 +173,7 @@ for _ in range(2):
     assert np.allclose(K, np.prod(np.cos((X[:, None] - X) / 2) ** 2, axis=2))
     os.killpg(0, signal.SIGINT)  # Ctrl-C at a prompt
     time.sleep(0.5)
-from qfs.execution.scheduler import client_for
+from qfs.execution.runners.scheduler import client_for
 assert len(client_for("local").nthreads()) == 1
 children = psutil.Process().children(recursive=True)
 sockets = [s for process in [psutil.Process(), *children] for s in process.net_connections()]

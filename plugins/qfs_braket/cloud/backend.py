@@ -71,9 +71,6 @@ class BraketCloudBackend(RemoteBackend):
             raise UnsupportedError(f"{device} runs no gate circuits. Choose another device.")
         self.is_qpu = self.aws_device.type == "QPU"
         self.sets = properties.action.get(_PROGRAM_SET)
-        if self.sets:
-            self.max_batches = self.sets.maximumExecutables
-            self.min_executions = self.sets.minimumTotalShots or 0
         self.native = None
         pragmas = properties.action[_PROGRAM].supportedPragmas or ()
         if self.is_qpu and self.options.verbatim and "verbatim" in pragmas:
@@ -102,12 +99,16 @@ class BraketCloudBackend(RemoteBackend):
     def capabilities(self) -> Capabilities:
         supported = {name.lower() for name in self.properties.action[_PROGRAM].supportedOperations}
         gates = frozenset(name for name, method in METHODS.items() if method in supported)
-        most_shots = self.properties.service.shotsRange[1]
+        fewest_shots, most_shots = self.properties.service.shotsRange
+        most_circuits = self.sets.maximumExecutables if self.sets else 1
         return Capabilities(
             gates=PULSE_GATES if self.native else gates,
             max_qubits=self.properties.paradigm.qubitCount,
             max_shots=most_shots,
-            max_rows=self.max_batches,
+            min_shots=fewest_shots,
+            max_rows=most_circuits,
+            max_batches=most_circuits,
+            min_executions=(self.sets and self.sets.minimumTotalShots) or 0,
             max_executions=self.sets.maximumTotalShots if self.sets else None,
             default_shots=min(1000, most_shots),
             noisy=self.is_qpu,
@@ -134,11 +135,6 @@ class BraketCloudBackend(RemoteBackend):
     def check(self, batch: Batch) -> None:
         if self.aws_device.status == "RETIRED":
             raise UnsupportedError(f"{self.name!r} is retired. Choose another device.")
-        if (batch.shots or 0) < (fewest := self.properties.service.shotsRange[0]):
-            raise UnsupportedError(
-                f"{self.name!r} takes at least {fewest} shots for a circuit, and one would have "
-                f"{batch.shots}. Raise `shots`."
-            )
         if self.chip and self.chip.error(batch.circuit, batch.circuit.layout or ()) == float("inf"):
             raise UnsupportedError(
                 f"{self.name!r} has lost a qubit or coupler among {batch.circuit.layout}, where "

@@ -85,7 +85,11 @@ def _cells(cost: Cost) -> list[str]:
 
 
 def plan(
-    model: Plannable | Pipeline, X: Any, y: Any = None, X_test: Any = None, sample_weight: Any = None
+    model: Plannable | Pipeline,
+    X: Any,
+    y: Any = None,
+    X_test: Any = None,
+    sample_weight: Any = None,
 ) -> AssessedPlan:
     """Price fitting ``model`` to X and y on its backend, and predicting ``X_test``.
 
@@ -127,7 +131,9 @@ def plan(
     return replace(assessed(made, workload, device, notes), projected=_projected(workload, device))
 
 
-def assessed(made: Plan, workload: Workload, device: Executor, notes: Sequence[str]) -> AssessedPlan:
+def assessed(
+    made: Plan, workload: Workload, device: Executor, notes: Sequence[str]
+) -> AssessedPlan:
     found, own = None, []
     first = next((run for run in made.runs if run.batches), None)
     if isinstance(workload, KernelFit) and first and device.shots:
@@ -174,7 +180,11 @@ def _budget_notes(guard: Guard, made: Plan) -> list[str]:
 
 
 def _projected(fit: Workload, device: Executor) -> Cost | None:
-    if isinstance(fit, KernelFit) and isinstance(fit.kernel, FidelityKernel) and not device.is_exact:
+    if (
+        isinstance(fit, KernelFit)
+        and isinstance(fit.kernel, FidelityKernel)
+        and not device.is_exact
+    ):
         with suppress(UnsupportedError):  # not every model can take that kernel
             other = replace(fit, kernel=ProjectedKernel(feature_map=fit.kernel.feature_map))
             return device.plan(other.phases()).total

@@ -288,7 +288,14 @@ class VariationalModel(Estimator):
         stated = settings.ansatz, settings.observable, self._loss(settings)
         parts = [feature_map, *filter(None, stated)]
         self.preparation_, self.bandwidth_scores_ = best_preparation(
-            candidates, merit_of, data, seed, search.SEARCH_ROWS, search.SEARCH_FOLDS, executor, parts
+            candidates,
+            merit_of,
+            data,
+            seed,
+            search.SEARCH_ROWS,
+            search.SEARCH_FOLDS,
+            executor,
+            parts,
         )
 
     def _prediction_batches(

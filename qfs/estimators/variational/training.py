@@ -78,7 +78,9 @@ class Training:
             self.optimizer,
             self.descent,
             steps,
-            lambda count: [Phase("fit", function.values_work(np.tile(weights, (count, 1)), some).runs)],
+            lambda count: [
+                Phase("fit", function.values_work(np.tile(weights, (count, 1)), some).runs)
+            ],
             lambda: [Phase("fit", function.gradient_work(weights, some).runs)],
         )
         if self.stopping is not None and steps:

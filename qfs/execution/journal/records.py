@@ -125,10 +125,7 @@ class JournalTransaction:
         query = f"SELECT {', '.join(names)} FROM {table} WHERE {where} ORDER BY rowid"
         return [
             record(
-                *[
-                    _parsed(v) if n in _JSON_COLUMNS else v
-                    for n, v in zip(names, row, strict=True)
-                ]
+                *[_parsed(v) if n in _JSON_COLUMNS else v for n, v in zip(names, row, strict=True)]
             )
             for row in self.db.execute(query, values)
         ]
@@ -226,7 +223,9 @@ class JournalTransaction:
 
     def choice(self, question: str) -> Any:
         """What was chosen before paying, or None. Choices share the placements' table."""
-        row = self.db.execute("SELECT content FROM placements WHERE work = ?", [question]).fetchone()
+        row = self.db.execute(
+            "SELECT content FROM placements WHERE work = ?", [question]
+        ).fetchone()
         return row and _parsed(row[0])
 
     def keep_choice(self, question: str, answer: Any) -> Any:

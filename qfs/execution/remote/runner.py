@@ -15,11 +15,11 @@ from qfs.execution.cost import Cost
 from qfs.execution.identity import stored_options
 from qfs.execution.jobs import Job, Piece, Program
 from qfs.execution.journal import ChunkRecord, JobRecord, JournalTransaction, new_tag, when
+from qfs.execution.journal.file import logger
 from qfs.execution.journal.outstanding import missing, outstanding
 from qfs.execution.journal.records import DamagedResult
 from qfs.execution.plan import PlannedRun
 from qfs.execution.remote.tracking import Tracker
-from qfs.execution.journal.file import logger
 from qfs.execution.remote.waiting import Wait
 from qfs.execution.settings import BackendSettings
 

@@ -230,9 +230,7 @@ class Tracker:
         reason = None
         if failed:
             why = "; ".join(list(dict.fromkeys(failed.values()))[:3])
-            reason = self._redacted(
-                f"{len(failed)} of its {job.circuits} circuits failed ({why})"
-            )
+            reason = self._redacted(f"{len(failed)} of its {job.circuits} circuits failed ({why})")
         with self.journal.open(writing=True) as journal:
             if not journal.update(job.tag, state="done", reason=reason):
                 return

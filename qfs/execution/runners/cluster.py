@@ -1,4 +1,4 @@
-"""Runs chunks on the workers of a Dask scheduler. A chunk carries its seed, so any worker will do."""
+"""Runs chunks on the workers of a Dask scheduler. Each carries its seed, so any worker will do."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -126,4 +126,6 @@ def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Res
         ) from None
     answer = answer_locally(batch, backend)
     # Reducing here sends back a mean for each row in place of every shot.
-    return Chunk(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(answer)
+    return Chunk(replace(batch, measurement=wanted), 0, len(batch), batch.measurement).reduce(
+        answer
+    )
