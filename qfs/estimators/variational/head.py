@@ -37,12 +37,14 @@ class Head:
 
     @property
     def fixed_start(self) -> np.ndarray | None:
-        """Parity alone, for two classes, if it is a trained term. Else the start must be fitted.
+        """The readout's own, or for two classes parity if it is a trained term. Else None.
 
         Fitted to a random circuit, the coefficients are small or spread over all terms, and the
         angles then settle for a narrow margin.
         """
         readout = self.readout
+        if readout.first_scale is not None:
+            return np.array([readout.first_scale, 0.0])
         if not isinstance(self.loss, CrossEntropy) or self.targets.shape[1] > 1:
             return None
         if readout.trained is None or readout.parity is None:

@@ -41,6 +41,8 @@ class Readout:
         Each D has the eigenvalues s and -s alone.
     parity : int or None
         The term that is Z on all of the ansatz's output qubits, if there is one.
+    first_scale : float or None
+        Where the one trained value starts, if it is not to be fitted to the random circuit.
     """
 
     measurement: Measurement
@@ -51,6 +53,7 @@ class Readout:
     spectrum: Callable[[np.ndarray], tuple[np.ndarray, int] | None]
     two_valued: bool = False
     parity: int | None = None
+    first_scale: float | None = None
 
     def unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the thresholds, from the trained values followed by the latter."""

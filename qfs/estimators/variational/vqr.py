@@ -22,6 +22,8 @@ from qfs.estimators.variational.model import Callback, Fraction, VariationalMode
 from qfs.estimators.variational.observables import Observable, Readout
 from qfs.feature_maps import FeatureMap
 
+FIRST_REACH = 2.5  # standard deviations of the target, which hold nearly all ordinary rows
+
 
 class _WithTrainedScale(Architecture):
     """Gives a fixed observable a trained factor, since no rule knows how far f should reach."""
@@ -29,7 +31,9 @@ class _WithTrainedScale(Architecture):
     @cached_property
     def readout(self) -> Readout:
         readout = super().readout
-        return replace(readout, trained=readout.trained or (1, 1))
+        if readout.trained is not None:
+            return readout
+        return replace(readout, trained=(1, 1), first_scale=FIRST_REACH)
 
 
 class VQR(RegressorMixin, VariationalModel):
