@@ -7,11 +7,14 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from importlib.util import module_from_spec
 from typing import Any
 
+# Waits have an end because the other thread may need a module that this one is importing.
 _LONGEST_WAIT_SECONDS = 60
+_IMPORTER = "qfs_import"
 _importing = threading.RLock()
 
 # Blocks that overlap share one record of the settings. A second would hold the first SDK's changes.
@@ -24,8 +27,28 @@ def load(target: str) -> Any:
     """The module or ``"module:attribute"`` named, imported inside :func:`undisturbed`."""
     if target.partition(":")[0] in sys.modules:
         return pkgutil.resolve_name(target)
-    # Two SDKs imported at once can each meet a half-imported dependency, so they take turns.
-    # The wait has an end because the other thread may need a module that this one is importing.
+    thread = threading.current_thread()
+    if thread is threading.main_thread() or thread.name == _IMPORTER:
+        return _load_in_turn(target)
+    # A library built with mimalloc can crash Python once the thread that imported it has ended.
+    loaded: Future[Any] = Future()
+
+    def load_and_stay() -> None:
+        try:
+            loaded.set_result(_load_in_turn(target))
+        except BaseException as error:
+            loaded.set_exception(error)
+        if len(sys.modules) > n_modules:  # else a missing SDK would cost a thread at every try
+            threading.Event().wait()
+
+    n_modules = len(sys.modules)
+    threading.Thread(target=load_and_stay, name=_IMPORTER, daemon=True).start()
+    wait([loaded], _LONGEST_WAIT_SECONDS)
+    return loaded.result() if loaded.done() else pkgutil.resolve_name(target)
+
+
+def _load_in_turn(target: str) -> Any:
+    """Two SDKs imported at once can each meet a half-imported dependency."""
     has_turn = _importing.acquire(timeout=_LONGEST_WAIT_SECONDS)
     try:
         with undisturbed():
@@ -59,7 +82,7 @@ def undisturbed() -> Iterator[None]:
 
 
 def _alone() -> bool:
-    """Whether any change must be this thread's. qfs's own workers only do arithmetic."""
+    """Whether any change must be this thread's. qfs's own threads change nothing."""
     others = set(threading.enumerate()) - {threading.current_thread()}
     return all(thread.name.startswith("qfs_") for thread in others)
 

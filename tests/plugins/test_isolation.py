@@ -14,7 +14,7 @@ from tests.plugins.users_program import KERNEL, SHAPES, gram
 @pytest.mark.parametrize(
     ("steps", "used"),
     [
-        ("threads:vendors native vendors threads:native", ""),
+        ("threads:vendors native threads: vendors", ""),
         ("native vendors native converters dask threads:", ""),
         ("import-braket native threads:braket native", ("native", "braket")),
     ],
