@@ -29,6 +29,8 @@ with undisturbed():  # unpickling a backend imports this module without the regi
 
 
 class BraketLocalBackend(Backend):
+    cacheable = True
+
     @property
     def mixed(self) -> bool:
         return self.device == "local_dm"

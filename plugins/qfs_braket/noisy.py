@@ -43,6 +43,8 @@ class _WithChannels(BraketLocalBackend):
 class NoisyBraketBackend(NoisySimulator):
     """Braket evolves each row's density matrix, with its own channels after the gates."""
 
+    cacheable = True
+
     def __init__(
         self, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any] | None = None
     ) -> None:

@@ -47,6 +47,7 @@ class PennyLaneOptions(Options):
 class PennyLaneBackend(Backend):
     """Runs a batch as one broadcast tape where the device can, and else as one tape a row."""
 
+    cacheable = True
     Options: ClassVar[type[Options]] = PennyLaneOptions
 
     @cached_property

@@ -18,6 +18,7 @@ from qfs.circuits.unitary import UnitaryBuilder
 from qfs.core.errors import InputError
 from qfs_pennylane.bits import bits_of, plain
 from qfs_pennylane.convert import OPERATIONS
+from qfs_pennylane.recording import unrecorded
 from qfs_pennylane.tracing import TracedFunction, traceable
 
 _NEUTRAL = {operation: name for name, operation in OPERATIONS.items()}
@@ -39,7 +40,7 @@ class PennyLaneConverter(CircuitConverter):
             raise InputError(f"The QNode's device lacks the wires {outside}. Add them to it.")
         number = {wire: q for q, wire in enumerate(wires)}
         builder = UnitaryBuilder()
-        with traceable(), qml.QueuingManager.stop_recording():
+        with traceable(), unrecorded():
             for operation in tape.operations:
                 qubits = [number[wire] for wire in operation.wires]
                 if _prepares_a_state(operation) and builder.is_fresh(qubits):

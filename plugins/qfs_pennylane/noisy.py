@@ -49,6 +49,7 @@ class _WithChannels(PennyLaneBackend):
 class NoisyPennyLaneBackend(NoisySimulator):
     """PennyLane evolves the rows' density matrices, with its own channels after the gates."""
 
+    cacheable = True
     Options: ClassVar[type[Options]] = PennyLaneOptions
 
     def __init__(

@@ -18,6 +18,7 @@ from qfs.circuits.angles import evaluate
 from qfs.circuits.parameters import FEATURE_NAMES, holds_numbers, starting_values
 from qfs.core.errors import InputError, QfsError
 from qfs_pennylane.bits import Bit, asks_for_bits, bits_of, plain
+from qfs_pennylane.recording import unrecorded
 
 _WIDEST_GUESS = 64
 _CATEGORY_CODES = range(-1, 6)  # The values for which a function is likely to test with ==.
@@ -143,7 +144,7 @@ class TracedFunction:
             given[name] = part.reshape(np.shape(array))[()]
         call = self._signature.bind_partial()
         call.arguments.update(given)
-        with qml.QueuingManager.stop_recording():
+        with unrecorded():
             return qml.tape.make_qscript(self._function)(*call.args, **call.kwargs)
 
     def _on_slots(self, n_features: int) -> Any:

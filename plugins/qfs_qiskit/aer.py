@@ -70,6 +70,7 @@ class AerOptions(Options):
 class AerBackend(Backend):
     """Runs each batch as one parametrised circuit with a table of bindings."""
 
+    cacheable = True
     Options: ClassVar[type[Options]] = AerOptions
 
     @property

@@ -42,6 +42,7 @@ def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise]:
 class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
     """Compiles as for the real chip, and simulates only the qubits that the circuit uses."""
 
+    cacheable = True
     takes_noise: ClassVar[bool] = False
 
     def __init__(

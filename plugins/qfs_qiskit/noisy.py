@@ -26,6 +26,7 @@ class NoisyAerOptions(AerOptions):
 class NoisyAerBackend(NoisySimulator):
     """Aer evolves each row's density matrix, with its own channels after the gates."""
 
+    cacheable = True
     Options: ClassVar[type[Options]] = NoisyAerOptions
 
     @cached_property

@@ -3,12 +3,13 @@
 import logging
 import pkgutil
 import random
+import re
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import module_from_spec
 from typing import Any
 
@@ -162,3 +163,16 @@ def _start_method() -> Iterator[None]:
     yield
     if was_alone and (module := sys.modules.get("multiprocessing")):
         module.set_start_method(before, force=True)
+
+
+@contextmanager
+def ignoring(category: type[Warning], message: str = "") -> Iterator[None]:
+    """Silence a warning. Overlapping ``catch_warnings`` blocks would leave the filter behind."""
+    filters: Any = warnings.filters
+    entry = ("ignore", re.compile(message), category, None, 0)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # the program has reset its filters meanwhile
+            filters.remove(entry)

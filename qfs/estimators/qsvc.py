@@ -136,7 +136,8 @@ class QSVC(Classifier, KernelModel):
 
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any) -> Solution:
         pairs = _class_pairs(y, len(y))
-        machine = SVC(kernel="precomputed", C=settings.C).fit(K, y, sample_weight=weights)
+        machine = SVC(kernel="precomputed", C=settings.C, random_state=0)  # None would draw a seed
+        machine.fit(K, y, sample_weight=weights)
         coefficients = np.zeros((len(y), len(pairs)))
         sign = 1 if len(pairs) == 1 else -1  # with more classes, libsvm favours the earlier one
         owner = y[machine.support_]

@@ -1,7 +1,7 @@
 """Regression on a quantum kernel."""
 
 from abc import abstractmethod
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -16,6 +16,14 @@ from qfs.estimators.kernel_training import KernelTrainingSetting
 from qfs.estimators.nystroem import fit_within_bounds
 from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
+
+
+class SeededSVR(SVR):
+    """``SVR`` takes no seed, and draws one that it never uses from NumPy's global stream."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.random_state = 0
+        return super().fit(X, y, sample_weight)
 
 
 class _KernelRegressor(RegressorMixin, KernelModel):
@@ -89,7 +97,7 @@ class QSVR(_KernelRegressor):
             return fit_within_bounds(
                 design, y - settings.epsilon, y + settings.epsilon, settings.C * weights
             )
-        machine = SVR(kernel="precomputed", C=settings.C, epsilon=settings.epsilon)
+        machine = SeededSVR(kernel="precomputed", C=settings.C, epsilon=settings.epsilon)
         machine.fit(design, y, sample_weight=weights)
         coefficients = np.zeros(len(y))
         coefficients[machine.support_] = machine.dual_coef_[0]

@@ -8,8 +8,9 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC
 
+from qfs.estimators.regressors import SeededSVR
 from qfs.experiments.data import Split
 from qfs.experiments.tables.roles import Task
 
@@ -69,9 +70,9 @@ def baseline_predictions(split: Split, seed: int) -> np.ndarray:
         rows = np.random.default_rng(seed).choice(rows, MAX_BASELINE_ROWS, replace=False)
         split.notes.append(f"The baseline learned from {MAX_BASELINE_ROWS:,} random training rows.")
     if split.task == "classification":
-        machine = SVC()
+        machine = SVC(random_state=0)
     else:
-        machine = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
+        machine = TransformedTargetRegressor(SeededSVR(), transformer=StandardScaler())
     pipeline = make_pipeline(StandardScaler(), machine)
     return pipeline.fit(split.X_train[rows], split.y_train[rows]).predict(split.X_test)
 

@@ -15,7 +15,7 @@ from tests.plugins.users_program import KERNEL, SHAPES, gram
     ("steps", "used"),
     [
         ("threads:vendors native threads: vendors", ""),
-        ("native vendors native converters dask threads:", ""),
+        ("native vendors native fits converters dask threads:", ""),
         ("import-braket native threads:braket native", ("native", "braket")),
     ],
 )

@@ -42,7 +42,8 @@ def gram(backend, seed):
 def main(steps):
     if "import-braket" in steps:
         import braket.default_simulator  # noqa: F401
-    import qfs.native.backend  # noqa: F401  # SciPy adds warning filters of its own
+    import qfs.experiments.compare
+    import qfs.native.backend  # SciPy adds warning filters of its own
 
     np.random.seed(1)
     random.seed(2)
@@ -61,6 +62,10 @@ def main(steps):
                 list(pool.map(run, _named(step.removeprefix("threads:")) * 4))
         elif step == "dask":
             KERNEL(np.eye(3), backend={"scheduler": "local", "shots": 10})
+        elif step == "fits":
+            X = np.random.default_rng(0).normal(size=(20, 2))
+            for model, y in [(qfs.QSVC(), X[:, 0] > 0), (qfs.QSVR(), X[:, 0])]:
+                qfs.compare(model, X, y, ["native"])
         elif step == "converters":
             assert len(registry.available("circuit_converter")) >= 3
         elif step.startswith("{"):

@@ -1,6 +1,5 @@
 """The cross-validation that tunes every model, classical or quantum, on the same folds."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from sklearn.svm import SVC
 
 from qfs.analysis.advantage.grid import Grid
 from qfs.analysis.advantage.rows import Training, losses
+from qfs.core.isolation import ignoring
 from qfs.core.progress import Advance
 
 # A large C on labels that the kernel cannot separate would run for minutes, only to lose.
@@ -60,8 +60,7 @@ class Tuned:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """A model that stops early is judged by its score, like any other."""
-    with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with ignoring(ConvergenceWarning), config_context(skip_parameter_validation=True):
         yield
 
 
@@ -89,7 +88,7 @@ def kernel_machines(
     models = [
         KernelRidge(kernel="precomputed", alpha=ridge_penalty(C))
         if training.task == "regression"
-        else SVC(kernel="precomputed", C=C, max_iter=MAX_SVM_STEPS)
+        else SVC(kernel="precomputed", C=C, max_iter=MAX_SVM_STEPS, random_state=0)
         for C in grid.C
     ]
     pairs = zip(grid.C, models, strict=True)

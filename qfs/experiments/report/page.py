@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +10,8 @@ import jinja2
 import matplotlib
 import matplotlib.figure
 from matplotlib.axes import Axes
+
+from qfs.core.isolation import ignoring
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser has fonts for every script
@@ -59,8 +60,7 @@ def draw(
 ) -> Figure:
     """Render ``plot(ax)``. A figure over six inches wide takes the page's whole width."""
     image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with matplotlib.rc_context(_STYLE), ignoring(UserWarning, "Glyph .* missing from font"):
         figure = matplotlib.figure.Figure(figsize=size, layout="constrained")
         plot(figure.subplots())
         figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
