@@ -14,8 +14,8 @@ from tests.plugins.users_program import KERNEL, SHAPES, gram
 @pytest.mark.parametrize(
     ("steps", "used"),
     [
-        ("threads:vendors native vendors threads:native", ""),
-        ("native vendors native converters dask threads:", ""),
+        ("threads:vendors native threads: vendors", ""),
+        ("native vendors native fits converters dask threads:", ""),
         ("import-braket native threads:braket native", ("native", "braket")),
     ],
 )
