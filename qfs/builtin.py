@@ -43,10 +43,10 @@ def qfs_kernels() -> Offer:
 def qfs_estimators() -> Offer:
     return _lazy(
         "estimators",
-        qsvc="qsvc:QSVC",
-        explicit_qsvc="explicit:ExplicitQSVC",
-        qsvr="regressors:QSVR",
-        qkernelridge="regressors:QKernelRidge",
+        qsvc="kernel.qsvc:QSVC",
+        explicit_qsvc="kernel.explicit:ExplicitQSVC",
+        qsvr="kernel.regressors:QSVR",
+        qkernelridge="kernel.regressors:QKernelRidge",
         vqc="variational:VQC",
         vqr="variational:VQR",
     )

@@ -1,4 +1,9 @@
-"""The interface that every simulator and device implements."""
+"""What a simulator or device implements, and all that a plugin's author needs to import.
+
+``base`` has ``Backend``, its ``Capabilities`` and ``Provider``; ``remote`` the device behind a
+queue; ``noise``, ``chip`` and ``price`` describe a device. ``noisy``, ``simulators``, ``routing``
+and ``sdk`` hold what adapters share.
+"""
 
 from qfs.backends.base import (
     Backend,
@@ -9,16 +14,26 @@ from qfs.backends.base import (
     open_backend,
     provider_of,
 )
+from qfs.backends.chip import Chip
 from qfs.backends.noise import Channels, NoiseModel
+from qfs.backends.price import Price
+from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
 
 __all__ = [
+    "Answer",
     "Backend",
     "Capabilities",
     "Channels",
+    "Chip",
+    "JobFailed",
     "NoiseModel",
     "Options",
     "Placement",
+    "Price",
     "Provider",
+    "Rejected",
+    "RemoteBackend",
+    "TryLater",
     "open_backend",
     "provider_of",
 ]

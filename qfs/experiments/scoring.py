@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from qfs.estimators.regressors import SeededSVR
+from qfs.estimators.kernel.regressors import SeededSVR
 from qfs.experiments.data import Split
 from qfs.experiments.tables.roles import Task
 

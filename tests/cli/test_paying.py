@@ -1,8 +1,11 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from qfs.backends.remote import RemoteBackend
+from qfs.estimators import bandwidth
+from qfs.execution import opening
 from qfs.native.backend import NativeBackend
 
 pytestmark = pytest.mark.usefixtures("blank_reports", "fruit")
@@ -49,3 +52,18 @@ def test_predict_prices_the_whole_table_before_its_first_job(command, sent, monk
     assert "budget" in command.refusal(*predict, "--yes", "--set", "backend.budget.shots=1000")
     assert not sent
     assert len(command(*predict, "--yes").stdout.split()) == 41
+
+
+@pytest.mark.parametrize(
+    "arguments, searches",
+    [(("run", "--yes"), 1), (("plan",), 1), (("compare", "--yes", "--repeats", 2), 2)],
+)
+def test_a_command_opens_its_device_once_and_searches_once_for_each_split(
+    command, sent, monkeypatch, arguments, searches
+):
+    opened, searched = Mock(wraps=opening.open_backend), Mock(wraps=bandwidth.sample_rows)
+    monkeypatch.setattr(opening, "open_backend", opened)
+    monkeypatch.setattr(bandwidth, "sample_rows", searched)
+    command(arguments[0], "fruit.csv", "--set", "data.test_size=0.7", *PAID, *arguments[1:])
+    assert [call.args[0] for call in opened.call_args_list].count("shop") == 1
+    assert searched.call_count == searches

@@ -16,32 +16,9 @@ from qfs.analysis.planning import Consent, approved_together
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.execution.journal import FORMAT_VERSION, Journal
 from tests.cloud.experiment import KERNEL, ROWS
+from tests.execution.devices import Queue, entries, on
 
 Y = np.arange(12) % 2
-
-
-class Queue(qfs.RemoteBackend):
-    """All that a plugin has to write."""
-
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.jobs = {}
-
-    def submit(self, batch, tag):
-        self.jobs[tag] = qfs.Executor().run([batch])[0]
-        return tag
-
-    def fetch(self, handle):
-        return self.jobs[handle]
-
-
-def on(device, most=10**6, **settings):
-    return {"name": device, "shots": 100, "budget": {"shots": most}} | settings
-
-
-def entries():
-    with Journal().open() as journal:
-        return journal.jobs()
 
 
 def test_submit_and_fetch_are_enough():

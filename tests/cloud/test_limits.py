@@ -21,6 +21,7 @@ def refused(service, backend, message, rows=ROWS[:3]):
 
 
 def test_a_paid_device_needs_a_budget(service):
+    service.inject("request", lambda: service.violations.append("it was contacted"))
     refused(service, service.backend(budget=None), "has no budget")
 
 

@@ -61,3 +61,17 @@ def test_no_plugin_silently_replaces_another(plugin):
     plugin(qfs_feature_maps=lambda: {"zz": qfs.AngleFeatureMap})
     with pytest.raises(qfs.PluginError, match="both offer 'zz'"):
         qfs.FeatureMap.from_config("zz")
+
+
+def test_a_wrapper_of_a_hook_is_honoured_and_is_not_called_broken():
+    class Adding:
+        @qfs.hookimpl(wrapper=True)
+        def qfs_feature_maps(self):
+            return [*(yield), {"turns": qfs.AngleFeatureMap}]
+
+    registry.register(wrapper := Adding())
+    try:
+        assert {"turns", "zz"} <= set(registry.names("feature_map"))
+        assert not any("Adding" in name or name.isdigit() for name in registry.broken_plugins())
+    finally:
+        registry.unregister(wrapper)

@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from sklearn.svm import SVC
 
 import qfs
-from qfs.estimators.kernel_training import misalignment
+from qfs.estimators.kernel.training import misalignment
 
 EDGES = [(0, 2), (3, 4), (2, 5), (1, 4), (2, 3), (4, 6)]
 X = np.random.default_rng(0).normal(size=(12, 2))

@@ -4,8 +4,8 @@ from sklearn.datasets import load_iris, make_blobs, make_classification, make_mo
 from sklearn.svm import SVC, SVR
 
 import qfs
-from qfs.estimators import kernel_model
-from qfs.estimators.nystroem import fit_within_bounds
+from qfs.estimators.kernel import model as kernel_model
+from qfs.estimators.kernel.nystroem import fit_within_bounds
 
 IRIS, SPECIES = load_iris(return_X_y=True)
 

@@ -13,9 +13,9 @@ from qfs.core import registry
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import displayed_by, track
 from qfs.estimators.base import Estimator
+from qfs.estimators.kernel.qsvc import QSVC
+from qfs.estimators.kernel.regressors import QKernelRidge
 from qfs.estimators.preparation import AUTO_MAX_QUBITS, Preparation, preparations
-from qfs.estimators.qsvc import QSVC
-from qfs.estimators.regressors import QKernelRidge
 from qfs.execution import Executor
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel

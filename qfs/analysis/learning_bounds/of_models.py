@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.analysis.learning_bounds import formulas
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
-from qfs.estimators.explicit import ExplicitQSVC
 from qfs.estimators.hyperplanes import observable_of_pair, pair_number
-from qfs.estimators.qsvc import QSVC
+from qfs.estimators.kernel.explicit import ExplicitQSVC
+from qfs.estimators.kernel.qsvc import QSVC
 from qfs.estimators.variational import VQC
 from qfs.execution import settings_of
 from qfs.kernels.fidelity import FidelityKernel

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning.resolution import Resolution, resolution
 from qfs.core.errors import BudgetError, InputError, UnsupportedError
-from qfs.estimators.kernel_model import KernelFit
+from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import Cost, Executor, Plan, PlannedRun
 from qfs.execution.budget import Guard

@@ -198,9 +198,10 @@ class JournalTransaction:
 
     def result(self, chunk: ChunkRecord) -> Result:
         query = "SELECT result FROM parts WHERE tag = ? AND key = ?"
-        (stored,) = self.db.execute(query, [chunk.tag, chunk.key]).fetchone()
+        if (row := self.db.execute(query, [chunk.tag, chunk.key]).fetchone()) is None:
+            raise sqlite3.DatabaseError("its indexes disagree")
         try:
-            with zipfile.ZipFile(io.BytesIO(stored)) as archive:
+            with zipfile.ZipFile(io.BytesIO(row[0])) as archive:
                 # NumPy stops at an array's end, before the checksum has been compared.
                 files = {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}
             arrays = {name.removesuffix(".npy"): np.load(file) for name, file in files.items()}

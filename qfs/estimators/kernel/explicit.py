@@ -14,8 +14,8 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.hyperplanes import check_fidelity, observable_of_pair
 from qfs.estimators.inputs import rows_to_predict
-from qfs.estimators.kernel_model import KernelFit
-from qfs.estimators.qsvc import QSVC
+from qfs.estimators.kernel.model import KernelFit
+from qfs.estimators.kernel.qsvc import QSVC
 from qfs.execution import Phase, Usage
 from qfs.kernels import Kernel
 

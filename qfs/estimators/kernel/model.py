@@ -18,8 +18,8 @@ from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
 from qfs.estimators.folds import Splits
 from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
-from qfs.estimators.kernel_training import KernelTrainer
-from qfs.estimators.nystroem import choose_landmarks, whitening
+from qfs.estimators.kernel.nystroem import choose_landmarks, whitening
+from qfs.estimators.kernel.training import KernelTrainer
 from qfs.estimators.preparation import Preparation, preparations
 from qfs.estimators.workload import Workload
 from qfs.execution import Executor, Phase

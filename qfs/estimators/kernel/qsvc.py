@@ -16,9 +16,9 @@ from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
 from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
 from qfs.estimators.inputs import Classifier
-from qfs.estimators.kernel_model import KernelFit, KernelModel, Solution
-from qfs.estimators.kernel_training import KernelTrainingSetting
-from qfs.estimators.nystroem import fit_within_bounds
+from qfs.estimators.kernel.model import KernelFit, KernelModel, Solution
+from qfs.estimators.kernel.nystroem import fit_within_bounds
+from qfs.estimators.kernel.training import KernelTrainingSetting
 from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
 
@@ -122,7 +122,7 @@ class QSVC(Classifier, KernelModel):
 
     def to_explicit(self) -> "QSVC":
         """An ``ExplicitQSVC`` with the same outputs, at one circuit for each pair of classes."""
-        from qfs.estimators.explicit import ExplicitQSVC
+        from qfs.estimators.kernel.explicit import ExplicitQSVC
 
         return ExplicitQSVC.of(self)
 

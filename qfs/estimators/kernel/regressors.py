@@ -11,9 +11,9 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVR
 
 from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
-from qfs.estimators.kernel_model import KernelModel, Solution
-from qfs.estimators.kernel_training import KernelTrainingSetting
-from qfs.estimators.nystroem import fit_within_bounds
+from qfs.estimators.kernel.model import KernelModel, Solution
+from qfs.estimators.kernel.nystroem import fit_within_bounds
+from qfs.estimators.kernel.training import KernelTrainingSetting
 from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
 

@@ -1,0 +1,148 @@
+"""Nothing is paid for twice, unasked or off the books."""
+
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+
+import qfs
+from qfs.backends import JobFailed
+from qfs.native.reference import ReferenceBackend
+from tests.execution.devices import Queue, charged, entries, on
+
+KERNEL = qfs.FidelityKernel("angle")
+ROWS = np.random.default_rng(5).uniform(0, 1.5, (12, 2))
+Y = np.arange(12) % 2
+
+
+@pytest.mark.parametrize(
+    "bill, kept",
+    [
+        (qfs.Price(seconds=0, usd=5), (0, 5)),
+        (qfs.Price(seconds=3, usd=0), (3, 0)),
+        (qfs.Price(), (1, 2)),
+        (qfs.Price(usd=0), (None, None)),
+    ],
+)
+def test_a_failed_job_is_refunded_only_if_it_was_billed_nothing(bill, kept):
+    class Failing(Queue):
+        def price(self, circuits, shots):
+            return qfs.Price(seconds=1, usd=2)
+
+        def fetch(self, handle):
+            raise JobFailed("the fridge is warm")
+
+        def bill(self, handle):
+            return bill
+
+    with pytest.raises(qfs.BackendError, match="fridge"):
+        KERNEL(ROWS, backend=on(Failing()))
+    assert (charged("failing")["seconds"], charged("failing")["usd"]) == kept
+
+
+def test_the_timeout_ends_a_submit_that_hangs_and_the_job_is_still_recorded():
+    class Slow(Queue):
+        def submit(self, batch, tag):
+            released.wait(30)
+            return super().submit(batch, tag)
+
+    released, device, started = threading.Event(), Slow(), time.monotonic()
+    with pytest.raises(qfs.BackendError, match=r"timeout of 0.3 s"):
+        KERNEL(ROWS, backend=on(device, timeout=0.3))
+    assert time.monotonic() - started < 20 and [job.state for job in entries()] == ["sending"]
+    released.set()
+    KERNEL(ROWS, backend=on(device))
+    assert len(device.jobs) == 1
+
+
+@pytest.mark.parametrize("remote", [True, False])
+def test_there_is_one_way_to_be_remote(remote):
+    class Homemade(ReferenceBackend):
+        capabilities = qfs.Capabilities(remote=remote, paid=True)
+
+        def submit(self, batch, tag):
+            raise AssertionError
+
+    with pytest.raises(qfs.PluginError, match="Derive its class from qfs.RemoteBackend"):
+        KERNEL(ROWS, backend=on(Homemade()))
+
+
+def test_a_backend_with_closed_forms_keeps_its_options_to_itself(plugin):
+    class Formulas(ReferenceBackend):
+        class Options(ReferenceBackend.Options):
+            digits: int = 3
+
+        capabilities = replace(ReferenceBackend.capabilities, closed_forms=True)
+
+    plugin(qfs_backends=lambda: {"formulas": Formulas})
+    model = qfs.QSVC(backend={"name": "formulas", "options": {"digits": 5}}).fit(ROWS, Y)
+    assert model.bandwidth_scores_ == qfs.QSVC().fit(ROWS, Y).bandwidth_scores_
+
+
+def test_a_device_that_is_known_to_cost_is_not_contacted_without_a_budget_nor_for_ever(plugin):
+    class Silent(qfs.Provider):
+        seconds_to_open = 0.05
+
+        @classmethod
+        def is_paid(cls, device):
+            return True
+
+        @classmethod
+        def create(cls, device, noise, options):
+            contacted.append(device)
+            released.wait(30)
+            return Queue()
+
+    contacted, released = [], threading.Event()
+    plugin(qfs_backends=lambda: {"silent": Silent})
+    with pytest.raises(qfs.BudgetError, match="has no budget"):
+        qfs.QSVC(backend="silent:one").fit(ROWS, Y)
+    assert not contacted
+    with pytest.raises(qfs.BackendError, match=r"did not answer in 0.05 seconds"):
+        qfs.plan(qfs.QSVC(backend="silent:one"), ROWS, Y)
+    released.set()
+
+
+def test_repeats_on_fixed_test_rows_are_each_measured_and_each_found_again():
+    device, model = Queue(), qfs.QSVC(KERNEL, bandwidth=None)
+    for _ in range(2):
+        found = qfs.compare(
+            model, ROWS, Y, [on(device)], X_test=ROWS[:2] + 1, y_test=Y[:2], repeats=3
+        )
+        assert len(device.jobs) == 2 * 3
+        assert found.to_dict()["results"][0]["shots"] == charged("queue")["shots"]
+
+
+def test_a_search_over_c_pays_for_one_training_matrix_in_each_fold():
+    class Counting(Queue):
+        def submit(self, batch, tag):
+            sizes.append(len(batch))
+            return super().submit(batch, tag)
+
+    X, y = load_iris(return_X_y=True)
+    X, y, grid, sizes = X[50::4], y[50::4], {"C": [0.01, 1, 1000]}, []
+    chosen = {qfs.QSVC(n_qubits=2, C=C).fit(X, y).bandwidth_ for C in grid["C"]}
+    assert len(chosen) > 1  # or this would show nothing
+    model = qfs.QSVC(n_qubits=2, backend=on(Counting()))
+    GridSearchCV(model, grid, cv=3, refit=False, scoring=lambda *_: 0).fit(X, y)
+    assert sorted(sizes) == [16 * 15 // 2, 17 * 16 // 2, 17 * 16 // 2]
+
+
+def test_another_machines_principal_components_do_not_pay_again(monkeypatch):
+    class OtherBuild(PCA):
+        def fit(self, X):
+            super().fit(X).components_ = self.components_[::-1]  # as good, where they tie
+            return self
+
+    one_hot, device = np.eye(4)[np.arange(12) % 4], Queue()
+    model = qfs.QSVC("fidelity", bandwidth=1.0, n_qubits=3, backend=on(device))
+    first = model.fit(one_hot, Y).gram_.values
+    monkeypatch.setattr("qfs.estimators.preparation.PCA", OtherBuild)
+    assert "Thanks to the journal, at most 0 shots" in str(qfs.plan(model, one_hot, Y))
+    np.testing.assert_array_equal(model.fit(one_hot, Y).gram_.values, first)
+    assert len(device.jobs) == 1
