@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
+from qfs.data import splits
+from qfs.data.roles import Task
 from qfs.experiments.data import Split, check_classes
-from qfs.experiments.tables import splits
-from qfs.experiments.tables.roles import Task
 from qfs.kernels.base import as_table, checked_rows
 
 

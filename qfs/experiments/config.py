@@ -11,10 +11,10 @@ from sklearn.base import clone, is_classifier
 from qfs.core import registry
 from qfs.core.component import Component, Settings, mapping_schema, to_plain
 from qfs.core.errors import InputError
+from qfs.data.roles import Task
 from qfs.estimators.base import Estimator
 from qfs.execution import BackendSettings
 from qfs.experiments.data import DataConfig
-from qfs.experiments.tables.roles import Task
 
 MAX_REPEATS = 1000
 MAX_BACKENDS = 100

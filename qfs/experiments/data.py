@@ -10,12 +10,12 @@ from pydantic import Field, StrictInt, field_validator, model_validator
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError, TooLargeError
+from qfs.data import Table, read_table, roles, splits
+from qfs.data.encoding import Encoding
+from qfs.data.features import choose_features, note_copies_of_target, unique_ids
+from qfs.data.formats import MAX_CELLS
+from qfs.data.table import Precedent, list_some
 from qfs.experiments.named_datasets import load_named_dataset
-from qfs.experiments.tables import Table, read_table, roles, splits
-from qfs.experiments.tables.encoding import Encoding
-from qfs.experiments.tables.features import choose_features, note_copies_of_target, unique_ids
-from qfs.experiments.tables.formats import MAX_CELLS
-from qfs.experiments.tables.table import Precedent, list_some
 
 Column = StrictInt | str
 

@@ -10,8 +10,8 @@ from sklearn import datasets
 
 import qfs.datasets
 from qfs.core.errors import InputError, TooLargeError
-from qfs.experiments.tables import Table
-from qfs.experiments.tables.roles import Task
+from qfs.data import Table
+from qfs.data.roles import Task
 
 MAX_GENERATED_ROWS = 1_000_000
 

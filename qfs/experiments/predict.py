@@ -11,13 +11,13 @@ from pydantic import ValidationError
 
 from qfs.core.errors import InputError
 from qfs.core.progress import track
+from qfs.data import Table, read_table
+from qfs.data.cells import parse_number
+from qfs.data.encoding import Encoding, NumberColumn
 from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import as_words
 from qfs.execution import settings_of
 from qfs.experiments.data import Split
-from qfs.experiments.tables import Table, read_table
-from qfs.experiments.tables.cells import parse_number
-from qfs.experiments.tables.encoding import Encoding, NumberColumn
 
 BLOCK_ROWS = 4096
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from qfs.core.errors import InputError
-from qfs.experiments.tables import Table
-from qfs.experiments.tables.table import list_some
+from qfs.data import Table
+from qfs.data.table import list_some
 from qfs.recommend.columns import column_for, name_words
 
 ROLES = ("user", "item", "rating")

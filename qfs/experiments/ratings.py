@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
+from qfs.data import Table, read_table
+from qfs.data.cells import parse_number
 from qfs.experiments.rating_roles import ROLES, choose_columns
-from qfs.experiments.tables import Table, read_table
-from qfs.experiments.tables.cells import parse_number
 from qfs.recommend import TreeStore
 from qfs.recommend.columns import column_for
 

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from qfs.data.roles import Task
 from qfs.estimators.kernel.regressors import SeededSVR
 from qfs.experiments.data import Split
-from qfs.experiments.tables.roles import Task
 
 BASELINE_NAME = "Classical RBF SVM"
 MAX_BASELINE_ROWS = 20_000

@@ -61,7 +61,7 @@ def gradients():
     )
 
     def native(rows):
-        objective = model._pose(X[:rows], y[:rows], None).objective
+        objective = model.workload(X[:rows], y[:rows]).training.objective
         return lambda k: objective.gradient(np.append(points[k], 0.0), 0)[1][:-1]
 
     def loss(device, method, start, rows=ROWS):

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from qfs import Executor, RemoteBackend
 from qfs.cli.app import app
+from qfs.execution.opening import opened
 
 GRID = "{C: [1, 32], gamma_scales: [1], bandwidths: [1], trees: [], widths: [], folds: 2}"
 
@@ -116,9 +117,10 @@ class Paid(RemoteBackend):
 
 @pytest.mark.parametrize("kernel", ["fidelity", "projected"])
 def test_a_paid_device_gets_only_what_was_agreed_to(kernel, monkeypatch):
-    device, opened = Paid(), Executor._open
+    device = Paid()
     monkeypatch.setattr(
-        Executor, "_open", lambda self: device if self.settings.budget else opened(self)
+        "qfs.execution.executor.opened",
+        lambda settings, needs_budget: device if settings.budget else opened(settings, False),
     )
     monkeypatch.setattr("qfs.experiments.report.for_advantage.advantage_report", lambda *_: "")
     source = config(

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import qfs
-from qfs import InputError
+from qfs import InputError, Provider
 from qfs.experiments.config import Config
 
 
@@ -32,7 +32,7 @@ def test_a_missing_sdk_shows_its_cause_and_cure(command, plugin):
 
 
 def test_a_remote_device_is_listed_without_being_opened(command, plugin):
-    class Cloud:
+    class Cloud(Provider):
         devices = staticmethod(lambda: ["q1"])
         is_local = staticmethod(lambda device: False)
         create = staticmethod(lambda *arguments: pytest.fail("opened"))

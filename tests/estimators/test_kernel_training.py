@@ -36,7 +36,7 @@ def test_the_covariant_kernel_trains_from_chance_to_perfect(shared_data, trainin
 @pytest.mark.parametrize("backend", ["native", "reference"])
 def test_gradients_match_finite_differences(objective, backend):
     model = qfs.QSVC(KERNEL, C=0.1, bandwidth=None, train_kernel=objective, backend=backend)
-    trainer = model._pose(X[:6], y[:6], None).trainer
+    trainer = model.workload(X[:6], y[:6]).trainer
     point = trainer.start[0]
     expected = approx_fprime(point, lambda p: trainer.losses(p[None], 0)[0][0], 1e-7)
     np.testing.assert_allclose(trainer.gradient(point, 0)[1], expected, atol=2e-5)

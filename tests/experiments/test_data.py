@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from qfs.core.errors import InputError
+from qfs.data import read_table
+from qfs.data.encoding import Encoding
 from qfs.experiments.data import Data, DataConfig
-from qfs.experiments.tables import read_table
-from qfs.experiments.tables.encoding import Encoding
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(

@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from sklearn.datasets import make_moons
 
 import qfs
+from qfs.analysis.planning import Consent
 from qfs.experiments import plots
 from qfs.experiments.experiment import Experiment
 from qfs.experiments.loading import load_config
@@ -92,7 +93,7 @@ def test_a_variational_model_reports_its_training_in_place_of_a_kernel(tmp_path)
         "data: {dataset: moons, options: {n_samples: 30}}\nmodel: {type: vqc, max_iter: 5}"
     )
     experiment = Experiment.prepare(load_config(tmp_path / "vqc.yaml"))
-    page = run_report(run(experiment))
+    page = run_report(run(experiment, Consent()))
     assert "<h2>Training</h2>" in page and "<h2>Circuit</h2>" in page
     assert "<h2>Kernel</h2>" not in page
     entry = qfs.compare(experiment.model, X, y, ["native"]).entries()[0]

@@ -125,7 +125,7 @@ class Training:
                 f"Training reached max_iter after {self.descent.step} step(s), before the loss had "
                 "leveled off. Raise max_iter, or fit again with warm_start=True.",
                 ConvergenceWarning,
-                stacklevel=7,
+                stacklevel=8,
             )
 
     def _after_step(self, advance: Callable[[float], None]) -> bool:

@@ -13,6 +13,7 @@ import yaml
 from qfs.circuits.drawing import draw as draw_circuit
 from qfs.core import registry
 from qfs.core.errors import QfsError
+from qfs.data.table import list_some
 from qfs.estimators.base import Estimator
 from qfs.experiments import plots
 from qfs.experiments.data import Split
@@ -20,7 +21,6 @@ from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.report.page import Figure, Section, Tile, draw
 from qfs.experiments.run import describe_model
 from qfs.experiments.scoring import Score
-from qfs.experiments.tables.table import list_some
 
 MAX_DRAWN_POINTS = 2000
 MAX_BOUNDARY_QUBITS = 12

@@ -58,7 +58,9 @@ def test_the_gradient_of_every_loss_and_observable(observable, loss):
         model = qfs.VQC(
             qfs.ReuploadingFeatureMap(1), "tree", observable=observable, loss=loss, bandwidth=None
         )
-        training = model._pose(X, np.arange(12) % n_classes, np.linspace(1, 2, 12))
+        training = model.workload(
+            X, np.arange(12) % n_classes, None, np.linspace(1, 2, 12)
+        ).training
         objective, point = training.objective, training.descent.point + 0.1
         expected = approx_fprime(point, lambda p, o=objective: o.losses(p[None], 0)[0][0], 1e-7)
         if objective.head.holds_thresholds:

@@ -109,7 +109,7 @@ def test_parameter_shift_trains_as_the_adjoint_method_does():
     [({}, "SciPy"), ({"batch_size": 8}, "Adam"), ({"backend": {"shots": 10}}, "SPSA")],
 )
 def test_the_default_optimizer_suits_the_backend(settings, name):
-    assert type(small(**settings)._pose(X, y, None).optimizer).__name__ == name
+    assert type(small(**settings).workload(X, y).training.optimizer).__name__ == name
 
 
 def test_a_callback_sees_every_step_and_can_end_training():

@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from qfs.core.errors import InputError
 from qfs.core.files import decode, read_bytes
-from qfs.experiments.tables import formats
-from qfs.experiments.tables.cells import tidy
-from qfs.experiments.tables.formats import Row
-from qfs.experiments.tables.layout import Layout, count_footer_rows, find_layout, used_width
-from qfs.experiments.tables.table import Precedent, Table, list_some
-from qfs.experiments.tables.totals import find_totals
-from qfs.experiments.tables.values import TextColumn
+from qfs.data import formats
+from qfs.data.cells import tidy
+from qfs.data.formats import Row
+from qfs.data.layout import Layout, count_footer_rows, find_layout, used_width
+from qfs.data.table import Precedent, Table, list_some
+from qfs.data.totals import find_totals
+from qfs.data.values import TextColumn
 
 _HEAD_ROWS = 200
 _FOOTER_ROWS = 50

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
-from qfs.experiments.tables.cells import places_among
-from qfs.experiments.tables.table import Table, list_some
+from qfs.data.cells import places_among
+from qfs.data.table import Table, list_some
 
 Task = Literal["classification", "regression"]
 

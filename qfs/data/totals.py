@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from qfs.experiments.tables.cells import name_key
+from qfs.data.cells import name_key
 
 _TOTAL = re.compile(
     r"(grand|sub)?totals?|totaa?le?|sum|summe|gesamt|somme|suma|合計|合计|итого"

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qfs.experiments.tables.cells import Number, is_gap, parse_number, tidy, word_key
+from qfs.data.cells import Number, is_gap, parse_number, tidy, word_key
 
 # With more distinct numbers than this, a word among them is a slip and not a category like "5+".
 _MAX_NUMBERED_CATEGORIES = 10

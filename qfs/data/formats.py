@@ -16,7 +16,7 @@ import pyarrow.parquet
 import python_calamine
 
 from qfs.core.errors import InputError, TooLargeError
-from qfs.experiments.tables.cells import parse_number
+from qfs.data.cells import parse_number
 
 MAX_BYTES = 1 << 30
 MAX_CELLS = 100_000_000

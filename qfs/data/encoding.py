@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from qfs.core.errors import InputError
-from qfs.experiments.tables.cells import is_gap, parse_number, places_among
-from qfs.experiments.tables.table import Precedent, Table, list_some
+from qfs.data.cells import is_gap, parse_number, places_among
+from qfs.data.table import Precedent, Table, list_some
 
 MAX_CATEGORIES = 50
 # In widths of the training rows' range. Angles wrap around, so such a value gives any answer.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from qfs.core.errors import InputError
-from qfs.experiments.tables.cells import name_key, tidy
+from qfs.data.cells import name_key, tidy
 
 
 class Precedent(NamedTuple):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from qfs.core.errors import InputError, TooLargeError
-from qfs.experiments.tables import formats, read_table
+from qfs.data import formats, read_table
 
 CLEAN = pd.DataFrame(
     {

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from statistics import median_low
 
-from qfs.experiments.tables.cells import is_gap, name_key, parse_number
-from qfs.experiments.tables.formats import Row
-from qfs.experiments.tables.totals import summary_names
+from qfs.data.cells import is_gap, name_key, parse_number
+from qfs.data.formats import Row
+from qfs.data.totals import summary_names
 
 
 @dataclass
