@@ -1,38 +1,76 @@
-"""The manual stays true: its Python runs, its links lead somewhere, and CI runs its command."""
+"""The manual stays true: its Python runs, its links lead somewhere, and CI runs its shell."""
 
 import re
 import sys
-from pathlib import Path
 from types import ModuleType
 
 import pytest
 
 from qfs.core import registry
+from tests.manual import (
+    MANUAL,
+    PAGES,
+    ROOT,
+    SHELLS,
+    blocks,
+    commands,
+    is_run_by_ci_itself,
+    run_shell,
+    runnable,
+)
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```python\n((?s:.*?))^```", re.MULTILINE)
+OTHER_LANGUAGES = {"python", "yaml", "toml", "json", "qasm", "text"}
+COMMAND = re.compile(r"^(\$ |(qfs|pip|python3?|pytest|dask) [\w.-])", re.MULTILINE)
 
 
-def runnable_blocks(page):
-    text = page.read_text(encoding="utf-8")
-    # Blank lines in front make a traceback name the page's own line.
-    return [
-        "\n" * text.count("\n", 0, block.start(2)) + block[2]
-        for block in BLOCK.finditer(text)
-        if not block[1]
-    ]
-
-
-@pytest.mark.parametrize("page", [*filter(runnable_blocks, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if runnable(page, {"python"})], ids=lambda page: page.name
+)
 def test_the_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr(registry, "_registry", None)  # what a page registers goes with it
     module = ModuleType("manual")
     monkeypatch.setitem(sys.modules, "manual", module)
-    for block in runnable_blocks(page):
-        exec(compile(block, page, "exec"), vars(module))
+    for block in runnable(page, {"python"}):
+        # Blank lines in front make a traceback name the page's own line.
+        exec(compile("\n" * (block.line - 1) + block.code, page, "exec"), vars(module))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_no_command_escapes_ci_without_a_reason(page):
+    text, found = page.read_text(encoding="utf-8"), blocks(page)
+    assert len(re.findall("```|~~~", text)) == 2 * len(found), "a fence was not understood"
+    marks = re.findall(r"(?<!`)<!--\s*not.run", text, re.IGNORECASE)
+    assert len(marks) == sum(bool(block.not_run) for block in found), "no reason, or no block"
+    for block in found:
+        if block.language in SHELLS:
+            assert commands(block).strip(), f"line {block.line} holds no command"
+        else:
+            assert block.language in OTHER_LANGUAGES, f"line {block.line}"
+            assert not COMMAND.search(block.code), f"line {block.line} is shell"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```sh\nfalse\ntrue\n```",
+        "```sh\ntrue\nfalse\n```",
+        "```bash\nfalse && true\ntrue\n```",
+        "```\nfalse | true\n```",
+        "```console\n$ true\noutput\n$ false\n```",
+        "1. In a list:\n   ```sh\n   false\n   ```",
+        "```sh\necho braket:local failed: why\n```",
+    ],
+)
+def test_a_failing_shell_block_stops_the_run_unless_it_is_marked(block, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"{block}\n\n```console\n$ touch ran\noutput\n```\n")
+    with pytest.raises(SystemExit, match=r"page.md, line \d failed"):
+        run_shell(page, tmp_path)
+    page.write_text(re.sub(" *```", r"<!-- not run: why -->\n\g<0>", page.read_text(), count=1))
+    run_shell(page, tmp_path)
+    assert (tmp_path / "ran").exists()
 
 
 def anchors(page):
@@ -40,7 +78,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
 def test_links_and_named_scripts_exist(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"(?s)```.*?```|`.*?`", "", text)
@@ -53,10 +91,10 @@ def test_links_and_named_scripts_exist(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    readme = MANUAL[0].read_text(encoding="utf-8")
+    assert [page.name for page in MANUAL[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_ci_runs_the_readmes_test_command():
-    [command] = re.findall(r"^python3 .*pytest.*", PAGES[0].read_text(encoding="utf-8"), re.M)
-    assert command in (ROOT / ".ci" / "run").read_text()
+    [block] = [block for block in runnable(MANUAL[0], SHELLS) if "pytest" in block.code]
+    assert is_run_by_ci_itself(block)
