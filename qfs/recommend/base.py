@@ -37,6 +37,7 @@ class Recommender(BaseEstimator, ABC):
 
     method: ClassVar[str]
     label: ClassVar[str]
+    rank_: int | None = None
 
     def fit(self, matrix: Any) -> Self:
         """Take a matrix with 0 for unrated, a data frame of ratings, or a store to share."""
@@ -76,6 +77,14 @@ class Recommender(BaseEstimator, ABC):
         scores = self._scores(rows[served], _count(n))
         for row, is_served in zip(rows, served, strict=True):
             yield self._best(row, next(scores), n) if is_served else []
+
+    def summary(self) -> dict[str, Any]:
+        """What was fitted: ``method``, ``label`` and ``rank``, which popularity leaves as None.
+
+        The circuit and its emulation add ``phase_bits``, ``qubits`` and ``two_qubit_gates``.
+        """
+        self._refresh()
+        return {"method": self.method, "label": self.label, "rank": self.rank_}
 
     def save(self, path: File) -> Self:
         """Write the settings and all the ratings to a path or a binary stream, for ``load``."""

@@ -44,6 +44,13 @@ class PhaseRecommender(Recommender):
             raise self._nothing_for(row)
         return chances / chances.sum()
 
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "phase_bits": self.registers_.phase_bits,
+            "qubits": self.registers_.n_qubits,
+            "two_qubit_gates": self.registers_.two_qubit_gates,
+        }
+
     def _chances(self, row: int) -> np.ndarray:
         return next(self._probabilities(np.array([row])))
 

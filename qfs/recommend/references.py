@@ -39,7 +39,7 @@ class SVDRecommender(Recommender):
         threshold = self.settings_.threshold
         rank = wanted_rank(threshold, self.settings_.rank, self.store_.shape)
         self._spectrum = Spectrum(self.store_.to_matrix(), rank)
-        self.rank_ = n_kept(self._spectrum.values, threshold, rank)
+        self.rank_: int = n_kept(self._spectrum.values, threshold, rank)
 
     def _scores(self, rows: np.ndarray, n: int) -> Iterator[Scores]:
         projections = self._spectrum.filtered(rows, np.ones(self.rank_))

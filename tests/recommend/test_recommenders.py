@@ -143,3 +143,14 @@ def test_a_lone_rating_is_never_left_out():
 def test_hit_rates_on_movielens(shared_data, model, least, most):
     training, held_out = leave_one_out(pd.read_csv(shared_data / "ratings/movielens_top200.csv"))
     assert least <= hit_rate(model.fit(training), held_out) <= most
+
+
+def test_a_summary_has_the_circuits_size_only_where_there_is_a_circuit():
+    ratings = [[1, 1, 0], [1, 1, 1], [0, 1, 0]]
+    assert PopularityRecommender().fit(ratings).summary()["rank"] is None
+    svd = SVDRecommender(rank=2).fit(ratings)
+    assert svd.summary() == {"method": "svd", "label": "truncated SVD", "rank": 2}
+    quantum = QuantumRecommender(rank=1, phase_bits=3).fit(ratings)
+    summary = quantum.summary()
+    assert (summary["phase_bits"], summary["qubits"]) == (3, quantum.circuit_.n_qubits)
+    assert summary["two_qubit_gates"] == sum(len(op.qubits) == 2 for op in quantum.circuit_.ops)
