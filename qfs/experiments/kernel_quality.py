@@ -11,11 +11,11 @@ from qfs.execution import BackendSettings, settings_of
 from qfs.experiments.data import Split
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
-from qfs.kernels.gram import alignment
+from qfs.kernels.gram import alignment, is_negative
 
 # Enough to measure an error to a fraction of a per cent, and all that a picture can show.
 MAX_ROWS = 1000
-# Smaller errors and eigenvalues come from floating-point arithmetic.
+# Smaller errors come from floating-point arithmetic.
 ROUNDING = 1e-9
 
 
@@ -44,7 +44,7 @@ class KernelQuality:
         kept = np.sort(np.random.default_rng(0).permutation(len(model.gram_rows_))[:MAX_ROWS])
         rows = model.gram_rows_[kept]
         measured = model.gram_.values[np.ix_(kept, kept)]
-        negative = int(np.sum(np.linalg.eigvalsh(measured) < -ROUNDING))
+        negative = int(is_negative(np.linalg.eigvalsh(measured)).sum())
         quality = cls(measured, split.y_train[rows], negative)
         if split.task == "classification":
             with suppress(InputError):  # a constant matrix aligns with nothing

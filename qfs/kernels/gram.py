@@ -18,6 +18,17 @@ def as_square(K: Any) -> np.ndarray:
     return matrix
 
 
+def is_negative(eigenvalues: np.ndarray) -> np.ndarray:
+    """Which of a Gram matrix's eigenvalues lie further below zero than rounding can explain.
+
+    The threshold is -1e-11, and shrinks with a matrix whose whole spectrum is smaller than 1.
+
+    >>> is_negative(np.array([-1e-3, -1e-15, 2.0])).tolist()
+    [True, False, False]
+    """
+    return eigenvalues < -1e-11 * min(1.0, np.abs(eigenvalues).max())
+
+
 @dataclass(frozen=True, eq=False)
 class Repair:
     """A positive semidefinite training matrix, and what it took to get it.
@@ -51,8 +62,7 @@ def repair_psd(K: Any, method: RepairMethod = "clip") -> Repair:
     matrix = as_square(K)
     matrix = (matrix + matrix.T) / 2
     eigenvalues, vectors = np.linalg.eigh(matrix)
-    rounding = len(matrix) * np.finfo(float).eps * np.abs(eigenvalues).max()
-    negative = eigenvalues < -min(rounding, 1e-11)
+    negative = is_negative(eigenvalues)
     values, directions = eigenvalues[negative], vectors[:, negative]
     if method == "shift":
         matrix -= values.min(initial=0) * np.eye(len(matrix))

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from qfs.circuits import Result
 from qfs.estimators.folds import sample_rows
 from qfs.estimators.inputs import TrainingData
+from qfs.kernels.gram import is_negative
 
 _ROWS_AT_ONCE = 8192
 _MAX_NEWTON_STEPS = 60
@@ -38,7 +39,7 @@ def whitening(gram: Result) -> tuple[np.ndarray, np.ndarray]:
     if gram.variances is not None:
         floor = max(floor, float(np.sqrt(gram.variances.sum(axis=1).mean())))
     kept = eigenvalues >= min(floor, eigenvalues[-1])
-    negative = eigenvalues[eigenvalues < -1e-10 * eigenvalues[-1]]
+    negative = eigenvalues[is_negative(eigenvalues)]
     return vectors[:, kept] / np.sqrt(eigenvalues[kept]), negative
 
 
