@@ -26,6 +26,7 @@ from qfs.core.component import Component, Settings, schema_of, split_params
 from qfs.core.errors import InputError
 from qfs.estimators.defaults import completed, keeps_default, restated
 from qfs.estimators.saved_settings import settings_to_save
+from qfs.estimators.summary import FitSummary
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import BackendSettings, Executor, Usage, settings_of
 from qfs.feature_maps import FeatureMap
@@ -93,6 +94,27 @@ class Estimator(BaseEstimator, Plannable):
         draft = copy.copy(self)
         draft.random_state = copy.deepcopy(self.random_state)
         return draft._setup_fit(X, y, sample_weight, X_test)
+
+    def summary(self) -> FitSummary:
+        """What reports show of the fit.
+
+        By default each fact is the attribute stored under its name, such as ``n_qubits_``.
+        """
+        learned = vars(self)
+        kernel = learned.get("kernel_")
+        return FitSummary(
+            n_qubits=learned.get("n_qubits_"),
+            bandwidth=learned.get("bandwidth_"),
+            preparation=learned.get("preparation_"),
+            feature_map=learned.get("feature_map_") if kernel is None else kernel.feature_map,
+            trained_circuit=learned.get("circuit_"),
+            kernel=kernel,
+            gram=learned.get("gram_"),
+            gram_rows=learned.get("gram_rows_"),
+            loss_curve=learned.get("loss_curve_"),
+            feature_names=learned.get("feature_names_in_"),
+            classes=learned.get("classes_"),
+        )
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's ``locals()`` untouched, as scikit-learn's cloning requires."""

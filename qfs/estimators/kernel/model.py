@@ -151,10 +151,6 @@ class KernelModel(Estimator):
     def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
         """Keep what is wanted of the training rows' outputs, and of each output's norm."""
 
-    @property
-    def bandwidth_(self) -> float | None:
-        return self.preparation_.bandwidth
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefficients_")
 
@@ -200,6 +196,7 @@ class KernelModel(Estimator):
         self.preparation_, self.bandwidth_scores_ = self._best_of(
             candidates, kernel, data, settings, executor
         )
+        self.bandwidth_ = self.preparation_.bandwidth
         self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
         X = self.preparation_(data.X)
         return KernelFit(self, executor, settings, data, kernel, X, landmarks, X_test)
@@ -311,6 +308,7 @@ class KernelModel(Estimator):
         super().restore_state(state)
         self.kernel_ = Kernel.from_config(state["kernel"])
         self.preparation_ = Preparation.from_state(state)
+        self.bandwidth_ = self.preparation_.bandwidth
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
             raise InputError("The saved model's arrays do not match. Save it again.")
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from sklearn.base import clone
 
-from qfs.circuits import Batch, Circuit
+from qfs.circuits import Batch
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
 from qfs.estimators.bandwidth import best_preparation
@@ -151,20 +151,12 @@ class VariationalModel(Estimator):
         return hasattr(self, "parameters_")
 
     @property
-    def circuit_(self) -> Circuit:
-        return self.architecture_.circuit
-
-    @property
-    def n_qubits_(self) -> int:
-        return self.circuit_.n_qubits
-
-    @property
-    def bandwidth_(self) -> float | None:
-        return self.preparation_.bandwidth
-
-    @property
     def n_iter_(self) -> int:
         return len(self.loss_curve_)
+
+    def _set_architecture(self, architecture: Architecture) -> None:
+        self.architecture_, self.circuit_ = architecture, architecture.circuit
+        self.n_qubits_, self.bandwidth_ = self.circuit_.n_qubits, self.preparation_.bandwidth
 
     def _adopt(self, point: np.ndarray) -> None:
         architecture = self.architecture_
@@ -207,7 +199,8 @@ class VariationalModel(Estimator):
         else:
             self.preparation_ = earlier.preparation_
             self.bandwidth_scores_ = earlier.bandwidth_scores_
-        self.architecture_ = architecture = self._architecture(settings, self.preparation_)
+        architecture = self._architecture(settings, self.preparation_)
+        self._set_architecture(architecture)
 
         rows, stopping, seed = np.arange(len(data.X)), None, self._own_seed
         if settings.early_stopping:
@@ -338,13 +331,14 @@ class VariationalModel(Estimator):
         self.preparation_ = Preparation.from_state(state)
         feature_map = FeatureMap.from_config(state["feature_map"])
         feature_map.check_width(self.preparation_.n_columns)
-        self.architecture_ = self._architecture_class(
+        architecture = self._architecture_class(
             feature_map,
             Ansatz.from_config(state["ansatz"]),
             Observable.from_config(state["observable"]),
             self.preparation_.n_columns,
             self._n_outputs,
         )
+        self._set_architecture(architecture)
         self._adopt(self.parameters_)
 
 
