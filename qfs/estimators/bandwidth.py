@@ -7,16 +7,16 @@ import numpy as np
 from qfs.core.component import Settings
 from qfs.core.digest import digest
 from qfs.core.progress import track
-from qfs.estimators.folds import Splits, folds, sample_rows
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.preparation import Preparation
+from qfs.evaluation.folds import Folds, make_folds, sample_rows
 from qfs.execution import Executor
 from qfs.execution.identity import described, rounded
 
 
 def best_preparation(
     candidates: list[Preparation],
-    merit_of: Callable[[Preparation, np.ndarray, Splits], tuple[float, float]],
+    merit_of: Callable[[Preparation, np.ndarray, Folds], tuple[float, float]],
     data: TrainingData,
     seed: int | None,
     n_rows: int,
@@ -38,8 +38,8 @@ def best_preparation(
         return digest("bandwidth", *table, seed, outlines, [*map(described, parts)])
 
     def search() -> tuple[int, list[float]]:
-        rows = sample_rows(data, n_rows, seed, each_class=2)
-        if not (splits := list(folds(data, rows, seed, n_folds))):
+        rows = sample_rows(data.y, n_rows, seed, each_class=2)
+        if not (splits := make_folds(data.X[rows], data.y[rows], seed, n_folds)):
             return (len(candidates) - 1) // 2, []
         merits = []
         with track("Choosing the bandwidth", len(candidates)) as advance:

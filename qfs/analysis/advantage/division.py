@@ -7,7 +7,7 @@ import numpy as np
 
 from qfs.analysis.advantage.rows import Table, Task, Training
 from qfs.core.errors import InputError
-from qfs.estimators.folds import sample_rows
+from qfs.evaluation.folds import sample_rows
 from qfs.kernels.base import checked_rows
 
 TEST_ROWS_FOR_A_TRAINING_ROW = 4

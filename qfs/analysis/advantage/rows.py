@@ -10,8 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from qfs.core.errors import InputError
-from qfs.estimators.folds import folds
-from qfs.estimators.inputs import TrainingData
+from qfs.evaluation.folds import make_folds
 from qfs.kernels.base import as_table
 
 Task = Literal["classification", "regression"]
@@ -76,19 +75,16 @@ class Table:
             )
         return replace(self, y=self.y.astype(float))
 
-    def strata(self, task: Task) -> TrainingData:
+    def strata(self, task: Task) -> np.ndarray:
         """For stratifying. A quantity is cut into bands, within which the seed still shuffles."""
         y = self.y
         if task == "regression":
-            classes, codes = None, np.searchsorted(np.sort(y), y) * _BANDS // len(y)
-        else:
-            classes, codes = np.unique(y, return_inverse=True)
-        return TrainingData(self.X, codes, np.ones(len(y)), np.arange(len(y)), classes)
+            return np.floor(np.searchsorted(np.sort(y), y) * _BANDS / len(y))
+        return np.unique(y, return_inverse=True)[1]
 
     def folds(self, task: Task, n_folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """(train, held out), stratified, with each unit on one side."""
-        by_unit = replace(self.strata(task), X=self.units[:, None])
-        return list(folds(by_unit, np.arange(len(self)), seed, n_folds))
+        return make_folds(self.units, self.strata(task), seed, n_folds)
 
     def check_variety(self) -> None:
         if len(self) < MIN_TRAINING_ROWS:
@@ -124,15 +120,16 @@ class Training:
     def of(
         cls, table: Table, task: Task, splits: list[tuple[np.ndarray, np.ndarray]]
     ) -> "Training":
-        X, y, data = table.X, table.y, table.strata(task)
-        if data.classes is None:
+        X, y = table.X, table.y
+        if task == "regression":
             return cls(X, (y - y.mean()) / y.std(), table.units, None, splits, y.mean(), y.std())
-        if len(splits) < 2 or 2 * len(data.classes) > len(y):
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(splits) < 2 or 2 * len(classes) > len(y):
             raise InputError(
-                f"{len(data.classes):,} classes in {len(y):,} training rows leave too few distinct "
+                f"{len(classes):,} classes in {len(y):,} training rows leave too few distinct "
                 "rows of each to cross-validate. Add rows, or set the task to regression."
             )
-        return cls(X, data.y, table.units, data.classes, splits)
+        return cls(X, codes, table.units, classes, splits)
 
     @property
     def task(self) -> Task:

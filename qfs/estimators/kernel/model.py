@@ -16,12 +16,12 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
 from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
-from qfs.estimators.folds import Splits
 from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
 from qfs.estimators.kernel.nystroem import choose_landmarks, whitening
 from qfs.estimators.kernel.training import KernelTrainer
 from qfs.estimators.preparation import Preparation, preparations
 from qfs.estimators.workload import Workload
+from qfs.evaluation.folds import Folds, cross_validate
 from qfs.execution import Executor, Phase
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels import Kernel
@@ -212,7 +212,7 @@ class KernelModel(Estimator):
         """Cross-validate on the built-in engine, whatever the backend: it is fast and free."""
 
         def merit_of(
-            candidate: Preparation, rows: np.ndarray, splits: Splits
+            candidate: Preparation, rows: np.ndarray, splits: Folds
         ) -> tuple[float, float]:
             X, engine = candidate(data.X[rows]), executor.for_search()
             try:
@@ -229,18 +229,19 @@ class KernelModel(Estimator):
         )
 
     def _held_out(
-        self, K: np.ndarray, data: TrainingData, rows: np.ndarray, splits: Splits, settings: Any
+        self, K: np.ndarray, data: TrainingData, rows: np.ndarray, splits: Folds, settings: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Outputs for rows that the model did not see, with their targets and weights."""
         y, weights = data.y[rows], data.weights[rows]
-        outputs = []
+
+        def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            part = K[np.ix_(train, train)]
+            coefficients, intercept = self._solve(part, y[train], weights[train], settings)
+            return K[np.ix_(test, train)] @ coefficients + intercept
+
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            for train, test in splits:
-                part = K[np.ix_(train, train)]
-                coefficients, intercept = self._solve(part, y[train], weights[train], settings)
-                outputs.append(K[np.ix_(test, train)] @ coefficients + intercept)
-        tested = np.concatenate([test for _, test in splits])
-        return np.concatenate(outputs), y[tested], weights[tested]
+            outputs, tested = cross_validate(fit_and_predict, splits)
+        return outputs, y[tested], weights[tested]
 
     def _fit_full(self, fit: KernelFit) -> Solution:
         settings, data, K = fit.settings, fit.data, self.gram_.values

@@ -1,14 +1,13 @@
 """The Nyström approximation: explicit features from a few landmarks, and a linear solver."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import brentq
 
 from qfs.circuits import Result
-from qfs.estimators.folds import sample_rows
 from qfs.estimators.inputs import TrainingData
+from qfs.evaluation.folds import sample_rows
 from qfs.kernels.gram import is_negative
 
 _ROWS_AT_ONCE = 8192
@@ -20,7 +19,7 @@ def choose_landmarks(data: TrainingData, count: int, seed: int | None) -> np.nda
     """The positions of ``count`` distinct rows: a few of each class, the rest in proportion."""
 
     def sample(rows: np.ndarray, size: int, each_class: int = 0) -> np.ndarray:
-        return rows[sample_rows(replace(data, y=data.y[rows]), size, seed, each_class)]
+        return rows[sample_rows(data.y[rows], size, seed, each_class)]
 
     distinct = np.sort(np.unique(data.X, axis=0, return_index=True)[1])
     most = 0 if data.classes is None else count // len(data.classes)

@@ -13,12 +13,12 @@ from qfs.core.memory import require_memory
 from qfs.estimators import voting
 from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
 from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
-from qfs.estimators.folds import folds, sample_rows
 from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
 from qfs.estimators.inputs import Classifier
 from qfs.estimators.kernel.model import KernelFit, KernelModel, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.estimators.kernel.training import KernelTrainingSetting
+from qfs.evaluation.folds import make_folds, sample_rows
 from qfs.kernels import Kernel
 from qfs.kernels.gram import RepairMethod
 
@@ -171,8 +171,8 @@ class QSVC(Classifier, KernelModel):
         data = fit.data
         self.classes_: np.ndarray = np.asarray(data.classes)
         self.exact_margins_ = fit.executor.is_exact
-        rows = sample_rows(data, CALIBRATION_ROWS, self.seed_, each_class=2)
-        splits = list(folds(data, rows, self.seed_))
+        rows = sample_rows(data.y, CALIBRATION_ROWS, self.seed_, each_class=2)
+        splits = make_folds(data.X[rows], data.y[rows], self.seed_)
         self.sharpness_ = 1.0
         if splits:
             held_out = self._held_out(gram_of(rows), data, rows, splits, fit.settings)

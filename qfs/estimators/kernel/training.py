@@ -12,7 +12,6 @@ from qfs.core.component import Settings
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
-from qfs.estimators.folds import sample_rows
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.optimizers import (
     SPSA,
@@ -22,6 +21,7 @@ from qfs.estimators.optimizers import (
     step_phases,
     suitable,
 )
+from qfs.evaluation.folds import sample_rows
 from qfs.execution import Executor, Phase, Work
 from qfs.execution.gradients import (
     Linearization,
@@ -159,7 +159,7 @@ class KernelTrainer:
     def _rows(self, step: int) -> np.ndarray:
         """As many at every step, so that the price of one step holds for all."""
         data, seed = self.data, derive_seed(self.seed, step)
-        rows = sample_rows(data, self.size, seed, each_class=1)
+        rows = sample_rows(data.y, self.size, seed, each_class=1)
         if data.classes is None or len(rows) <= self.size:
             return rows
         first_of_class = np.unique(data.y[rows], return_index=True)[1]

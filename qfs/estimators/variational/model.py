@@ -16,7 +16,6 @@ from qfs.core.component import Settings
 from qfs.core.errors import InputError
 from qfs.estimators.bandwidth import best_preparation
 from qfs.estimators.base import Estimator
-from qfs.estimators.folds import Splits
 from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
 from qfs.estimators.optimizers import SPSA, Descent, suitable
 from qfs.estimators.preparation import Preparation, preparations
@@ -30,6 +29,7 @@ from qfs.estimators.variational.observables import LocalZ, Observable, Readout
 from qfs.estimators.variational.stopping import EarlyStopping, held_out_rows
 from qfs.estimators.variational.training import Step, Training
 from qfs.estimators.workload import Workload
+from qfs.evaluation.folds import Folds
 from qfs.execution import Executor, Phase
 from qfs.execution.gradients import has_own_gradients
 from qfs.feature_maps import FeatureMap
@@ -270,13 +270,12 @@ class VariationalModel(Estimator):
         steps = steps if settings.max_iter == "auto" else min(steps, settings.max_iter)
 
         def merit_of(
-            candidate: Preparation, rows: np.ndarray, splits: Splits
+            candidate: Preparation, rows: np.ndarray, splits: Folds
         ) -> tuple[float, float]:
             architecture, X = self._architecture(settings, candidate), candidate(data.X[rows])
             head = self._head(settings, architecture, data.y[rows], data.weights[rows], total)
-            parts = list(search.held_out_outputs(architecture, X, head, splits, steps, seed))
-            tested = np.concatenate([test for _, test in splits])
-            return self._merit(np.vstack(parts), head.targets[tested], head.weights[tested])
+            outputs, tested = search.held_out_outputs(architecture, X, head, splits, steps, seed)
+            return self._merit(outputs, head.targets[tested], head.weights[tested])
 
         stated = settings.ansatz, settings.observable, self._loss(settings)
         parts = [feature_map, *filter(None, stated)]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qfs.core.errors import InputError
-from qfs.estimators.folds import sample_rows
 from qfs.estimators.inputs import TrainingData
+from qfs.evaluation.folds import sample_rows
 
 SLOW_CHANGE = 0.05  # of the highest loss, in a fifth of the steps
 SMALL_LOSS = 0.1  # guessing has a loss near 1, so a fit that starts lower has little to gain
@@ -51,7 +51,7 @@ def has_leveled_off(losses: Sequence[float], usual_steps: int) -> bool:
 
 def held_out_rows(data: TrainingData, fraction: float, seed: int) -> np.ndarray:
     """Every class keeps a row to train on."""
-    rows = sample_rows(data, max(1, round(fraction * len(data.y))), seed)
+    rows = sample_rows(data.y, max(1, round(fraction * len(data.y))), seed)
     kinds = data.y if data.classes is not None else np.zeros(len(data.y))
     rows = rows[np.isin(kinds[rows], np.delete(kinds, rows))]
     if not len(rows):
