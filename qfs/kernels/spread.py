@@ -66,7 +66,7 @@ def _stacked(*parts: Result) -> np.ndarray:
 
 
 def _overlaps(bras: np.ndarray, kets: np.ndarray | None) -> np.ndarray:
-    from qfs.native.overlaps import squared_overlaps
+    from qfs.native.statevector.overlaps import squared_overlaps
 
     n_qubits = bras.shape[1].bit_length() - 1
     return squared_overlaps(

@@ -12,7 +12,10 @@ def fidelities_from_states(
     circuit: Circuit, left: np.ndarray, right: np.ndarray | None
 ) -> Work[Result]:
     """The matrix between two tables of the circuit's values. ``right=None`` means ``left``."""
-    from qfs.native.overlaps import overlaps_of_blocks, state_blocks  # numba is slow to import
+    from qfs.native.statevector.overlaps import (  # numba is slow to import
+        overlaps_of_blocks,
+        state_blocks,
+    )
 
     sizes = len(left), None if right is None else len(right)
     blocks = state_blocks(circuit.n_qubits, *sizes)

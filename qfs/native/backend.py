@@ -1,7 +1,7 @@
 """The backend ``native``."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any
@@ -12,7 +12,9 @@ from scipy.spatial.distance import squareform
 
 from qfs.backends import Backend, Capabilities, NoiseModel
 from qfs.backends.base import Options
+from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import (
+    AnyBatch,
     Batch,
     Circuit,
     Measurement,
@@ -24,16 +26,19 @@ from qfs.circuits import (
     Weighted,
 )
 from qfs.circuits.gradients import Differentiable
-from qfs.core.digest import derive_seed
+from qfs.circuits.outcomes import from_samples
 from qfs.core.errors import UnsupportedError
-from qfs.native.chain_overlaps import chain_overlaps
-from qfs.native.methods import cone_of, means_plan, overlap_plan
+from qfs.core.memory import require_memory
+from qfs.native.mps.evaluator import MPSEvaluator
+from qfs.native.mps.overlaps import mps_overlaps
 from qfs.native.observables import terms_of
-from qfs.native.overlaps import squared_overlaps
-from qfs.native.sampling import frequencies, is_one_event, sampled
-from qfs.native.vectors import state_vectors
+from qfs.native.planner import cone_of, means_planner, overlap_planner
+from qfs.native.sampling import frequencies, is_one_event, pair_by_pair
+from qfs.native.statevector.evaluator import state_vectors
+from qfs.native.statevector.overlaps import squared_overlaps
 
-_ANGLES_AT_A_TIME = 2**22
+# Up to this many measured qubits, an MPS's whole distribution is quicker than its shots.
+_FEW_QUBITS = 6
 
 _inverse = lru_cache(maxsize=32)(Circuit.inverse)
 
@@ -79,7 +84,7 @@ class NativeBackend(Backend):
     ) -> Backend:
         if noise is None:
             return super().create(device, noise, options)
-        from qfs.native.noisy import NoisyNativeBackend
+        from qfs.native.density.backend import NoisyNativeBackend
 
         return NoisyNativeBackend.create(device, noise, options)
 
@@ -88,60 +93,76 @@ class NativeBackend(Backend):
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         circuit = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
-        plan = overlap_plan(circuit, circuit, self._max_bond)
-        return plan.chains(n_rows, n_rows * n_rows // 2) is None
+        planner = overlap_planner(circuit, circuit, self._max_bond)
+        return planner.by_mps(n_rows, n_rows * n_rows // 2) is None
 
     def differentiable(
         self, circuit: Circuit, features: np.ndarray, measurement: Measurement
     ) -> Differentiable:
-        from qfs.native.adjoint import Adjoint
+        from qfs.native.statevector.adjoint import Adjoint
 
         return Adjoint(circuit, features, measurement)
 
     def run(self, batch: Batch) -> Result:
-        return self._reported(*self._measured(batch))
+        if isinstance(batch.measurement, States):
+            if self._max_bond is not None:
+                raise UnsupportedError("State vectors are never truncated. Leave out `max_bond`.")
+            return Result(state_vectors(batch.circuit, batch.values))
+        if batch.shots is None or is_one_event(batch.measurement):
+            return self._from_exact(*self._exact(batch), batch)
+        parts = [self._reported(result, error) for result, error in self._sampled(batch)]
+        return Result.merged(parts, np.concatenate)
 
     def run_pairs(self, batch: PairBatch) -> Result:
         wanted = batch.measurement
         assert isinstance(wanted, Weighted)
         all_zeros = wanted.weights == (((1.0, 0.0),) * batch.first.n_qubits,)
         if not all_zeros or batch.pairs.shape == "diagonal":
-            return self._reported(*self._pair_by_pair(batch))
+            return pair_by_pair(batch, self.run)
         matrix, error = self._overlaps(batch)
         flat = squareform(matrix, checks=False) if batch.pairs.shape == "triangle" else matrix
-        chances = flat.reshape(-1, 1)
-        if batch.shots is None:
-            return self._reported(Result(chances), error)
-        return self._reported(frequencies(chances, batch.shots, batch.seed), error)
+        return self._from_exact(flat.reshape(-1, 1), error, batch)
 
-    def _measured(self, batch: Batch) -> tuple[Result, float]:
-        """The result, and a bound on how far truncation moved any of its values."""
-        wanted = batch.measurement
-        if isinstance(wanted, States):
-            if self._max_bond is not None:
-                raise UnsupportedError("State vectors are never truncated. Leave out `max_bond`.")
-            return Result(state_vectors(batch.circuit, batch.values)), 0.0
-        if batch.shots is None:
-            values, error = self._exact(batch)
-            return Result(values), error
-        if is_one_event(wanted):
-            chances, error = self._exact(batch)
-            return frequencies(chances, batch.shots, batch.seed), error
-        result, error = sampled(batch, self._max_bond)
-        if error and isinstance(wanted, Weighted):
-            error *= 2 * max(term.norm for term in terms_of(wanted))
-        return result, error
+    def _from_exact(self, values: np.ndarray, error: float, batch: AnyBatch) -> Result:
+        shots, seed = batch.shots, batch.seed
+        result = Result(values) if shots is None else frequencies(values, shots, seed)
+        return self._reported(result, error)
+
+    def _sampled(self, batch: Batch) -> Iterator[tuple[Result, float]]:
+        """The result in parts, each with a bound on how far truncation moved its values."""
+        wanted, shots = batch.measurement, batch.shots
+        assert isinstance(wanted, Samples | Weighted) and shots is not None
+        # An evaluator bounds the error of any event's probability. Weights can magnify that.
+        gain = 1.0
+        if self._max_bond is not None and isinstance(wanted, Weighted):
+            gain = 2 * max(term.norm for term in terms_of(wanted))
+        qubits, few = wanted.qubits, len(wanted.qubits) <= _FEW_QUBITS
+        cone = cone_of(batch.circuit, qubits, self._max_bond)
+        evaluator = cone.evaluator(len(batch), 1, 0 if few else shots)
+        if few or not isinstance(evaluator, MPSEvaluator):
+            for part in blocks(batch, 32 << len(qubits)):
+                distribution, error = evaluator.distribution(part.values, qubits)
+                yield from_outcome_probabilities(distribution, part), gain * error
+            return
+        row_bytes = shots * (2 * batch.circuit.n_qubits + 16)
+        require_memory(row_bytes, f"Drawing {shots:,} shots of one row", "Use fewer shots.")
+        for part in blocks(batch, row_bytes):
+            bits, error = evaluator.samples(part.values, qubits, shots, part.seed)
+            result = Result(bits) if isinstance(wanted, Samples) else from_samples(bits, wanted)
+            yield result, gain * error
 
     def _exact(self, batch: Batch) -> tuple[np.ndarray, float]:
+        """The values, and a bound on how far truncation moved any of them."""
         wanted, values = batch.measurement, np.ascontiguousarray(batch.values)
         assert not isinstance(wanted, States | Samples)
         if isinstance(wanted, Probabilities) and wanted.outcomes is None:
             cone = cone_of(batch.circuit, wanted.qubits, self._max_bond)
             return cone.distribution(values, wanted.qubits)
-        plan = means_plan(batch.circuit, wanted, self._max_bond)
-        means, worst = np.tile([term.scale.real for term in plan.terms], (len(values), 1)), 0.0
-        for meter, group in plan.parts(len(values)):
-            means[:, group], error = meter.means(values, [plan.terms[k] for k in group])
+        planner = means_planner(batch.circuit, wanted, self._max_bond)
+        terms, worst = planner.terms, 0.0
+        means = np.tile([term.scale.real for term in terms], (len(values), 1))
+        for evaluator, group in planner.parts(len(values)):
+            means[:, group], error = evaluator.means(values, [terms[k] for k in group])
             worst = max(worst, error)
         return np.clip(means, 0, 1) if isinstance(wanted, Probabilities) else means, worst
 
@@ -150,29 +171,20 @@ class NativeBackend(Backend):
         first, left = batch.first, batch.left
         second, right = _inverse(batch.second).lowered(batch.right)
         same = batch.pairs.shape == "triangle" and first == second and np.array_equal(left, right)
-        plan = overlap_plan(first, second, self._max_bond)
-        if found := plan.chains(len(left) + (0 if same else len(right)), len(batch)):
-            steps, bras, kets = found
-            return chain_overlaps(steps, (bras, left), None if same else (kets, right))
+        planner = overlap_planner(first, second, self._max_bond)
+        if found := planner.by_mps(len(left) + (0 if same else len(right)), len(batch)):
+            products, bras, kets = found
+            return mps_overlaps(products, (bras, left), None if same else (kets, right))
         others = None if same else (lambda rows: state_vectors(second, rows), right)
         own = (lambda rows: state_vectors(first, rows), left)
         return squared_overlaps(first.n_qubits, own, others), 0.0
-
-    def _pair_by_pair(self, batch: PairBatch) -> tuple[Result, float]:
-        step = max(1, _ANGLES_AT_A_TIME // max(1, batch.circuit.n_columns))
-        parts = []
-        for start in range(0, len(batch), step):
-            seed = None if batch.seed is None else derive_seed(batch.seed, start)
-            parts.append(self._measured(replace(batch.rows(start, start + step), seed=seed)))
-        results, errors = zip(*parts, strict=True)
-        return Result.merged(results, np.concatenate), max(errors)
 
     def _reported(self, result: Result, error: float) -> Result:
         if self._max_bond is None:
             return result
         info: dict[str, Any] = {"truncation_error": error}
         if error <= 1e-12:
-            return replace(result, notes=(), info=info)
+            return replace(result, info=info)
         unit = 10.0 ** math.floor(math.log10(error))
         info["truncation_note"] = note = (
             f"Truncating to max_bond={self._max_bond} may have moved measured values by up to "

@@ -24,7 +24,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Phases:
+class PhaseLayer:
     """The product of exp(i scale values[column] Z...Z) over ``terms[qubits, column] = scale``."""
 
     terms: dict[tuple[tuple[int, ...], int], float]
@@ -34,7 +34,7 @@ class Phases:
         return tuple(sorted({q for qubits, _ in self.terms for q in qubits}))
 
 
-Fused = Block | Phases
+Fused = Block | PhaseLayer
 
 
 def column_and_scale(angle: Angle, factor: float) -> tuple[int, float]:
@@ -143,17 +143,17 @@ def _from_run(ops: list[Op]) -> Iterator[Fused]:
     position = {q: k for k, q in enumerate({q for op in ops for q in op.qubits})}
     parities = [1 << k for k in range(len(position))]
     numbers = {tuple(parities): 0}
-    wirings = [0]  # before each gate, and after the last: which parity every qubit holds
+    arrangements = [0]  # before each gate, and after the last: which parity every qubit holds
     for op in ops:
         if op.name == "cx":
             parities[position[op.qubits[1]]] ^= parities[position[op.qubits[0]]]
-            wirings.append(numbers.setdefault(tuple(parities), len(numbers)))
+            arrangements.append(numbers.setdefault(tuple(parities), len(numbers)))
         else:
-            wirings.append(wirings[-1])
-    last_seen = {wiring: at for at, wiring in enumerate(wirings)}
+            arrangements.append(arrangements[-1])
+    last_seen = {arrangement: at for at, arrangement in enumerate(arrangements)}
     start = 0
     while start < len(ops):
-        stop = max(last_seen[wirings[start]], start + 1)
+        stop = max(last_seen[arrangements[start]], start + 1)
         yield _block(ops[start]) if stop == start + 1 else _phases(ops[start:stop])
         start = stop
 
@@ -173,7 +173,7 @@ def _z_expansion(name: str) -> list[tuple[tuple[int, ...], float]]:
     ]
 
 
-def _phases(ops: list[Op]) -> Phases:
+def _phases(ops: list[Op]) -> PhaseLayer:
     parities = {q: 1 << q for op in ops for q in op.qubits}
     terms: dict[tuple[int, int], float] = defaultdict(float)
     for op in ops:
@@ -186,4 +186,4 @@ def _phases(ops: list[Op]) -> Phases:
                 mask ^= parities[op.qubits[place]]
             column, scale = column_and_scale(op.angles[0] if op.angles else 1.0, weight)
             terms[mask, column] += scale
-    return Phases({(set_bits(mask), column): s for (mask, column), s in terms.items() if s})
+    return PhaseLayer({(set_bits(mask), column): s for (mask, column), s in terms.items() if s})

@@ -1,21 +1,28 @@
-"""Measurements with shots."""
+"""Shortcuts for drawing shots, and the long way round for pairs that none of them fits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from qfs.backends.simulators import blocks, from_outcome_probabilities
-from qfs.circuits import Batch, Result, Samples, Weighted
-from qfs.circuits.outcomes import from_moments, from_samples
-from qfs.core.memory import require_memory
-from qfs.native.chain_meter import ChainMeter
-from qfs.native.methods import cone_of
+from qfs.circuits import Batch, Measurement, PairBatch, Result, Weighted
+from qfs.circuits.outcomes import from_moments
 
-# Up to this many measured qubits, a chain's whole distribution is quicker than its shots.
-_FEW_QUBITS = 6
+_ANGLES_AT_A_TIME = 2**22
 
 
-def is_one_event(measurement: object) -> bool:
+def pair_by_pair(batch: PairBatch, run: Callable[[Batch], Result]) -> Result:
+    """Run each pair as one whole circuit, in parts that keep the table of angles small."""
+    step = max(1, _ANGLES_AT_A_TIME // max(1, batch.circuit.n_columns))
+    rng = np.random.default_rng(batch.seed)
+    parts = [
+        run(replace(batch.rows(start, start + step), seed=int(rng.integers(2**62))))
+        for start in range(0, len(batch), step)
+    ]
+    return Result.merged(parts, np.concatenate)
+
+
+def is_one_event(measurement: Measurement) -> bool:
     """Whether each shot only says yes or no, so that the count is binomial."""
     return (
         isinstance(measurement, Weighted)
@@ -24,30 +31,36 @@ def is_one_event(measurement: object) -> bool:
     )
 
 
-def frequencies(chances: np.ndarray, shots: int, seed: int | None) -> Result:
-    means = np.random.default_rng(seed).binomial(shots, np.clip(chances, 0, 1)) / shots
+def frequencies(probabilities: np.ndarray, shots: int, seed: int | None) -> Result:
+    means = np.random.default_rng(seed).binomial(shots, np.clip(probabilities, 0, 1)) / shots
     return from_moments(means, means, shots)
 
 
-def sampled(batch: Batch, max_bond: int | None) -> tuple[Result, float]:
-    """The result, and a bound on how far truncation moved the chance of any event."""
-    results, errors = zip(*_parts(batch, max_bond), strict=True)
-    return Result.merged(results, np.concatenate), max(errors)
+def picks_one_outcome(weights: np.ndarray) -> bool:
+    """Whether the first term is one outcome's probability, and at most one other follows it."""
+    return len(weights) <= 2 and bool((np.sort(weights[0], axis=1) == [0, 1]).all())
 
 
-def _parts(batch: Batch, max_bond: int | None) -> Iterator[tuple[Result, float]]:
-    wanted, shots = batch.measurement, batch.shots
-    assert isinstance(wanted, Samples | Weighted) and shots is not None
-    qubits = wanted.qubits
-    few = len(qubits) <= _FEW_QUBITS
-    meter = cone_of(batch.circuit, qubits, max_bond).meter(len(batch), 1, 0 if few else shots)
-    if few or not isinstance(meter, ChainMeter):
-        for part in blocks(batch, 32 << len(qubits)):
-            distribution, error = meter.distribution(part.values, qubits)
-            yield from_outcome_probabilities(distribution, part), error
-        return
-    row_bytes = shots * (2 * batch.circuit.n_qubits + 16)
-    require_memory(row_bytes, f"Drawing {shots:,} shots of one row", "Use fewer shots.")
-    for part in blocks(batch, row_bytes):
-        bits, error = meter.samples(part.values, qubits, shots, np.random.default_rng(part.seed))
-        yield Result(bits) if isinstance(wanted, Samples) else from_samples(bits, wanted), error
+def drawn_around_one_outcome(
+    moments: np.ndarray, weights: np.ndarray, shots: int, rng: np.random.Generator
+) -> Result:
+    """Shots for terms that pass :func:`picks_one_outcome`, without all 2**n probabilities.
+
+    ``moments`` holds the mean of each term, and then that of the second term's square. The
+    outcome's count is binomial. For the second term, which readout inversion adds, the other
+    shots' sum is drawn from a normal distribution. Means, variances and covariance are exact.
+    """
+    probability = np.clip(moments[:, 0], 0, 1)
+    hits = rng.binomial(shots, probability)
+    sums, squares = [hits], [hits]
+    if len(weights) == 2:
+        on_hit = (weights[0] * weights[1]).sum(axis=1).prod()
+        misses, miss_probability = shots - hits, np.maximum(1 - probability, 1e-12)
+        mean = (moments[:, 1] - probability * on_hit) / miss_probability
+        square = (moments[:, 2] - probability * on_hit**2) / miss_probability
+        variance = np.maximum(square - mean**2, 0)
+        rest = rng.normal(misses * mean, np.sqrt(misses * variance))
+        scatter = np.maximum(misses - 1, 0) * variance
+        sums.append(hits * on_hit + rest)
+        squares.append(hits * on_hit**2 + rest**2 / np.maximum(misses, 1) + scatter)
+    return from_moments(np.column_stack(sums) / shots, np.column_stack(squares) / shots, shots)

@@ -9,7 +9,7 @@ import numpy as np
 
 import qfs
 from qfs.execution.runners import scheduler
-from qfs.native.overlaps import squared_overlaps
+from qfs.native.statevector.overlaps import squared_overlaps
 from tests.benchmarks.timing import best_time
 from tests.dask_cluster import running_cluster
 

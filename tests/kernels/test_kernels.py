@@ -93,7 +93,7 @@ def test_a_test_row_equal_to_a_training_row_reads_one():
 def test_states_that_exceed_the_budget_go_in_blocks(monkeypatch):
     X, kernel = rows(11, 3), qfs.FidelityKernel()
     expected = kernel(X)
-    monkeypatch.setattr("qfs.native.overlaps.MEMORY_FOR_STATES", 3 * 4 * 16 * 8)
+    monkeypatch.setattr("qfs.native.statevector.overlaps.MEMORY_FOR_STATES", 3 * 4 * 16 * 8)
     np.testing.assert_allclose(kernel(X), expected, atol=1e-12)
     np.testing.assert_allclose(kernel(X[:5], X[5:]), expected[:5, 5:], atol=1e-12)
     np.testing.assert_allclose(kernel(X[2:], X[:2]), expected[2:, :2], atol=1e-12)

@@ -7,9 +7,9 @@ import qfs
 from qfs.circuits import Circuit, Expectations, Probabilities, Slot, States, gate, weights
 from qfs.circuits.outcomes import from_states
 from qfs.execution.gradients import ParameterShift, circuit_function
-from qfs.native import adjoint
-from qfs.native.adjoint import Adjoint
 from qfs.native.reference import reference_states
+from qfs.native.statevector import adjoint
+from qfs.native.statevector.adjoint import Adjoint
 from tests.random_circuits import random_circuit
 
 MEASUREMENTS = [Expectations(("ZIZ", "IZI")), Probabilities((2, 0), ((0, 1), (1, 1)))]

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from numpy.testing import assert_allclose
 
 import qfs
-from qfs.native import threads
+from qfs.native.jit import threads
 from tests.native.local_circuits import near_pi
 
 LINEAR_ZZ = qfs.ZZFeatureMap(entanglement="linear")
@@ -102,7 +102,7 @@ def test_it_starts_where_nothing_can_be_written(tmp_path):
     # Root ignores permissions, so files stand where the cache folders would have to go.
     copy, home = tmp_path / "qfs", tmp_path / "home"
     shutil.copytree(Path(qfs.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    for blocker in (copy / "native" / "__pycache__", home):
+    for blocker in (copy / "native" / "statevector" / "__pycache__", home):
         blocker.touch()
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
     environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "PYTHONPATH": str(tmp_path)}

@@ -8,7 +8,8 @@ from scipy.stats import unitary_group
 import qfs
 from qfs.backends import Channels
 from qfs.circuits import Batch, PairBatch, Pairs, Probabilities, Weighted
-from qfs.native import noisy, noisy_pairs
+from qfs.native.density import backend as noisy
+from qfs.native.density import pairs as noisy_pairs
 from qfs.native.reference import ReferenceBackend
 from tests.kraus import NOISE, PAULIS, read_distribution, tensor_products
 from tests.mitigation.devices import near_pi

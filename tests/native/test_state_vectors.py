@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose
 
 import qfs
 from qfs.circuits import GATES, Circuit, features, gate
-from qfs.native import overlaps
-from qfs.native.fusion import Phases, fuse
+from qfs.native.fusion import PhaseLayer, fuse
 from qfs.native.reference import reference_states
-from qfs.native.vectors import state_vectors
+from qfs.native.statevector import overlaps
+from qfs.native.statevector.evaluator import state_vectors
 from tests.random_circuits import random_circuit
 
 DIAGONAL_AND_CX = (*[name for name, known in GATES.items() if known.diagonal], "cx", "cx", "h")
@@ -67,7 +67,7 @@ def test_fusion_goes_by_structure_and_not_by_how_a_layer_is_spelt():
     for i, j in combinations(range(6), 2):
         ops += [gate("cx", (i, j)), gate("p", j, x[i] * x[j]), gate("cx", (i, j))]
     fused = fuse(Circuit(6, ops * 2).lowered(np.empty((0, 6)))[0])
-    assert [isinstance(item, Phases) for item in fused] == ([False] * 6 + [True]) * 2
+    assert [isinstance(item, PhaseLayer) for item in fused] == ([False] * 6 + [True]) * 2
 
 
 def test_cx_gates_that_do_not_undo_each_other_stay():

@@ -74,7 +74,7 @@ def test_forty_features_with_all_pairs_are_refused_before_anything_is_allocated(
     assert peak < 2**26
 
 
-def test_light_cones_answer_on_a_grid_that_no_chain_can_hold():
+def test_light_cones_answer_on_a_grid_that_no_mps_can_hold():
     side, x = 14, features(196)
     grid = np.arange(196).reshape(side, side)
     edges = [edge for lines in (grid, grid.T) for line in lines for edge in pairwise(line)]
@@ -114,7 +114,7 @@ def test_the_method_follows_the_structure():
     assert not native.prefers_states(LINEAR_ZZ.circuit(16), 1000)
 
 
-def test_a_sparse_chain_is_chosen_although_its_bond_is_large():
+def test_a_sparse_mps_is_chosen_although_its_bond_is_large():
     band = [(i, j) for i in range(18) for j in range(i + 1, min(18, i + 8))]
     feature_map = qfs.ZZFeatureMap(reps=1, entanglement=band)
     assert not Executor().prefers_states(feature_map.circuit(18), 100)
@@ -123,12 +123,12 @@ def test_a_sparse_chain_is_chosen_although_its_bond_is_large():
 def test_the_choice_counts_states_that_must_be_prepared_again(monkeypatch):
     circuit = qfs.ZZFeatureMap(reps=4, entanglement="linear").circuit(12)
     assert Executor().prefers_states(circuit, 1000)
-    monkeypatch.setattr("qfs.native.overlaps.MEMORY_FOR_STATES", 2**19)
+    monkeypatch.setattr("qfs.native.statevector.overlaps.MEMORY_FOR_STATES", 2**19)
     assert not Executor().prefers_states(circuit, 1000)
 
 
-def test_a_chain_too_dense_to_compare_is_refused_as_that(monkeypatch):
-    monkeypatch.setattr("qfs.native.contraction.MAX_PRODUCTS", 16)
+def test_an_mps_too_dense_to_compare_is_refused_as_that(monkeypatch):
+    monkeypatch.setattr("qfs.native.mps.contraction.MAX_PRODUCTS", 16)
     with pytest.raises(TooLargeError, match=r"2\^2, with too few zeros.*max_bond"):
         qfs.FidelityKernel(LINEAR_ZZ)(near_pi(0, 2, 43))
 

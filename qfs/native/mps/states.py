@@ -1,4 +1,4 @@
-"""Matrix product states, here called chains, for whole tables of values at once."""
+"""Matrix product states (MPS), for whole tables of values at once."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qfs.core.memory import require_memory
-from qfs.native.wiring import Wiring
+from qfs.native.mps.layout import MPSLayout
 
 MAX_BOND_BITS = 8
 SMALLER_BONDS = "Use fewer qubits or repetitions, or a lower max_bond in `options`."
@@ -37,15 +37,15 @@ class Pattern(NamedTuple):
 class Site:
     """The product of one site's factors: an operator, or with ``on_zero`` its action on |0>."""
 
-    def __init__(self, wiring: Wiring, position: int, n_columns: int, on_zero: bool) -> None:
-        self._factors, self._inputs = wiring.factors[position], 1 if on_zero else 2
+    def __init__(self, layout: MPSLayout, position: int, n_columns: int, on_zero: bool) -> None:
+        self._factors, self._inputs = layout.factors[position], 1 if on_zero else 2
         self._read = sorted({wire for factor in self._factors for wire in factor.wires})
         # What is zero for random angles is zero for all.
         trial = self._product(np.random.default_rng(position).uniform(1, 2, (n_columns, 2)))
         self._nonzero = np.nonzero(trial.any(axis=-1))
         *wire_values, output, source = self._nonzero
         value_of = dict(zip(self._read, wire_values, strict=True))
-        wires = {k: w for k, w in enumerate(wiring.wires) if w.first <= position <= w.last}
+        wires = {k: w for k, w in enumerate(layout.wires) if w.first <= position <= w.last}
         entry = np.arange(len(output))
         for k in sorted(wires.keys() - value_of.keys()):  # these only pass by
             size = 1 << wires[k].bits
@@ -55,7 +55,7 @@ class Site:
         for k, wire in wires.items():
             left = left << wire.bits | value_of[k] if wire.first < position else left
             right = right << wire.bits | value_of[k] if wire.last > position else right
-        before, after = wiring.bond_bits[position : position + 2]
+        before, after = layout.bond_bits[position : position + 2]
         shape = 1 << before, 2 * self._inputs, 1 << after
         self.pattern = Pattern(shape, left, (output * self._inputs + source)[entry], right, entry)
 
@@ -74,12 +74,12 @@ class Site:
         return np.broadcast_to(entries, (len(entries), columns.shape[1]))
 
 
-class Chain(ABC):
+class MPS(ABC):
     """A recipe for each row's state, with qubit ``order[k]`` at site ``k``.
 
-    Both ways to follow it also give, for each row, a bound on the angle between the chain and the
+    Both ways to follow it also give, for each row, a bound on the angle between the MPS and the
     true state. ``bonds`` holds the dimension left of each site and right of the last, and ``work``
-    the cost of one row in the units of :func:`qfs.native.program.state_work`.
+    the cost of one row in the units of :func:`qfs.native.statevector.program.state_work`.
     """
 
     order: tuple[int, ...]
@@ -117,26 +117,26 @@ class Chain(ABC):
         return max(1, _BYTES_FOR_A_SLICE // row_bytes)
 
 
-class ExactChain(Chain):
+class ExactMPS(MPS):
     """The bonds are the wires themselves. Nothing is decomposed, so zeros stay zeros."""
 
-    def __init__(self, wiring: Wiring, n_columns: int) -> None:
-        self._wiring, self._n_columns = wiring, n_columns
-        self.order, self.bonds = wiring.order, [1 << bits for bits in wiring.bond_bits]
-        steps = zip(self.sizes, wiring.factors, strict=True)
+    def __init__(self, layout: MPSLayout, n_columns: int) -> None:
+        self._layout, self._n_columns = layout, n_columns
+        self.order, self.bonds = layout.order, [1 << bits for bits in layout.bond_bits]
+        steps = zip(self.sizes, layout.factors, strict=True)
         self.work = sum(500 * len(factors) + 100 * size for size, factors in steps)
 
     @cached_property
     def entries_work(self) -> int:
         work = 0
-        for factors in self._wiring.factors:
+        for factors in self._layout.factors:
             read = {wire for factor in factors for wire in factor.wires}
-            work += 500 * len(factors) + (200 << sum(self._wiring.wires[k].bits for k in read))
+            work += 500 * len(factors) + (200 << sum(self._layout.wires[k].bits for k in read))
         return work
 
     @cached_property
     def _sites(self) -> list[Site]:
-        return [Site(self._wiring, k, self._n_columns, True) for k in range(len(self.order))]
+        return [Site(self._layout, k, self._n_columns, True) for k in range(len(self.order))]
 
     @property
     def patterns(self) -> list[Pattern]:

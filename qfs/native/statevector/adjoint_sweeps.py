@@ -7,8 +7,8 @@ if x == y. Factor k is U z + V conj(z), with U and V from ``matrices[k]`` and z 
 
 from typing import Any
 
-from qfs.native.jit import kernel, subroutine
-from qfs.native.lanes import LANES, conj, gather, load, mul, mul_add, scatter, splat, store
+from qfs.native.jit import jitted, subroutine
+from qfs.native.jit.lanes import LANES, conj, gather, load, mul, mul_add, scatter, splat, store
 
 
 @subroutine
@@ -80,7 +80,7 @@ def _point_lanes(offsets: Any, top: int, n_rows: int, stride: int) -> None:
         offsets[lane] = (top + lane if top + lane < n_rows else n_rows - 1) * stride
 
 
-@kernel
+@jitted
 def forward(states: Any, turns: Any, steps: Any, matrices: Any, scratch: Any, offsets: Any) -> None:
     """Apply the steps to ``states`` in place. ``turns`` has one row for each state, or one."""
     n_rows, size = states.shape
@@ -103,7 +103,7 @@ def forward(states: Any, turns: Any, steps: Any, matrices: Any, scratch: Any, of
             scatter(states, i, state_at, load(scratch, i))
 
 
-@kernel
+@jitted
 def backward(
     states: Any,
     cotangents: Any,

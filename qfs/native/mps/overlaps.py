@@ -1,4 +1,4 @@
-"""Squared overlaps of chains: one bra meets eight kets at once, one in each lane."""
+"""Squared overlaps of matrix product states: one bra meets eight kets, one in each lane."""
 
 from typing import Any, NamedTuple
 
@@ -6,15 +6,15 @@ import numpy as np
 
 from qfs.core.memory import available_memory, require_memory
 from qfs.core.progress import Advance, track
-from qfs.native.chains import SMALLER_BONDS, Chain, trace_distance
-from qfs.native.contraction import Contraction
-from qfs.native.jit import kernel, subroutine
-from qfs.native.lanes import LANES, buffer, conj, load, load_lane, mul_add, splat, store
-from qfs.native.threads import for_slices
+from qfs.native.jit import jitted, subroutine
+from qfs.native.jit.lanes import LANES, buffer, conj, load, load_lane, mul_add, splat, store
+from qfs.native.jit.threads import for_slices
+from qfs.native.mps.contraction import Contraction
+from qfs.native.mps.states import MPS, SMALLER_BONDS, trace_distance
 
-MEMORY_FOR_CHAINS = 2**30
+MEMORY_FOR_STATES = 2**30
 
-Side = tuple[Chain, np.ndarray]
+Side = tuple[MPS, np.ndarray]
 
 
 class _Packed(NamedTuple):
@@ -25,10 +25,10 @@ class _Packed(NamedTuple):
     angle: float
 
 
-def chain_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[np.ndarray, float]:
+def mps_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[np.ndarray, float]:
     """|<left_i|right_j>|^2, and a bound on how far truncation moved any of them.
 
-    A side is a chain and its rows. ``right=None`` means ``left`` again, and then only the entries
+    A side is an MPS and its rows. ``right=None`` means ``left`` again, and then only the entries
     above the diagonal are filled.
     """
     other, upper = right or left, right is None
@@ -38,7 +38,7 @@ def chain_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[n
         f"Comparing matrix product states of bond dimension {max(left[0].bonds)}",
         SMALLER_BONDS,
     )
-    block = LANES * max(1, min(MEMORY_FOR_CHAINS, available_memory() // 2) // (2 * group_bytes))
+    block = LANES * max(1, min(MEMORY_FOR_STATES, available_memory() // 2) // (2 * group_bytes))
     matrix, angle = np.empty((len(left[1]), len(other[1]))), 0.0
     whole = _packed(other, 0, block) if not upper and len(other[1]) <= block else None
     with track("Overlaps", matrix.size / (1 + upper)) as advance:
@@ -53,24 +53,24 @@ def chain_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[n
     return matrix, trace_distance(angle)
 
 
-def _n_entries(chain: Chain) -> int:
-    return sum(pattern.n_entries for pattern in chain.patterns)
+def _n_entries(mps: MPS) -> int:
+    return sum(pattern.n_entries for pattern in mps.patterns)
 
 
 def _packed(side: Side, start: int, count: int) -> _Packed:
-    chain, values = side[0], side[1][start : start + count]
-    n_groups, n_entries = -(-len(values) // LANES), _n_entries(chain)
+    mps, values = side[0], side[1][start : start + count]
+    n_groups, n_entries = -(-len(values) // LANES), _n_entries(mps)
     groups = buffer(n_groups * n_entries).reshape(n_groups, n_entries, 2, LANES)
     groups[-1] = 0  # for its spare lanes
     angles = np.empty(len(values))
 
     def task(rows: slice) -> None:
-        sites, angles[rows] = chain.entries(values[rows])
+        sites, angles[rows] = mps.entries(values[rows])
         group, lane = np.divmod(np.arange(rows.start, rows.stop), LANES)
         entries = np.vstack(sites).T
         groups[group, :, 0, lane], groups[group, :, 1, lane] = entries.real, entries.imag
 
-    for_slices(task, len(values), chain.work * len(values), chain.rows_in_a_slice())
+    for_slices(task, len(values), mps.work * len(values), mps.rows_in_a_slice())
     return _Packed(start, groups.reshape(n_groups, -1), angles.max())
 
 
@@ -149,7 +149,7 @@ def _absorb_bra(
         store(scratch, e + k - first + widest, two)
 
 
-@kernel
+@jitted
 def _contract(
     cells: Any,
     bras: Any,

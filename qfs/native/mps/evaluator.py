@@ -1,4 +1,4 @@
-"""Means, distributions and samples from chains."""
+"""Means, distributions and samples from matrix product states."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,29 +6,29 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from qfs.core.memory import require_memory
-from qfs.native.chains import Chain, trace_distance
+from qfs.native.jit.threads import for_slices
+from qfs.native.mps.states import MPS, trace_distance
 from qfs.native.observables import Operator, Term
-from qfs.native.threads import for_slices
 
 _BYTES_FOR_A_SLICE = 2**22
 _WORK_FOR_A_SITE = 10**6
 
 
-class ChainMeter:
+class MPSEvaluator:
     """Beside its values each method returns a bound on how far truncation moved any of them."""
 
-    def __init__(self, chain: Chain) -> None:
-        self._chain = chain
-        self._site = {q: site for site, q in enumerate(chain.order)}
+    def __init__(self, mps: MPS) -> None:
+        self._mps = mps
+        self._site = {q: site for site, q in enumerate(mps.order)}
 
     def work(self, n_rows: int, n_terms: int, shots: int = 0) -> int:
-        chain = self._chain
-        sites = list(zip(chain.sizes, chain.bonds[1:], strict=True))
+        mps = self._mps
+        sites = list(zip(mps.sizes, mps.bonds[1:], strict=True))
         sweep = sum(10**4 + 5 * size * bond for size, bond in sites)
         drawing = shots * sum(200 + 100 * bond + size for size, bond in sites)
-        # Most terms are short; one that spans the chain costs a sweep.
-        row = chain.work + sweep * (4 + 2 * n_terms // len(chain.order)) + drawing
-        return _WORK_FOR_A_SITE * len(chain.order) + n_rows * row
+        # Most terms are short; one that spans the MPS costs a sweep.
+        row = mps.work + sweep * (4 + 2 * n_terms // len(mps.order)) + drawing
+        return _WORK_FOR_A_SITE * len(mps.order) + n_rows * row
 
     def means(self, values: np.ndarray, terms: Sequence[Term]) -> tuple[np.ndarray, float]:
         placed = [{self._site[q]: op for q, op in term.operators.items()} for term in terms]
@@ -52,8 +52,8 @@ class ChainMeter:
 
     def distribution(self, values: np.ndarray, qubits: Sequence[int]) -> tuple[np.ndarray, float]:
         sites = [self._site[q] for q in qubits]
-        chances = np.empty((len(values), *[2] * len(sites)))
-        by_site = chances.transpose(0, *np.argsort(sites) + 1)
+        probabilities = np.empty((len(values), *[2] * len(sites)))
+        by_site = probabilities.transpose(0, *np.argsort(sites) + 1)
 
         def measure(tensors: list[np.ndarray], rows: slice) -> None:
             inside = np.ones((1, 1, 1, 1))  # outcomes so far, rows, and the two bonds
@@ -66,18 +66,21 @@ class ChainMeter:
             traces = np.trace(inside, axis1=2, axis2=3).real
             by_site[rows] = np.maximum(traces.T, 0).reshape(-1, *[2] * len(sites))
 
-        row_bytes = 64 * max(self._chain.bonds) ** 2 << len(sites)
+        row_bytes = 64 * max(self._mps.bonds) ** 2 << len(sites)
         require_memory(row_bytes, f"The distribution of {len(sites)} qubits", "Measure fewer.")
         work = self.work(len(values), 1 << len(sites))
-        return chances.reshape(len(values), -1), self._for_states(measure, values, work, row_bytes)
+        return probabilities.reshape(len(values), -1), self._for_states(
+            measure, values, work, row_bytes
+        )
 
     def samples(
-        self, values: np.ndarray, qubits: Sequence[int], shots: int, rng: np.random.Generator
+        self, values: np.ndarray, qubits: Sequence[int], shots: int, seed: int | None
     ) -> tuple[np.ndarray, float]:
-        """Each site's bit is drawn given those before it. The bound is on any event's chance."""
+        """Each site's bit is drawn given those before it. The bound holds for any event."""
         sites = [self._site[q] for q in qubits]
         bits = np.empty((len(values), max(sites) + 1, shots), dtype=np.uint8)
-        streams = rng.spawn(len(values))  # one for each row, so threads change nothing
+        # Each row has its own stream, so the number of threads changes nothing.
+        streams = np.random.default_rng(seed).spawn(len(values))
 
         def measure(tensors: list[np.ndarray], rows: slice) -> None:
             for row, stream in enumerate(streams[rows]):
@@ -97,10 +100,10 @@ class ChainMeter:
         angles = np.empty(len(values))
 
         def task(rows: slice) -> None:
-            tensors, angles[rows] = self._chain.canonical(values[rows])
+            tensors, angles[rows] = self._mps.canonical(values[rows])
             measure(tensors, rows)
 
-        most = min(self._chain.rows_in_a_slice(), max(1, _BYTES_FOR_A_SLICE // row_bytes))
+        most = min(self._mps.rows_in_a_slice(), max(1, _BYTES_FOR_A_SLICE // row_bytes))
         for_slices(task, len(values), work, most)
         return trace_distance(angles.max())
 
@@ -124,9 +127,9 @@ def _draw(tensors: list[np.ndarray], stream: np.random.Generator, bits: np.ndarr
     for part in np.split(bits, range(step, bits.shape[1], step), axis=1):
         shots = part.shape[1]
         state = np.ones((1, shots), dtype=complex)
-        for site, luck in enumerate(stream.random(part.shape)):
+        for site, uniform in enumerate(stream.random(part.shape)):
             left, _, right = tensors[site].shape
             both = (tensors[site].reshape(left, 2 * right).T @ state).reshape(2, right, shots)
             zero, one = (both.real**2 + both.imag**2).sum(axis=1)
-            part[site] = drawn = luck * (zero + one) >= zero
+            part[site] = drawn = uniform * (zero + one) >= zero
             state = np.where(drawn, both[1], both[0]) * np.where(drawn, one, zero) ** -0.5

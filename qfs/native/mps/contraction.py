@@ -1,4 +1,4 @@
-"""Lists the multiplications that one overlap of two chains takes, leaving out every known zero.
+"""Lists the multiplications in an overlap of two matrix product states, without the known zeros.
 
 From left to right, the environment E[a, b] joins the bra's bond a with the ket's bond b. A site
 first forms T[a, s, b'] = sum E[a, b] ket[b, s, b'], then E[a', b'] = sum conj(bra[a, s, a']) T.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qfs.core.digest import digest
-from qfs.native.chains import Pattern
+from qfs.native.mps.states import Pattern
 
 # As many as one half of a site takes with dense tensors of bond dimension 128.
 MAX_PRODUCTS = 2**22

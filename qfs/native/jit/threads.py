@@ -1,4 +1,4 @@
-"""One pool of plain threads for every kernel.
+"""One pool of plain threads for every engine.
 
 numba's own parallel loops are avoided: depending on what is installed, they abort the process
 when two threads enter them, or after a fork.

@@ -36,7 +36,7 @@ class Transfer:
 
 
 @dataclass(frozen=True)
-class Turn:
+class ZRotation:
     """rz by an angle that depends on the row."""
 
     qubits: tuple[int, ...]
@@ -45,7 +45,7 @@ class Turn:
 
 @dataclass(frozen=True, eq=False)
 class DensityProgram:
-    """Steps in the form that the kernel reads.
+    """Steps in the form that ``evolution`` reads.
 
     Attributes
     ----------
@@ -72,7 +72,9 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
     steps = _fused(_steps(circuit, channels))
     if adjoint:
         steps = [
-            Turn(s.qubits, -s.angle) if isinstance(s, Turn) else Transfer(s.qubits, s.matrix.T)  # type: ignore[arg-type]
+            ZRotation(s.qubits, -s.angle)
+            if isinstance(s, ZRotation)
+            else Transfer(s.qubits, s.matrix.T)  # type: ignore[arg-type]
             for s in reversed(steps)
         ]
     angles: dict[Expression, int] = {}
@@ -82,7 +84,7 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
     for line, step in zip(table, steps, strict=True):
         strides = [4 ** (circuit.n_qubits - 1 - q) for q in step.qubits]
         line[3 : 3 + len(strides)] = sorted(strides)
-        if isinstance(step, Turn):
+        if isinstance(step, ZRotation):
             line[0] = angles.setdefault(step.angle, len(angles))
             continue
         kept = np.abs(step.matrix) > _ROUNDING
@@ -99,7 +101,7 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
     )
 
 
-def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | Turn]:
+def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | ZRotation]:
     for op in circuit.gates:
         channel = channels.gates[op.name, op.qubits]
         if not any(isinstance(angle, Expression) for angle in op.angles):
@@ -107,16 +109,16 @@ def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | Turn]:
             continue
         for name, qubits, angles in translate_ops([op], _FIXED_OR_RZ):
             if angles and isinstance(angles[0], Expression):
-                yield Turn(qubits, angles[0])
+                yield ZRotation(qubits, angles[0])
             else:
                 yield Transfer(qubits, _transfer_matrix(name, angles))
         if not np.array_equal(channel, np.eye(len(channel))):
             yield Transfer(op.qubits, channel)
 
 
-def _fused(steps: Iterator[Transfer | Turn]) -> list[Transfer | Turn]:
+def _fused(steps: Iterator[Transfer | ZRotation]) -> list[Transfer | ZRotation]:
     """Each matrix joins the step before it where that covers it, or takes in narrower ones."""
-    fused: dict[int, Transfer | Turn] = {}
+    fused: dict[int, Transfer | ZRotation] = {}
     latest: dict[int, int] = {}  # for each qubit, the last step on it
     for number, step in enumerate(steps):
         if isinstance(step, Transfer):

@@ -12,10 +12,10 @@ from qfs.circuits.gradients import AngleTable, Pullback, is_trainable
 from qfs.circuits.outcomes import as_weighted, outcome_weights
 from qfs.circuits.translation import translate_ops
 from qfs.core.memory import require_memory
-from qfs.native.adjoint_sweeps import backward, forward
-from qfs.native.lanes import LANES, buffer
-from qfs.native.threads import for_slices, thread_count
-from qfs.native.vectors import state_vectors
+from qfs.native.jit.lanes import LANES, buffer
+from qfs.native.jit.threads import for_slices, thread_count
+from qfs.native.statevector.adjoint_sweeps import backward, forward
+from qfs.native.statevector.evaluator import state_vectors
 
 _BASIS = frozenset(
     {name for name, gate in GATES.items() if gate.n_qubits == 1 and not gate.n_angles}

@@ -9,12 +9,12 @@ import numpy as np
 from qfs.circuits import Circuit
 from qfs.circuits.outcomes import marginal
 from qfs.core.memory import available_memory, require_memory
-from qfs.native.evolution import evolve
 from qfs.native.fusion import Fused
-from qfs.native.jit import kernel
+from qfs.native.jit import jitted
+from qfs.native.jit.threads import for_slices
 from qfs.native.observables import Term
-from qfs.native.program import Program, compile_program, program_of, state_work
-from qfs.native.threads import for_slices
+from qfs.native.statevector.evolution import evolve
+from qfs.native.statevector.program import Program, compile_program, program_of, state_work
 
 _BYTES_FOR_A_SLICE = 2**22
 _WORKING_COPIES = 4
@@ -39,7 +39,7 @@ def state_vectors(circuit: Circuit, values: np.ndarray) -> np.ndarray:
     return states
 
 
-class VectorMeter:
+class VectorEvaluator:
     """Measures gates on some of a circuit's qubits through their state vectors.
 
     Beside its values each method returns the error of truncation, which here is none.
@@ -117,7 +117,7 @@ def _products(weights: np.ndarray) -> np.ndarray:
     return table
 
 
-@kernel
+@jitted
 def _means(states: Any, flips: Any, high: Any, low: Any, scales: Any, means: Any) -> None:
     length = low.shape[1]
     for row in range(len(states)):

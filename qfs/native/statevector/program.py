@@ -1,4 +1,4 @@
-"""Compiles fused gates into the tables that the state-vector kernel runs.
+"""Compiles fused gates into the tables that ``evolution`` runs.
 
 A program is a list of stages. A stage picks up to eight qubits, so that the amplitudes which
 differ only in those (a tile) fit the first-level cache, and applies to each tile every gate that
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qfs.circuits import GATES, Circuit
-from qfs.native.fusion import Block, Fused, Phases, column_and_scale, fuse, set_bits
+from qfs.native.fusion import Block, Fused, PhaseLayer, column_and_scale, fuse, set_bits
 
 TILE_BITS = 8
 _LANE_BITS = 3
@@ -36,7 +36,7 @@ class Program(NamedTuple):
     terms : (tile mask, mask, turn)
         The turn where an index has even parity under the mask, and else its conjugate.
     columns, scales
-        Turn k is exp(i scales[k] values[columns[k]]).
+        ZRotation k is exp(i scales[k] values[columns[k]]).
     slots : int
         The most coefficients that a stage needs.
     work : int
@@ -188,7 +188,7 @@ class _Tables:
                 )
         return 4 * (len(self.steps) - before)
 
-    def add_phases(self, phases: Phases, local: dict[int, int], bit_of: dict[int, int]) -> int:
+    def add_phases(self, phases: PhaseLayer, local: dict[int, int], bit_of: dict[int, int]) -> int:
         first, count = len(self.terms), len(phases.terms)
         for (qubits, column), scale in phases.terms.items():
             masks = sum(local[q] for q in qubits), sum(bit_of[q] for q in qubits)

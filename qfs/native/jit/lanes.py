@@ -2,7 +2,7 @@
 
 A buffer keeps one such value in each slot: eight real parts, then eight imaginary parts. The
 vectors are written out for LLVM, which maps them to AVX-512, AVX2 or NEON. That is faster than
-its own vectorisation of such loops, to run and to compile. No index is checked.
+its own vectorization of such loops, to run and to compile. No index is checked.
 """
 
 from collections.abc import Callable
@@ -37,7 +37,7 @@ _LANES = _LanesType()
 
 
 def buffer(slots: int) -> np.ndarray:
-    """Uninitialised slots that start on a cache line."""
+    """Uninitialized slots that start on a cache line."""
     raw = np.empty((2 * slots + 1) * LANES)
     start = -raw.__array_interface__["data"][0] % 64 // 8
     return raw[start : start + 2 * slots * LANES]

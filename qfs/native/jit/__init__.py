@@ -1,15 +1,18 @@
-"""How the simulator's inner loops are compiled."""
+"""Support for the engines' inner loops, which numba compiles.
+
+The two decorators are here. ``lanes`` has vector instructions, and ``threads`` shares out work.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 from numba import njit
 
-# No reference counts, so a kernel cannot allocate: its caller hands it every buffer.
+# No reference counts, so a loop cannot allocate: its caller hands it every buffer.
 _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def jitted(function: Callable[..., Any]) -> Any:
     """A loop that runs without the GIL, compiled on first use and kept on disk where possible."""
     try:
         return njit(cache=True, **_FLAGS)(function)
@@ -18,5 +21,5 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
-    """A part of a kernel, which Python cannot call."""
+    """A part of a jitted loop, which Python cannot call."""
     return njit(no_cpython_wrapper=True, **_FLAGS)(function)

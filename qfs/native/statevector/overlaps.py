@@ -12,8 +12,8 @@ import numpy as np
 
 from qfs.core.memory import available_memory, require_memory
 from qfs.core.progress import Advance, track
-from qfs.native.jit import kernel
-from qfs.native.threads import for_slices
+from qfs.native.jit import jitted
+from qfs.native.jit.threads import for_slices
 
 MEMORY_FOR_STATES = 2**31
 _ROWS_IN_A_TILE = 2048
@@ -134,7 +134,7 @@ def _split_rows(states: np.ndarray, start: int, planes: np.ndarray) -> None:
     )
 
 
-@kernel
+@jitted
 def _split(states: Any, first: int, end: int, start: int, planes: Any) -> None:
     for row in range(first, end):
         source = states[row, start:]
@@ -144,7 +144,7 @@ def _split(states: Any, first: int, end: int, start: int, planes: Any) -> None:
             planes[2, row, k] = z.real + z.imag
 
 
-@kernel
+@jitted
 def _square(
     p: Any, m: Any, w: Any, matrix: Any, top: int, side: int, hermitian: bool, mirror: bool
 ) -> None:

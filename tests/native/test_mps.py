@@ -25,30 +25,29 @@ from qfs.circuits import (
 from qfs.circuits.outcomes import from_states
 from qfs.core.errors import InputError
 from qfs.execution import Executor
-from qfs.native.chain_meter import ChainMeter
-from qfs.native.chain_overlaps import chain_overlaps
-from qfs.native.cones import light_cone
-from qfs.native.contraction import contraction
 from qfs.native.fusion import fuse
-from qfs.native.methods import Cone
+from qfs.native.mps.contraction import contraction
+from qfs.native.mps.evaluator import MPSEvaluator
+from qfs.native.mps.overlaps import mps_overlaps
 from qfs.native.observables import terms_of
+from qfs.native.planner import Cone, light_cone
 from qfs.native.reference import reference_states
-from qfs.native.vectors import VectorMeter
+from qfs.native.statevector.evaluator import VectorEvaluator
 from tests.native.local_circuits import local_circuit, near_pi
 from tests.random_circuits import random_circuit
 
 WIDTHS = [3, 4, 5, 7, 8, 9, 11, 12, 13, 14, 15, 16]
 
 
-def chain_of(circuit, max_bond=256):
+def mps_of(circuit, max_bond=256):
     qubits = range(circuit.n_qubits)
-    return Cone(circuit, qubits, qubits, max_bond).chain
+    return Cone(circuit, qubits, qubits, max_bond).mps
 
 
-def overlaps_by_chain(circuit, left, right, max_bond=256):
-    chain = chain_of(circuit, max_bond)
-    plan = contraction(chain.patterns, chain.patterns)
-    return chain_overlaps(plan, (chain, left), None if right is None else (chain, right))
+def overlaps_by_mps(circuit, left, right, max_bond=256):
+    mps = mps_of(circuit, max_bond)
+    products = contraction(mps.patterns, mps.patterns)
+    return mps_overlaps(products, (mps, left), None if right is None else (mps, right))
 
 
 def overlaps_by_reference(circuit, left, right):
@@ -68,23 +67,23 @@ def truncating(max_bond, **settings):
 
 
 @pytest.mark.parametrize("n", WIDTHS)
-def test_chains_and_cones_equal_state_vectors(n):
+def test_mps_and_cones_equal_state_vectors(n):
     circuit, values = local_circuit(n, n, layers=3).lowered(near_pi(n, 4, n))
     states = reference_states(circuit, values)
     expected = abs(states[:3].conj() @ states.T) ** 2
     assert expected.min() > 0.02
 
-    matrix, error = overlaps_by_chain(circuit, values[:3], values)
+    matrix, error = overlaps_by_mps(circuit, values[:3], values)
     assert_allclose(matrix, expected, atol=1e-12)
     assert error == 0
 
     paulis = some_paulis(n, n)
     terms, means = terms_of(paulis), from_states(states, paulis)
-    assert_allclose(ChainMeter(chain_of(circuit)).means(values, terms)[0], means, atol=1e-12)
+    assert_allclose(MPSEvaluator(mps_of(circuit)).means(values, terms)[0], means, atol=1e-12)
     for term, column in zip(terms, means.T, strict=True):
         flipped = [q for q, operator in term.operators.items() if operator.flips]
-        meter = VectorMeter(*light_cone(fuse(circuit), term.operators, flipped))
-        assert_allclose(meter.means(values, [term])[0][:, 0], column, atol=1e-12)
+        evaluator = VectorEvaluator(*light_cone(fuse(circuit), term.operators, flipped))
+        assert_allclose(evaluator.means(values, [term])[0][:, 0], column, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", [name for name, known in GATES.items() if known.n_qubits > 1])
@@ -98,25 +97,25 @@ def test_every_joint_gate_across_a_gap_and_in_any_order(name):
         near_pi(0, 3, 5)
     )
     expected = overlaps_by_reference(circuit, values, values)
-    assert_allclose(overlaps_by_chain(circuit, values, values)[0], expected, atol=1e-12)
+    assert_allclose(overlaps_by_mps(circuit, values, values)[0], expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_deep_circuits_lose_nothing_at_full_bond_dimension(seed):
     circuit, values = random_circuit(seed, 6, 60).lowered(near_pi(seed, 3, 3, 0.05))
-    matrix, error = overlaps_by_chain(circuit, values, values, max_bond=8)
+    matrix, error = overlaps_by_mps(circuit, values, values, max_bond=8)
     assert_allclose(matrix, overlaps_by_reference(circuit, values, values), atol=1e-12)
     assert error == 0
 
 
 @pytest.mark.parametrize("memory", [1, 2**30])
 def test_every_block_and_lane_lands_in_its_place(monkeypatch, memory):
-    monkeypatch.setattr("qfs.native.chain_overlaps.MEMORY_FOR_CHAINS", memory)
+    monkeypatch.setattr("qfs.native.mps.overlaps.MEMORY_FOR_STATES", memory)
     circuit, values = local_circuit(1, 5).lowered(near_pi(1, 21, 5))
     expected = overlaps_by_reference(circuit, values, values)
-    assert_allclose(overlaps_by_chain(circuit, values[:19], values[8:])[0], expected[:19, 8:])
+    assert_allclose(overlaps_by_mps(circuit, values[:19], values[8:])[0], expected[:19, 8:])
     above = np.triu_indices(21, 1)
-    assert_allclose(overlaps_by_chain(circuit, values, None)[0][above], expected[above])
+    assert_allclose(overlaps_by_mps(circuit, values, None)[0][above], expected[above])
 
 
 def test_halves_of_a_pair_may_be_different_circuits():
@@ -137,13 +136,13 @@ def test_halves_of_a_pair_may_be_different_circuits():
         Weighted.of((4, 2), [[[1, -1], [2, 2]], [[0.3, 1], [1, -0.2]], [[3, 3], [1, 1]]]),
     ],
 )
-def test_distributions_and_weights_from_a_chain(wanted):
+def test_distributions_and_weights_from_an_mps(wanted):
     batch = Batch(local_circuit(2, 7), near_pi(2, 3, 7), wanted)
     expected = Executor("reference").run([batch])[0].values
     assert_allclose(truncating(64).run([batch])[0].values, expected, atol=1e-12)
 
 
-def test_samples_from_a_chain_follow_the_joint_distribution():
+def test_samples_from_an_mps_follow_the_joint_distribution():
     circuit, row, qubits = local_circuit(3, 8), near_pi(3, 1, 8, 1.0), (7, 0, 2, 3, 4, 6, 1)
     batch = Batch(circuit, row, Samples(qubits), 20_000)
     bits = truncating(64, seed=0).run([batch])[0].values[0]
@@ -168,14 +167,14 @@ def test_samples_from_a_chain_follow_the_joint_distribution():
 def test_a_layer_of_phases_gets_the_bond_of_its_graph(edges, bond):
     x = features(30)
     ops = [gate("h", q) for q in range(30)] + [gate("rzz", edge, x[edge[0]]) for edge in edges]
-    assert max(chain_of(Circuit(30, ops)).bonds) == bond
+    assert max(mps_of(Circuit(30, ops)).bonds) == bond
 
 
 def test_a_ladder_of_cx_gates_is_not_fused_into_long_wires():
     ladder = [gate("cx", pair) for pair in pairwise(range(30))]
     turns = [gate("rz", q, x) for q, x in enumerate(features(30))]
     ops = [*[gate("h", q) for q in range(30)], *ladder, *turns, *ladder[::-1]]
-    assert max(chain_of(Circuit(30, ops)).bonds) <= 4
+    assert max(mps_of(Circuit(30, ops)).bonds) <= 4
 
 
 @pytest.mark.parametrize(

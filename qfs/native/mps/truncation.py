@@ -1,4 +1,4 @@
-"""Chains whose bonds are cut down to a chosen dimension, with a bound on what that loses."""
+"""Matrix product states with bonds cut to a chosen dimension, and a bound on what that loses."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,33 +7,31 @@ from functools import cached_property
 import numpy as np
 
 from qfs.core.errors import TooLargeError
-from qfs.native.chains import MAX_BOND_BITS, Chain, Pattern, Site, left_orthonormal, mirrored
-from qfs.native.fusion import Block, Fused, Phases
-from qfs.native.wiring import Wiring
+from qfs.native.fusion import Block, Fused, PhaseLayer
+from qfs.native.mps.layout import MPSLayout
+from qfs.native.mps.states import MAX_BOND_BITS, MPS, Pattern, Site, left_orthonormal, mirrored
 
 _BITS_IN_A_LAYER = 2
 
 
-class TruncatedChain(Chain):
+class TruncatedMPS(MPS):
     """Applies the circuit in thin layers, and after each keeps the largest Schmidt values.
 
     A sweep that discards the weight w turns the state by the angle arcsin(sqrt(w)). Gates keep
     angles as they are, so the sum over the sweeps bounds the angle to the true state.
     """
 
-    def __init__(
-        self, fused: Sequence[Fused], order: Sequence[int], n_columns: int, max_bond: int
-    ) -> None:
-        self.order, self._max_bond, self._n_columns = tuple(order), max_bond, n_columns
-        self._layers = [Wiring(layer, order) for layer in _layers(fused, self.order)]
+    def __init__(self, layout: MPSLayout, n_columns: int, max_bond: int) -> None:
+        self.order, self._max_bond, self._n_columns = layout.order, max_bond, n_columns
+        self._layers = [MPSLayout(layer, self.order) for layer in _layers(layout.fused, self.order)]
         growth = max(max(layer.bond_bits) for layer in self._layers)
         if growth > MAX_BOND_BITS:
             raise TooLargeError(
                 f"One rotation about a product of {growth + 1} Paulis is too wide to truncate. "
                 f"Keep such products to {MAX_BOND_BITS + 1} qubits."
             )
-        self.bonds = [max_bond << growth] * (len(order) + 1)  # before a sweep
-        self.work = len(self._layers) * len(order) * (10**5 + 20 * self.bonds[0] ** 3)
+        self.bonds = [max_bond << growth] * (len(self.order) + 1)  # before a sweep
+        self.work = len(self._layers) * len(self.order) * (10**5 + 20 * self.bonds[0] ** 3)
 
     @cached_property
     def _operators(self) -> list[dict[int, Site]]:
@@ -83,7 +81,7 @@ def _applied(operator: np.ndarray, tensor: np.ndarray) -> np.ndarray:
 
 
 def _truncated(backwards: list[np.ndarray], max_bond: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """From a mirrored, left-orthonormal chain to a canonical one, and the weight discarded."""
+    """From a mirrored, left-orthonormal MPS to a canonical one, and the weight discarded."""
     done, rest, discarded = [], np.ones((1, 1, 1)), np.zeros(len(backwards[0]))
     for tensor in backwards:
         rows, left, _, right = tensor.shape
@@ -107,7 +105,7 @@ def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:
         for (qubits, column), scale in item.terms.items():
             if sites := sorted(site[q] for q in qubits):
                 groups[tuple(sites[:-1] or sites)][qubits, column] = scale
-        yield from (Phases(groups[key]) for key in sorted(groups))
+        yield from (PhaseLayer(groups[key]) for key in sorted(groups))
 
 
 def _layers(fused: Sequence[Fused], order: tuple[int, ...]) -> list[list[Fused]]:
@@ -118,7 +116,7 @@ def _layers(fused: Sequence[Fused], order: tuple[int, ...]) -> list[list[Fused]]
     for piece in _pieces(fused, site):
         qubits = sorted(piece.qubits, key=site.__getitem__)
         sites = [site[q] for q in qubits]
-        bits = np.repeat(Wiring([piece], qubits).bond_bits[1:-1], np.diff(sites)).astype(int)
+        bits = np.repeat(MPSLayout([piece], qubits).bond_bits[1:-1], np.diff(sites)).astype(int)
         cuts, at = slice(sites[0], sites[-1]), max(latest[q] for q in qubits)
         while loads[at][cuts].any() and (loads[at][cuts] + bits).max() > _BITS_IN_A_LAYER:
             at += 1

@@ -11,13 +11,13 @@ import numpy as np
 
 from qfs.backends.noisy import require_density_memory
 from qfs.circuits.angles import evaluate
-from qfs.native.density_program import DensityProgram
-from qfs.native.jit import kernel, subroutine
-from qfs.native.threads import for_slices, thread_count
+from qfs.native.density.program import DensityProgram
+from qfs.native.jit import jitted, subroutine
+from qfs.native.jit.threads import for_slices, thread_count
 
 ZERO_STATE = np.array([1.0, 0.0, 0.0, 1.0])
-# From the coefficients of I and Z, in the rows, to the chances of 0 and 1.
-TO_CHANCES = np.array([[0.5, 0.5], [0.5, -0.5]])
+# From the coefficients of I and Z, in the rows, to the probabilities of 0 and 1.
+TO_PROBABILITIES = np.array([[0.5, 0.5], [0.5, -0.5]])
 
 _RUN = 256  # the longest inner loop: 32 such runs fit the first-level cache
 _MOST_LANES = 32
@@ -103,7 +103,7 @@ def _turn(operators: np.ndarray, stride: int, cosines: np.ndarray, sines: np.nda
                 ys[t] = sines[t] * x + cosines[t] * y
 
 
-@kernel
+@jitted
 def _evolve(
     steps: np.ndarray,
     places: np.ndarray,

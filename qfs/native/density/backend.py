@@ -13,16 +13,11 @@ from qfs.backends.noisy import NoisySimulator
 from qfs.circuits import Batch, Circuit, PairBatch, Probabilities, Result, Weighted
 from qfs.circuits.outcomes import as_weighted, bits_of, from_counts
 from qfs.core.errors import InputError
-from qfs.native.density import TO_CHANCES, ZERO_STATE, evolved, operator_bytes
-from qfs.native.density_program import DensityProgram, density_program
-from qfs.native.noisy_pairs import (
-    drawn_around_one_outcome,
-    moment_terms,
-    pair_means,
-    picks_one_outcome,
-)
+from qfs.native.density.evolution import TO_PROBABILITIES, ZERO_STATE, evolved, operator_bytes
+from qfs.native.density.pairs import pair_means
+from qfs.native.density.program import DensityProgram, density_program
+from qfs.native.sampling import drawn_around_one_outcome, pair_by_pair, picks_one_outcome
 
-_PAIRS_AT_ONCE = 2**14
 _MOST_PAIR_OUTCOMES = 2**25
 
 
@@ -72,7 +67,7 @@ class NoisyNativeBackend(NoisySimulator):
         z_strings = bits_of(np.arange(2**m), m) @ (3 * 4 ** (n - 1 - np.array(qubits)))
         program = _program(self, batch.circuit, adjoint=False)
         means = evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), z_strings)
-        return np.maximum(per_qubit(means, [TO_CHANCES] * m), 0)
+        return np.maximum(per_qubit(means, [TO_PROBABILITIES] * m), 0)
 
     def run_pairs(self, batch: PairBatch) -> Result:
         measurement, rng = batch.measurement, np.random.default_rng(batch.seed)
@@ -82,17 +77,18 @@ class NoisyNativeBackend(NoisySimulator):
             if _worth_a_product(batch, len(weights)):
                 return Result(self._pair_means(batch, measurement))
         elif outcomes > 4 and picks_one_outcome(weights):
-            if _worth_a_product(batch, len(terms := moment_terms(weights))):
+            terms = np.concatenate([weights, weights[1:] ** 2])
+            if _worth_a_product(batch, len(terms)):
                 moments = self._pair_means(batch, Weighted.of(measurement.qubits, terms))
                 return drawn_around_one_outcome(moments, weights, batch.shots, rng)
         elif _worth_a_product(batch, outcomes) and (
             outcomes <= 4 or outcomes * len(batch) <= _MOST_PAIR_OUTCOMES
         ):
             every = as_weighted(Probabilities(measurement.qubits))
-            chances = np.maximum(self._pair_means(batch, every), 0)
-            chances /= chances.sum(axis=1, keepdims=True)
-            return from_counts(rng.multinomial(batch.shots, chances), measurement)
-        return self._one_by_one(batch, rng)
+            probabilities = np.maximum(self._pair_means(batch, every), 0)
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+            return from_counts(rng.multinomial(batch.shots, probabilities), measurement)
+        return pair_by_pair(batch, self.run)
 
     def _pair_means(self, batch: PairBatch, measurement: Weighted) -> np.ndarray:
         qubits = list(measurement.qubits)
@@ -101,13 +97,6 @@ class NoisyNativeBackend(NoisySimulator):
         weights[:, qubits] = np.einsum("qtr,kqr->kqt", confusion, measurement.array)
         forward = _program(self, batch.first, adjoint=False)
         return pair_means(batch, forward, _program(self, batch.second, adjoint=True), weights)
-
-    def _one_by_one(self, batch: PairBatch, rng: np.random.Generator) -> Result:
-        parts = []
-        for start in range(0, len(batch), _PAIRS_AT_ONCE):
-            part = batch.rows(start, start + _PAIRS_AT_ONCE)
-            parts.append(self.run(replace(part, seed=int(rng.integers(2**62)))))
-        return Result.merged(parts, np.concatenate)
 
 
 def _worth_a_product(batch: PairBatch, n_terms: int) -> bool:

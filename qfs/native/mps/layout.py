@@ -18,7 +18,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from qfs.circuits import GATES
 from qfs.circuits.angles import evaluate
 from qfs.circuits.gates import I2, X, Y
-from qfs.native.fusion import CONSTANT, Block, Fused, Phases
+from qfs.native.fusion import CONSTANT, Block, Fused, PhaseLayer
 
 # Orthonormal sets of operators in which a gate's action on one qubit is expanded, shortest first.
 _UNITS = np.eye(4, dtype=complex).reshape(4, 2, 2)
@@ -41,11 +41,11 @@ class Factor(NamedTuple):
     build: Callable[[np.ndarray], np.ndarray]
 
 
-class Wiring:
+class MPSLayout:
     """Qubit ``order[k]`` sits at site ``k``, where ``factors[k]`` act in time order."""
 
-    def __init__(self, fused: Iterable[Fused], order: Sequence[int]) -> None:
-        self.order = tuple(order)
+    def __init__(self, fused: Sequence[Fused], order: Sequence[int]) -> None:
+        self.fused, self.order = fused, tuple(order)
         self.wires: list[Wire] = []
         self.factors: list[list[Factor]] = [[] for _ in order]
         self._site = {q: site for site, q in enumerate(order)}
@@ -54,7 +54,7 @@ class Wiring:
                 self._add_block(item)
             else:
                 self._add_phases(item)
-        self.bond_bits = crossing_bits(self.wires, len(order))
+        self.bond_bits = _crossing_bits(self.wires, len(order))
 
     def _add_wire(self, basis: np.ndarray, source: int, readers: Iterable[int]) -> int:
         sites = [source, *readers]
@@ -74,7 +74,7 @@ class Wiring:
         ]
         self.factors[reader].append(Factor(tuple(wires), partial(_block_factor, block, bases)))
 
-    def _add_phases(self, phases: Phases) -> None:
+    def _add_phases(self, phases: PhaseLayer) -> None:
         """One site of each term turns the phase. Wires bring it the other sites' bits."""
         terms = [
             ([self._site[q] for q in qubits], column, scale)
@@ -93,7 +93,7 @@ class Wiring:
             self.factors[reader].append(Factor(wires, partial(_phase_factor, wires, its_terms)))
 
 
-def crossing_bits(wires: Iterable[Wire], n_sites: int) -> list[int]:
+def _crossing_bits(wires: Iterable[Wire], n_sites: int) -> list[int]:
     """The logarithm of the bond dimension to the left of each site, and right of the last."""
     changes = [0] * (n_sites + 1)
     for bits, first, last in wires:
@@ -114,7 +114,9 @@ def _chosen_readers(terms: list[list[int]], n_sites: int) -> tuple[list[int], di
                 if site != reader:
                     readers[site].append(reader)
         wires = [Wire(1, min(site, *read), max(site, *read)) for site, read in readers.items()]
-        choices.append((sum(4**bits for bits in crossing_bits(wires, n_sites)), reader_of, readers))
+        choices.append(
+            (sum(4**bits for bits in _crossing_bits(wires, n_sites)), reader_of, readers)
+        )
     return min(choices, key=lambda choice: choice[0])[1:]
 
 

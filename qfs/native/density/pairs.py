@@ -6,11 +6,10 @@ the noisy second half, the mean for the pair (i, j) is Tr[E_j rho_i].
 
 import numpy as np
 
-from qfs.circuits import PairBatch, Result
-from qfs.circuits.outcomes import from_moments
+from qfs.circuits import PairBatch
 from qfs.core.memory import available_memory
-from qfs.native.density import TO_CHANCES, ZERO_STATE, evolved, operator_bytes
-from qfs.native.density_program import DensityProgram
+from qfs.native.density.evolution import TO_PROBABILITIES, ZERO_STATE, evolved, operator_bytes
+from qfs.native.density.program import DensityProgram
 
 # States beyond this are taken in turns, and each turn evolves the observables again.
 BYTES_OF_STATES = 2**30
@@ -25,7 +24,7 @@ def pair_means(
     n_qubits, pairs = batch.first.n_qubits, batch.pairs
     size, triangle = operator_bytes(n_qubits), pairs.shape == "triangle"
     observables = np.zeros((len(weights), n_qubits, 4))
-    observables[..., [0, 3]] = weights @ TO_CHANCES
+    observables[..., [0, 3]] = weights @ TO_PROBABILITIES
     held = max(1, min(BYTES_OF_STATES, available_memory() // 4) // size)
     means = np.empty((len(pairs), len(weights)))
     for top in range(0, pairs.n_left - triangle, held):
@@ -44,37 +43,3 @@ def pair_means(
                 means[places, term] = tile[wanted]
         del states  # before the next are made
     return means
-
-
-def picks_one_outcome(weights: np.ndarray) -> bool:
-    """Whether the first term is the chance of one outcome, and at most one other follows it."""
-    return len(weights) <= 2 and bool((np.sort(weights[0], axis=1) == [0, 1]).all())
-
-
-def moment_terms(weights: np.ndarray) -> np.ndarray:
-    """The terms whose means :func:`drawn_around_one_outcome` needs."""
-    return np.concatenate([weights, weights[1:] ** 2])
-
-
-def drawn_around_one_outcome(
-    moments: np.ndarray, weights: np.ndarray, shots: int, rng: np.random.Generator
-) -> Result:
-    """Shots for terms that pass :func:`picks_one_outcome`, without all 2**n probabilities.
-
-    The outcome's count is binomial. For the second term, which readout inversion adds, the other
-    shots' sum is drawn from a normal distribution. Means, variances and covariance are exact.
-    """
-    chance = np.clip(moments[:, 0], 0, 1)
-    hits = rng.binomial(shots, chance)
-    sums, squares = [hits], [hits]
-    if len(weights) == 2:
-        on_hit = (weights[0] * weights[1]).sum(axis=1).prod()
-        misses, miss_chance = shots - hits, np.maximum(1 - chance, 1e-12)
-        mean = (moments[:, 1] - chance * on_hit) / miss_chance
-        square = (moments[:, 2] - chance * on_hit**2) / miss_chance
-        variance = np.maximum(square - mean**2, 0)
-        rest = rng.normal(misses * mean, np.sqrt(misses * variance))
-        scatter = np.maximum(misses - 1, 0) * variance
-        sums.append(hits * on_hit + rest)
-        squares.append(hits * on_hit**2 + rest**2 / np.maximum(misses, 1) + scatter)
-    return from_moments(np.column_stack(sums) / shots, np.column_stack(squares) / shots, shots)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from qfs.native.jit import kernel, subroutine
-from qfs.native.lanes import (
+from qfs.native.jit import jitted, subroutine
+from qfs.native.jit.lanes import (
     LANES,
     buffer,
     conj,
@@ -24,7 +24,7 @@ from qfs.native.lanes import (
     store,
     store_lane,
 )
-from qfs.native.program import TILE_BITS, Program
+from qfs.native.statevector.program import TILE_BITS, Program
 
 
 def evolve(program: Program, values: np.ndarray, states: np.ndarray) -> None:
@@ -114,7 +114,7 @@ def _turn_phases(
         base += size
 
 
-@kernel
+@jitted
 def _evolve(
     states: Any,
     values: Any,

@@ -1,0 +1,5 @@
+"""The engine for noise: density matrices.
+
+``backend`` is what ``native`` becomes when it is given noise. ``program`` compiles gates and their
+channels, ``evolution`` runs the result, and ``pairs`` gets every pair's mean from single rows.
+"""
