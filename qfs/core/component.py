@@ -13,7 +13,14 @@ from qfs.core.errors import InputError
 from qfs.core.validation import explained, suggestion
 
 
-class Settings(BaseModel):
+class _LooselyCalled(type(BaseModel)):  # type: ignore[misc]
+    """Keeps mypy from deriving constructors from the fields, as it does for pydantic's metaclass.
+
+    Those would refuse arguments by position, and the names and mappings that stand for objects.
+    """
+
+
+class Settings(BaseModel, metaclass=_LooselyCalled):
     """A pydantic model that refuses unknown keys and follows scikit-learn's parameter protocol.
 
     Fields may be given by position, in the order in which the class declares them.
