@@ -1,4 +1,9 @@
-"""Tables as people save them: CSV, TSV, Excel and Parquet."""
+"""Tables as people save them: CSV, TSV, Excel and Parquet.
+
+``reader`` takes a file's rows from ``formats``, finds the data among them with ``outline`` and
+``totals``, and parses ``values`` and ``cells`` into a ``Table``. ``roles`` and ``features`` choose
+its columns, and ``encoding`` turns those into a model's input.
+"""
 
 from qfs.data.reader import read_table
 from qfs.data.table import Table

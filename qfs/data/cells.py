@@ -10,18 +10,8 @@ _GAPS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 # Among words these are values: "none" and "-" are common labels.
-_GAPS_AMONG_NUMBERS = _GAPS | {
-    "none",
-    "nil",
-    "missing",
-    "unknown",
-    "n.d.",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-}
+_PLACEHOLDERS = {"none", "nil", "missing", "unknown", "n.d.", ".", "-", "--", "–", "—"}
+_GAPS_AMONG_NUMBERS = _GAPS | _PLACEHOLDERS
 
 _CURRENCY = "$€£¥₹"
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
@@ -73,10 +63,8 @@ def parse_number(cell: str) -> Number | None:
     match = _NUMBER.fullmatch(cell)
     if match is None:
         return None
-    digits, unit = (
-        match["sign"] + match["digits"],
-        match["currency"].strip() + (match["unit"] or ""),
-    )
+    digits = match["sign"] + match["digits"]
+    unit = match["currency"].strip() + (match["unit"] or "")
     readings = {}
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(digits):

@@ -131,18 +131,16 @@ class Encoding(_Saved):
         """Learn from the rows on ``lines``."""
         columns: list[NumberColumn | CategoryColumn] = []
         for name in features:
-            values = table.values(name).loc[lines].dropna()
+            cells = table.values(name).loc[lines]
+            values = cells.dropna()
             if table.is_numeric(name):
                 low, fill, high = np.quantile(values if len(values) else 0.0, [0, 0.5, 1])
                 unit = table.units.get(name, "")
                 columns.append(NumberColumn(name=name, fill=fill, unit=unit, span=(low, high)))
             else:
                 # One word and gaps is a tick box, where a gap is the other answer.
-                is_tick_box = values.nunique() <= 1
-                counts = Counter(
-                    table.values(name).loc[lines].fillna("") if is_tick_box else values
-                ).items()
-                ranked = [word for word, _ in sorted(counts, key=lambda item: (-item[1], item[0]))]
+                counts = Counter(cells.fillna("") if values.nunique() <= 1 else values)
+                ranked = sorted(counts, key=lambda word: (-counts[word], word))
                 columns.append(CategoryColumn(name=name, categories=ranked[:MAX_CATEGORIES]))
         return cls.model_validate(
             {
@@ -193,7 +191,7 @@ class Encoding(_Saved):
 
         features = {column.name for column in self.columns}
         full = self.file_columns
-        layouts = [
+        orders = [
             full,
             [name for name in full if name != self.target],
             [name for name in full if name in features or name == self.target],
@@ -203,9 +201,9 @@ class Encoding(_Saved):
         while len(names) > len(full) and table.is_empty(names[-1]):
             names.pop()
         fitting = {
-            tuple(layout.index(name) for name in wanted)
-            for layout in layouts
-            if len(layout) == len(names) and set(wanted) <= set(layout)
+            tuple(order.index(name) for name in wanted)
+            for order in orders
+            if len(order) == len(names) and set(wanted) <= set(order)
         }
         if len(fitting) != 1:
             raise InputError(

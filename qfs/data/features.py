@@ -1,6 +1,7 @@
 """Which columns to learn from: not those that tell rows apart, nor copies of the target."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -25,11 +26,11 @@ def choose_features(table: Table, target: str, labels: pd.Series, unused: list[s
     free = [name for name in table.names if name not in (target, *unused)]
     reasons = {name: reason for name in free if (reason := _why_useless(table, name))}
     usable = [name for name in free if name not in reasons]
-    likenesses = _likenesses(table, usable, labels) if len(labels) >= _ENOUGH_ROWS else {}
+    likenesses = _likenesses(table, usable, labels)
     # A likeness may also be a true cause, such as a colour that decides. Its name tells.
     telling = _TARGET_WORDS | {*_words_of(target)} - {"column"}
     copies = [name for name, same in likenesses.items() if same or telling & {*_words_of(name)}]
-    if len(copies) < len(usable):
+    if len(labels) >= _ENOUGH_ROWS and len(copies) < len(usable):
         reasons |= dict.fromkeys(copies, "gives the target away")
     features = [name for name in free if name not in reasons]
     left_out = ", ".join(f"{name!r} ({reason})" for name, reason in list(reasons.items())[:10])
@@ -43,7 +44,13 @@ def choose_features(table: Table, target: str, labels: pd.Series, unused: list[s
         )
     if reasons:
         table.notes.append(f"Left out {left_out} (see data.features).")
+    _note_likenesses(table, [name for name in likenesses if name not in reasons])
     return features
+
+
+def note_copies_of_target(table: Table, features: list[str], labels: pd.Series) -> None:
+    """For features that the user has named, of which none is left out."""
+    _note_likenesses(table, _likenesses(table, features, labels))
 
 
 def unique_ids(table: Table) -> list[str]:
@@ -119,9 +126,9 @@ def _likenesses(table: Table, names: list[str], labels: pd.Series) -> dict[str, 
     return found
 
 
-def note_copies_of_target(table: Table, features: list[str], labels: pd.Series) -> None:
+def _note_likenesses(table: Table, names: Iterable[str]) -> None:
     table.notes += [
         f"The column {name!r} all but equals the target. If it gives the answer away, leave it "
         "out with data.drop."
-        for name in _likenesses(table, features, labels)
+        for name in names
     ]

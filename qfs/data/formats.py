@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet
-import python_calamine
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from qfs.core.errors import InputError, TooLargeError
 from qfs.data.cells import parse_number
@@ -30,6 +30,15 @@ _SEPARATORS = "\t;|,"
 class Row(NamedTuple):
     line: int
     cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    @property
+    def used_width(self) -> int:
+        """The number of cells up to the last that holds anything."""
+        return next((i + 1 for i in reversed(range(len(self.cells))) if self.cells[i].strip()), 0)
 
 
 def check_size(path: Path, rows: int, columns: int, limit: int = MAX_CELLS) -> None:
@@ -93,19 +102,15 @@ def sheet_rows(content: bytes, path: Path, sheet: str | None) -> tuple[list[Row]
     try:
         if content.startswith(b"PK"):
             _check_unpacked_size(content, path)
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}. Choose one of {book.sheet_names}.")
-        visible = [
-            about.name
-            for about in book.sheets_metadata
-            if about.visible == python_calamine.SheetVisibleEnum.Visible
-        ]
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = [sheet] if sheet else visible or book.sheet_names
         sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         chosen = max(sheets, key=lambda each: each.height * each.width)
         grid = chosen.to_python()
-    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} cannot be read as an Excel workbook ({error}). Save it again as .xlsx or CSV."
         ) from error
@@ -123,11 +128,8 @@ def _fill_merged_cells(grid: list[list[Any]], ranges: list[Any], top: int, left:
     done: dict[int, int] = {}  # a damaged sheet's ranges may overlap
     for (first, column), (last, last_column) in sorted(ranges):
         first, last, place = first - top, min(last - top, len(grid) - 1), column - left
-        if (
-            column == last_column
-            and done.get(place, -1) < first < last
-            and 0 <= place < len(grid[0])
-        ):
+        is_downward = column == last_column and done.get(place, -1) < first < last
+        if is_downward and 0 <= place < len(grid[0]):
             for row in grid[first + 1 : last + 1]:
                 row[place] = grid[first][place]
             done[place] = last

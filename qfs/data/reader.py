@@ -1,7 +1,7 @@
 """From a path to a table of values."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +15,9 @@ from qfs.core.files import decode, read_bytes
 from qfs.data import formats
 from qfs.data.cells import tidy
 from qfs.data.formats import Row
-from qfs.data.layout import Layout, count_footer_rows, find_layout, used_width
+from qfs.data.outline import Outline, find_outline
 from qfs.data.table import Precedent, Table, list_some
-from qfs.data.totals import find_totals
+from qfs.data.totals import count_footer_rows, find_totals
 from qfs.data.values import TextColumn
 
 _HEAD_ROWS = 200
@@ -85,16 +85,12 @@ def read_table(
         raise InputError(f"{path} has no rows of data. Check that it was saved in full.")
     table = _interpret(grid, path, decimal, usual_decimal)
     table.separator = separator
-    _drop_totals(table)
-    return table
-
-
-def _drop_totals(table: Table) -> None:
     totals = find_totals(table.frame)
     if totals.any():
         lines = table.frame.index[totals].tolist()
         table.notes.append(f"Skipped the totals on line {list_some(lines)}.")
         table.frame, table.text = table.frame[~totals], table.text[~totals]
+    return table
 
 
 def _gather(rows: Iterator[Row], path: Path, header: bool | None, expected: Sequence[str]) -> _Grid:
@@ -103,29 +99,28 @@ def _gather(rows: Iterator[Row], path: Path, header: bool | None, expected: Sequ
     if not pending:
         raise InputError(f"{path} is empty. Check that it was saved in full.")
     formats.check_size(path, 1, max(len(row.cells) for row in pending))
-    layout = find_layout(pending, header, expected)
-    skipped = [row for row in pending[: layout.first_data_row] if not _is_header(row, layout)]
-    pending = pending[layout.first_data_row :]
+    outline = find_outline(pending, header, expected)
+    skipped, pending = list(outline.skipped), outline.data_rows
 
-    chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
+    chunks: list[list[pa.Array]] = [[] for _ in range(outline.width)]
     lines: list[int] = []
-    block_rows = max(_FOOTER_ROWS, min(_BLOCK_ROWS, _BLOCK_CELLS // layout.width))
+    block_rows = max(_FOOTER_ROWS, min(_BLOCK_ROWS, _BLOCK_CELLS // outline.width))
     while pending:
         block = list(islice(rows, block_rows))
         if block:  # The last rows wait, since they may prove to be the footer.
             ready, pending = pending[:-_FOOTER_ROWS], pending[-_FOOTER_ROWS:] + block
         else:
-            end = len(pending) - count_footer_rows(pending, layout)
+            end = len(pending) - count_footer_rows(pending, outline.least_width)
             ready, footer, pending = pending[:end], pending[end:], []
             skipped += footer
-        ready = list(_data_rows(ready, layout, path, skipped))
+        ready = list(_data_rows(ready, outline, path, skipped))
         lines += (row.line for row in ready)
-        formats.check_size(path, len(lines), layout.width)
+        formats.check_size(path, len(lines), outline.width)
         for column, cells in zip(chunks, zip(*(r.cells for r in ready), strict=True), strict=False):
             column.append(pa.array(cells, pa.string()))
 
     notes = []
-    if layout.header is None:
+    if outline.names is None:
         notes.append("No header was found, so columns are numbered from 0 (see data.header).")
     if skipped:
         skipped.sort()
@@ -133,25 +128,21 @@ def _gather(rows: Iterator[Row], path: Path, header: bool | None, expected: Sequ
         which = list_some([row.line for row in skipped])
         notes.append(f"Skipped what is not data, on line {which}: {start!r}.")
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return _Grid(layout.header and layout.header.cells, columns, np.array(lines), notes)
+    return _Grid(outline.names, columns, np.array(lines), notes)
 
 
-def _is_header(row: Row, layout: Layout) -> bool:
-    return layout.header is not None and row.line == layout.header.line
-
-
-def _data_rows(rows: list[Row], layout: Layout, path: Path, skipped: list[Row]) -> Iterator[Row]:
+def _data_rows(rows: list[Row], outline: Outline, path: Path, skipped: list[Row]) -> Iterator[Row]:
     """Yield rows of the table's width. Repeated headers and comments go to ``skipped``."""
-    width, names = layout.width, layout.header and layout.header.cells
+    width = outline.width
     for row in rows:
-        if row.cells == names and not "".join(row.cells).isdigit():
+        if row.cells == outline.names and not "".join(row.cells).isdigit():
             skipped.append(row)
         elif len(row.cells) == width:
             yield row
         elif row.cells[0].startswith("#"):
             skipped.append(row)
-        elif len(row.cells) >= layout.required_width and used_width(row.cells) <= width:
-            yield Row(row.line, list(islice(chain(row.cells, [""] * width), width)))
+        elif len(row.cells) >= outline.least_width and row.used_width <= width:
+            yield Row(row.line, (row.cells + [""] * width)[:width])
         else:
             raise InputError(
                 f"{path}, line {row.line}: found {len(row.cells)} values where the table has "
@@ -175,24 +166,25 @@ def _interpret(grid: _Grid, path: Path, decimal: str | None, usual_decimal: str 
     columns = [TextColumn(pc.utf8_trim_whitespace(column)) for column in grid.columns]
     marks = {mark for column in columns for mark in column.marks}
     decimal = decimal or (marks.pop() if len(marks) == 1 else usual_decimal)
+    values = {name: column.parse(decimal) for name, column in zip(names, columns, strict=True)}
+    text = pa.table([column.text for column in columns], names)
     index = pd.Index(grid.lines, name="line")
-    text = pa.table([column.text for column in columns], names).to_pandas(
-        types_mapper=pd.ArrowDtype
+    table = Table(
+        str(path),
+        frame=pd.DataFrame(values).set_axis(index),
+        text=text.to_pandas(types_mapper=pd.ArrowDtype).set_axis(index),
+        has_header=grid.names is not None,
+        decimal=decimal,
+        notes=grid.notes,
     )
-    table = Table(str(path), text, text.set_axis(index), grid.names is not None, decimal)
-    table.notes += grid.notes
-    data = {}
     for name, column in zip(names, columns, strict=True):
-        values = column.values(table.decimal)
-        data[name] = values.data
-        table.notes += [f"The column {name!r} {note}." for note in values.notes]
-        if values.unit:
-            table.units[name] = values.unit
-        if values.problem:
-            row, reason = values.problem
+        table.notes += [f"The column {name!r} {note}." for note in column.notes]
+        if column.unit:
+            table.units[name] = column.unit
+        if column.problem:
+            row, reason = column.problem
             table.problems[name] = (
                 f"{path}, line {grid.lines[row]}, column {name!r}: "
                 f"{column.text[row].as_py()[:60]!r} {reason}."
             )
-    table.frame = pd.DataFrame(data).set_axis(index)
     return table

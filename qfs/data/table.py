@@ -112,8 +112,5 @@ def list_some(items: list, most: int = 5) -> str:
     >>> list_some(["a", "b", "c"], most=2)
     "'a', 'b' and 1 more"
     """
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return (
-        ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in items[:most])
-        + more
-    )
+    shown = ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown

@@ -1,11 +1,14 @@
-"""Rows that sum up other rows, and would pass for data."""
+"""Totals, and remarks below a table, which would pass for data."""
 
 import re
+from collections import Counter
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
-from qfs.data.cells import name_key
+from qfs.data.cells import name_key, parse_number
+from qfs.data.formats import Row
 
 _TOTAL = re.compile(
     r"(grand|sub)?totals?|totaa?le?|sum|summe|gesamt|somme|suma|合計|合计|итого"
@@ -19,12 +22,27 @@ _SUBTOTAL = re.compile(r"(?i)sub[- ]?total\b.*|zwischensumme|(?P<of>.+) (total|e
 _MIN_SUMMED_ROWS = 10
 
 
-def summary_names(cells: list[str]) -> set[str]:
+def count_footer_rows(rows: list[Row], least_width: int) -> int:
+    """How many of a table's last rows are totals or remarks."""
+    first_cells = Counter(row.filled[0] for row in rows)
+    summaries = _summary_names([row.filled[0] for row in rows[-10:]])
+
+    def is_footer(row: Row) -> bool:
+        first, *others = row.filled
+        if first_cells[first] > 1 or parse_number(first):
+            return False
+        is_remark = not others and least_width > 2
+        return is_remark or first in summaries or first.startswith("```")
+
+    return len(list(takewhile(is_footer, reversed(rows[1:]))))
+
+
+def _summary_names(cells: list[str]) -> set[str]:
     """Which of the cells that begin a table's last rows name a total or a statistic.
 
     Alone, ``Max`` or ``SD`` is more likely a person or a state.
 
-    >>> summary_names(["Ann", "Max"]), sorted(summary_names(["Ann", "Std. dev.", "TOTAL:"]))
+    >>> _summary_names(["Ann", "Max"]), sorted(_summary_names(["Ann", "Std. dev.", "TOTAL:"]))
     (set(), ['Std. dev.', 'TOTAL:'])
     """
     keys = {cell: re.sub("[.:]", "", name_key(cell)) for cell in cells}

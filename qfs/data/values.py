@@ -1,7 +1,6 @@
 """Turning columns of text into numbers or words."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,21 +16,18 @@ _REGIONS = {"EMEA", "APAC", "LATAM"}
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 
 
-@dataclass
-class Values:
-    """One column. ``problem`` is the first row that keeps it from being used, and why."""
-
-    data: np.ndarray | pd.Series
-    unit: str = ""
-    problem: tuple[int, str] | None = None
-    notes: list[str] = field(default_factory=list)
-
-
 class TextColumn:
-    """A column's cells, parsed once; ``values`` then needs only the table's decimal mark."""
+    """A column's cells, and the decimal ``marks`` that its numbers show for certain.
+
+    ``parse`` fills in ``unit``, ``notes``, and ``problem``: the first row that keeps the column
+    from being used, and why.
+    """
 
     def __init__(self, text: pa.ChunkedArray) -> None:
         self.text = text
+        self.unit = ""
+        self.notes: list[str] = []
+        self.problem: tuple[int, str] | None = None
         self.marks: set[str] = set()
         self.plain = self._as_plain_numbers()
         if self.plain is not None:
@@ -65,74 +61,77 @@ class TextColumn:
             self.marks = {"."}
         return numbers.to_numpy()
 
-    def values(self, decimal: str | None) -> Values:
+    def parse(self, decimal: str | None) -> np.ndarray | pd.Series:
         """``decimal`` settles numbers like ``1,234`` where the column itself does not."""
         if self.plain is not None:
             return self._finish(self.plain)
         units = Counter(number.unit for number in self.numbers.values() if number.unit)
         if self.words or len(units) > 1 or not self.numbers:
-            return self._as_words(units)
+            words = self._words()
+            self._check_stray_cells(units)
+            self._note_spellings(set(words.dropna().unique()))
+            return words
         mark = next(iter(self.marks)) if len(self.marks) == 1 else decimal
         unit = next(iter(units), "")
-        problem = self._without_unit(unit) or (self._with_two_readings() if mark is None else None)
-        if problem:
-            return Values(self._words(), problem=problem)
+        self._check_scale(unit)
+        if mark is None and not self.problem:
+            self._check_two_readings()
+        if self.problem:
+            return self._words()
+        self.unit = unit
         lookup = np.full(len(self.cells), np.nan)
         for code, number in self.numbers.items():
             lookup[code] = number.value(mark or ".")
-        return self._finish(lookup[self.codes], unit)
+        return self._finish(lookup[self.codes])
 
-    def _with_two_readings(self) -> tuple[int, str] | None:
+    def _finish(self, numbers: np.ndarray) -> np.ndarray:
+        if (infinite := np.isinf(numbers)).any():
+            self.problem = int(infinite.argmax()), "is infinite. Correct the cell, or empty it"
+        whole = (numbers == np.round(numbers)).all() and (np.abs(numbers) < 2**53).all()
+        return numbers.astype(np.int64) if whole else numbers
+
+    def _check_two_readings(self) -> None:
         # Programs write 1.234 and 5.678, but beside 987 the point may group thousands.
         has_bare = any(n.value() and not n.is_ambiguous for n in self.numbers.values())
         for code, number in self.numbers.items():
             if number.is_ambiguous and (has_bare or "," in self.cells[code]):
-                return self._first_row(code), (
-                    f"could mean {number.value(','):g} or {number.value('.'):g}. "
-                    "Set data.decimal to ',' or '.', or remove the thousands separators"
-                )
-        return None
+                cause = f"could mean {number.value(','):g} or {number.value('.'):g}"
+                cure = "Set data.decimal to ',' or '.', or remove the thousands separators"
+                self._refuse(code, f"{cause}. {cure}")
+                return
 
-    def _without_unit(self, unit: str) -> tuple[int, str] | None:
+    def _check_scale(self, unit: str) -> None:
         """Beside 12 kg, 15 is in kilograms. Beside 12% or 12k it could be on either scale."""
-        if unit == "%" or unit in _MULTIPLES:
-            for code, number in self.numbers.items():
-                if not number.unit and abs(number.value()) > (unit == "%"):
-                    reason = f"lacks the {unit} that others have. Write the column on one scale"
-                    return self._first_row(code), reason
-        return None
+        if unit != "%" and unit not in _MULTIPLES:
+            return
+        harmless = 1 if unit == "%" else 0
+        bare = [c for c, n in self.numbers.items() if not n.unit and abs(n.value()) > harmless]
+        if bare:
+            reason = f"lacks the {unit} that others have. Write the column on one scale"
+            self._refuse(bare[0], reason)
 
-    @staticmethod
-    def _finish(numbers: np.ndarray, unit: str = "") -> Values:
-        if np.isinf(numbers).any():
-            reason = "is infinite. Correct the cell, or empty it"
-            return Values(numbers, unit, (int(np.isinf(numbers).argmax()), reason))
-        whole = (numbers == np.round(numbers)).all() and (np.abs(numbers) < 2**53).all()
-        return Values(numbers.astype(np.int64) if whole else numbers, unit)
+    def _check_stray_cells(self, units: Counter[str]) -> None:
+        """Point out the word, or the other unit, that keeps a column from being numbers."""
+        if self.counts[list(self.numbers)].sum() < 4 * self.counts[self.words].sum():
+            return
+        if len(self.numbers) <= _MAX_NUMBERED_CATEGORIES:
+            if self.words:
+                self.notes.append(f"holds {self.cells[self.words[0]]!r}, so it is read as text")
+        elif self.words and len(units) <= 1:
+            reason = "is not a number, unlike the rest. Correct the cell, or empty it"
+            self._refuse(self.words[0], reason)
+        elif not self.words and len(units) <= 3 and " " in self.cells[min(self.numbers)]:
+            usual = units.most_common(1)[0][0]
+            odd = next(c for c, n in self.numbers.items() if n.unit not in ("", usual))
+            self._refuse(odd, f"is not in {usual}, unlike the rest. Give the column one unit")
 
-    def _as_words(self, units: Counter[str]) -> Values:
-        words = self._words()
-        values = Values(words)
-        mostly_numbers = self.counts[list(self.numbers)].sum() >= 4 * self.counts[self.words].sum()
-        if mostly_numbers and len(self.numbers) > _MAX_NUMBERED_CATEGORIES:
-            if self.words and len(units) <= 1:
-                reason = "is not a number, unlike the rest. Correct the cell, or empty it"
-                values.problem = self._first_row(self.words[0]), reason
-            elif not self.words and len(units) <= 3 and " " in self.cells[min(self.numbers)]:
-                usual = units.most_common(1)[0][0]
-                odd = next(c for c, n in self.numbers.items() if n.unit not in ("", usual))
-                reason = f"is not in {usual}, unlike the rest. Give the column one unit"
-                values.problem = self._first_row(odd), reason
-        elif mostly_numbers and self.words:
-            values.notes.append(f"holds {self.cells[self.words[0]]!r}, so it is read as text")
-        kept = set(words.dropna().unique())
+    def _note_spellings(self, kept: set[str]) -> None:
         merged = [cell for cell in self.cells if cell not in kept and not is_gap(cell)]
         if merged:
-            values.notes.append(f"has other spellings, such as {merged[0]!r}, which were merged")
+            self.notes.append(f"has other spellings, such as {merged[0]!r}, which were merged")
         elif len(cased := Counter(word.casefold() for word in kept)) < len(kept):
             twins = sorted(word for word in kept if word.casefold() == cased.most_common(1)[0][0])
-            values.notes.append(f"holds {twins[0]!r} and {twins[1]!r}, kept as different values")
-        return values
+            self.notes.append(f"holds {twins[0]!r} and {twins[1]!r}, kept as different values")
 
     def _words(self) -> pd.Series:
         """Each word in its commonest spelling, with gaps missing."""
@@ -149,5 +148,5 @@ class TextColumn:
                 lookup[code] = spellings.setdefault(word_key(cell), cell)
         return pd.Series(lookup[self.codes], dtype=object)
 
-    def _first_row(self, code: int) -> int:
-        return int((self.codes == code).argmax())
+    def _refuse(self, code: int, reason: str) -> None:
+        self.problem = int((self.codes == code).argmax()), reason

@@ -139,7 +139,9 @@ class Data:
         labels = roles.read_labels(table, target, task)
         if config.features is None:
             features = choose_features(table, target, labels, unused)
-        elif not (features := [name for name in named if name not in dropped]):
+        elif features := [name for name in named if name not in dropped]:
+            note_copies_of_target(table, features, labels)
+        else:
             raise InputError("data.features leaves no column to learn from. Name at least one.")
         test_table = None
         if config.test is not None:
@@ -147,7 +149,6 @@ class Data:
             test_table = read_table(
                 config.test, header=config.header, decimal=config.decimal, like=like
             )
-        note_copies_of_target(table, features, labels)
         return cls(table, target, task, features, labels, config.test_size, group, test_table)
 
     def split(self, seed: int) -> Split:
