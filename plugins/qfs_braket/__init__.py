@@ -1,4 +1,7 @@
-"""Amazon Braket for qfs. This module only registers hooks, so discovering it imports no SDK."""
+"""Amazon Braket for qfs. This module only registers hooks, so discovering it imports no SDK.
+
+``provider`` chooses between ``local`` and ``cloud``, and ``importer`` converts users' circuits.
+"""
 
 from qfs.core.hooks import Lazy, Offer, hookimpl
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from braket.default_simulator import gate_operations
+from braket.default_simulator import gate_operations, noise_operations
 
-from qfs.circuits import Op, Slot
+from qfs.circuits import Op
 
 # For each gate that Braket has: the method of its Circuit, and the class in its simulator.
 _NAMES = {
@@ -40,8 +40,16 @@ _NAMES = {
 METHODS = {name: method for name, (method, _) in _NAMES.items()}
 GATE_SET = frozenset(_NAMES)
 
+_OPERATIONS = {
+    **{name: getattr(gate_operations, cls) for name, (_, cls) in _NAMES.items()},
+    "pauli_error": noise_operations.Depolarizing,
+    "amplitude_damping": noise_operations.AmplitudeDamping,
+    "phase_damping": noise_operations.PhaseDamping,
+}
+
 
 def to_operation(op: Op, row: Sequence[float]) -> Any:
-    """One gate as the local simulator's own object, for one row of values."""
-    angles = [row[a.index] if isinstance(a, Slot) else a for a in op.angles]
-    return getattr(gate_operations, _NAMES[op.name][1])(op.qubits, *angles)
+    """A gate or channel as the local simulator's own object, for one row of values."""
+    if op.name == "pauli_error" and len(op.qubits) == 2:
+        return noise_operations.TwoQubitDepolarizing(op.qubits, *op.angles)
+    return _OPERATIONS[op.name](op.qubits, *op.angles_for(row))

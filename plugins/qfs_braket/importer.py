@@ -8,14 +8,15 @@ from braket.circuits import FreeParameterExpression
 from braket.circuits.compiler_directive import CompilerDirective
 from braket.circuits.measure import Measure
 
-from qfs.circuits import Angle, Circuit, Expression, Op, Slot, modifiers, translate
+from qfs.circuits import Angle, Circuit, Expression, Op, Slot, translate
 from qfs.circuits.converters import CircuitConverter, from_sympy, rebuilt
 from qfs.circuits.gates import BARRIER
-from qfs.circuits.modifiers import Step, control, step
-from qfs.circuits.parameters import Imported, NamedCircuit, slot_names
-from qfs.circuits.qasm.library import LIBRARY
-from qfs.circuits.synthesis import synthesised
-from qfs.circuits.unitary import UnitaryBuilder
+from qfs.circuits.importing import modifiers
+from qfs.circuits.importing.builder import UnitaryBuilder
+from qfs.circuits.importing.library import LIBRARY
+from qfs.circuits.importing.modifiers import ExactOp, control, exact
+from qfs.circuits.importing.parameters import Imported, NamedCircuit, slot_names
+from qfs.circuits.synthesis import synthesized
 from qfs.core.errors import InputError
 from qfs_braket.convert import GATE_SET, METHODS
 
@@ -36,7 +37,7 @@ class BraketConverter(CircuitConverter):
             elif isinstance(operator, CompilerDirective):
                 builder.add(Op(BARRIER))
             else:
-                for op in modifiers.lower(_steps(instruction, slots)):
+                for op in modifiers.lower(_exact_ops(instruction, slots)):
                     builder.add(op)
         circuit = builder.circuit(sorted(map(int, source.qubits)), len(names))
         return NamedCircuit(circuit, names).assign(features, weights)
@@ -66,15 +67,15 @@ def _apply(function: str, value: sympy.Expr) -> sympy.Expr:
     return getattr(sympy, function.replace("arc", "a"))(value)
 
 
-def _steps(instruction: Any, slots: dict[str, Slot]) -> list[Step]:
+def _exact_ops(instruction: Any, slots: dict[str, Slot]) -> list[ExactOp]:
     operator, qubits = instruction.operator, [int(q) for q in instruction.target]
     name = operator.name.lower()
     if name == "unitary":
         # Synthesis loses the global phase, which a control or a root would make visible.
         if instruction.control or instruction.power != 1:
             raise InputError("A Unitary cannot take a control or a power. Put it into the matrix.")
-        ops = synthesised(operator.to_matrix(), qubits)
-        return [step(op.name, op.qubits, *op.angles) for op in ops]
+        gates = synthesized(operator.to_matrix(), qubits)
+        return [exact(op.name, op.qubits, *op.angles) for op in gates]
     if name not in LIBRARY:
         raise InputError(
             f"The circuit has the instruction {operator.name}, which is not a named gate. Write "
@@ -87,6 +88,6 @@ def _steps(instruction: Any, slots: dict[str, Slot]) -> list[Step]:
         for value in getattr(operator, "parameters", ())
     ]
     # In OpenQASM the phase of U is disputed, but here it is known.
-    steps = [step(name, qubits, *angles)] if name == "u" else LIBRARY[name].steps(qubits, angles)
-    steps = modifiers.power(steps, float(instruction.power))
-    return control(steps, map(int, instruction.control), instruction.control_state.as_tuple)
+    ops = [exact(name, qubits, *angles)] if name == "u" else LIBRARY[name].ops(qubits, angles)
+    ops = modifiers.power(ops, float(instruction.power))
+    return control(ops, map(int, instruction.control), instruction.control_state.as_tuple)

@@ -1,22 +1,19 @@
-"""``braket:local`` and ``braket:local_dm`` without noise.
+"""``braket:local`` and ``braket:local_dm``.
 
 They drive the engines behind Braket's ``LocalSimulator`` directly. That class cannot be seeded,
 and spends most of its time writing and parsing OpenQASM.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from qfs.backends import Backend, Capabilities
-from qfs.backends.simulators import (
-    blocks,
-    from_outcome_probabilities,
-    operations_for,
-    state_bytes,
-)
+from qfs.backends.noisy import NoisySimulator
+from qfs.backends.simulators import operations_for, run_in_blocks, state_bytes
 from qfs.circuits import Batch, Circuit, Expectations, Result, States
 from qfs.circuits.outcomes import marginal
 from qfs.core.isolation import undisturbed
@@ -43,20 +40,12 @@ class BraketLocalBackend(Backend):
             gates=GATE_SET,
         )
 
-    def operations(self, circuit: Circuit, row: Sequence[float]) -> list[Any]:
-        """What the simulator evolves for one row of values."""
-        return operations_for(circuit, to_operation)(row)
-
     def run(self, batch: Batch) -> Result:
         row_bytes = state_bytes(batch.circuit.n_qubits, self.mixed)
         if isinstance(batch.measurement, States):
             rows = batch.values.tolist()
             return Result(np.array([self._evolved(batch.circuit, r).state_vector for r in rows]))
-        parts = [
-            from_outcome_probabilities(self.distribution(block), block)
-            for block in blocks(batch, row_bytes)
-        ]
-        return Result.merged(parts, np.concatenate)
+        return run_in_blocks(batch, row_bytes, self.distribution)
 
     def distribution(self, batch: Batch) -> np.ndarray:
         """For each row, the probability of every outcome of the measured qubits."""
@@ -69,5 +58,14 @@ class BraketLocalBackend(Backend):
             simulation = DensityMatrixSimulation(circuit.n_qubits, shots=0)
         else:
             simulation = StateVectorSimulation(circuit.n_qubits, shots=0, batch_size=1)
-        evolve(simulation, self.operations(circuit, row))
+        evolve(simulation, operations_for(circuit, to_operation)(row))
         return simulation
+
+
+class NoisyBraketBackend(NoisySimulator, BraketLocalBackend):
+    """Braket evolves each row's density matrix, with its own channels after the gates."""
+
+    cacheable = True
+
+    def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
+        return self.distribution(replace(batch, circuit=self.with_channels(batch.circuit)))

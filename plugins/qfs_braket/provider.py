@@ -5,14 +5,14 @@ from typing import Any
 
 from qfs.backends import Backend, NoiseModel, Provider
 from qfs.backends.sdk import require_supported
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
 from qfs_braket import CURE
 
 # Before any import of the SDK, which another version may break in ways that explain nothing.
 require_supported("amazon-braket-sdk", cure=CURE)
 
-from qfs_braket.local import BraketLocalBackend  # noqa: E402
+from qfs_braket.local import BraketLocalBackend, NoisyBraketBackend  # noqa: E402
 
 
 class BraketProvider(Provider):
@@ -44,6 +44,8 @@ class BraketProvider(Provider):
             )
         if noise is None:
             return BraketLocalBackend(device, noise, options)
-        from qfs_braket.noisy import NoisyBraketBackend
-
+        if device != "local_dm":
+            raise UnsupportedError(
+                f"braket:{device} cannot apply `noise`. Use braket:local_dm or native."
+            )
         return NoisyBraketBackend(device, noise, options)

@@ -1,4 +1,8 @@
-"""PennyLane for qfs. This module only registers hooks, so discovering it imports no SDK."""
+"""PennyLane for qfs. This module only registers hooks, so discovering it imports no SDK.
+
+``provider`` opens a ``backend`` for a device of the ``catalogue``. ``importer`` converts users'
+functions, which ``tracing`` and ``bits`` follow with symbols. Both take gates from ``convert``.
+"""
 
 from qfs.core.hooks import Lazy, Offer, hookimpl
 

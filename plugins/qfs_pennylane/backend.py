@@ -1,4 +1,4 @@
-"""``pennylane:<device>`` without noise."""
+"""``pennylane:<device>``."""
 
 from functools import cached_property
 from typing import Any, ClassVar
@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import field_validator
 
 from qfs.backends import Backend, Capabilities, Options
-from qfs.backends.simulators import blocks, state_bytes
-from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Result, Samples
+from qfs.backends.noisy import NoisySimulator
+from qfs.backends.simulators import blocks, operations_for, state_bytes
+from qfs.circuits import Batch, Expectations, Probabilities, Result, Samples
 from qfs.circuits.outcomes import from_distribution
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.isolation import undisturbed
@@ -19,8 +20,7 @@ from qfs_pennylane.catalogue import LOCAL_SIMULATORS, import_device
 with undisturbed():  # unpickling a backend imports this module without the registry
     import pennylane as qml
 
-    from qfs_pennylane.convert import to_operations
-    from qfs_pennylane.recording import unrecorded
+    from qfs_pennylane.convert import to_operation, unrecorded
 
 _BYTES_FOR_AN_OPERATION = 1024
 
@@ -59,10 +59,6 @@ class PennyLaneBackend(Backend):
             return Capabilities(exact=frozenset({"states", "expectations"}), sampled=frozenset())
         states = set() if known.holds == "matrix" else {"states"}
         return Capabilities(exact=frozenset({"probabilities", "expectations", *states}))
-
-    def operations(self, circuit: Circuit, values: np.ndarray) -> list[Any]:
-        """The tape's operations for one row of values, or broadcast over a table."""
-        return to_operations(circuit, values)
 
     def open_device(self, batch: Batch) -> Any:
         """A device of the batch's width and seed. Naming the wires keeps idle qubits."""
@@ -104,14 +100,10 @@ class PennyLaneBackend(Backend):
         # Some devices number the wires by first use, whatever they were opened with.
         renumbers = known is None or known.holds == "network"
         start = [qml.Identity(q) for q in range(batch.circuit.n_qubits) if renumbers]
+        build = operations_for(batch.circuit, to_operation)
         tapes = [
-            qml.tape.QuantumScript(
-                start + self.operations(batch.circuit, values),
-                wanted,
-                batch.shots,
-                trainable_params=[],
-            )
-            for values in ([batch.values] if broadcasts else batch.values)
+            qml.tape.QuantumScript(start + build(row), wanted, batch.shots, trainable_params=[])
+            for row in ([batch.values.T] if broadcasts else batch.values)
         ]
         try:
             if known and known.direct and not self.options.arguments:
@@ -132,6 +124,16 @@ class PennyLaneBackend(Backend):
         if isinstance(measurement, Probabilities):
             return from_distribution(values, measurement)
         return values
+
+
+class NoisyPennyLaneBackend(NoisySimulator, PennyLaneBackend):
+    """PennyLane evolves the rows' density matrices, with its own channels after the gates."""
+
+    cacheable = True
+
+    def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
+        exact = Batch(self.with_channels(batch.circuit), batch.values, Probabilities(qubits))
+        return PennyLaneBackend.run(self, exact).values
 
 
 def _measurements(batch: Batch) -> list[Any]:

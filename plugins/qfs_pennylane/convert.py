@@ -1,13 +1,15 @@
 """From a lowered neutral circuit to PennyLane's operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pennylane as qml
 
-from qfs.backends.simulators import operations_for
-from qfs.circuits import Circuit, Op, Slot
+from qfs.circuits import Op
+from qfs.circuits.gates import PAULIS
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "id": qml.Identity,
@@ -43,15 +45,38 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "cswap": qml.CSWAP,
 }
 
+_PAULI_PAIRS = [np.kron(first, second) for first, second in product(PAULIS.values(), repeat=2)]
 
-def to_operation(op: Op, values: np.ndarray) -> Any:
-    """One gate for one row of values, or broadcast over a table's rows."""
-    angles: list[Any] = [values.T[a.index] if isinstance(a, Slot) else a for a in op.angles]
+
+def _pauli_error(probability: float, wires: tuple[int, ...]) -> Any:
+    if len(wires) == 1:
+        return qml.DepolarizingChannel(probability, wires=wires)
+    # PennyLane has no two-qubit depolarizing channel.
+    sizes = np.sqrt([1 - probability, *[probability / 15] * 15])
+    return qml.QubitChannel(list(sizes[:, None, None] * _PAULI_PAIRS), wires=wires)
+
+
+_WITH_CHANNELS: dict[str, Callable[..., Any]] = OPERATIONS | {
+    "pauli_error": _pauli_error,
+    "amplitude_damping": qml.AmplitudeDamping,
+    "phase_damping": qml.PhaseDamping,
+}
+
+
+def to_operation(op: Op, columns: np.ndarray) -> Any:
+    """A gate or channel for one row of values, or broadcast over a table's columns."""
+    angles = op.angles_for(columns)
     if len(angles) > 1:  # PennyLane broadcasts a gate's angles only if all have one shape
         angles = list(np.broadcast_arrays(*angles))
-    return OPERATIONS[op.name](*angles, wires=op.qubits)
+    return _WITH_CHANNELS[op.name](*angles, wires=op.qubits)
 
 
-def to_operations(circuit: Circuit, values: np.ndarray) -> list[Any]:
-    """The gates on the wires 0 to n - 1, without barriers. See :func:`to_operation`."""
-    return operations_for(circuit, to_operation)(values)
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Wait until no other thread records, keep them waiting, and pause this thread's own tape.
+
+    PennyLane has one recorder for all threads, and qfs's operations belong on nobody's tape.
+    """
+    manager, held_by_every_tape = qml.QueuingManager, qml.queuing.AnnotatedQueue._lock
+    with held_by_every_tape, manager.stop_recording() if manager.recording() else nullcontext():
+        yield

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import pennylane as qml
 
-from qfs.circuits import Circuit, Op, Slot, modifiers
+from qfs.circuits import Circuit, Op, Slot
 from qfs.circuits.angles import as_angle
 from qfs.circuits.converters import CircuitConverter, rebuilt
 from qfs.circuits.gates import BARRIER, GATES
-from qfs.circuits.modifiers import PHASE, Step, step
-from qfs.circuits.opening import Opening
-from qfs.circuits.parameters import Imported
-from qfs.circuits.unitary import UnitaryBuilder
+from qfs.circuits.importing import modifiers
+from qfs.circuits.importing.builder import Opening, UnitaryBuilder
+from qfs.circuits.importing.modifiers import PHASE, ExactOp, exact
+from qfs.circuits.importing.parameters import Imported
 from qfs.core.errors import InputError
 from qfs_pennylane.bits import bits_of, plain
-from qfs_pennylane.convert import OPERATIONS
-from qfs_pennylane.recording import unrecorded
+from qfs_pennylane.convert import OPERATIONS, unrecorded
 from qfs_pennylane.tracing import TracedFunction, traceable
 
 _NEUTRAL = {operation: name for name, operation in OPERATIONS.items()}
@@ -45,7 +44,7 @@ class PennyLaneConverter(CircuitConverter):
                 qubits = [number[wire] for wire in operation.wires]
                 if _prepares_a_state(operation) and builder.is_fresh(qubits):
                     builder.reset(qubits)
-                for op in modifiers.lower(_steps(operation, number)):
+                for op in modifiers.lower(_exact_ops(operation, number)):
                     builder.add(op)
         ops = builder.circuit(range(len(wires)), 0).ops
         circuit = Circuit(len(wires), ops, traced.n_features, len(traced.values))
@@ -107,37 +106,40 @@ def _embeds_bits(operation: Any) -> bool:
     return any(isinstance(bit, Slot) for bit in bits)
 
 
-def _steps(operation: Any, number: dict[Any, int]) -> list[Step]:
+def _exact_ops(operation: Any, number: dict[Any, int]) -> list[ExactOp]:
     name = _NEUTRAL.get(type(operation))
     if name == "id":
         return []
     if name in GATES:
-        return [step(name, [number[w] for w in operation.wires], *map(_angle, operation.data))]
+        return [exact(name, [number[w] for w in operation.wires], *map(_angle, operation.data))]
     if _embeds_bits(operation):
         # RX(pi b) with this phase is X to the power b.
         return [
             part
             for wire, bit in zip(operation.wires, bits_of(operation), strict=True)
-            for part in (step("rx", [number[wire]], np.pi * bit), step(PHASE, (), np.pi / 2 * bit))
+            for part in (
+                exact("rx", [number[wire]], np.pi * bit),
+                exact(PHASE, (), np.pi / 2 * bit),
+            )
         ]
     if isinstance(operation, qml.GlobalPhase):
-        return [step(PHASE, (), -_angle(operation.data[0]))]
+        return [exact(PHASE, (), -_angle(operation.data[0]))]
     if isinstance(operation, qml.Barrier):
-        return [] if operation.only_visual else [Step(Op(BARRIER))]
+        return [] if operation.only_visual else [ExactOp(Op(BARRIER))]
     if isinstance(operation, qml.ops.Adjoint):
-        return modifiers.invert(_steps(operation.base, number))
+        return modifiers.invert(_exact_ops(operation.base, number))
     if isinstance(operation, qml.ops.Pow):
-        return modifiers.power(_steps(operation.base, number), _angle(operation.z))
+        return modifiers.power(_exact_ops(operation.base, number), _angle(operation.z))
     if isinstance(operation, qml.ops.Controlled):
         controls = [number[wire] for wire in operation.control_wires]
         values = map(int, operation.control_values)
-        return modifiers.control(_steps(operation.base, number), controls, values)
+        return modifiers.control(_exact_ops(operation.base, number), controls, values)
     if not getattr(operation, "has_decomposition", False):
         raise InputError(
             f"The operation {operation.name} cannot be written as gates. A feature map has no "
             "mid-circuit measurement, and its noise is set on the backend."
         )
-    return [part for inner in operation.decomposition() for part in _steps(inner, number)]
+    return [part for inner in operation.decomposition() for part in _exact_ops(inner, number)]
 
 
 def _angle(value: Any) -> Any:

@@ -13,7 +13,7 @@ from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devi
 # Before any import of the SDK, which another version may break in ways that explain nothing.
 require_supported("pennylane", cure=CURE)
 
-from qfs_pennylane.backend import PennyLaneBackend  # noqa: E402
+from qfs_pennylane.backend import NoisyPennyLaneBackend, PennyLaneBackend  # noqa: E402
 
 
 class PennyLaneProvider(Provider):
@@ -48,6 +48,8 @@ class PennyLaneProvider(Provider):
             )
         if noise is None:
             return PennyLaneBackend(device, noise, options)
-        from qfs_pennylane.noisy import NoisyPennyLaneBackend
-
+        if device != "default.mixed":
+            raise UnsupportedError(
+                f"pennylane:{device} cannot apply `noise`. Use pennylane:default.mixed or native."
+            )
         return NoisyPennyLaneBackend(device, noise, options)

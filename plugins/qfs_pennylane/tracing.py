@@ -15,10 +15,10 @@ import pennylane as qml
 from qfs import circuits
 from qfs.circuits import Call, Slot
 from qfs.circuits.angles import evaluate
-from qfs.circuits.parameters import FEATURE_NAMES, holds_numbers, starting_values
+from qfs.circuits.importing.parameters import FEATURE_NAMES, holds_numbers, starting_values
 from qfs.core.errors import InputError, QfsError
 from qfs_pennylane.bits import Bit, asks_for_bits, bits_of, plain
-from qfs_pennylane.recording import unrecorded
+from qfs_pennylane.convert import unrecorded
 
 _WIDEST_GUESS = 64
 _CATEGORY_CODES = range(-1, 6)  # The values for which a function is likely to test with ==.

@@ -1,4 +1,8 @@
-"""Qiskit for qfs. This module only registers hooks, so discovering it imports no SDK."""
+"""Qiskit for qfs. This module only registers hooks, so discovering it imports no SDK.
+
+``provider`` chooses among ``aer``, ``fake`` and ``ibm``; the last two share ``device`` and
+``compiling``. ``importer`` converts users' circuits, and ``convert`` the ones that qfs runs.
+"""
 
 from qfs.core.hooks import Lazy, Offer, hookimpl
 

@@ -1,17 +1,19 @@
-"""``qiskit:aer`` without noise."""
+"""``qiskit:aer``."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt, model_validator
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Pauli
-from qiskit_aer import AerSimulator
+from qiskit_aer import AerSimulator, noise
 
 from qfs.backends import Backend, Capabilities, Options
-from qfs.backends.simulators import blocks, from_outcome_probabilities, state_bytes
+from qfs.backends.noisy import NoisySimulator
+from qfs.backends.simulators import run_in_blocks, state_bytes
 from qfs.circuits import (
     GATES,
     Batch,
@@ -24,15 +26,15 @@ from qfs.circuits import (
     States,
     Weighted,
 )
-from qfs.circuits.outcomes import from_distribution
+from qfs.circuits.outcomes import from_distribution, from_moments
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs_qiskit.convert import to_qiskit
-from qfs_qiskit.counts import from_aer_counts
 
 _MPS = "matrix_product_state"
 _WIDEST_MPS_AS_A_VECTOR = 16
 _WIDEST_ON_ONE_THREAD = 13  # above it Aer shares out each state, and fuses gates
+_WIDEST_UNFUSED = 5  # merging gates with their noise pays from fewer qubits than Aer assumes
 
 # Aer's parameter_binds passes over controlled rotations, and silently runs them at the angle 0.
 BINDABLE_GATES = frozenset(GATES) - {"cp", "crx", "cry", "crz"}
@@ -111,14 +113,13 @@ class AerBackend(Backend):
         n_outcomes = 2 ** len(measurement.qubits)
         if self.options.sampler == "aer" or n_outcomes > batch.shots:
             rows = self.execute(*_measured(batch.circuit, Samples(measurement.qubits)), batch)
-            return from_aer_counts([data["counts"] for data in rows], batch)
+            return _from_counts([data["counts"] for data in rows], batch)
         # Under one seed, each platform in a comparison still has shot noise of its own.
         seed = None if batch.seed is None else derive_seed(batch.seed, "aer")
-        parts = [
-            from_outcome_probabilities(self._exact(block, Probabilities(measurement.qubits)), block)
-            for block in blocks(replace(batch, seed=seed), 16 * n_outcomes)
-        ]
-        return Result.merged(parts, np.concatenate)
+        every = Probabilities(measurement.qubits)
+        return run_in_blocks(
+            replace(batch, seed=seed), 16 * n_outcomes, lambda block: self._exact(block, every)
+        )
 
     def _exact(self, batch: Batch, measurement: Measurement) -> np.ndarray:
         late = self.method == "statevector" and self._is_small(batch.circuit.n_qubits)
@@ -157,6 +158,52 @@ class AerBackend(Backend):
         return [vars(row.data) for row in result.results]
 
 
+class NoisyAerOptions(AerOptions):
+    """Aer's other methods draw noise shot by shot, with draws that overlap between rows."""
+
+    method: Literal["automatic", "density_matrix"] = "automatic"
+    sampler: Literal["automatic"] = "automatic"
+
+
+class NoisyAerBackend(NoisySimulator, AerBackend):
+    """Aer evolves each row's density matrix, with its own channels after the gates."""
+
+    cacheable = True
+    Options: ClassVar[type[Options]] = NoisyAerOptions
+
+    @property
+    def method(self) -> str:
+        return "density_matrix"
+
+    @cached_property
+    def _errors(self) -> dict[int, Any]:
+        damping = noise.amplitude_damping_error(self.model.amplitude_damping).compose(
+            noise.phase_damping_error(self.model.phase_damping)
+        )
+        return {
+            n: noise.depolarizing_error(self.model.depolarizing(n), n).compose(
+                reduce(noise.QuantumError.tensor, [damping] * n)
+            )
+            for n in (1, 2)
+        }
+
+    def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
+        """Aer's ``QuantumError`` that follows a gate, or None."""
+        return self._errors[len(qubits)]
+
+    def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
+        model = noise.NoiseModel()
+        for name, on in {(op.name, op.qubits) for op in batch.circuit.gates}:
+            if (error := self.error(batch.circuit, name, on)) is not None:
+                model.add_quantum_error(error, name, on)
+        circuit, slots = to_qiskit(batch.circuit)
+        circuit.save_probabilities(qubits[::-1])  # Qiskit's first qubit is the least significant
+        rows = self.execute(
+            circuit, slots, batch, shots=1, noise_model=model, fusion_threshold=_WIDEST_UNFUSED
+        )
+        return np.array([data["probabilities"] for data in rows])
+
+
 @lru_cache(maxsize=32)
 def _measured(circuit: Circuit, measurement: Measurement) -> tuple[QuantumCircuit, list[Any]]:
     """Qiskit's circuit with what Aer is to save, and the parameter for each column."""
@@ -178,3 +225,29 @@ def _measured(circuit: Circuit, measurement: Measurement) -> tuple[QuantumCircui
     else:
         built.save_probabilities(measured)
     return built, list(slots)
+
+
+def _from_counts(rows: Sequence[Mapping[str, int]], batch: Batch) -> Result:
+    """The batch's result from counts, which Aer returns far faster than single shots.
+
+    The keys are hexadecimal, and the first measured qubit is their highest bit.
+    """
+    measurement, shots = batch.measurement, batch.shots
+    assert isinstance(measurement, Samples | Weighted) and shots is not None
+    n_bits = len(measurement.qubits)
+    distinct: dict[str, int] = {}
+    seen = np.array([distinct.setdefault(key, len(distinct)) for row in rows for key in row])
+    counts = np.array([count for row in rows for count in row.values()])
+    text = "".join(f"{int(key, 16):0{n_bits}b}" for key in distinct)
+    bits = (np.frombuffer(text.encode(), dtype=np.uint8) - ord("0")).reshape(-1, n_bits)
+    if isinstance(measurement, Samples):
+        # Counts have lost the order of the shots. Any part of a row must be a fair sample too.
+        ordered = np.repeat(seen, counts).reshape(len(rows), shots)
+        return Result(bits[np.random.default_rng(batch.seed).permuted(ordered, axis=1)])
+    starts = np.cumsum([0, *map(len, rows[:-1])])
+    means, squares = np.empty((2, len(rows), len(measurement.weights)))
+    for k, term in enumerate(measurement.array):
+        products = term[np.arange(n_bits), bits].prod(axis=1)[seen]
+        means[:, k] = np.add.reduceat(counts * products, starts) / shots
+        squares[:, k] = np.add.reduceat(counts * products**2, starts) / shots
+    return from_moments(means, squares, shots)

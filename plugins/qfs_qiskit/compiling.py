@@ -10,13 +10,10 @@ from qiskit.circuit import Measure, ParameterExpression, ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 
-from qfs.backends import Backend, Placement
-from qfs.backends.chip import Chip
-from qfs.backends.price import Price
-from qfs.circuits import Angle, Circuit, Expression, Op, Slot
+from qfs.backends import Placement
+from qfs.circuits import Angle, Circuit, Expression, Op
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.convert import to_qiskit
-from qfs_qiskit.ibm_facts import chip_of, error_of, ibm_price
 
 # Older devices list the same three pulses under other names.
 _ONE_QUBIT_GATES = {"rz": "u1", "sx": "u2", "x": "u3"}
@@ -28,6 +25,11 @@ _transpiling = threading.Lock()  # a pass manager keeps the state of its run in 
 def device_gates(offered: Collection[str]) -> frozenset[str]:
     """The gates to which circuits are compiled, on a device that offers these."""
     return frozenset(_ONE_QUBIT_GATES) | frozenset(_TWO_QUBIT_GATES).intersection(offered)
+
+
+def error_of(properties: Any) -> float:
+    """An instruction's error rate, or 0 if it has no calibration."""
+    return getattr(properties, "error", None) or 0.0
 
 
 def working_target(target: Target) -> Target:
@@ -91,14 +93,8 @@ class DeviceCompiler:
         )
 
     def _compile(self, circuit: Circuit) -> Placement:
-        angles = list(
-            dict.fromkeys(a for op in circuit.ops for a in op.angles if isinstance(a, Expression))
-        )
-        slot_of: dict[Angle, Angle] = {angle: Slot(index) for index, angle in enumerate(angles)}
-        ops = [
-            op._replace(angles=tuple(slot_of.get(a, a) for a in op.angles)) for op in circuit.ops
-        ]
-        logical, _ = to_qiskit(Circuit(circuit.n_qubits, ops))
+        plain, angles = circuit.factored
+        logical, _ = to_qiskit(plain)
         # Readout quality then counts in the choice of qubits. The barrier that comes with it stops
         # the transpiler from dropping phases that a Z measurement would not see.
         logical.measure_all()
@@ -111,9 +107,9 @@ class DeviceCompiler:
                 f"can hold this circuit ({error.message}) Use fewer qubits or another device."
             ) from error
         ops = [
-            Op(step.name, tuple(placed.find_bit(q).index for q in step.qubits), tuple(step.params))
-            for step in placed.data
-            if step.name != "measure"
+            Op(each.name, tuple(placed.find_bit(q).index for q in each.qubits), tuple(each.params))
+            for each in placed.data
+            if each.name != "measure"
         ]
         del ops[max(k for k, op in enumerate(ops) if op.name == "barrier")]
         start, end = list(range(circuit.n_qubits)), list(range(circuit.n_qubits))
@@ -136,23 +132,7 @@ class DeviceCompiler:
         )
 
 
-class IBMDevice(Backend):
-    """What a real device and its snapshot share: the chip, its compiler and its price."""
-
-    compiler: DeviceCompiler
-
-    @cached_property
-    def chip(self) -> Chip:
-        return chip_of(self.compiler.target)
-
-    def price(self, circuits: int, shots: int) -> Price:
-        return ibm_price(circuits, shots)
-
-    def compile(self, circuit: Circuit) -> Placement:
-        return self.compiler.compile(circuit)
-
-
-def _angle(value: Any, angles: list[Expression]) -> Angle:
+def _angle(value: Any, angles: Sequence[Expression]) -> Angle:
     """Back from Qiskit, whose passes only add, negate and halve the angles that they are given."""
     if not isinstance(value, ParameterExpression):
         return float(value)

@@ -8,16 +8,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qfs.backends import Capabilities, NoiseModel
-from qfs.backends.noise import Channels
-from qfs.circuits import Circuit
+from qfs.backends import Capabilities, Channels, NoiseModel
+from qfs.circuits import Batch, Circuit
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
 from qfs.core.validation import suggestion
-from qfs_qiskit.calibration import DeviceNoise
-from qfs_qiskit.compiling import DeviceCompiler, IBMDevice, device_gates
-from qfs_qiskit.ibm_queue import UnreachedQueue
-from qfs_qiskit.noisy import NoisyAerBackend
+from qfs_qiskit.aer import NoisyAerBackend
+from qfs_qiskit.compiling import DeviceCompiler, device_gates
+from qfs_qiskit.device import DeviceNoise, IBMDevice, IBMQueue
 
 
 @cache
@@ -37,6 +35,20 @@ def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise]:
     )
     compiler = DeviceCompiler(snapshot.target, f"qiskit:{device}")
     return compiler, DeviceNoise(compiler.target, snapshot.properties())
+
+
+class UnreachedQueue(IBMQueue):
+    """The real device of a snapshot, to be priced."""
+
+    def __init__(self, snapshot: IBMDevice) -> None:
+        super().__init__(snapshot.name)
+        self.compiler = snapshot.compiler
+
+    def submit(self, batch: Batch, tag: str) -> str:
+        raise UnsupportedError(f"The real device of {self.name!r} is only there to be priced.")
+
+    def fetch(self, handle: str) -> None:
+        return None
 
 
 class FakeDeviceBackend(IBMDevice, NoisyAerBackend):

@@ -18,16 +18,12 @@ from qiskit_ibm_runtime.exceptions import (
 )
 from requests import RequestException
 
-from qfs.backends import NoiseModel, Options
-from qfs.backends.noise import Channels
-from qfs.backends.price import Price
-from qfs.backends.remote import Answer, JobFailed, Rejected, TryLater
+from qfs.backends import Answer, Channels, JobFailed, NoiseModel, Options, Price, Rejected, TryLater
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
-from qfs_qiskit.calibration import DeviceNoise
 from qfs_qiskit.compiling import DeviceCompiler, on_chip
-from qfs_qiskit.ibm_queue import IBMQueue
+from qfs_qiskit.device import DeviceNoise, IBMQueue
 
 _LONGEST_JOB = 3 * 3600
 _SAVE_A_KEY = (

@@ -14,9 +14,8 @@ from qiskit.synthesis import LieTrotter
 from qfs.circuits import GATES, Angle, Circuit, Op, Slot, gate
 from qfs.circuits.converters import CircuitConverter, from_sympy, rebuilt
 from qfs.circuits.gates import BARRIER
-from qfs.circuits.opening import Opening
-from qfs.circuits.parameters import Imported, NamedCircuit
-from qfs.circuits.unitary import UnitaryBuilder
+from qfs.circuits.importing.builder import Opening, UnitaryBuilder
+from qfs.circuits.importing.parameters import Imported, NamedCircuit
 from qfs.core.errors import InputError
 
 
@@ -101,7 +100,7 @@ class _Reader:
             elif name in ("measure", "reset"):
                 getattr(self.builder, name)(qubits)
             else:
-                self.add(_synthesised(instruction.operation), qubits)
+                self.add(_synthesized(instruction.operation), qubits)
 
 
 def _definition(operation: Any) -> QuantumCircuit | None:
@@ -130,7 +129,7 @@ def _is_rough_by_default(evolution: PauliEvolutionGate) -> bool:
     return len(paulis.commutes_with_all(paulis)) < len(paulis)
 
 
-def _synthesised(operation: Any) -> QuantumCircuit:
+def _synthesized(operation: Any) -> QuantumCircuit:
     """Gates for an operation that has no definition, such as a Clifford or an annotated gate."""
     refusal = InputError(
         f"The instruction {operation.name!r} cannot be written as gates. Remove it, or give it a "

@@ -15,7 +15,13 @@ require_supported("qiskit", cure=CURE)
 # Aer's GPU build is another package with the same module.
 require_version("qiskit-aer", import_module("qiskit_aer").__version__, cure=CURE)
 
-from qfs_qiskit.aer import AerBackend  # noqa: E402
+from qfs_qiskit.aer import AerBackend, NoisyAerBackend  # noqa: E402
+
+
+def _with_runtime(target: str) -> Any:
+    """A class of this plugin that needs IBM's client, which Aer does without."""
+    require_supported("qiskit-ibm-runtime", cure=CURE)
+    return load(f"qfs_qiskit.{target}")
 
 
 class QiskitProvider(Provider):
@@ -23,10 +29,7 @@ class QiskitProvider(Provider):
 
     @classmethod
     def devices(cls) -> list[str]:
-        require_supported("qiskit-ibm-runtime", cure=CURE)
-        from qfs_qiskit.fake import FakeDeviceBackend
-
-        return ["aer", *FakeDeviceBackend.devices()]
+        return ["aer", *_with_runtime("fake:FakeDeviceBackend").devices()]
 
     @classmethod
     def is_local(cls, device: str) -> bool:
@@ -41,20 +44,12 @@ class QiskitProvider(Provider):
         cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
     ) -> Backend:
         device = device.lower()
-        if device == "aer" and noise is None:
-            return AerBackend(device, noise, options)
         if device == "aer":
-            from qfs_qiskit.noisy import NoisyAerBackend
-
-            return NoisyAerBackend(device, noise, options)
+            return (AerBackend if noise is None else NoisyAerBackend)(device, noise, options)
         if device.startswith("fake_"):
-            require_supported("qiskit-ibm-runtime", cure=CURE)
-            from qfs_qiskit.fake import FakeDeviceBackend
-
-            return FakeDeviceBackend(device, noise, options)
+            return _with_runtime("fake:FakeDeviceBackend")(device, noise, options)
         if device.startswith("ibm_"):
-            require_supported("qiskit-ibm-runtime", cure=CURE)
-            return load("qfs_qiskit.ibm:IBMBackend")(device, noise, options)
+            return _with_runtime("ibm:IBMBackend")(device, noise, options)
         raise InputError(
             f"Unknown Qiskit device {device!r}. Use qiskit:aer, a fake device such as "
             "qiskit:fake_manila, or hardware such as qiskit:ibm_torino. `qfs backends` lists them."

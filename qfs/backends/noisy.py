@@ -8,8 +8,8 @@ import numpy as np
 
 from qfs.backends.base import Backend, Capabilities, Placement
 from qfs.backends.noise import Channels, NoiseModel, misread
-from qfs.backends.simulators import blocks, from_outcome_probabilities
-from qfs.circuits import GATES, Batch, Circuit, Expectations, Result, States, translate
+from qfs.backends.simulators import run_in_blocks
+from qfs.circuits import GATES, Batch, Circuit, Expectations, Op, Result, States, translate
 from qfs.core.errors import UnsupportedError
 from qfs.core.memory import require_memory
 
@@ -55,6 +55,19 @@ class NoisySimulator(Backend):
     def channels(self, circuit: Circuit) -> Channels:
         return self.model.channels(circuit)
 
+    def with_channels(self, circuit: Circuit) -> Circuit:
+        """The gates, each followed by its noise, for an SDK that takes channels as operations.
+
+        These are "pauli_error", "amplitude_damping" and "phase_damping". Their angle is a strength.
+        """
+        model, ops = self.model, []
+        for op in circuit.gates:
+            after = [Op("pauli_error", op.qubits, (model.pauli_error(len(op.qubits)),))]
+            after += [Op("amplitude_damping", (q,), (model.amplitude_damping,)) for q in op.qubits]
+            after += [Op("phase_damping", (q,), (model.phase_damping,)) for q in op.qubits]
+            ops += [op, *(channel for channel in after if channel.angles[0])]
+        return circuit.with_ops(ops)
+
     def row_bytes(self, n_qubits: int) -> int:
         """The memory that each row of a call takes. Refuses a width that cannot fit."""
         size = 16 * 4**n_qubits
@@ -63,15 +76,13 @@ class NoisySimulator(Backend):
 
     @abstractmethod
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
-        """For each row, the chance of every outcome of ``qubits`` before readout error."""
+        """For each row, the probability of every outcome of ``qubits`` before readout error."""
 
     def run(self, batch: Batch) -> Result:
         assert not isinstance(batch.measurement, States | Expectations)
         qubits = batch.measurement.qubits
         row_bytes = self.row_bytes(batch.circuit.n_qubits)
         errors = self.channels(batch.circuit).readout[list(qubits)]
-        parts = [
-            from_outcome_probabilities(misread(self.true_distribution(part, qubits), errors), part)
-            for part in blocks(batch, row_bytes)
-        ]
-        return Result.merged(parts, np.concatenate)
+        return run_in_blocks(
+            batch, row_bytes, lambda block: misread(self.true_distribution(block, qubits), errors)
+        )

@@ -25,8 +25,8 @@ def from_outcome_probabilities(distribution: np.ndarray, batch: Batch) -> Result
     assert isinstance(measurement, Probabilities | Weighted)
     if batch.shots is None:
         return Result(from_distribution(distribution, measurement))
-    chances = np.maximum(distribution, 0)
-    counts = rng.multinomial(batch.shots, chances / chances.sum(axis=1, keepdims=True))
+    clipped = np.maximum(distribution, 0)
+    counts = rng.multinomial(batch.shots, clipped / clipped.sum(axis=1, keepdims=True))
     return from_counts(counts, measurement)
 
 
@@ -47,6 +47,17 @@ def blocks(batch: Batch, bytes_for_a_row: int) -> Iterator[Batch]:
     for start in range(0, len(batch), step):
         values, seed = batch.values[start : start + step], int(rng.integers(2**62))
         yield Batch(batch.circuit, values, batch.measurement, batch.shots, seed)
+
+
+def run_in_blocks(
+    batch: Batch, bytes_for_a_row: int, distribution: Callable[[Batch], np.ndarray]
+) -> Result:
+    """The batch's result, from each block's probabilities of every outcome."""
+    parts = [
+        from_outcome_probabilities(distribution(block), block)
+        for block in blocks(batch, bytes_for_a_row)
+    ]
+    return Result.merged(parts, np.concatenate)
 
 
 @lru_cache(maxsize=32)

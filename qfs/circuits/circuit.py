@@ -23,6 +23,10 @@ class Op(NamedTuple):
     qubits: tuple[int, ...] = ()
     angles: tuple[Angle, ...] = ()
 
+    def angles_for(self, columns: Any) -> list[Any]:
+        """The angles of a lowered gate, given each column's value or array of values."""
+        return [columns[angle.index] if isinstance(angle, Slot) else angle for angle in self.angles]
+
     def inverse(self) -> list["Op"]:
         if self.name == "iswap":
             return [self, Op("z", self.qubits[:1]), Op("z", self.qubits[1:])]
@@ -46,6 +50,15 @@ def gate(name: str, qubits: int | Iterable[int] = (), *angles: Any) -> Op:
             f"angle(s), but got the qubits {targets} and {len(angles)} angle(s)."
         )
     return Op(name, targets, tuple(map(as_angle, angles)))
+
+
+def inverted(ops: Sequence[Op]) -> list[Op]:
+    return [undo for op in reversed(ops) for undo in op.inverse()]
+
+
+def conjugated(turn: Sequence[Op], ops: Iterable[Op]) -> list[Op]:
+    """The ops in another basis: ``turn`` comes before them, and its inverse after."""
+    return [*turn, *ops, *inverted(turn)]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -143,7 +156,7 @@ class Circuit:
         return replace(self, ops=tuple(ops))
 
     def inverse(self) -> "Circuit":
-        return self.with_ops(undo for op in reversed(self.ops) for undo in op.inverse())
+        return self.with_ops(inverted(self.ops))
 
     def substituted(self, replacement: Callable[[Slot], Angle]) -> list[Op]:
         """The ops, with every slot replaced by a number or another expression."""
@@ -163,7 +176,8 @@ class Circuit:
         return Circuit(self.n_qubits, ops, layout=self.layout)
 
     @cached_property
-    def _lowered(self) -> tuple["Circuit", tuple[Expression, ...]]:
+    def factored(self) -> tuple["Circuit", tuple[Expression, ...]]:
+        """The circuit with a feature slot for each distinct expression, and those expressions."""
         slots: dict[Expression, Slot] = {}
 
         def plain(angle: Angle) -> Angle:
@@ -178,14 +192,14 @@ class Circuit:
 
     @cached_property
     def _is_lowered(self) -> bool:
-        return self._lowered[0] == self
+        return self.factored[0] == self
 
     def lowered(self, values: np.ndarray) -> tuple["Circuit", np.ndarray]:
         """An equal circuit and table in which each angle is a number or a bare feature slot.
 
         This is the form that backends get. Equal expressions share a column.
         """
-        circuit, expressions = self._lowered
+        circuit, expressions = self.factored
         if self._is_lowered and np.isfinite(values).all():
             return self, np.ascontiguousarray(values)
         columns = np.ascontiguousarray(values.T)

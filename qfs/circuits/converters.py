@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from qfs.circuits.angles import FUNCTIONS, Angle, Call, Expression, Slot
 from qfs.circuits.circuit import Circuit
-from qfs.circuits.parameters import Imported
+from qfs.circuits.importing.parameters import Imported
 from qfs.core import registry
 from qfs.core.errors import InputError
 

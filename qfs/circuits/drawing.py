@@ -11,8 +11,8 @@ _LONGEST_ANGLES = 40
 _CONTROL = "●"
 _SYMBOLS = {"id": "I", "swap": "×", "iswap": "iSWAP", "sdg": "S†", "tdg": "T†", "sxdg": "SX†"}
 
-# What a column shows on each line. Qubit q has line 2q, and the odd lines lie between the wires.
-Column = dict[int, str]
+# What a column of the picture shows on each line. Qubit q has line 2q, with gaps on the odd ones.
+Moment = dict[int, str]
 
 
 def draw(circuit: Circuit, width: int = 100, max_gates: int = 200, max_qubits: int = 20) -> str:
@@ -52,9 +52,9 @@ def draw(circuit: Circuit, width: int = 100, max_gates: int = 200, max_qubits: i
     return "\n\n".join(parts)
 
 
-def _columns(ops: list[Op], n_qubits: int) -> list[Column]:
+def _columns(ops: list[Op], n_qubits: int) -> list[Moment]:
     """Each gate in the earliest column where every wire that it touches or crosses is free."""
-    columns: list[Column] = []
+    columns: list[Moment] = []
     free = [0] * n_qubits
     for op in ops if n_qubits else ():
         qubits = op.qubits or range(n_qubits)

@@ -24,7 +24,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class Probabilities:
-    """The chance of each outcome, a tuple of bits in the order of ``qubits``: (rows, outcomes).
+    """One value for each outcome, a tuple of bits in the order of ``qubits``: (rows, outcomes).
 
     ``outcomes=None`` means all of them, with the first of ``qubits`` the most significant bit.
     """

@@ -9,7 +9,7 @@ from qfs.circuits.circuit import Op, gate
 from qfs.circuits.preparation import multiplexed, multiplexer_rotations
 
 
-def synthesised(unitary: np.ndarray, qubits: Sequence[int]) -> list[Op]:
+def synthesized(unitary: np.ndarray, qubits: Sequence[int]) -> list[Op]:
     """Equal up to a global phase, with about 3/4 * 4**n CX. The first qubit is most significant."""
     if len(qubits) == 1:
         a, b = unitary[:, 0] / np.sqrt(complex(np.linalg.det(unitary)))
@@ -30,7 +30,7 @@ def _either(blocks: Sequence[np.ndarray], qubits: Sequence[int]) -> list[Op]:
     phases = np.angle(np.diag(triangle))
     entry = np.exp(0.5j * phases)[:, None] * (basis.conj().T @ blocks[1])
     return [
-        *synthesised(entry, qubits[1:]),
+        *synthesized(entry, qubits[1:]),
         *multiplexed("rz", qubits[1:], qubits[0], multiplexer_rotations(-phases)),
-        *synthesised(basis, qubits[1:]),
+        *synthesized(basis, qubits[1:]),
     ]

@@ -36,9 +36,9 @@ class AmplitudeFeatureMap(FeatureMap):
         return _tree_circuit(self.n_qubits(n_features))
 
     def slot_values(self, X: np.ndarray) -> np.ndarray:
-        for row in np.flatnonzero(~X.any(axis=1)):
+        if len(empty := np.flatnonzero(~X.any(axis=1))):
             raise InputError(
-                f"Row {row} is all zeros, which has no direction to encode as amplitudes. "
+                f"Row {empty[0]} is all zeros, which has no direction to encode as amplitudes. "
                 "Remove it, or add a constant column."
             )
         padding = 2 ** self.n_qubits(X.shape[1]) - X.shape[1]

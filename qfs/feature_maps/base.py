@@ -1,24 +1,27 @@
 """The interface of a feature map."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from numbers import Number
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import model_validator
 
 from qfs.circuits import Circuit, Slot, drawing
 from qfs.circuits.converters import converter_named
-from qfs.circuits.opening import Opening
+from qfs.circuits.importing.builder import Opening
 from qfs.circuits.qasm import write_qasm
+from qfs.core import registry
+from qfs.core.component import Component, Settings
 from qfs.core.errors import InputError, TooLargeError
-from qfs.feature_maps.importable import Importable
-
-if TYPE_CHECKING:
-    from qfs.feature_maps.imported import ImportedFeatureMap
 
 MAX_QUBITS = 1024
 MAX_GATES = 1_000_000
+
+_NOT_CIRCUITS = (Mapping, Settings, Number, list, tuple, type, type(None))
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,21 @@ class InputSpec:
     columns_per_qubit: int = 1
     width: int | None = None
     rescale: bool = True
+
+
+class Importable(Component):
+    """A family of components that takes a user's circuit in place of one of its members."""
+
+    @staticmethod
+    @abstractmethod
+    def from_circuit(circuit: Any) -> Any: ...
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _import_a_circuit(cls, value: Any, handler: Any) -> Any:
+        # Text is a name or a program, never a path: a saved model may not choose what qfs opens.
+        given = ";" in value if isinstance(value, str) else not isinstance(value, _NOT_CIRCUITS)
+        return handler(cls.from_circuit(value) if given else value)
 
 
 class FeatureMap(Importable):
@@ -116,7 +134,7 @@ class FeatureMap(Importable):
     @staticmethod
     def from_circuit(
         circuit: Any, features: Any = None, weights: Any = None
-    ) -> "ImportedFeatureMap":
+    ) -> "TrainableFeatureMap":
         """Your own circuit as a map that runs on every backend and is saved with a model.
 
         Parameters
@@ -132,9 +150,7 @@ class FeatureMap(Importable):
         >>> print(FeatureMap.from_circuit(text, features="b", weights=[0.5]).draw())
         q0: ─RY(w0*x0)─
         """
-        from qfs.feature_maps.imported import import_circuit
-
-        return import_circuit(circuit, features, weights)
+        return registry.lookup(FeatureMap.kind, "qasm").from_circuit(circuit, features, weights)
 
     def to_qasm(
         self,
@@ -213,9 +229,9 @@ class FeatureMap(Importable):
             is_free = free_weights if slot.is_weight else row is None
             return slot if is_free else float(table[0, circuit.column(slot)])
 
-        n_inputs = circuit.n_features * (row is None), circuit.n_weights * free_weights
+        n_inputs = circuit.n_features if row is None else 0
         ops = [*self.opening().swaps(), *circuit.substituted(fill)]
-        return Circuit(circuit.n_qubits, ops, *n_inputs)
+        return Circuit(circuit.n_qubits, ops, n_inputs, circuit.n_weights if free_weights else 0)
 
 
 class TrainableFeatureMap(FeatureMap):

@@ -1,6 +1,7 @@
-"""The feature map of Liu, Arunachalam and Temme 2021."""
+"""The feature map of Liu, Arunachalam and Temme 2021, and its tables of powers and logarithms."""
 
-from math import log2, pi
+from functools import lru_cache
+from math import isqrt, log2, pi
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,8 @@ from qfs.circuits.outcomes import bits_of
 from qfs.circuits.preparation import multiplexed, multiplexer_rotations
 from qfs.core.errors import InputError, TooLargeError
 from qfs.feature_maps.base import FeatureMap, InputSpec
-from qfs.feature_maps.modular import check_generator, logarithms, powers
 
+MAX_PRIME = 2**25
 MAX_CIRCUIT_BITS = 8
 
 
@@ -113,9 +114,57 @@ class DiscreteLogFeatureMap(FeatureMap):
     def _integers(self, X: np.ndarray) -> np.ndarray:
         self.check_width(X.shape[1])
         x = X[:, 0]
-        for wrong in x[(x < 1) | (x >= self.p) | (x != np.round(x))][:1]:
+        if len(wrong := x[(x < 1) | (x >= self.p) | (x != np.round(x))]):
             raise InputError(
                 f"DiscreteLogFeatureMap takes whole numbers from 1 to {self.p - 1}, not "
-                f"{wrong:.10g}. Check p, and do not scale the column or set a bandwidth."
+                f"{wrong[0]:.10g}. Check p, and do not scale the column or set a bandwidth."
             )
         return x.astype(np.int64)
+
+
+def _prime_factors(number: int) -> set[int]:
+    factors = set()
+    for divisor in range(2, isqrt(number) + 1):
+        while number % divisor == 0:
+            factors.add(divisor)
+            number //= divisor
+    return factors | ({number} - {1})
+
+
+def check_generator(p: int, g: int) -> None:
+    """Refuse all but a prime p and a g whose powers reach every number from 1 to p - 1."""
+    if p > MAX_PRIME:
+        raise TooLargeError(f"Logarithms come from a table, so p must be below {MAX_PRIME:,}.")
+    if p < 5 or _prime_factors(p) != {p}:
+        raise InputError(f"p must be a prime of at least 5, such as 8191, not {p}.")
+    exponents = [(p - 1) // factor for factor in _prime_factors(p - 1)]
+
+    def generates(base: int) -> bool:
+        return 1 < base < p and all(pow(base, exponent, p) != 1 for exponent in exponents)
+
+    if not generates(g):
+        raise InputError(
+            f"g={g} does not generate the numbers from 1 to {p - 1}. "
+            f"The smallest g that does is {next(filter(generates, range(p)))}."
+        )
+
+
+def powers(p: int, g: int, count: int) -> np.ndarray:
+    """The first ``count`` powers of g modulo p.
+
+    >>> powers(7, 3, 6).tolist()
+    [1, 3, 2, 6, 4, 5]
+    """
+    table = np.ones(1, dtype=np.int64)
+    while len(table) < count:
+        table = np.concatenate([table, table[: count - len(table)] * pow(g, len(table), p) % p])
+    return table
+
+
+@lru_cache(maxsize=2)
+def logarithms(p: int, g: int) -> np.ndarray:
+    """Entry x is the e with g**e = x modulo p. Entry 0 means nothing."""
+    table = np.zeros(p, dtype=np.int32)
+    table[powers(p, g, p - 1)] = np.arange(p - 1)
+    table.flags.writeable = False
+    return table

@@ -10,8 +10,8 @@ from pydantic import NonNegativeInt, field_validator, model_validator
 
 from qfs.circuits import Circuit
 from qfs.circuits.converters import converter_for
-from qfs.circuits.opening import Opening
-from qfs.circuits.parameters import Imported, NamedCircuit
+from qfs.circuits.importing.builder import Opening
+from qfs.circuits.importing.parameters import Imported
 from qfs.circuits.qasm import MAX_BYTES, read_qasm, write_qasm
 from qfs.core.errors import InputError
 from qfs.core.files import decode, read_bytes
@@ -20,9 +20,7 @@ from qfs.feature_maps.base import InputSpec, TrainableFeatureMap, frozen_stream
 Names = tuple[str, ...] | None
 
 
-@lru_cache(maxsize=16)
-def _parsed(text: str) -> NamedCircuit:
-    return read_qasm(text)
+_parsed = lru_cache(maxsize=16)(read_qasm)
 
 
 @lru_cache(maxsize=16)
@@ -82,29 +80,37 @@ class ImportedFeatureMap(TrainableFeatureMap):
     def initial_weights(self, n_features: int) -> np.ndarray:
         return frozen_stream(self.seed).uniform(-np.pi, np.pi, self.circuit().n_weights)
 
-
-def import_circuit(source: Any, features: Any, weights: Any) -> ImportedFeatureMap:
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and _names_a_file(source)):
-        source = decode(read_bytes(Path(source), MAX_BYTES), Path(source))
-    if isinstance(source, str):
-        text, found = source, _parsed(source).assign(features, weights)
-    else:
-        if isinstance(source, Circuit):
-            if features is not None or weights is not None:
-                raise InputError("A qfs Circuit has its roles already. Omit features and weights.")
-            found = Imported(source)
+    @staticmethod
+    def from_circuit(
+        circuit: Any, features: Any = None, weights: Any = None
+    ) -> "ImportedFeatureMap":
+        """See :meth:`FeatureMap.from_circuit`, which calls this."""
+        if _names_a_file(circuit):
+            circuit = decode(read_bytes(Path(circuit), MAX_BYTES), Path(circuit))
+        if isinstance(circuit, str):
+            text, found = circuit, _parsed(circuit).assign(features, weights)
         else:
-            found = converter_for(source).read(source, features, weights)
-        text = write_qasm(found.circuit, found.opening)
-        found = found._replace(
-            features=("x",) if found.circuit.n_features else (),
-            weights=("w",) if found.circuit.n_weights else (),
+            found = _converted(circuit, features, weights)
+            text = write_qasm(found.circuit, found.opening)
+            found = found._replace(
+                features=("x",) if found.circuit.n_features else (),
+                weights=("w",) if found.circuit.n_weights else (),
+            )
+        return ImportedFeatureMap(
+            text=text, features=found.features, trainable=found.weights, weights=found.values
         )
-    return ImportedFeatureMap(
-        text=text, features=found.features, trainable=found.weights, weights=found.values
-    )
 
 
-def _names_a_file(source: str) -> bool:
+def _converted(source: Any, features: Any, weights: Any) -> Imported:
+    if not isinstance(source, Circuit):
+        return converter_for(source).read(source, features, weights)
+    if features is not None or weights is not None:
+        raise InputError("A qfs Circuit has its roles already. Omit features and weights.")
+    return Imported(source)
+
+
+def _names_a_file(source: Any) -> bool:
     """Every program has a semicolon."""
+    if not isinstance(source, str):
+        return isinstance(source, os.PathLike)
     return not {*"\n;"} & set(source) and Path(source).suffix[1:2].isalpha()

@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from qfs.circuits import Angle, Circuit, Op, features, gate
+from qfs.circuits.circuit import conjugated
 from qfs.feature_maps.base import FeatureMap, InputSpec, check_size
 from qfs.feature_maps.entanglement import Entanglement, Repetitions, groups
 
@@ -25,7 +26,7 @@ def pauli_rotation(letters: str, qubits: Sequence[int], angle: Angle) -> list[Op
     *others, last = active
     turns += [gate("cx", pair) for pair in pairwise(others)]
     core = gate("rzz", (others[-1], last), angle) if others else gate("rz", last, angle)
-    return [*turns, core, *[undo for op in reversed(turns) for undo in op.inverse()]]
+    return conjugated(turns, [core])
 
 
 @lru_cache(maxsize=32)

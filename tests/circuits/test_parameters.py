@@ -2,7 +2,7 @@ import pytest
 
 from qfs import InputError
 from qfs.circuits import Circuit, features, gate
-from qfs.circuits.parameters import NamedCircuit
+from qfs.circuits.importing.parameters import NamedCircuit
 
 
 def named(names):

@@ -30,7 +30,7 @@ def ibm(tmp_path, monkeypatch, _own_journal_and_cache):
 
     store = "qiskit_ibm_runtime.accounts.management._DEFAULT_ACCOUNT_CONFIG_JSON_FILE"
     monkeypatch.setattr(store, str(tmp_path / "qiskit-ibm.json"))  # fixed at import, from HOME
-    monkeypatch.setattr("qfs_qiskit.ibm_queue.RATE_LIMIT", (5, _MINUTE))
+    monkeypatch.setattr("qfs_qiskit.device.RATE_LIMIT", (5, _MINUTE))
     with _served(IBMStandIn(), tmp_path) as stand_in:
         stand_in.window = _MINUTE
         yield stand_in

@@ -28,8 +28,8 @@ _PROCESSES.set_forkserver_preload(
 @contextmanager
 def in_seven_jobs(rate_limit=None):
     """Braket's stand-in states a limit of ten circuits. IBM's would take ten million shots."""
+    from qfs_qiskit.device import IBMQueue
     from qfs_qiskit.ibm import IBMBackend
-    from qfs_qiskit.ibm_queue import IBMQueue
 
     whole = IBMQueue.capabilities.func
     with ExitStack() as stack:

@@ -9,7 +9,7 @@ from braket.ir.openqasm import Program
 from hypothesis import given
 from hypothesis import strategies as st
 from qfs_braket.cloud.native import NativeGates, compiled
-from qfs_braket.cloud.programs import single_program
+from qfs_braket.cloud.tasks import single_program
 
 import qfs
 from qfs.backends.chip import Chip

@@ -12,17 +12,25 @@ from botocore import exceptions as aws
 from braket.aws import AwsDevice, AwsSession
 from pydantic import Field
 
-from qfs.backends import Capabilities, NoiseModel, Options, Placement
-from qfs.backends.chip import Chip
-from qfs.backends.price import Price
-from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
+from qfs.backends import (
+    Answer,
+    Capabilities,
+    Chip,
+    JobFailed,
+    NoiseModel,
+    Options,
+    Placement,
+    Price,
+    Rejected,
+    RemoteBackend,
+    TryLater,
+)
 from qfs.circuits import Batch, Circuit
 from qfs.core.errors import BackendError, InputError, QfsError, UnsupportedError
 from qfs.core.secrets import redacted
-from qfs_braket.cloud import programs
 from qfs_braket.cloud.device import chip_of, listed_couplers
 from qfs_braket.cloud.native import PULSE_GATES, NativeGates, compiled
-from qfs_braket.cloud.results import answer_from
+from qfs_braket.cloud.tasks import answer_from, program_set, single_program
 from qfs_braket.convert import METHODS
 
 _ARN = re.compile(r"arn:aws[a-z-]*:braket:(?P<region>[a-z0-9-]*):\d*:device/[\w./-]+")
@@ -153,9 +161,9 @@ class BraketCloudBackend(RemoteBackend):
 
     def submit_together(self, batches: Sequence[Batch], tag: str, time_limit: float | None) -> str:
         if self.sets:
-            action = programs.program_set(batches, self.native)
+            action = program_set(batches, self.native)
         else:
-            action = programs.single_program(batches[0], self.native)
+            action = single_program(batches[0], self.native)
         with _translated():  # AwsDevice.run would discard the token
             return self.session.create_quantum_task(
                 clientToken=tag,

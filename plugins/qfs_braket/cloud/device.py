@@ -3,7 +3,7 @@
 from itertools import permutations
 from typing import Any
 
-from qfs.backends.chip import Chip
+from qfs.backends import Chip
 
 _UNCALIBRATED_ERROR = 0.05
 _DEAD_ERROR = 0.5  # some providers mark a broken part with a fidelity of one half

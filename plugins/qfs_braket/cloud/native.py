@@ -1,16 +1,15 @@
 """Writes circuits in a QPU's own gates, which is all that a verbatim box may hold."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from math import pi, tau
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from qfs.backends import Placement
-from qfs.backends.chip import Chip
+from qfs.backends import Chip, Placement
 from qfs.backends.routing import placed
-from qfs.circuits import Batch, Circuit, Op, Slot, gate, translate
+from qfs.circuits import Batch, Circuit, Op, gate, translate
 from qfs.circuits.translation import translate_ops
 
 # What the core works in. Each is one pulse, one entangling gate, or a change of phase.
@@ -18,16 +17,12 @@ PULSE_GATES = frozenset({"rz", "sx", "sxdg", "x", "cz"})
 _TURNS = {"sx": pi / 2, "sxdg": -pi / 2, "x": pi}
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     """A call on a Braket circuit. An angle that differs between rows is an array."""
 
     method: str
     qubits: tuple[int, ...]
-    angles: tuple[Any, ...] = ()
-
-
-def angles_of(op: Op, batch: Batch) -> tuple[Any, ...]:
-    return tuple(batch.values[:, a.index] if isinstance(a, Slot) else a for a in op.angles)
+    angles: Sequence[Any] = ()
 
 
 def compiled(circuit: Circuit, chip: Chip) -> Placement:
@@ -73,39 +68,39 @@ class NativeGates:
         )
         return cls(pulse, entangler, "rz" in native, couplers) if pulse and entangler else None
 
-    def steps(self, batch: Batch) -> list[Step]:
+    def instructions(self, batch: Batch) -> list[Instruction]:
         """On physical qubits. Without rz, a Z rotation shifts the phase of all later pulses."""
         layout = batch.circuit.physical_qubits
         frames: dict[int, Any] = dict.fromkeys(layout, 0.0)
-        steps = []
+        instructions = []
         for op in self._with_own_entangler(batch.circuit.gates):
-            qubits, angles = tuple(layout[q] for q in op.qubits), angles_of(op, batch)
+            qubits, angles = tuple(layout[q] for q in op.qubits), op.angles_for(batch.values.T)
             if op.name in _TURNS:
-                steps.append(self._pulse(qubits, _TURNS[op.name], -frames[qubits[0]]))
+                instructions.append(self._pulse(qubits, _TURNS[op.name], -frames[qubits[0]]))
             elif op.name != "rz":
                 listed = qubits if qubits in self.couplers else qubits[::-1]
-                steps.append(Step(self.entangler, listed, angles))
+                instructions.append(Instruction(self.entangler, listed, angles))
             elif self.has_rz:
-                steps.append(Step("rz", qubits, ((angles[0] + pi) % tau - pi,)))
+                instructions.append(Instruction("rz", qubits, ((angles[0] + pi) % tau - pi,)))
             else:
                 frames[qubits[0]] = frames[qubits[0]] + angles[0]
-        return steps
+        return instructions
 
-    def idle(self, qubit: int) -> list[Step]:
-        """Steps that change nothing. Braket measures only the qubits that a circuit touches."""
+    def idle(self, qubit: int) -> list[Instruction]:
+        """Gates that change nothing. Braket measures only the qubits that a circuit touches."""
         if self.has_rz:
-            return [Step("rz", (qubit,), (0.0,))]
+            return [Instruction("rz", (qubit,), (0.0,))]
         if self.pulse == "prx":
-            return [Step("prx", (qubit,), (0.0, 0.0))]
-        return [Step("gpi", (qubit,), (0.0,))] * 2
+            return [Instruction("prx", (qubit,), (0.0, 0.0))]
+        return [Instruction("gpi", (qubit,), (0.0,))] * 2
 
-    def _pulse(self, qubits: tuple[int, ...], turn: float, phase: Any) -> Step:
+    def _pulse(self, qubits: tuple[int, ...], turn: float, phase: Any) -> Instruction:
         if self.pulse == "rx":
-            return Step("rx", qubits, (turn,))
+            return Instruction("rx", qubits, (turn,))
         phase = np.mod(phase + (pi if turn < 0 else 0), tau)
         if self.pulse == "prx":
-            return Step("prx", qubits, (abs(turn), phase))
-        return Step("gpi" if turn == pi else "gpi2", qubits, (phase,))
+            return Instruction("prx", qubits, (abs(turn), phase))
+        return Instruction("gpi" if turn == pi else "gpi2", qubits, (phase,))
 
     def _with_own_entangler(self, ops: Iterable[Op]) -> Iterator[Op]:
         for op in ops:

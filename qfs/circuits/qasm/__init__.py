@@ -1,4 +1,7 @@
-"""Reads and writes OpenQASM 3. Reading opens no file and runs no code."""
+"""Reads and writes OpenQASM 3. Reading opens no file and runs no code.
+
+``tokens`` and ``syntax`` parse; ``reader`` runs the statements, with ``values`` for expressions.
+"""
 
 from qfs.circuits.qasm.limits import MAX_BYTES
 from qfs.circuits.qasm.reader import read_qasm

@@ -6,19 +6,18 @@ from itertools import repeat
 from math import prod
 from typing import Any
 
-from qfs.circuits import modifiers
 from qfs.circuits.angles import Angle, Expression, Slot
 from qfs.circuits.circuit import Op
 from qfs.circuits.gates import BARRIER
-from qfs.circuits.modifiers import Step
-from qfs.circuits.opening import Opening
-from qfs.circuits.parameters import NamedCircuit
+from qfs.circuits.importing import modifiers
+from qfs.circuits.importing.builder import Opening, UnitaryBuilder
+from qfs.circuits.importing.library import LIBRARY, Definition, recognized
+from qfs.circuits.importing.modifiers import ExactOp
+from qfs.circuits.importing.parameters import NamedCircuit
 from qfs.circuits.qasm import limits
-from qfs.circuits.qasm.library import LIBRARY, Definition, recognised
 from qfs.circuits.qasm.limits import within
 from qfs.circuits.qasm.syntax import Node, Parser, Statement
 from qfs.circuits.qasm.values import CONSTANTS, MEASURED, UNSET, Evaluator, Qubit
-from qfs.circuits.unitary import UnitaryBuilder
 from qfs.core.errors import InputError
 from qfs.core.validation import suggestion
 
@@ -50,7 +49,7 @@ class _Reader:
 
     def __init__(self, parser: Parser) -> None:
         self.line = 0  # while no statement is running
-        self.values = Evaluator(integer_division=lambda: parser.version == 3)
+        self.values = Evaluator(parser)
         self.globals: Scope = ChainMap({}, CONSTANTS)
         self.gates = dict(LIBRARY)
         self.inputs: list[str] = []
@@ -59,7 +58,7 @@ class _Reader:
         self.qubits: dict[Qubit, int] = {}
         self.builder = UnitaryBuilder()
         self.layout: tuple[int, ...] | None = None
-        self.bodies: list[list[Step]] = []  # of the gate definitions now being unrolled
+        self.bodies: list[list[ExactOp]] = []  # of the gate definitions now being unrolled
 
     def result(self) -> NamedCircuit:
         if not self.qubits:
@@ -120,12 +119,12 @@ class _Reader:
     def _each_qubit(self, nodes: list[Node], scope: Scope) -> list[int]:
         return [qubits[0] for node in nodes for qubits in self._operands([node], scope)]
 
-    def _emit(self, steps: list[Step]) -> None:
-        self.values.spend(len(steps))
+    def _emit(self, ops: list[ExactOp]) -> None:
+        self.values.spend(len(ops))
         if self.bodies:
-            self.bodies[-1] += steps
+            self.bodies[-1] += ops
             return
-        for op in modifiers.lower(steps):
+        for op in modifiers.lower(ops):
             self.builder.add(op)
             within(len(self.builder.ops), limits.MAX_GATES, "gates")
 
@@ -200,7 +199,7 @@ class _Reader:
 
     def _run_barrier(self, scope: Scope, operands: list[Node]) -> None:
         self._each_qubit(operands, scope)
-        self._emit([Step(Op(BARRIER))])
+        self._emit([ExactOp(Op(BARRIER))])
 
     def _run_if(
         self, scope: Scope, condition: Node, body: list[Statement], otherwise: list[Statement]
@@ -224,7 +223,7 @@ class _Reader:
         if self.gates.get(name) is not LIBRARY.get(name):
             raise InputError(f"The gate {name!r} is defined twice. Remove or rename one.")
 
-        def steps(on: Sequence[int], values: Sequence[Angle]) -> list[Step]:
+        def ops(on: Sequence[int], values: Sequence[Angle]) -> list[ExactOp]:
             names: dict[str, Any] = dict(zip(angles, values, strict=True))
             names |= {label: Qubit("argument", q) for label, q in zip(qubits, on, strict=True)}
             self.bodies.append([])
@@ -233,8 +232,8 @@ class _Reader:
 
         size = sum(self._gate(parts[0]).least_size for _, kind, parts in body if kind == "call")
         within(size, limits.MAX_GATES, "gates")
-        written = Definition(len(qubits), len(angles), steps, max(size, 1))
-        self.gates[name] = recognised(name, written)
+        written = Definition(len(qubits), len(angles), ops, max(size, 1))
+        self.gates[name] = recognized(name, written)
 
     def _gate(self, name: str) -> Definition:
         if name not in self.gates:
@@ -265,17 +264,17 @@ class _Reader:
             if len(set(qubits)) < len(qubits):
                 raise InputError(f"{name!r} is given one qubit twice. Give it different ones.")
             controls = qubits[:n_controls]
-            steps = gate.steps(qubits[n_controls:], angles)
+            ops = gate.ops(qubits[n_controls:], angles)
             for kind, amount in reversed(changes):
                 if kind == "inv":
-                    steps = modifiers.invert(steps)
+                    ops = modifiers.invert(ops)
                 elif kind == "pow":
-                    steps = modifiers.power(steps, amount)
-                    for op, _ in steps:
+                    ops = modifiers.power(ops, amount)
+                    for op, _ in ops:
                         for angle in op.angles:
                             self.values.converted(angle, "float")
                 else:
                     controls, own = controls[:-amount], controls[-amount:]
-                    steps = modifiers.control(steps, own, repeat(int(kind == "ctrl")))
-                self.values.spend(len(steps))
-            self._emit(steps)
+                    ops = modifiers.control(ops, own, repeat(int(kind == "ctrl")))
+                self.values.spend(len(ops))
+            self._emit(ops)

@@ -142,11 +142,7 @@ class Parser:
         kind = self._type(tokens.take())[0] if tokens.next in _NUMBER_TYPES else "int"
         name = tokens.name()
         tokens.expect("in")
-        if tokens.accept("["):
-            values = self._subscript(0)
-            tokens.expect("]")
-        else:
-            values = self._expression()
+        values = self._designator() or self._expression()
         return kind, name, values, self._block(nesting)
 
     def _branch(self, nesting: int) -> tuple[Any, ...]:
@@ -255,10 +251,10 @@ class Parser:
                 raise self.tokens.unexpected("the array's size")
         return word, shape
 
-    def _designator(self) -> Node | None:
+    def _designator(self, depth: int = 0) -> Node | None:
         if not self.tokens.accept("["):
             return None
-        size = self._subscript(0)
+        size = self._subscript(depth)
         self.tokens.expect("]")
         return size
 
@@ -316,9 +312,8 @@ class Parser:
                 raise InputError("Complex numbers are not supported. Angles are real: remove im.")
         elif word.isidentifier() or word.removeprefix("$").isdecimal():
             tokens.take()
-            if word in _NUMBER_TYPES and tokens.accept("["):
-                self._subscript(depth)
-                tokens.expect("]")
+            if word in _NUMBER_TYPES:
+                self._designator(depth)
             if tokens.next == "(":
                 node = _node("call", *self._listed(inner, ")", "("), value=word)
             else:

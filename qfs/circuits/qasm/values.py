@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from qfs.circuits.angles import Angle, Call, Expression
 from qfs.circuits.qasm.limits import MAX_DEPTH, MAX_INPUTS, MAX_WORK, within
-from qfs.circuits.qasm.syntax import Node
+from qfs.circuits.qasm.syntax import Node, Parser
 from qfs.core.errors import InputError
 
 MEASURED = object()  # The value of every classical bit.
@@ -75,9 +75,9 @@ class Qubit:
 
 
 class Evaluator:
-    def __init__(self, integer_division: Callable[[], bool]) -> None:
+    def __init__(self, parser: Parser) -> None:
         self.work = 0
-        self._integer_division = integer_division
+        self._parser = parser
 
     def spend(self, amount: int) -> None:
         self.work += amount
@@ -180,7 +180,7 @@ class Evaluator:
             return result
         if result == int(result):
             return int(result)
-        if name != "/" or not self._integer_division():
+        if name != "/" or self._parser.version == 2:
             return result
         if whole:
             return int(result)

@@ -5,9 +5,9 @@ import numpy as np
 from qfs.circuits.angles import Angle, Call, Slot
 from qfs.circuits.circuit import Circuit
 from qfs.circuits.gates import BARRIER
+from qfs.circuits.importing.builder import Opening
+from qfs.circuits.importing.parameters import slot_names
 from qfs.circuits.notation import spell
-from qfs.circuits.opening import Opening
-from qfs.circuits.parameters import slot_names
 from qfs.circuits.qasm.tokens import LAYOUT_PRAGMA
 
 # What stdgates.inc lacks, each with its exact global phase.

@@ -9,7 +9,7 @@ from scipy.stats import unitary_group
 from sklearn.utils.validation import check_is_fitted
 
 from qfs.circuits import Batch, Circuit, Probabilities
-from qfs.circuits.synthesis import synthesised
+from qfs.circuits.synthesis import synthesized
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.hyperplanes import check_fidelity, observable_of_pair
@@ -105,7 +105,7 @@ def _n_pairs(y: np.ndarray) -> int:
 
 
 def _turned(encoding: Circuit, unitary: np.ndarray) -> Circuit:
-    return encoding.with_ops([*encoding.ops, *synthesised(unitary, range(encoding.n_qubits))])
+    return encoding.with_ops([*encoding.ops, *synthesized(unitary, range(encoding.n_qubits))])
 
 
 def _measured(circuit: Circuit, values: np.ndarray) -> Batch:

@@ -9,10 +9,9 @@ from pydantic import Field
 
 from qfs.circuits import Circuit, Op, Slot, gate
 from qfs.core.errors import InputError, TooLargeError
-from qfs.feature_maps.base import MAX_GATES
+from qfs.feature_maps.base import MAX_GATES, Importable
 from qfs.feature_maps.entanglement import Entanglement, groups
-from qfs.feature_maps.importable import Importable
-from qfs.feature_maps.imported import ImportedFeatureMap, Names, import_circuit
+from qfs.feature_maps.imported import ImportedFeatureMap, Names
 
 Depth = Annotated[int, Field(ge=0, le=1000)]
 
@@ -47,7 +46,7 @@ class Ansatz(Importable):
         Every parameter is a weight, unless ``features`` names some that read the row again.
         """
         has_roles = isinstance(circuit, Circuit) and features == ()
-        found = import_circuit(circuit, None if has_roles else features, weights)
+        found = ImportedFeatureMap.from_circuit(circuit, None if has_roles else features, weights)
         ansatz = ImportedAnsatz(**found.model_dump(exclude={"seed"}))
         ansatz.check_trainable()
         return ansatz

@@ -10,7 +10,7 @@ import numpy as np
 
 from qfs.circuits.angles import Slot, slots_of
 from qfs.circuits.circuit import Circuit
-from qfs.circuits.opening import Opening
+from qfs.circuits.importing.builder import Opening
 from qfs.core.errors import InputError
 
 FEATURE_NAMES = {"x", "features", "inputs", "data"}

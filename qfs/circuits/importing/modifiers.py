@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qfs.circuits.angles import Angle, Expression
-from qfs.circuits.circuit import Op, gate
+from qfs.circuits.circuit import Op, conjugated, gate
 from qfs.circuits.gates import BARRIER, GATES
 from qfs.circuits.preparation import multiplexed, multiplexer_rotations
 from qfs.core.errors import InputError, TooLargeError
@@ -27,55 +27,55 @@ _PHASES = {"z": pi, "s": pi / 2, "sdg": -pi / 2, "t": pi / 4, "tdg": -pi / 4}
 _ADDITIVE = {PHASE, "p", "rx", "ry", "rz", "rxx", "ryy", "rzz"}
 
 
-class Step(NamedTuple):
-    """``op``, applied where each (qubit, value) of ``controls`` holds."""
+class ExactOp(NamedTuple):
+    """``op`` with its global phase, applied where each (qubit, value) of ``controls`` holds."""
 
     op: Op
     controls: tuple[tuple[int, int], ...] = ()
 
 
-def step(name: str, qubits: Sequence[int] = (), *angles: Angle) -> Step:
+def exact(name: str, qubits: Sequence[int] = (), *angles: Angle) -> ExactOp:
     """A gate of the neutral set, or :data:`PHASE`, with any controls in its name set apart."""
     base = name.lstrip("c")
     count = len(name) - len(base)
-    return Step(Op(base, tuple(qubits[count:]), angles), tuple((q, 1) for q in qubits[:count]))
+    return ExactOp(Op(base, tuple(qubits[count:]), angles), tuple((q, 1) for q in qubits[:count]))
 
 
-def control(steps: Iterable[Step], qubits: Iterable[int], values: Iterable[int]) -> list[Step]:
+def control(ops: Iterable[ExactOp], qubits: Iterable[int], values: Iterable[int]) -> list[ExactOp]:
     controls = tuple(zip(qubits, values, strict=False))
-    return [Step(op, controls + own) for op, own in steps]
+    return [ExactOp(op, controls + own) for op, own in ops]
 
 
-def invert(steps: Sequence[Step]) -> list[Step]:
-    return [Step(undo, controls) for op, controls in reversed(steps) for undo in op.inverse()]
+def invert(ops: Sequence[ExactOp]) -> list[ExactOp]:
+    return [ExactOp(undo, controls) for op, controls in reversed(ops) for undo in op.inverse()]
 
 
-def power(steps: Sequence[Step], exponent: Angle) -> list[Step]:
+def power(ops: Sequence[ExactOp], exponent: Angle) -> list[ExactOp]:
     """Any whole power, or the principal value of any power of a fixed gate with one target."""
     if isinstance(exponent, Expression) or exponent != int(exponent):
-        return _fractional_power(steps, exponent)
-    if len(steps) == 1 and steps[0].op.name in _ADDITIVE and abs(exponent) != 1:
-        op, controls = steps[0]
-        return [Step(op._replace(angles=(exponent * op.angles[0],)), controls)]
-    if abs(exponent) * max(len(steps), 1) > MAX_REPEATED:
+        return _fractional_power(ops, exponent)
+    if len(ops) == 1 and ops[0].op.name in _ADDITIVE and abs(exponent) != 1:
+        op, controls = ops[0]
+        return [ExactOp(op._replace(angles=(exponent * op.angles[0],)), controls)]
+    if abs(exponent) * max(len(ops), 1) > MAX_REPEATED:
         raise TooLargeError(f"This power makes more than {MAX_REPEATED:,} gates. Use a lower one.")
-    return list(invert(steps) if exponent < 0 else steps) * abs(int(exponent))
+    return list(invert(ops) if exponent < 0 else ops) * abs(int(exponent))
 
 
-def _fractional_power(steps: Sequence[Step], exponent: Angle) -> list[Step]:
-    targets = tuple({q for op, _ in steps for q in op.qubits})
+def _fractional_power(ops: Sequence[ExactOp], exponent: Angle) -> list[ExactOp]:
+    targets = tuple({q for op, _ in ops for q in op.qubits})
     if (
         len(targets) != 1
-        or len({controls for _, controls in steps}) != 1
-        or any(op.name == DISPUTED_PHASE for op, _ in steps)
-        or any(isinstance(angle, Expression) for op, _ in steps for angle in op.angles)
+        or len({controls for _, controls in ops}) != 1
+        or any(op.name == DISPUTED_PHASE for op, _ in ops)
+        or any(isinstance(angle, Expression) for op, _ in ops for angle in op.angles)
     ):
         raise InputError(
             "A power that is not a whole number can be taken only of a gate with one target and "
             "fixed angles, other than U. Multiply the angle of a rotation instead."
         )
     matrix = np.eye(2, dtype=complex)
-    for op, _ in steps:
+    for op, _ in ops:
         if op.name == PHASE:
             matrix = matrix * np.exp(1j * np.asarray(op.angles[0]))
         elif op.name != BARRIER:
@@ -85,14 +85,14 @@ def _fractional_power(steps: Sequence[Step], exponent: Angle) -> list[Step]:
     first, second = (float(a if a > 1e-9 - pi else pi) for a in np.angle(values))
     upper, under = vectors[:, 0]
     tilt = 2 * float(np.arctan2(abs(under), abs(upper)))
-    turn = [step("u", targets, tilt, float(np.angle(under) - np.angle(upper)), 0.0)]
-    core = [step("p", targets, exponent * (second - first)), step(PHASE, (), exponent * first)]
-    return [*invert(turn), *(Step(op, steps[0].controls) for op, _ in core), *turn]
+    turn = [exact("u", targets, tilt, float(np.angle(under) - np.angle(upper)), 0.0)]
+    core = [exact("p", targets, exponent * (second - first)), exact(PHASE, (), exponent * first)]
+    return [*invert(turn), *(ExactOp(op, ops[0].controls) for op, _ in core), *turn]
 
 
-def lower(steps: Iterable[Step]) -> Iterable[Op]:
-    """Plain gates, equal to the steps up to a global phase."""
-    for op, controls in steps:
+def lower(ops: Iterable[ExactOp]) -> Iterable[Op]:
+    """Plain gates, equal to the ops up to a global phase."""
+    for op, controls in ops:
         if len(controls) > MAX_CONTROLS:
             raise TooLargeError(
                 f"A gate has {len(controls)} controls, and the limit is {MAX_CONTROLS}. "
@@ -107,9 +107,6 @@ def _controlled(op: Op, controls: tuple[int, ...]) -> list[Op]:
 
     def inner(name: str, on: int | Iterable[int], *values: Angle) -> list[Op]:
         return _controlled(gate(name, on, *values), controls)
-
-    def between(turn: list[Op], ops: list[Op]) -> list[Op]:
-        return [*turn, *ops, *(undo for part in reversed(turn) for undo in part.inverse())]
 
     if name == BARRIER:
         return [op]
@@ -135,21 +132,21 @@ def _controlled(op: Op, controls: tuple[int, ...]) -> list[Op]:
             return multiplexed(name, controls, a, [float(share) * angles[0] for share in shares])
         case "x" | "sx" | "sxdg" | "rx":
             diagonal = {"x": "z", "sx": "s", "sxdg": "sdg", "rx": "rz"}[name]
-            return between([gate("h", a)], inner(diagonal, a, *angles))
+            return conjugated([gate("h", a)], inner(diagonal, a, *angles))
         case "y":
-            return between([gate("sdg", a)], inner("x", a))
+            return conjugated([gate("sdg", a)], inner("x", a))
         case "h":
-            return between([gate("ry", a, -pi / 4)], inner("z", a))
+            return conjugated([gate("ry", a, -pi / 4)], inner("z", a))
         case "u":
             return inner("p", a, angles[2]) + inner("ry", a, angles[0]) + inner("p", a, angles[1])
         case "swap":
-            return between([gate("cx", (b, a))], _controlled(gate("x", b), (*controls, a)))
+            return conjugated([gate("cx", (b, a))], _controlled(gate("x", b), (*controls, a)))
         case "rzz":
-            return between([gate("cx", qubits)], inner("rz", b, *angles))
+            return conjugated([gate("cx", qubits)], inner("rz", b, *angles))
         case "rxx" | "ryy":
             turn = [gate("h" if name == "rxx" else "sx", q) for q in qubits]
-            return between(turn, inner("rzz", qubits, *angles))
+            return conjugated(turn, inner("rzz", qubits, *angles))
         case "iswap":
             return inner("rxx", qubits, -pi / 2) + inner("ryy", qubits, -pi / 2)
     assert name == "ecr"
-    return between([gate("h", b)], inner("rzz", qubits, pi / 2)) + inner("x", a)
+    return conjugated([gate("h", b)], inner("rzz", qubits, pi / 2)) + inner("x", a)
