@@ -25,7 +25,9 @@ class _Packed(NamedTuple):
     angle: float
 
 
-def mps_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[np.ndarray, float]:
+def mps_overlaps(
+    contraction: Contraction, left: Side, right: Side | None
+) -> tuple[np.ndarray, float]:
     """|<left_i|right_j>|^2, and a bound on how far truncation moved any of them.
 
     A side is an MPS and its rows. ``right=None`` means ``left`` again, and then only the entries
@@ -46,7 +48,7 @@ def mps_overlaps(plan: Contraction, left: Side, right: Side | None) -> tuple[np.
             bras = _packed(left, top, block)
             for side in range(top if upper else 0, matrix.shape[1], block):
                 kets = bras if upper and side == top else whole or _packed(other, side, block)
-                _fill_block(plan, bras, kets, matrix, advance)
+                _fill_block(contraction, bras, kets, matrix, advance)
                 angle = max(angle, bras.angle + kets.angle)
                 del kets
             del bras
@@ -75,113 +77,69 @@ def _packed(side: Side, start: int, count: int) -> _Packed:
 
 
 def _fill_block(
-    plan: Contraction, bras: _Packed, kets: _Packed, matrix: np.ndarray, advance: Advance
+    contraction: Contraction, bras: _Packed, kets: _Packed, matrix: np.ndarray, advance: Advance
 ) -> None:
     n_bras, n_kets, upper = len(bras.groups), len(kets.groups), bras is kets
     wanted = np.ones((n_bras, n_kets), dtype=bool)
     cells = np.column_stack(np.nonzero(np.triu(wanted) if upper else wanted))
 
     def task(part: slice) -> None:
-        _contract(
-            cells[part],
-            bras.groups,
-            kets.groups,
-            buffer((LANES + 2) * plan.widest),
-            plan.widest,
-            plan.sites,
-            plan.starts,
-            plan.products,
-            matrix,
-            bras.start,
-            kets.start,
-        )
+        scratch = buffer((LANES + 2) * contraction.widest)
+        _contract(contraction, cells[part], bras, kets, scratch, matrix)
         advance((part.stop - part.start) * LANES**2)
 
-    for_slices(task, len(cells), len(cells) * LANES**2 * plan.work)
+    for_slices(task, len(cells), len(cells) * LANES**2 * contraction.work)
 
 
 @subroutine
-def _absorb_ket(
-    scratch: Any,
-    e: int,
-    t: int,
-    widest: int,
-    first: int,
-    end: int,
-    starts: Any,
-    products: Any,
-    ket: Any,
-    at: int,
+def _absorb(
+    starts: Any, products: Any, scratch: Any, old: int, new: int, widest: int, site: Any, lane: int
 ) -> None:
-    for k in range(first, end):
+    """Half a site's sums for two bras, from the slots at ``old`` to those at ``new``.
+
+    ``site`` holds the entries. With ``lane=-1`` they are the kets', and else those of the bras in
+    that lane and the next.
+    """
+    for k in range(len(starts) - 1):
         one = two = splat(0j)
         for p in range(starts[k], starts[k + 1]):
-            source, entry = e + products[p, 0], load(ket, at + products[p, 1])
-            one = mul_add(load(scratch, source), entry, one)
-            two = mul_add(load(scratch, source + widest), entry, two)
-        store(scratch, t + k - first, one)
-        store(scratch, t + k - first + widest, two)
-
-
-@subroutine
-def _absorb_bra(
-    scratch: Any,
-    e: int,
-    t: int,
-    widest: int,
-    first: int,
-    end: int,
-    starts: Any,
-    products: Any,
-    bra: Any,
-    at: int,
-    lane: int,
-) -> None:
-    for k in range(first, end):
-        one = two = splat(0j)
-        for p in range(starts[k], starts[k + 1]):
-            source, entry = t + products[p, 0], at + products[p, 1]
-            one = mul_add(conj(load_lane(bra, entry, lane)), load(scratch, source), one)
-            two = mul_add(
-                conj(load_lane(bra, entry, lane + 1)), load(scratch, source + widest), two
-            )
-        store(scratch, e + k - first, one)
-        store(scratch, e + k - first + widest, two)
+            source, entry = old + products[p, 0], products[p, 1]
+            if lane < 0:
+                a = b = load(site, entry)
+            else:
+                a, b = conj(load_lane(site, entry, lane)), conj(load_lane(site, entry, lane + 1))
+            one = mul_add(a, load(scratch, source), one)
+            two = mul_add(b, load(scratch, source + widest), two)
+        store(scratch, new + k, one)
+        store(scratch, new + k + widest, two)
 
 
 @jitted
 def _contract(
-    cells: Any,
-    bras: Any,
-    kets: Any,
-    scratch: Any,
-    widest: int,
-    sites: Any,
-    starts: Any,
-    products: Any,
-    matrix: Any,
-    top: int,
-    side: int,
+    contraction: Contraction, cells: Any, bras: _Packed, kets: _Packed, scratch: Any, matrix: Any
 ) -> None:
     """A cell is a group of bras and one of kets. ``scratch`` holds each bra's E, then two T.
 
     Bras go two at a time, so that one's multiplications fill the other's waits.
     """
+    sites, starts, products, widest, _ = contraction
     t = LANES * widest
     for cell in range(len(cells)):
-        bra, ket = bras[cells[cell, 0]], kets[cells[cell, 1]]
-        i, j = top + LANES * cells[cell, 0], side + LANES * cells[cell, 1]
+        bra, ket = bras.groups[cells[cell, 0]], kets.groups[cells[cell, 1]]
+        i, j = bras.start + LANES * cells[cell, 0], kets.start + LANES * cells[cell, 1]
         n_bras = LANES if i + LANES <= matrix.shape[0] else matrix.shape[0] - i
         n_kets = LANES if j + LANES <= matrix.shape[1] else matrix.shape[1] - j
         for lane in range(LANES):
             store(scratch, lane * widest, splat(1 + 0j))
         for site in range(len(sites)):
             first, middle, end = sites[site, 0], sites[site, 1], sites[site, 2]
-            bra_at, ket_at = sites[site, 3], sites[site, 4]
+            to_t, to_e = starts[first : middle + 1], starts[middle : end + 1]
+            bra_site = bra[2 * LANES * sites[site, 3] :]
+            ket_site = ket[2 * LANES * sites[site, 4] :]
             for lane in range(0, n_bras, 2):
                 e = lane * widest
-                _absorb_ket(scratch, e, t, widest, first, middle, starts, products, ket, ket_at)
-                _absorb_bra(scratch, e, t, widest, middle, end, starts, products, bra, bra_at, lane)
+                _absorb(to_t, products, scratch, e, t, widest, ket_site, np.int64(-1))
+                _absorb(to_e, products, scratch, t, e, widest, bra_site, lane)
         for lane in range(n_bras):
             at = 2 * LANES * lane * widest
             for k in range(n_kets):

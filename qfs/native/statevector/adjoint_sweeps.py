@@ -9,6 +9,7 @@ from typing import Any
 
 from qfs.native.jit import jitted, subroutine
 from qfs.native.jit.lanes import LANES, conj, gather, load, mul, mul_add, scatter, splat, store
+from qfs.native.statevector.evolution import mix
 
 
 @subroutine
@@ -35,16 +36,6 @@ def _factor(k: int, matrices: Any, turns: Any, turns_at: Any) -> Any:
         mul_add(splat(matrices[k, 2]), z, mul(splat(matrices[k, 6]), conj(z))),
         mul_add(splat(matrices[k, 3]), z, mul(splat(matrices[k, 7]), conj(z))),
     )
-
-
-@subroutine
-def _mix(scratch: Any, size: int, mask: int, x: int, y: int, m: Any) -> None:
-    i = 0
-    while i < size:
-        u, v = load(scratch, i + x), load(scratch, i + y)
-        store(scratch, i + x, mul_add(m[0], u, mul(m[1], v)))
-        store(scratch, i + y, mul_add(m[2], u, mul(m[3], v)))
-        i = ((i | mask) + 1) & ~mask
 
 
 @subroutine
@@ -98,7 +89,7 @@ def forward(states: Any, turns: Any, steps: Any, matrices: Any, scratch: Any, of
             product = _factor(first, matrices, turns, turns_at)
             for k in range(first + 1, end):
                 product = _times(_factor(k, matrices, turns, turns_at), product)
-            _mix(scratch, size, mask, x, y, product)
+            mix(scratch, size, mask, x, y, product)
         for i in range(size):
             scatter(states, i, state_at, load(scratch, i))
 
@@ -142,4 +133,4 @@ def backward(
                 undo = _times(_dagger(factor), undo)
                 if k > first:
                     cross = _times(_dagger(factor), _times(cross, factor))
-            _mix(scratch, 2 * size, mask, x, y, undo)
+            mix(scratch, 2 * size, mask, x, y, undo)

@@ -29,24 +29,11 @@ from qfs.native.statevector.program import TILE_BITS, Program
 
 def evolve(program: Program, values: np.ndarray, states: np.ndarray) -> None:
     """Write one state for each row of ``values`` into the C-contiguous ``states``."""
-    together, tile = program.rows_together, 1 << min(program.n_qubits, TILE_BITS)
-    scratch = buffer(2 * tile + program.slots)
-    _evolve(
-        states,
-        np.require(values, float, ["C", "W"]),  # any other kind of array would be compiled anew
-        np.empty((together, len(program.columns)), dtype=complex),
-        np.empty((3, LANES), dtype=np.int64),
-        scratch,
-        program.n_qubits,
-        tile,
-        program.stages,
-        program.steps,
-        program.factors,
-        program.terms,
-        program.matrices,
-        program.columns,
-        program.scales,
-    )
+    tile = 1 << min(program.n_qubits, TILE_BITS)
+    values = np.require(values, float, ["C", "W"])  # any other kind of array would be compiled anew
+    turns = np.empty((program.rows_together, len(program.columns)), dtype=complex)
+    offsets = np.empty((3, LANES), dtype=np.int64)
+    _evolve(program, states, values, turns, offsets, buffer(2 * tile + program.slots), tile)
 
 
 @subroutine
@@ -72,14 +59,13 @@ def _multiply_factors(
 
 
 @subroutine
-def _mix(scratch: Any, tile: int, slot: int, mask: int, x: int, y: int) -> None:
-    a, b = load(scratch, slot), load(scratch, slot + 1)
-    c, d = load(scratch, slot + 2), load(scratch, slot + 3)
+def mix(scratch: Any, size: int, mask: int, x: int, y: int, m: Any) -> None:
+    """Apply the 2 x 2 matrix ``m`` to each two amplitudes whose masked bits read x and y."""
     i = 0
-    while i < tile:
+    while i < size:
         u, v = load(scratch, i + x), load(scratch, i + y)
-        store(scratch, i + x, mul_add(a, u, mul(b, v)))
-        store(scratch, i + y, mul_add(c, u, mul(d, v)))
+        store(scratch, i + x, mul_add(m[0], u, mul(m[1], v)))
+        store(scratch, i + y, mul_add(m[2], u, mul(m[3], v)))
         i = ((i | mask) + 1) & ~mask
 
 
@@ -116,22 +102,10 @@ def _turn_phases(
 
 @jitted
 def _evolve(
-    states: Any,
-    values: Any,
-    turns: Any,
-    offsets: Any,
-    scratch: Any,
-    n_qubits: int,
-    tile: int,
-    stages: Any,
-    steps: Any,
-    factors: Any,
-    terms: Any,
-    matrices: Any,
-    columns: Any,
-    scales: Any,
+    program: Program, states: Any, values: Any, turns: Any, offsets: Any, scratch: Any, tile: int
 ) -> None:
     """``scratch`` holds the tile, a table of phases as long, and then the stage's coefficients."""
+    n_qubits, stages, steps, factors, terms, matrices, columns, scales, _, _ = program
     n_rows, size = states.shape
     together, n_turns = turns.shape
     state_at, turns_at, lane_bits = offsets[0], offsets[1], offsets[2]
@@ -187,7 +161,9 @@ def _evolve(
                 for step in range(first_step, end_step):
                     first, end, mask = steps[step, 0], steps[step, 1], steps[step, 2]
                     if mask:
-                        _mix(scratch, tile, slot, mask, steps[step, 3], steps[step, 4])
+                        a, b = load(scratch, slot), load(scratch, slot + 1)
+                        c, d = load(scratch, slot + 2), load(scratch, slot + 3)
+                        mix(scratch, tile, mask, steps[step, 3], steps[step, 4], (a, b, c, d))
                         slot += 4
                     else:
                         _turn_phases(scratch, tile, slot, first, end, steps[step, 3], terms, outer)
