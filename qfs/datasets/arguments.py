@@ -2,17 +2,9 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, ParamSpec, TypeVar
-
-import numpy as np
-from pydantic import Field
+from typing import Any, ParamSpec, TypeVar
 
 from qfs.core.component import schema_of
-
-MAX_SAMPLES = 1_000_000
-
-SampleCount = Annotated[int, Field(ge=2, le=MAX_SAMPLES)]
-Rows = tuple[np.ndarray, np.ndarray]
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")

@@ -9,8 +9,7 @@ from sklearn.svm import SVC
 import qfs
 from qfs import datasets
 from qfs.circuits import Batch, Expectations
-from qfs.datasets.havlicek import hidden_observable
-from qfs.datasets.huang import random_network
+from qfs.datasets.generators import hidden_observable, random_network
 
 PAULIS = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
