@@ -33,16 +33,15 @@ class PhaseRecommender(Recommender):
     """
 
     def probabilities(self, user: Any) -> np.ndarray:
-        """For each column, the chance that a shot is kept and yields it."""
-        return self._chances(self._row(user))
+        """For each column, the probability that a shot is kept and yields it."""
+        return next(self._probabilities(np.array([self._row(user)])))
 
     def distribution(self, user: Any) -> np.ndarray:
         """The distribution over columns of the shots that are kept."""
-        row = self._row(user)
-        chances = self._chances(row)
-        if not len(_found(chances)[0]):
-            raise self._nothing_for(row)
-        return chances / chances.sum()
+        probabilities = self.probabilities(user)
+        if not len(_found(probabilities)[0]):
+            raise self._nothing_for(self._row(user))
+        return probabilities / probabilities.sum()
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {
@@ -50,9 +49,6 @@ class PhaseRecommender(Recommender):
             "qubits": self.registers_.n_qubits,
             "two_qubit_gates": self.registers_.two_qubit_gates,
         }
-
-    def _chances(self, row: int) -> np.ndarray:
-        return next(self._probabilities(np.array([row])))
 
     def _probabilities(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         projections = self._spectrum.filtered(rows, self._rates)
@@ -95,13 +91,14 @@ class PhaseRecommender(Recommender):
         return map(_found, self._probabilities(rows))
 
     def _sample(self, row: int, n: int) -> np.ndarray:
-        return self._draw(row, *_found(self._chances(row)), n)
+        (probabilities,) = self._probabilities(np.array([row]))
+        return self._draw(row, *_found(probabilities), n)
 
 
-def _found(chances: np.ndarray) -> Scores:
+def _found(probabilities: np.ndarray) -> Scores:
     """The columns that turn up: none, if a kept shot takes more tries than are allowed."""
-    columns = np.flatnonzero((chances > _ROUNDING) & (chances.sum() >= 1 / MAX_TRIES))
-    return columns, chances[columns]
+    columns = np.flatnonzero((probabilities > _ROUNDING) & (probabilities.sum() >= 1 / MAX_TRIES))
+    return columns, probabilities[columns]
 
 
 class EmulatedRecommender(PhaseRecommender):

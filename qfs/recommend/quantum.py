@@ -134,7 +134,7 @@ class QuantumRecommender(PhaseRecommender, Plannable):
         (result,) = executor.run([self._batch(rows, **run)])
         self._note(*result.notes)
         if executor.capabilities.noisy:
-            ideal = sum(chances.sum() for chances in super()._probabilities(rows))
+            ideal = sum(row.sum() for row in super()._probabilities(rows))
             if result.values.sum() < ideal / 2:
                 self._note(
                     f"Noise leaves {result.values.sum() / ideal:.1%} of the shots that the ideal "

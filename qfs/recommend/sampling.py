@@ -35,7 +35,7 @@ class ScaledRows:
     ) -> np.ndarray:
         """S times a row x of the store, by medians of means.
 
-        Entry ``s`` is within ``precision * |S_s| * |x|``, but for a chance of ``failure``.
+        Entry ``s`` is within ``precision * |S_s| * |x|``, except with probability ``failure``.
         """
         n_means, n_draws = ceil(6 * log(1 / failure)), ceil(4.5 / precision**2)
         drawn, entries = self.store.sample_entries(np.full(n_means * n_draws, row), rng)

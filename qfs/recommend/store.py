@@ -44,7 +44,8 @@ class TreeStore:
     ) -> None:
         """``rows`` ascends, and no entry is repeated."""
         require_memory(100 * (len(users) + len(rows)), "The tree store", "Use fewer ratings.")
-        for bad in np.flatnonzero(~_usable(values)):
+        if not (usable := _usable(values)).all():
+            bad = int(usable.argmin())
             raise _bad_rating(users[rows[bad]], items[columns[bad]], float(values[bad]))
         if not values.any():
             raise InputError("There are no ratings other than 0. Give some.")

@@ -7,6 +7,7 @@ from math import pi
 import numpy as np
 
 from qfs.circuits import Circuit, Op, Probabilities, features, gate
+from qfs.circuits.circuit import inverted
 from qfs.circuits.outcomes import bits_of
 from qfs.circuits.preparation import (
     multiplexed,
@@ -64,7 +65,7 @@ def flagged_phases(cut: float, phase_bits: int) -> np.ndarray:
 
 
 def pass_rates(values: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-    """The chance of a flagged reading for each singular value, given as a share of the norm.
+    """The probability of a flagged reading for each singular value, given as a share of the norm.
 
     The circuit multiplies that singular vector's amplitude in the kept shots by this number.
     """
@@ -96,30 +97,19 @@ def projection_circuit(matrix: np.ndarray, flagged: np.ndarray) -> Circuit:
     ]
     estimation = list(load_norms)
     for power, control in enumerate(phase):
-        walk = [
-            *_reflection(control, rows, load_norms),
-            *_reflection(control, columns, load_row),
-        ]
+        walk = _reflection(control, rows, load_norms) + _reflection(control, columns, load_row)
         estimation += [gate("h", control), *walk * 2**power]
     estimation += _inverse_fourier(phase)
-    ops = [
-        *preparation(columns, features(2 ** len(columns) - 1)),
-        *estimation,
-        *multiplexed("ry", phase, next(qubits), multiplexer_rotations(pi * flagged)),
-        *_undone(estimation),
-    ]
-    return Circuit(registers.n_qubits, ops)
-
-
-def _undone(ops: Sequence[Op]) -> list[Op]:
-    return [undo for op in reversed(ops) for undo in op.inverse()]
+    load_user = preparation(columns, features(2 ** len(columns) - 1))
+    flag = multiplexed("ry", phase, next(qubits), multiplexer_rotations(pi * flagged))
+    return Circuit(registers.n_qubits, [*load_user, *estimation, *flag, *inverted(estimation)])
 
 
 def _reflection(control: int, register: list[int], load: Sequence[Op]) -> list[Op]:
     """Where ``control`` is 1, a minus sign on all but what ``load`` makes of the register's 0."""
     qubits = [control, *register]
     phases = pi * (np.arange(2 ** len(qubits)) > 2 ** len(register))
-    ops = _undone(load)
+    ops = inverted(load)
     while qubits:
         target, turns = qubits.pop(), phases[1::2] - phases[0::2]
         ops += multiplexed("rz", qubits, target, multiplexer_rotations(turns))
@@ -131,9 +121,7 @@ def _inverse_fourier(qubits: list[int]) -> list[Op]:
     """Qubit k has had 2**k steps. Without swaps, the first ends as the most significant bit."""
     ops = []
     for k in reversed(range(len(qubits))):
-        ops += [
-            gate("cp", (qubits[m], qubits[k]), -pi / 2 ** (m - k))
-            for m in range(k + 1, len(qubits))
-        ]
+        for m in range(k + 1, len(qubits)):
+            ops.append(gate("cp", (qubits[m], qubits[k]), -pi / 2 ** (m - k)))
         ops.append(gate("h", qubits[k]))
     return ops
