@@ -1,46 +1,43 @@
-"""Checks that circuits mean to the backend what they mean to the core.
-
-A check's docstring states the rule, and opens the message when it fails.
-"""
+"""Checks that circuits mean to the backend what they mean to the core."""
 
 import numpy as np
 
 from qfs.circuits import GATES, Circuit, Expectations, Op, Probabilities, Slot, features, gate
-from qfs.testing.trial import Mismatch, NotApplicable, Trial, ideal
+from qfs.testing.tester import Mismatch, NotApplicable, Tester, ideal
 
 _ONE_ROW = np.empty((1, 0))
 
 
-def bit_order(trial: Trial) -> None:
+def bit_order(tester: Tester) -> None:
     """Qubit 0 is the first, most significant bit, and measured qubits come in the order given."""
-    n = trial.width(3, least=2)
+    n = tester.width(3, least=2)
     # No qubit is idle here, so that only one thing can be wrong.
     circuit = Circuit(n, [gate("x", 0), *[gate("z", q) for q in range(1, n)]])
-    trial.expect_outcomes("X on qubit 0", circuit, _ONE_ROW)
+    tester.expect_outcomes("X on qubit 0", circuit, _ONE_ROW)
     for qubits in ([*range(1, n), 0], [n - 1, 0], [0]):
-        trial.expect_outcomes(f"X on qubit 0, measuring {qubits}", circuit, _ONE_ROW, qubits)
+        tester.expect_outcomes(f"X on qubit 0, measuring {qubits}", circuit, _ONE_ROW, qubits)
 
 
-def idle_qubits(trial: Trial) -> None:
+def idle_qubits(tester: Tester) -> None:
     """A qubit that no gate touches keeps its place and reads 0."""
-    n = trial.width(4, least=2)
+    n = tester.width(4, least=2)
     for flipped in ([*range(0, n, 2)], [n - 1], []):
         circuit = Circuit(n, [gate("x", q) for q in flipped])
-        trial.expect_outcomes(f"X on {flipped} of {n} qubits", circuit, _ONE_ROW)
-    trial.expect_outcomes("An idle qubit alone", Circuit(n, [gate("x", 1)]), _ONE_ROW, [0])
+        tester.expect_outcomes(f"X on {flipped} of {n} qubits", circuit, _ONE_ROW)
+    tester.expect_outcomes("An idle qubit alone", Circuit(n, [gate("x", 1)]), _ONE_ROW, [0])
     turned, angles = Circuit(n, [gate("ry", 1, Slot(0))]), np.array([[np.pi], [1.0]])
-    trial.expect_outcomes("A slot beside idle qubits", turned, angles)
+    tester.expect_outcomes("A slot beside idle qubits", turned, angles)
     paulis = Expectations(tuple("I" * q + "Z" + "I" * (n - 1 - q) for q in range(n)))
-    trial.expect_means(turned, angles, paulis)
+    tester.expect_means(turned, angles, paulis)
 
 
-def wide_registers(trial: Trial) -> None:
+def wide_registers(tester: Tester) -> None:
     """Outcomes keep their order when they no longer fit in one byte."""
-    if trial.claims.noisy:
+    if tester.claims.noisy:
         raise NotApplicable("noise blurs the outcomes of so many qubits")
-    n = trial.width(9, least=9)
+    n = tester.width(9, least=9)
     circuit = Circuit(n, [gate("x", q) for q in (0, 1, 4)])
-    trial.expect_outcomes("X on qubits 0, 1 and 4 of 9", circuit, _ONE_ROW)
+    tester.expect_outcomes("X on qubits 0, 1 and 4 of 9", circuit, _ONE_ROW)
 
 
 def _probed(ops: list[Op], n: int) -> Circuit:
@@ -63,16 +60,16 @@ def _telling_rows(op: Op, n: int) -> np.ndarray:
     return rows[[int(np.argmax(gap.round(6))) for gap in gaps]]
 
 
-def gates(trial: Trial) -> None:
+def gates(tester: Tester) -> None:
     """Each gate has the core's matrix: a rotation is exp(-i angle P / 2), a control comes first."""
     wrong: dict[str, Mismatch] = {}
-    for name in sorted(trial.claims.gates & GATES.keys()):
+    for name in sorted(tester.claims.gates & GATES.keys()):
         n = GATES[name].n_qubits
-        if trial.width(n) < n:
+        if tester.width(n) < n:
             continue
         op = gate(name, np.roll(range(n), 1), *features(GATES[name].n_angles))
         try:
-            trial.expect_outcomes(name, _probed([op], n), _telling_rows(op, n))
+            tester.expect_outcomes(name, _probed([op], n), _telling_rows(op, n))
         except Mismatch as mismatch:
             wrong[name] = mismatch
     if wrong:
@@ -82,51 +79,39 @@ def gates(trial: Trial) -> None:
         )
 
 
-def angle_signs(trial: Trial) -> None:
+def angle_signs(tester: Tester) -> None:
     """Rotations turn the way that exp(-i angle P / 2) does, with fixed angles and with slots."""
     quarter = np.pi / 2
     for name, before, after in [("rx", [], ["s", "h"]), ("ry", [], ["h"]), ("rz", ["h"], ["sx"])]:
         for angle, values in [(quarter, _ONE_ROW), (Slot(0), np.array([[quarter], [-quarter]]))]:
             ops = [*(gate(g, 0) for g in before), gate(name, 0, angle)]
             circuit = Circuit(1, [*ops, *(gate(g, 0) for g in after)])
-            trial.expect_outcomes(f"{name}(pi / 2)", circuit, values)
+            tester.expect_outcomes(f"{name}(pi / 2)", circuit, values)
 
 
-def parameter_order(trial: Trial) -> None:
+def parameter_order(tester: Tester) -> None:
     """Slot k reads column k, although names such as p10 and p2 sort differently as text."""
-    n = trial.width(3)
+    n = tester.width(3)
     x = features(12)
     # Alone, each column flips one qubit; that qubit differs between neighbours in either order.
     circuit = Circuit(n, [gate("ry", (k + k // 6) % n, x[k]) for k in range(12)])
-    trial.expect_outcomes("pi in one of 12 columns", circuit, np.pi * np.eye(12))
+    tester.expect_outcomes("pi in one of 12 columns", circuit, np.pi * np.eye(12))
     shared = Circuit(n, [gate("ry", 0, x[0]), gate("ry", n - 1, x[1]), gate("ry", 0, x[0])])
-    trial.expect_outcomes("A slot used twice", shared, np.array([[np.pi / 2, 0], [0, np.pi]]))
+    tester.expect_outcomes("A slot used twice", shared, np.array([[np.pi / 2, 0], [0, np.pi]]))
 
 
-def batch_sizes(trial: Trial) -> None:
+def batch_sizes(tester: Tester) -> None:
     """There is one result for each row, in order, for any number of rows."""
     turn = Circuit(1, [gate("ry", 0, Slot(0))])
     for n_rows in (0, 1, 2, 23):
         angles = np.random.default_rng(n_rows).permutation(np.linspace(0.5, 3, n_rows))
-        trial.expect_outcomes(f"{n_rows} rows", turn, angles.reshape(n_rows, 1))
-    trial.expect_outcomes("3 rows without a slot", Circuit(1, [gate("x", 0)]), np.empty((3, 0)))
+        tester.expect_outcomes(f"{n_rows} rows", turn, angles.reshape(n_rows, 1))
+    tester.expect_outcomes("3 rows without a slot", Circuit(1, [gate("x", 0)]), np.empty((3, 0)))
 
 
-def barriers(trial: Trial) -> None:
+def barriers(tester: Tester) -> None:
     """A barrier changes no outcome, and neither does folding a gate between barriers."""
-    n = trial.width(3, least=2)
+    n = tester.width(3, least=2)
     folded = [gate("barrier"), gate("cx", (0, 1))] * 3
     circuit = Circuit(n, [gate("ry", 0, Slot(0)), *folded, gate("barrier")])
-    trial.expect_outcomes("CX folded three times", circuit, np.array([[np.pi], [1.0]]))
-
-
-CHECKS = (
-    bit_order,
-    idle_qubits,
-    wide_registers,
-    gates,
-    angle_signs,
-    parameter_order,
-    batch_sizes,
-    barriers,
-)
+    tester.expect_outcomes("CX folded three times", circuit, np.array([[np.pi], [1.0]]))

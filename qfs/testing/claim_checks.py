@@ -21,15 +21,15 @@ from qfs.circuits import (
 from qfs.circuits.outcomes import from_distribution
 from qfs.core import registry
 from qfs.execution import Executor
-from qfs.testing.trial import Mismatch, NotApplicable, Trial, ideal, shot_slack
+from qfs.testing.tester import Mismatch, NotApplicable, Tester, ideal, shot_slack
 
 _EXACT = {"states", "probabilities", "expectations", "weighted"}
 _SAMPLED = {"samples", "weighted"}
 
 
-def _entangled(trial: Trial, n_rows: int = 4) -> tuple[Circuit, np.ndarray]:
+def _entangled(tester: Tester, n_rows: int = 4) -> tuple[Circuit, np.ndarray]:
     """A circuit with complex amplitudes and no symmetry between its qubits, and rows for it."""
-    n = trial.width(3)
+    n = tester.width(3)
     x = features(2 * n)
     ops = [gate("ry", q, x[q]) for q in range(n)]
     ops += [gate("cx", (q, q + 1)) for q in range(n - 1)]
@@ -37,14 +37,14 @@ def _entangled(trial: Trial, n_rows: int = 4) -> tuple[Circuit, np.ndarray]:
     return Circuit(n, ops), np.random.default_rng(n_rows).uniform(-3, 3, (n_rows, 2 * n))
 
 
-def _own_distribution(trial: Trial, circuit: Circuit, values: np.ndarray) -> np.ndarray:
+def _own_distribution(tester: Tester, circuit: Circuit, values: np.ndarray) -> np.ndarray:
     """The ideal outcomes, or a noisy backend's own exact ones."""
     outcomes = Probabilities(tuple(range(circuit.n_qubits)))
-    if not trial.claims.noisy:
+    if not tester.claims.noisy:
         return ideal(circuit, values, outcomes)
-    if not trial.claims.exact:
+    if not tester.claims.exact:
         raise NotApplicable("it is noisy and has no exact values to compare with")
-    return trial.run(Batch(circuit, values, outcomes)).values
+    return tester.measure(Batch(circuit, values, outcomes))
 
 
 def _said_to_be_local(backend: Backend) -> bool:
@@ -53,9 +53,9 @@ def _said_to_be_local(backend: Backend) -> bool:
     return bool(vendor.is_local(backend.device))
 
 
-def capabilities(trial: Trial) -> None:
+def capabilities(tester: Tester) -> None:
     """The capabilities name known things and do not contradict each other."""
-    claims, cls = trial.claims, type(trial.backend)
+    claims, cls = tester.claims, type(tester.backend)
     unknown = (claims.exact - _EXACT) | (claims.sampled - _SAMPLED) | (claims.gates - GATES.keys())
     faults = {
         f"Unknown names: {sorted(unknown)}.": unknown,
@@ -67,90 +67,89 @@ def capabilities(trial: Trial) -> None:
         "It claims gradients but has no differentiable.": claims.gradients
         and cls.differentiable is Backend.differentiable,
         "It is remote or paid, but is_local says otherwise, so a saved model could select it.": (
-            claims.journaled and _said_to_be_local(trial.backend)
+            claims.journaled and _said_to_be_local(tester.backend)
         ),
     }
     if found := [fault for fault, present in faults.items() if present]:
         raise Mismatch(" ".join(found))
-    if trial.width(2) == 2:
+    if tester.width(2) == 2:
         translate(Circuit(2, [gate("u", 0, 1, 2, 3), gate("cx", (0, 1))]), claims.gates)
 
 
-def states(trial: Trial) -> None:
+def states(tester: Tester) -> None:
     """State vectors are right, relative phases included, up to one global phase for each row."""
-    if "states" not in trial.claims.exact:
+    if "states" not in tester.claims.exact:
         raise NotApplicable("it claims no state vectors")
-    circuit, values = _entangled(trial)
-    got, expected = (
-        trial.run(Batch(circuit, values, States())).values,
-        ideal(circuit, values, States()),
-    )
+    circuit, values = _entangled(tester)
+    got = tester.measure(Batch(circuit, values, States()))
+    expected = ideal(circuit, values, States())
     phases = np.exp(1j * np.angle(np.vecdot(got, expected)))
-    trial.expect_close("The amplitudes", got * phases[:, None], expected)
+    tester.expect_close("The amplitudes", got * phases[:, None], expected)
 
 
-def chosen_outcomes(trial: Trial) -> None:
+def chosen_outcomes(tester: Tester) -> None:
     """Probabilities of chosen outcomes come in the order in which they were asked for."""
-    if not trial.claims.exact:
+    if not tester.claims.exact:
         raise NotApplicable("it claims no exact values")
-    circuit, values = _entangled(trial)
-    n, whole = circuit.n_qubits, _own_distribution(trial, circuit, values)
+    circuit, values = _entangled(tester)
+    n, whole = circuit.n_qubits, _own_distribution(tester, circuit, values)
     mixed = Probabilities(tuple(range(n)), ((1,) * n, (0,) * n, (1,) + (0,) * (n - 1)))
     for wanted in (mixed, Probabilities.of_zeros(range(n))):
-        got = trial.run(Batch(circuit, values, wanted)).values
-        trial.expect_close(f"The outcomes {wanted.outcomes}", got, from_distribution(whole, wanted))
+        got = tester.measure(Batch(circuit, values, wanted))
+        expected = from_distribution(whole, wanted)
+        tester.expect_close(f"The outcomes {wanted.outcomes}", got, expected)
 
 
-def expectations(trial: Trial) -> None:
+def expectations(tester: Tester) -> None:
     """The first letter of a Pauli string belongs to qubit 0."""
     for n_rows in (4, 1):
-        circuit, values = _entangled(trial, n_rows)
+        circuit, values = _entangled(tester, n_rows)
         paulis = [p[: circuit.n_qubits] for p in ("XII", "YII", "ZII", "IIY", "XYZ", "III")]
         for wanted in (Expectations(tuple(paulis)), Expectations(tuple(paulis[:1]))):
-            trial.expect_means(circuit, values, wanted)
+            tester.expect_means(circuit, values, wanted)
 
 
-def weighted(trial: Trial) -> None:
+def weighted(tester: Tester) -> None:
     """A weighted measurement is the mean of the product of one weight for each bit."""
-    if "weighted" not in trial.claims.exact | trial.claims.sampled:
+    if "weighted" not in tester.claims.exact | tester.claims.sampled:
         raise NotApplicable("it claims no weighted measurement")
-    circuit, values = _entangled(trial)
+    circuit, values = _entangled(tester)
     n = circuit.n_qubits
     terms = np.array([[[1, -1], [1, 1], [0.5, 1]], [[-0.2, 1], [1, 0], [1, 0.9]]])[:, :n]
     batch = Batch(circuit, values, wanted := Weighted.of(range(n), terms))
-    expected = from_distribution(_own_distribution(trial, circuit, values), wanted)
-    if "weighted" in trial.claims.exact:
-        trial.expect_close("Exact", trial.run(batch).values, expected)
-    if "weighted" in trial.claims.sampled:
-        got = trial.run(trial.sampled(batch)).values
-        trial.expect_close("Sampled", got, expected, 2 * shot_slack(trial.shots))
+    expected = from_distribution(_own_distribution(tester, circuit, values), wanted)
+    if "weighted" in tester.claims.exact:
+        tester.expect_close("Exact", tester.measure(batch), expected)
+    if "weighted" in tester.claims.sampled:
+        got = tester.measure(batch, sampled=True)
+        tester.expect_close("Sampled", got, expected, 2 * shot_slack(tester.shots))
 
 
-def pairs(trial: Trial) -> None:
+def pairs(tester: Tester) -> None:
     """A batch of pairs gives what the same circuits give one by one."""
-    circuit, values = _entangled(trial)
+    circuit, values = _entangled(tester)
     n = circuit.n_qubits
     # Rows close together keep the overlaps large, where a mistake shows.
     rows = values[0] + 0.25 * values
-    for layout in (Pairs("rectangle", 2, 4), Pairs("triangle", 4, 4)):
+    for pairing in (Pairs("rectangle", 2, 4), Pairs("triangle", 4, 4)):
         zeros = Probabilities.of_zeros(range(n))
-        batch = PairBatch(circuit, circuit.inverse(), rows[: layout.n_left], rows, layout, zeros)
+        batch = PairBatch(circuit, circuit.inverse(), rows[: pairing.n_left], rows, pairing, zeros)
         plain = batch.rows(0, len(batch))
-        expected, slack = ideal(plain.circuit, plain.values, zeros), trial.allowance
-        if trial.claims.exact:
-            if trial.claims.noisy and type(trial.backend).compile is Backend.compile:
-                expected, slack = trial.run(plain).values, 0.0
-            trial.expect_close(f"An exact {layout.shape}", trial.run(batch).values, expected, slack)
-        if trial.claims.sampled:
-            got, slack = trial.run(trial.sampled(batch)).values, slack + shot_slack(trial.shots)
-            trial.expect_close(f"A sampled {layout.shape}", got, expected, slack)
+        expected, slack = ideal(plain.circuit, plain.values, zeros), tester.allowance
+        if tester.claims.exact:
+            if tester.claims.noisy and type(tester.backend).compile is Backend.compile:
+                expected, slack = tester.measure(plain), 0.0
+            tester.expect_close(f"An exact {pairing.shape}", tester.measure(batch), expected, slack)
+        if tester.claims.sampled:
+            got, slack = tester.measure(batch, sampled=True), slack + shot_slack(tester.shots)
+            tester.expect_close(f"A sampled {pairing.shape}", got, expected, slack)
 
 
-def gradients(trial: Trial) -> None:
+def gradients(tester: Tester) -> None:
     """Its derivatives by the weights are those of the parameter-shift rule."""
-    if not trial.claims.gradients or trial.claims.noisy:
+    if not tester.claims.gradients or tester.claims.noisy:
         raise NotApplicable("it claims no ideal gradients")
-    plain, values = _entangled(trial)
+    plain, values = _entangled(tester)
     n = plain.n_qubits
     ops = plain.substituted(lambda s: s if s.index < n else Slot(s.index - n, is_weight=True))
     rows, weights, wanted = values[:, :n], values[0, n:], Expectations(("Z" * n, "Z".ljust(n, "I")))
@@ -158,50 +157,36 @@ def gradients(trial: Trial) -> None:
     def means(weights: np.ndarray) -> np.ndarray:
         return ideal(plain, np.hstack([rows, np.tile(weights, (len(rows), 1))]), wanted)
 
-    function = trial.backend.differentiable(Circuit(n, ops, n, n), rows, wanted)
+    function = tester.backend.differentiable(Circuit(n, ops, n, n), rows, wanted)
     chosen, by_values = np.array([3, 0, 1]), np.array([[1.0, -2], [0.5, 3], [-1, 0.25]])
-    trial.expect_close(
-        "The values", function.values(weights[None], chosen)[0], means(weights)[chosen]
-    )
+    expected = means(weights)[chosen]
+    tester.expect_close("The values", function.values(weights[None], chosen)[0], expected)
     got, pull_back = function.linearised(weights, chosen)
-    trial.expect_close("The linearised values", got, means(weights)[chosen])
+    tester.expect_close("The linearised values", got, expected)
     slopes = [(means(weights + s) - means(weights - s))[chosen] / 2 for s in np.pi / 2 * np.eye(n)]
     expected = np.sum(by_values * slopes, axis=(1, 2))
-    trial.expect_close("The gradient", pull_back(by_values)[None], expected[None])
+    tester.expect_close("The gradient", pull_back(by_values)[None], expected[None])
 
 
-def noisy_samples(trial: Trial) -> None:
+def noisy_samples(tester: Tester) -> None:
     """Shots follow the backend's own exact probabilities: both include readout error."""
-    if not (trial.claims.noisy and trial.claims.exact and trial.claims.sampled):
+    if not (tester.claims.noisy and tester.claims.exact and tester.claims.sampled):
         raise NotApplicable("it is not noisy with both exact values and shots")
-    circuit, values = _entangled(trial)
+    circuit, values = _entangled(tester)
     values = np.vstack([np.zeros(circuit.n_columns), values])
     batch = Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
-    got = trial.run(trial.sampled(batch)).values
-    trial.expect_chances("With shots", got, trial.run(batch).values, True, 0.0)
+    got = tester.measure(batch, sampled=True)
+    tester.expect_probabilities("With shots", got, tester.measure(batch), True, 0.0)
 
 
-def noise_model(trial: Trial) -> None:
+def noise_model(tester: Tester) -> None:
     """The `noise` mapping means the same channels as on the backend 'native'."""
-    noise = trial.backend.noise
+    noise = tester.backend.noise
     if not isinstance(noise, NoiseModel):
         raise NotApplicable("no `noise` mapping was given")
-    circuit, values = _entangled(trial)
+    circuit, values = _entangled(tester)
     batch = Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
     expected = Executor({"name": "native", "noise": noise}).run([batch])[0].values
-    sampled = not trial.claims.exact
-    got = trial.run(trial.sampled(batch) if sampled else batch).values
-    trial.expect_chances("Under noise", got, expected, sampled, 0.0)
-
-
-CHECKS = (
-    capabilities,
-    states,
-    chosen_outcomes,
-    expectations,
-    weighted,
-    pairs,
-    gradients,
-    noisy_samples,
-    noise_model,
-)
+    sampled = not tester.claims.exact
+    got = tester.measure(batch, sampled)
+    tester.expect_probabilities("Under noise", got, expected, sampled, 0.0)

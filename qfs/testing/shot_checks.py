@@ -7,25 +7,25 @@ import numpy as np
 from scipy.stats import chi2, norm
 
 from qfs.circuits import Batch, Circuit, Samples, Slot, gate
-from qfs.testing.trial import FALSE_ALARM, Mismatch, NotApplicable, Trial
+from qfs.testing.tester import FALSE_ALARM, Mismatch, NotApplicable, Tester
 
 
-def _coins(trial: Trial, n_rows: int, n_shots: int = 100) -> Iterator[Batch]:
+def _coins(tester: Tester, n_rows: int, n_shots: int = 100) -> Iterator[Batch]:
     """Equal rows of a fair coin, once for each way to sample."""
-    if not trial.claims.sampled:
+    if not tester.claims.sampled:
         raise NotApplicable("it takes no shots")
     circuit = Circuit(1, [gate("ry", 0, Slot(0))])
-    values, shots = np.full((n_rows, 1), np.pi / 2), min(n_shots, trial.shots)
-    for measurement, takes_shots in trial.routes([0]):
+    values, shots = np.full((n_rows, 1), np.pi / 2), min(n_shots, tester.shots)
+    for measurement, takes_shots in tester.routes([0]):
         if takes_shots:
-            yield Batch(circuit, values, measurement, shots, trial.seed)
+            yield Batch(circuit, values, measurement, shots, tester.seed)
 
 
-def shot_statistics(trial: Trial) -> None:
+def shot_statistics(tester: Tester) -> None:
     """Equal rows scatter as independent shots do, and any reported variance says so."""
-    for batch in _coins(trial, 200):
+    for batch in _coins(tester, 200):
         assert batch.shots is not None
-        result, kind = trial.run(batch), batch.measurement.kind
+        result, kind = tester.executor.run([batch])[0], batch.measurement.kind
         is_samples = isinstance(batch.measurement, Samples)
         if is_samples and result.values.max() > 1:
             raise Mismatch(f"Samples must be the bits 0 and 1, but hold {result.values.max()}.")
@@ -45,42 +45,37 @@ def shot_statistics(trial: Trial) -> None:
                 raise Mismatch(f"It reports the variance {reported:.2g}, not {variance:.2g}.")
 
 
-def shot_order(trial: Trial) -> None:
+def shot_order(tester: Tester) -> None:
     """Samples come in a random order, so that any part of them is a fair sample too."""
-    batch = next(_coins(trial, 10))
-    bits = trial.run(batch).values[:, :, 0]
+    batch = next(_coins(tester, 10))
+    bits = tester.measure(batch)[:, :, 0]
     changes, heads = bits[:, 1:] != bits[:, :-1], bits.mean()
     expected = 2 * heads * (1 - heads)
-    if (
-        abs(changes.sum() - expected * changes.size)
-        > norm.isf(FALSE_ALARM) * 0.6 * changes.size**0.5
-    ):
+    allowed = norm.isf(FALSE_ALARM) * 0.6 * changes.size**0.5
+    if abs(changes.sum() - expected * changes.size) > allowed:
         raise Mismatch(
             f"Neighbouring shots differ in {changes.mean():.0%} of cases, not {expected:.0%}. "
             "Shuffle shots that are made from counts."
         )
 
 
-def seeds(trial: Trial) -> None:
+def seeds(tester: Tester) -> None:
     """One seed repeats its shots exactly. Another seed, or none, draws new ones."""
-    if trial.seed is None:
+    if tester.seed is None:
         raise NotApplicable("it claims no seed")
-    for batch in _coins(trial, 40):
+    for batch in _coins(tester, 40):
         kind = batch.measurement.kind
 
         def drawn(seed: int | None, batch: Batch = batch) -> np.ndarray:
-            return trial.run(replace(batch, seed=seed)).values
+            return tester.measure(replace(batch, seed=seed))
 
-        first = drawn(trial.seed)
-        if np.array_equal(first, drawn(trial.seed + 1)):
+        first = drawn(tester.seed)
+        if np.array_equal(first, drawn(tester.seed + 1)):
             raise Mismatch(f"By {kind}, two seeds gave the same shots. Use batch.seed.")
-        if not np.array_equal(first, drawn(trial.seed)):
+        if not np.array_equal(first, drawn(tester.seed)):
             raise Mismatch(
                 f"By {kind}, one seed gave different shots. Use batch.seed, or claim seeded=False."
             )
         # The journal answers a remote backend's repeated work without running it.
-        if not trial.claims.remote and np.array_equal(drawn(None), drawn(None)):
+        if not tester.claims.remote and np.array_equal(drawn(None), drawn(None)):
             raise Mismatch(f"By {kind}, two runs without a seed gave the same shots.")
-
-
-CHECKS = (shot_statistics, shot_order, seeds)

@@ -4,18 +4,22 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from inspect import isfunction
 from typing import Literal
 
 from qfs.core.errors import InputError
 from qfs.core.validation import suggestion
 from qfs.execution import BackendLike
 from qfs.testing import circuit_checks, claim_checks, shot_checks
-from qfs.testing.trial import Mismatch, NotApplicable, Trial
+from qfs.testing.tester import Mismatch, NotApplicable, Tester
 
-CHECKS: dict[str, Callable[[Trial], None]] = {
-    check.__name__: check
+# Each public function of these modules is a check. Its docstring states the rule, and opens the
+# message when it fails.
+CHECKS: dict[str, Callable[[Tester], None]] = {
+    name: check
     for module in (circuit_checks, claim_checks, shot_checks)
-    for check in module.CHECKS
+    for name, check in vars(module).items()
+    if isfunction(check) and check.__module__ == module.__name__ and not name.startswith("_")
 }
 
 
@@ -63,8 +67,8 @@ def examine(
     for name in names:
         if name not in CHECKS:
             raise InputError(f"Unknown check {name!r}. {suggestion(name, CHECKS)}")
-    trial = Trial(backend, tolerance, noise_allowance)
-    return Report(trial.backend.name, tuple(_finding(name, trial) for name in names))
+    tester = Tester(backend, tolerance, noise_allowance)
+    return Report(tester.backend.name, tuple(_finding(name, tester) for name in names))
 
 
 def check_backend(
@@ -103,10 +107,10 @@ def check_backend(
     return report
 
 
-def _finding(name: str, trial: Trial) -> Finding:
+def _finding(name: str, tester: Tester) -> Finding:
     check = CHECKS[name]
     try:
-        check(trial)
+        check(tester)
     except NotApplicable as reason:
         return Finding(name, "skipped", str(reason))
     except Mismatch as mismatch:

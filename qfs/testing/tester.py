@@ -13,7 +13,6 @@ from qfs.circuits import (
     Expectations,
     Measurement,
     Probabilities,
-    Result,
     Samples,
     States,
 )
@@ -44,7 +43,7 @@ def shot_slack(shots: int | None) -> float:
     return 0.0 if shots is None else float(np.sqrt(np.log(2 / FALSE_ALARM) / (2 * shots)))
 
 
-class Trial:
+class Tester:
     def __init__(self, backend: BackendLike, tolerance: float, noise_allowance: float) -> None:
         settings = BackendSettings.of(backend)
         if settings.mitigation:
@@ -64,14 +63,14 @@ class Trial:
             raise NotApplicable(f"it has fewer than {least} qubits")
         return width
 
-    def run(self, batch: AnyBatch) -> Result:
-        return self.executor.run([batch])[0]
-
-    def sampled(self, batch: AnyBatch) -> AnyBatch:
-        return replace(batch, shots=self.shots, seed=self.seed)
+    def measure(self, batch: AnyBatch, sampled: bool = False) -> np.ndarray:
+        """The backend's values for the batch as it is, or with the suite's shots and seed."""
+        if sampled:
+            batch = replace(batch, shots=self.shots, seed=self.seed)
+        return self.executor.run([batch])[0].values
 
     def routes(self, qubits: Sequence[int]) -> Iterator[tuple[Measurement, bool]]:
-        """Each measurement on offer that tells the outcomes' chances, and if it takes shots."""
+        """Each measurement on offer that gives probabilities, and whether it takes shots."""
         outcomes = Probabilities(tuple(qubits))
         for exact in (States(), outcomes, as_weighted(outcomes)):
             if exact.kind in self.claims.exact:
@@ -81,32 +80,27 @@ class Trial:
                 yield sampled, True
 
     def expect_outcomes(
-        self,
-        what: str,
-        circuit: Circuit,
-        values: np.ndarray,
-        qubits: Sequence[int] | None = None,
+        self, what: str, circuit: Circuit, values: np.ndarray, qubits: Sequence[int] | None = None
     ) -> None:
         """The outcomes of the qubits (by default all) are the ideal ones, by every route."""
         outcomes = Probabilities(tuple(range(circuit.n_qubits) if qubits is None else qubits))
         expected = ideal(circuit, values, outcomes)
         for measurement, takes_shots in self.routes(outcomes.qubits):
-            batch = Batch(circuit, values, measurement)
-            got = self.run(self.sampled(batch) if takes_shots else batch).values
+            got = self.measure(Batch(circuit, values, measurement), takes_shots)
             if isinstance(measurement, States):
                 got = from_states(got, outcomes)
             elif isinstance(measurement, Samples):
                 got = from_samples(got, outcomes).values
             route = f"{what}, by {'sampled' if takes_shots else 'exact'} {measurement.kind}"
-            self.expect_chances(route, got, expected, takes_shots, self.allowance)
+            self.expect_probabilities(route, got, expected, takes_shots, self.allowance)
 
     def expect_means(self, circuit: Circuit, values: np.ndarray, wanted: Expectations) -> None:
         shots = self.executor.shots and self.shots
-        got = self.run(Batch(circuit, values, wanted, shots, self.seed)).values
+        got = self.measure(Batch(circuit, values, wanted, shots, self.seed))
         expected, slack = ideal(circuit, values, wanted), 2 * (self.allowance + shot_slack(shots))
         self.expect_close(f"The means of {wanted.paulis}", got, expected, slack)
 
-    def expect_chances(
+    def expect_probabilities(
         self, what: str, got: np.ndarray, expected: np.ndarray, sampled: bool, allowance: float
     ) -> None:
         """Compare tables of probabilities, whose columns are outcomes in binary order."""
@@ -118,20 +112,23 @@ class Trial:
             high = binom.isf(FALSE_ALARM, self.shots, np.clip(high, 0, 1)) / self.shots + 1e-12
         above, below = np.maximum(got - high, 0), np.maximum(low - got, 0)
         distances = np.maximum(above.sum(axis=1), below.sum(axis=1))
-        for row in np.flatnonzero(distances > allowance)[:1]:
+        if (wrong := distances > allowance).any():
+            row = wrong.argmax()
             outcome = int(np.argmax(above[row] + below[row]))
             bits = f"{outcome:0{got.shape[1].bit_length() - 1}b}"
             raise Mismatch(
-                f"{what}: in row {row} the outcome {bits} has the chance {got[row, outcome]:.6g}, "
-                f"not {expected[row, outcome]:.6g} (off by "
+                f"{what}: in row {row} the outcome {bits} has the probability "
+                f"{got[row, outcome]:.6g}, not {expected[row, outcome]:.6g} (off by "
                 f"{abs(got - expected)[row, outcome]:.2g})."
             )
 
     def expect_close(
         self, what: str, got: np.ndarray, expected: np.ndarray, slack: float | np.ndarray = 0.0
     ) -> None:
-        for row, column in np.argwhere(~(abs(got - expected) <= self.tolerance + slack))[:1]:
+        errors = abs(got - expected)
+        if not (close := errors <= self.tolerance + slack).all():
+            row, column = np.argwhere(~close)[0]
             raise Mismatch(
                 f"{what}: row {row}, column {column} is {got[row, column]:.6g}, not "
-                f"{expected[row, column]:.6g} (off by {abs(got - expected)[row, column]:.2g})."
+                f"{expected[row, column]:.6g} (off by {errors[row, column]:.2g})."
             )
