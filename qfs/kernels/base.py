@@ -153,7 +153,8 @@ def as_table(rows: Any, name: str) -> np.ndarray:
             f"{name} needs the shape (rows, columns), with at least one of each, not "
             f"{table.shape}. For a single row use {name}.reshape(1, -1)."
         )
-    for row, column in np.argwhere(~np.isfinite(table))[:1]:
+    if not np.isfinite(table).all():
+        row, column = np.argwhere(~np.isfinite(table))[0]
         raise InputError(
             f"{name} holds NaN or infinity, first in row {row}, column {column}. Fill in or drop "
             "such values, for example with sklearn.impute.SimpleImputer."

@@ -17,8 +17,7 @@ from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
 from qfs.kernels.overlap_tests import OVERLAP_TESTS
-from qfs.kernels.spread import fidelities_on_cluster
-from qfs.kernels.statevector import fidelities_from_states
+from qfs.kernels.statevector import fidelities_from_states, fidelities_on_cluster
 
 
 class FidelityKernel(Kernel):
@@ -46,7 +45,8 @@ class FidelityKernel(Kernel):
     test: Literal["inversion", "swap", "hadamard"] = "inversion"
 
     def n_qubits(self, n_features: int) -> int:
-        return OVERLAP_TESTS[self.test].n_qubits(super().n_qubits(n_features))
+        n = super().n_qubits(n_features)
+        return {"inversion": n, "swap": 2 * n + 1, "hadamard": n + 1}[self.test]
 
     def simplest(self) -> Self:
         return self.model_copy(update={"test": "inversion"})
@@ -86,7 +86,7 @@ class FidelityKernel(Kernel):
     def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
         circuit, left = self.feature_map.encode(X)
         right = left if Y is None else self.feature_map.encode(Y)[1]
-        return OVERLAP_TESTS[self.test].expand(circuit, left, right, Pairs.between(X, Y))
+        return OVERLAP_TESTS[self.test](circuit, left, right, Pairs.between(X, Y))
 
     def _has_closed_form(self, X: np.ndarray, executor: Executor) -> bool:
         allowed = executor.capabilities.closed_forms and executor.takes_shortcuts
@@ -107,8 +107,8 @@ class FidelityKernel(Kernel):
 
         def sampled() -> Result:
             seed = None if executor.seed is None else derive_seed(int(executor.seed), digest(X, Y))
-            chances = np.clip(exact()[pairs.indices()], 0, 1)
-            means = np.random.default_rng(seed).binomial(shots, chances)[:, None] / shots
+            probabilities = np.clip(exact()[pairs.indices()], 0, 1)
+            means = np.random.default_rng(seed).binomial(shots, probabilities)[:, None] / shots
             return from_moments(means, means, shots)
 
         def as_batch(result: Result) -> tuple[AnyBatch, Result]:

@@ -93,7 +93,8 @@ def error_bound(K: Any, y: Any, regularization: float) -> float:
 class _Comparison:
     """The quantum matrix in the classical one's eigenbasis, where lambda only reweights it."""
 
-    def __init__(self, classical: Spectrum, quantum: Spectrum) -> None:
+    def __init__(self, K_classical: Any, K_quantum: Any) -> None:
+        classical, quantum = Spectrum.of(K_classical), Spectrum.of(K_quantum)
         if len(classical) != len(quantum):
             raise InputError(
                 f"The classical matrix has {len(classical)} rows, but the quantum one has "
@@ -148,7 +149,7 @@ def geometric_difference(K_classical: Any, K_quantum: Any, regularization: float
     >>> round(geometric_difference(np.eye(4), np.ones((4, 4))), 6)
     2.0
     """
-    g = _Comparison(Spectrum.of(K_classical), Spectrum.of(K_quantum)).difference(regularization)
+    g = _Comparison(K_classical, K_quantum).difference(regularization)
     if g == np.inf:
         raise InputError(
             "K_classical is singular in directions that K_quantum uses, so the plain geometric "
@@ -159,8 +160,7 @@ def geometric_difference(K_classical: Any, K_quantum: Any, regularization: float
 
 def training_difference(K_classical: Any, K_quantum: Any, regularization: float) -> float:
     """g_tra: how badly the regularised classical kernel can fit the quantum one's functions."""
-    comparison = _Comparison(Spectrum.of(K_classical), Spectrum.of(K_quantum))
-    return comparison.training_difference(regularization)
+    return _Comparison(K_classical, K_quantum).training_difference(regularization)
 
 
 def separating_labels(K_classical: Any, K_quantum: Any, regularization: float = 0.0) -> np.ndarray:

@@ -72,7 +72,7 @@ def repair_psd(K: Any, method: RepairMethod = "clip") -> Repair:
     return Repair(matrix, method, values, directions)
 
 
-def centred(matrix: np.ndarray) -> np.ndarray:
+def _centered(matrix: np.ndarray) -> np.ndarray:
     return matrix - matrix.mean(axis=0) - matrix.mean(axis=1, keepdims=True) + matrix.mean()
 
 
@@ -87,7 +87,7 @@ def alignment(K: Any, y: Any) -> float:
         raise InputError(f"K has {len(matrix)} rows, but y has {len(codes)} labels.")
     if len(classes) < 2:
         raise InputError("Alignment needs at least two classes, but y holds one class.")
-    kernel, target = centred(matrix), centred((codes[:, None] == codes).astype(float))
+    kernel, target = _centered(matrix), _centered((codes[:, None] == codes).astype(float))
     size = np.linalg.norm(kernel)
     if size <= 1e-12 * np.linalg.norm(matrix):
         raise InputError("K is constant, so it aligns with nothing. Try a larger bandwidth.")

@@ -1,21 +1,13 @@
-"""The three circuits that measure the overlap of two states."""
+"""The three circuits that measure an overlap. Each combines into one fidelity for each pair."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from qfs.circuits import Circuit, Op, PairBatch, Pairs, Probabilities, Result, gate
+from qfs.circuits import Circuit, PairBatch, Pairs, Probabilities, Result, gate
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.translation import controlled
-
-
-@dataclass(frozen=True)
-class OverlapTest:
-    """``expand(circuit, left, right, pairs)`` combines into one fidelity for each pair."""
-
-    n_qubits: Callable[[int], int]
-    expand: Callable[[Circuit, np.ndarray, np.ndarray, Pairs], Expansion]
 
 
 def _inversion(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
@@ -33,16 +25,12 @@ def _ancilla_mean(result: Result) -> Result:
     )
 
 
-def _widened(circuit: Circuit, n_qubits: int, ops: Sequence[Op]) -> Circuit:
-    return replace(circuit, n_qubits=n_qubits, ops=tuple(ops))
-
-
 def _swap(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
     n = circuit.n_qubits
     ancilla = 2 * n
     ops = [op._replace(qubits=tuple(q + n for q in op.qubits)) for op in circuit.ops]
     swaps = [gate("cswap", (ancilla, q, q + n)) for q in range(n)]
-    first = _widened(circuit, ancilla + 1, circuit.ops)
+    first = replace(circuit, n_qubits=ancilla + 1)
     second = first.with_ops([*ops, gate("h", ancilla), *swaps, gate("h", ancilla)])
     batch = PairBatch(first, second, left, right, pairs, Probabilities.of_zeros([ancilla]))
     return Expansion([batch], lambda results: _ancilla_mean(results[0]))
@@ -50,7 +38,7 @@ def _swap(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -
 
 def _hadamard(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
     ancilla = circuit.n_qubits
-    forward = _widened(circuit, ancilla + 1, controlled(circuit.ops, ancilla))
+    forward = replace(circuit, n_qubits=ancilla + 1).with_ops(controlled(circuit.ops, ancilla))
     back = forward.with_ops([*forward.inverse().ops, gate("h", ancilla)])
     zero = Probabilities.of_zeros([ancilla])
     batches = [
@@ -71,8 +59,4 @@ def _hadamard(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pair
     return Expansion(batches, combine)
 
 
-OVERLAP_TESTS = {
-    "inversion": OverlapTest(lambda n: n, _inversion),
-    "swap": OverlapTest(lambda n: 2 * n + 1, _swap),
-    "hadamard": OverlapTest(lambda n: n + 1, _hadamard),
-}
+OVERLAP_TESTS = {"inversion": _inversion, "swap": _swap, "hadamard": _hadamard}

@@ -1,11 +1,19 @@
 """Exact fidelities from N states and one matrix product, on any backend that gives states."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from qfs.circuits import Batch, Circuit, Result, States
+from qfs.circuits import Batch, Circuit, Pairs, Result, States
+from qfs.circuits.batch import Tile
+from qfs.core.progress import track
 from qfs.execution import Work
+from qfs.execution.runners.cluster import ClusterRunner
+from qfs.execution.work import KeptOnWorkers
+
+MAX_BLOCK_ROWS = 2048
+MAX_BLOCK_BYTES = 2**27
 
 
 def fidelities_from_states(
@@ -32,3 +40,61 @@ def fidelities_from_states(
 
 def _states(results: list[Result]) -> np.ndarray:
     return results[0].values
+
+
+def fidelities_on_cluster(
+    circuit: Circuit, left: np.ndarray, right: np.ndarray | None, cluster: ClusterRunner
+) -> Work[Result]:
+    """Each state is prepared once and stays with the workers. Only the tiles travel back."""
+    pairs = Pairs.between(left, right)
+    side = min(pairs.tile_side(cluster.shares), MAX_BLOCK_ROWS)
+    side = max(1, min(side, MAX_BLOCK_BYTES // (16 << circuit.n_qubits)))
+    left_runs = _blocks(circuit, left, side, cluster.shares)
+    right_runs = [] if right is None else _blocks(circuit, right, side, cluster.shares)
+
+    def finish(answers: Iterator[list[Any]]) -> Result:
+        blocks = [cluster.client.submit(_stacked, *parts, pure=False) for parts in answers]
+        kets = blocks[len(left_runs) :] or blocks
+
+        def start(tile: Tile) -> Any:
+            bra, ket = blocks[tile.rows.start // side], kets[tile.columns.start // side]
+            return cluster.client.submit(_overlaps, bra, None if ket is bra else ket, pure=False)
+
+        matrix, tiles = np.empty((pairs.n_left, pairs.n_right)), pairs.tiles(side)
+        with track("Tiles", len(tiles)) as advance:
+            for (rows, columns), values in cluster.completed(tiles, start):
+                matrix[rows, columns] = values
+                if right is None:
+                    matrix[columns, rows] = values.T
+                advance(1)
+        if right is None:
+            np.fill_diagonal(matrix, 1.0)
+        return Result(matrix)
+
+    return Work([*left_runs, *right_runs], finish)
+
+
+def _blocks(circuit: Circuit, values: np.ndarray, side: int, shares: int) -> list[KeptOnWorkers]:
+    """A run for the states of each ``side`` rows."""
+    # There are fewer blocks than workers, so several workers share in preparing one.
+    step = min(side, -(-len(values) // shares))
+    blocks = (values[top : top + side] for top in range(0, len(values), side))
+    return [
+        KeptOnWorkers(
+            [Batch(circuit, rows[at : at + step], States()) for at in range(0, len(rows), step)]
+        )
+        for rows in blocks
+    ]
+
+
+def _stacked(*parts: Result) -> np.ndarray:
+    return np.concatenate([part.values for part in parts])
+
+
+def _overlaps(bras: np.ndarray, kets: np.ndarray | None) -> np.ndarray:
+    from qfs.native.statevector.overlaps import squared_overlaps
+
+    n_qubits = bras.shape[1].bit_length() - 1
+    return squared_overlaps(
+        n_qubits, (np.asarray, bras), None if kets is None else (np.asarray, kets)
+    )

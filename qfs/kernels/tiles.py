@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -51,20 +52,12 @@ def write_gram(
         raise InputError(f"`tile` is the number of rows in a tile, 1 or more, not {tile!r}.")
     pairs = Pairs.between(X, Y)
     check_matrix_fits(min(tile, pairs.n_left), min(tile, pairs.n_right), executor)
-    job, tiles = _described(kernel, X, Y, executor) | {"tile size": int(tile)}, pairs.tiles(tile)
+    job = _described(kernel, X, Y, executor) | {"tile size": int(tile)}
     try:
         if not _is_finished(folder, job):
             with _as_only_writer(folder):
-                if _is_finished(folder, job):  # by the writer before this one, just now
-                    return _mapped(folder / _MATRIX, "r")
-                if all((folder / name).exists() for name in (_RECORD, _DONE, _DRAFT)):
-                    _fill(folder, kernel, X, Y, tiles, executor)
-                else:
-                    _check_room(folder, pairs)
-                    tiling = _phases(kernel, X, Y, tiles, executor)
-                    with executor.approved(chain(_embedding(kernel, X, Y, executor), tiling)):
-                        _begin(folder, job, kernel, X, Y, pairs, len(tiles), executor)
-                        _fill(folder, kernel, X, Y, tiles, executor)
+                if not _is_finished(folder, job):  # the writer before this one may just have ended
+                    _Writer(folder, kernel, X, Y, pairs.tiles(tile), executor).write(job)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error}. Name another folder.") from error
     return _mapped(folder / _MATRIX, "r")
@@ -97,10 +90,10 @@ def _is_finished(folder: Path, job: dict[str, Any]) -> bool:
     finished = (folder / _MATRIX).exists()
     if (folder / _RECORD).exists():
         begun = read_archive(folder / _RECORD, _KIND)["job"]
-        for key in (key for key in job if begun.get(key, job[key]) != job[key]):
+        if differing := [key for key in job if begun.get(key, job[key]) != job[key]]:
             raise InputError(
-                f"{folder} holds a matrix that differs in its {key}. Name another folder, or "
-                "delete that one."
+                f"{folder} holds a matrix that differs in its {differing[0]}. Name another "
+                "folder, or delete that one."
             )
     elif finished:
         raise InputError(f"{folder / _MATRIX} exists already. Name another folder, or delete it.")
@@ -123,79 +116,70 @@ def _mapped(path: Path, mode: str) -> np.memmap:
         return open_memmap(path, mode)
 
 
-def _check_room(folder: Path, pairs: Pairs) -> None:
-    size, free = 8 * pairs.n_left * pairs.n_right, shutil.disk_usage(folder).free
-    if size > free:
-        raise TooLargeError(
-            f"The matrix needs {describe_size(size)}, but {describe_size(free)} of disk is free "
-            f"at {folder}. Use another disk, fewer rows, or an estimator with n_landmarks."
-        )
-
-
 def _sides(left: np.ndarray, right: np.ndarray | None, tile: Tile) -> tuple[np.ndarray, Any]:
     if right is None and tile.rows == tile.columns:
         return left[tile.rows], None
     return left[tile.rows], (left if right is None else right)[tile.columns]
 
 
-def _phases(
-    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, tiles: list[Tile], executor: Executor
-) -> Iterator[Phase]:
-    for tile in tiles:
-        if work := kernel.comparison(*_sides(X, Y, tile), executor):
-            yield Phase("tile", work.runs)
+@dataclass(frozen=True)
+class _Writer:
+    """Fills a folder whose lock is held."""
 
+    folder: Path
+    kernel: Kernel
+    X: np.ndarray
+    Y: np.ndarray | None
+    tiles: list[Tile]
+    executor: Executor
 
-def _embedding(
-    kernel: Kernel, X: np.ndarray, Y: np.ndarray | None, executor: Executor
-) -> Iterator[Phase]:
-    for table in [X] if Y is None else [X, Y]:
-        yield Phase("embed", kernel.embedding(table, executor).runs)
+    def write(self, job: dict[str, Any]) -> None:
+        if all((self.folder / name).exists() for name in (_RECORD, _DONE, _DRAFT)):
+            self._fill()
+            return
+        shape = len(self.X), len(self.X if self.Y is None else self.Y)
+        size, free = 8 * shape[0] * shape[1], shutil.disk_usage(self.folder).free
+        if size > free:
+            raise TooLargeError(
+                f"The matrix needs {describe_size(size)}, but {describe_size(free)} of disk is "
+                f"free at {self.folder}. Use another disk, fewer rows, or an estimator with "
+                "n_landmarks."
+            )
+        tables = [self.X] if self.Y is None else [self.X, self.Y]
+        embedding = (Phase("embed", self.kernel.embedding(t, self.executor).runs) for t in tables)
+        with self.executor.approved(chain(embedding, self._phases(self.tiles))):
+            # Embedded rows may be sampled, so they are kept: every tile must see the same ones.
+            left = self.kernel.embed(self.X, self.executor).values
+            right = None if self.Y is None else self.kernel.embed(self.Y, self.executor).values
+            (self.folder / _RECORD).unlink(missing_ok=True)  # written last, it vouches for the rest
+            open_memmap(self.folder / _DRAFT, "w+", float, shape).flush()
+            open_memmap(self.folder / _DONE, "w+", bool, (len(self.tiles),)).flush()
+            write_archive(self.folder / _RECORD, _KIND, {"job": job, "left": left, "right": right})
+            self._fill()
 
+    def _phases(self, tiles: list[Tile]) -> Iterator[Phase]:
+        for tile in tiles:
+            if work := self.kernel.comparison(*_sides(self.X, self.Y, tile), self.executor):
+                yield Phase("tile", work.runs)
 
-def _begin(
-    folder: Path,
-    job: dict[str, Any],
-    kernel: Kernel,
-    X: np.ndarray,
-    Y: np.ndarray | None,
-    pairs: Pairs,
-    n_tiles: int,
-    executor: Executor,
-) -> None:
-    """Embedded rows may be sampled, so they are kept: every tile must see the same ones."""
-    left, right = (None if rows is None else kernel.embed(rows, executor).values for rows in (X, Y))
-    (folder / _RECORD).unlink(missing_ok=True)  # written last, it vouches for the other two
-    open_memmap(folder / _DRAFT, "w+", float, (pairs.n_left, pairs.n_right)).flush()
-    open_memmap(folder / _DONE, "w+", bool, (n_tiles,)).flush()
-    write_archive(folder / _RECORD, _KIND, {"job": job, "left": left, "right": right})
-
-
-def _fill(
-    folder: Path,
-    kernel: Kernel,
-    X: np.ndarray,
-    Y: np.ndarray | None,
-    tiles: list[Tile],
-    executor: Executor,
-) -> None:
-    record = read_archive(folder / _RECORD, _KIND)
-    left, right, done = record["left"], record["right"], _mapped(folder / _DONE, "r+")
-    missing = np.flatnonzero(~done)
-    phases = _phases(kernel, X, Y, [tiles[k] for k in missing], executor)
-    frozen = kernel.frozen(left if right is None else right)
-    with executor.approved(phases), track("Tiles on disk", len(missing)) as advance:
-        for number in missing:
-            rows, columns = _sides(left, right, tiles[number])
-            others = None if columns is None else Result(columns)
-            values = frozen.compare(Result(rows), others, executor).values
-            matrix = _mapped(folder / _DRAFT, "r+")  # mapped anew, so written pages leave memory
-            matrix[tiles[number]] = values
-            if right is None:
-                matrix[tiles[number][::-1]] = values.T
-            matrix.flush()
-            del matrix
-            done[number] = True
-            done.flush()
-            advance(1)
-    (folder / _DRAFT).replace(folder / _MATRIX)
+    def _fill(self) -> None:
+        record, draft = read_archive(self.folder / _RECORD, _KIND), self.folder / _DRAFT
+        left, right, done = record["left"], record["right"], _mapped(self.folder / _DONE, "r+")
+        missing = {number: self.tiles[number] for number in np.flatnonzero(~done)}
+        phases = self._phases(list(missing.values()))
+        frozen = self.kernel.frozen(left if right is None else right)
+        with self.executor.approved(phases), track("Tiles on disk", len(missing)) as advance:
+            for number, tile in missing.items():
+                rows, columns = _sides(left, right, tile)
+                others = None if columns is None else Result(columns)
+                values = frozen.compare(Result(rows), others, self.executor).values
+                matrix = _mapped(draft, "r+")  # mapped anew, so that written pages leave memory
+                matrix[tile] = values
+                if right is None:
+                    matrix[tile[::-1]] = values.T
+                matrix.flush()
+                del matrix
+                done[number] = True
+                done.flush()
+                advance(1)
+        draft.replace(self.folder / _MATRIX)

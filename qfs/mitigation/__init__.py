@@ -1,4 +1,8 @@
-"""Error mitigation, written once for every backend."""
+"""Error mitigation, written once for every backend.
+
+``base`` is the interface, and ``readout``, ``twirl``, ``depolarizing`` and ``zne`` hold one method
+each. ``zne`` amplifies noise with ``folding``, and takes its fits from ``extrapolation``.
+"""
 
 from qfs.mitigation.base import Mitigation, fully_mixed_values
 from qfs.mitigation.depolarizing import DepolarizingCorrection

@@ -21,8 +21,8 @@ def linear_weights(scales: np.ndarray) -> np.ndarray:
     >>> (12 * linear_weights(np.array([1.0, 3.0, 5.0]))).round(9).tolist()
     [13.0, 4.0, -5.0]
     """
-    centred = scales - scales.mean()
-    return 1 / len(scales) - scales.mean() * centred / (centred @ centred)
+    centered = scales - scales.mean()
+    return 1 / len(scales) - scales.mean() * centered / (centered @ centered)
 
 
 def richardson_weights(scales: np.ndarray) -> np.ndarray:
@@ -55,8 +55,8 @@ def exponential(
     weights = np.where(sound, clear * heights**2, 1.0)
     weights /= weights.sum(axis=0)
     s = scales.reshape(-1, *[1] * (values.ndim - 1))
-    centre = (weights * s).sum(axis=0)
-    to_zero = weights * (1 - centre * (s - centre) / (weights * (s - centre) ** 2).sum(axis=0))
+    center = (weights * s).sum(axis=0)
+    to_zero = weights * (1 - center * (s - center) / (weights * (s - center) ** 2).sum(axis=0))
     logarithm = (to_zero * np.log(heights)).sum(axis=0)
     sound &= logarithm <= np.log(LARGEST_GAIN * heights[0])
     height = np.exp(np.where(sound, logarithm, 0.0))

@@ -42,7 +42,7 @@ class ReadoutInversion(Mitigation):
         if not len(batch):
             return []
         qubits = sorted(weighted(batch).qubits)
-        # Term k is the chance of a 1 on the k-th of the qubits.
+        # Term k is the probability of a 1 on the k-th of the qubits.
         ones = np.where(np.eye(len(qubits), dtype=bool)[..., None], [0.0, 1.0], [1.0, 1.0])
         circuits = [
             Circuit(batch.circuit.n_qubits, ops, layout=batch.circuit.layout)

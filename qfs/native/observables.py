@@ -1,6 +1,10 @@
 """Every exact measurement but a whole distribution, as products of one-qubit operators."""
 
+from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
+
+import numpy as np
 
 from qfs.circuits import Expectations, Probabilities, Weighted
 from qfs.circuits.outcomes import as_weighted
@@ -20,11 +24,12 @@ class Term(NamedTuple):
     operators: dict[int, Operator]
 
     @property
+    def flipped(self) -> list[int]:
+        return [q for q, operator in self.operators.items() if operator.flips]
+
+    @property
     def norm(self) -> float:
-        norm = abs(self.scale)
-        for operator in self.operators.values():
-            norm *= max(map(abs, operator.weights))
-        return norm
+        return abs(self.scale) * prod(max(map(abs, op.weights)) for op in self.operators.values())
 
 
 _PAULIS = {
@@ -53,3 +58,15 @@ def terms_of(measurement: Expectations | Probabilities | Weighted) -> list[Term]
                 operators[q] = Operator(False, pair)
         terms.append(Term(scale, operators))
     return terms
+
+
+def weight_table(terms: Sequence[Term], qubits: Sequence[int]) -> np.ndarray:
+    """The product of each term's weights on these qubits, as (terms, 2**qubits)."""
+    weights = {q: np.ones((len(terms), 1, 2)) for q in qubits}
+    for k, term in enumerate(terms):
+        for q in term.operators.keys() & weights.keys():
+            weights[q][k] = term.operators[q].weights
+    table = np.ones((len(terms), 1))
+    for pairs in weights.values():
+        table = (table[:, :, None] * pairs).reshape(len(terms), -1)
+    return table

@@ -163,8 +163,8 @@ class MeansPlanner:
 
     def _cone(self, group: tuple[int, ...]) -> Cone:
         if group not in self._cones:
-            operators = [item for k in group for item in self.terms[k].operators.items()]
-            measured, flipped = (q for q, _ in operators), (q for q, op in operators if op.flips)
+            measured = [q for k in group for q in self.terms[k].operators]
+            flipped = [q for k in group for q in self.terms[k].flipped]
             self._cones[group] = Cone(self._circuit, measured, flipped, self._max_bond)
         return self._cones[group]
 

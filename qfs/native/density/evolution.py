@@ -50,11 +50,9 @@ def evolved(
     lanes = min(lanes, 1 << (len(values) - 1).bit_length())
 
     def run(rows: slice) -> None:
-        _evolve(
-            *(program.steps, program.places, program.entries),
-            *(cosines[rows], sines[rows], initial, kept, out[rows]),
-            *(np.empty((2, size * lanes)), np.empty((2, _RUN))),
-        )
+        tables = program.steps, program.places, program.entries
+        buffers, turns = np.empty((2, size * lanes)), np.empty((2, _RUN))
+        _evolve(*tables, cosines[rows], sines[rows], initial, kept, out[rows], buffers, turns)
 
     for_slices(run, len(values), work=len(values) * size * len(program.steps) / 2, unit=lanes)
     return out

@@ -8,8 +8,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 import numba
+
+T = TypeVar("T")
 
 # Work is counted in complex multiplications. Less than this is done before a thread would wake.
 _WORTH_A_THREAD = 2**20
@@ -37,9 +40,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def for_slices(
-    task: Callable[[slice], object], count: int, work: float, most: int | None = None, unit: int = 1
-) -> None:
-    """Run ``task`` on slices that cover ``range(count)``, on several threads if that pays.
+    task: Callable[[slice], T], count: int, work: float, most: int | None = None, unit: int = 1
+) -> list[T]:
+    """The results of ``task`` on slices that cover ``range(count)``, from threads if that pays.
 
     ``work`` is the cost of all of it. A slice holds a multiple of ``unit`` items, and about
     ``most`` at most. A task must not call this function: it would wait for its own thread.
@@ -51,5 +54,4 @@ def for_slices(
     size = max(1, -(-size // unit)) * unit
     slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     run = map if threads == 1 or len(slices) == 1 else _pool(threads).map
-    for _ in run(task, slices):
-        pass
+    return list(run(task, slices))

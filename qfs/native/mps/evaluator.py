@@ -97,15 +97,14 @@ class MPSEvaluator:
         row_bytes: int = 1,
     ) -> float:
         """Call ``measure`` on slices of the rows. Returns the largest trace distance lost."""
-        angles = np.empty(len(values))
 
-        def task(rows: slice) -> None:
-            tensors, angles[rows] = self._mps.canonical(values[rows])
+        def task(rows: slice) -> float:
+            tensors, angles = self._mps.canonical(values[rows])
             measure(tensors, rows)
+            return angles.max()
 
         most = min(self._mps.rows_in_a_slice(), max(1, _BYTES_FOR_A_SLICE // row_bytes))
-        for_slices(task, len(values), work, most)
-        return trace_distance(angles.max())
+        return trace_distance(max(for_slices(task, len(values), work, most)))
 
 
 def _carried(

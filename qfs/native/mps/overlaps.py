@@ -34,7 +34,7 @@ def mps_overlaps(
     above the diagonal are filled.
     """
     other, upper = right or left, right is None
-    group_bytes = 16 * LANES * max(_n_entries(left[0]), _n_entries(other[0]))
+    group_bytes = 16 * LANES * max(left[0].n_entries, other[0].n_entries)
     require_memory(
         3 * group_bytes,
         f"Comparing matrix product states of bond dimension {max(left[0].bonds)}",
@@ -55,25 +55,21 @@ def mps_overlaps(
     return matrix, trace_distance(angle)
 
 
-def _n_entries(mps: MPS) -> int:
-    return sum(pattern.n_entries for pattern in mps.patterns)
-
-
 def _packed(side: Side, start: int, count: int) -> _Packed:
     mps, values = side[0], side[1][start : start + count]
-    n_groups, n_entries = -(-len(values) // LANES), _n_entries(mps)
+    n_groups, n_entries = -(-len(values) // LANES), mps.n_entries
     groups = buffer(n_groups * n_entries).reshape(n_groups, n_entries, 2, LANES)
     groups[-1] = 0  # for its spare lanes
-    angles = np.empty(len(values))
 
-    def task(rows: slice) -> None:
-        sites, angles[rows] = mps.entries(values[rows])
+    def task(rows: slice) -> float:
+        sites, angles = mps.entries(values[rows])
         group, lane = np.divmod(np.arange(rows.start, rows.stop), LANES)
         entries = np.vstack(sites).T
         groups[group, :, 0, lane], groups[group, :, 1, lane] = entries.real, entries.imag
+        return angles.max()
 
-    for_slices(task, len(values), mps.work * len(values), mps.rows_in_a_slice())
-    return _Packed(start, groups.reshape(n_groups, -1), angles.max())
+    angles = for_slices(task, len(values), mps.work * len(values), mps.rows_in_a_slice())
+    return _Packed(start, groups.reshape(n_groups, -1), max(angles))
 
 
 def _fill_block(

@@ -1,7 +1,9 @@
 """Matrix product states (MPS), for whole tables of values at once."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -104,8 +106,12 @@ class MPS(ABC):
         return self.work
 
     @property
+    def n_entries(self) -> int:
+        return sum(pattern.n_entries for pattern in self.patterns)
+
+    @property
     def sizes(self) -> list[int]:
-        return [2 * a * b for a, b in zip(self.bonds, self.bonds[1:], strict=False)]
+        return [2 * a * b for a, b in pairwise(self.bonds)]
 
     def rows_in_a_slice(self) -> int:
         row_bytes = 16 * sum(self.sizes)
@@ -161,13 +167,19 @@ def mirrored(tensors: list[np.ndarray]) -> list[np.ndarray]:
     return [tensor.swapaxes(1, 3) for tensor in reversed(tensors)]
 
 
-def left_orthonormal(tensors: list[np.ndarray]) -> list[np.ndarray]:
-    """The same states up to a phase, each tensor orthonormal over its left and physical axes."""
+def left_orthonormal(
+    tensors: list[np.ndarray],
+    split: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] = np.linalg.qr,
+) -> list[np.ndarray]:
+    """The same states up to a phase, each tensor orthonormal over its left and physical axes.
+
+    ``split`` factors matrices into orthonormal columns, and a rest that moves to the next site.
+    """
     done, rest = [], np.ones((1, 1, 1))
     for tensor in tensors:
         rows, left, _, right = tensor.shape
         joined = rest @ tensor.reshape(rows, left, 2 * right)
         height = joined.shape[1]
-        basis, rest = np.linalg.qr(joined.reshape(rows, 2 * height, right))
+        basis, rest = split(joined.reshape(rows, 2 * height, right))
         done.append(basis.reshape(rows, height, 2, basis.shape[2]))
     return done

@@ -82,17 +82,14 @@ def _applied(operator: np.ndarray, tensor: np.ndarray) -> np.ndarray:
 
 def _truncated(backwards: list[np.ndarray], max_bond: int) -> tuple[list[np.ndarray], np.ndarray]:
     """From a mirrored, left-orthonormal MPS to a canonical one, and the weight discarded."""
-    done, rest, discarded = [], np.ones((1, 1, 1)), np.zeros(len(backwards[0]))
-    for tensor in backwards:
-        rows, left, _, right = tensor.shape
-        joined = rest @ tensor.reshape(rows, left, 2 * right)
-        height = joined.shape[1]
-        u, s, vh = np.linalg.svd(joined.reshape(rows, 2 * height, right), full_matrices=False)
-        kept = min(max_bond, s.shape[1])
-        discarded += (s[:, kept:] ** 2).sum(axis=1)
-        done.append(u[:, :, :kept].reshape(rows, height, 2, kept))
-        rest = s[:, :kept, None] * vh[:, :kept]
-    return mirrored(done), discarded
+    discarded = np.zeros(len(backwards[0]))
+
+    def split(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        u, s, vh = np.linalg.svd(matrices, full_matrices=False)
+        discarded[:] += (s[:, max_bond:] ** 2).sum(axis=1)
+        return u[:, :, :max_bond], s[:, :max_bond, None] * vh[:, :max_bond]
+
+    return mirrored(left_orthonormal(backwards, split)), discarded
 
 
 def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:

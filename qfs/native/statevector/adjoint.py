@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qfs.circuits import GATES, Angle, Circuit, Expectations, Measurement, Op, Samples, States
+from qfs.circuits import GATES, Angle, Circuit, Measurement, Op, Samples, States
 from qfs.circuits.gates import I2, PAULIS
 from qfs.circuits.gradients import AngleTable, Pullback, is_trainable
-from qfs.circuits.outcomes import as_weighted, outcome_weights
 from qfs.circuits.translation import translate_ops
 from qfs.core.memory import require_memory
 from qfs.native.jit.lanes import LANES, buffer
 from qfs.native.jit.threads import for_slices, thread_count
+from qfs.native.observables import terms_of, weight_table
 from qfs.native.statevector.adjoint_sweeps import backward, forward
 from qfs.native.statevector.evaluator import state_vectors
 
@@ -24,8 +24,11 @@ _BASIS = frozenset(
 _AMPLITUDES_IN_A_SLICE = 2**15
 _BYTES_KEPT = 2**28
 
+# The final states and the turns of each slice of rows, under the slice's start.
+_Kept = dict[int, tuple[np.ndarray, np.ndarray]]
 
-class _Program(NamedTuple):
+
+class AdjointProgram(NamedTuple):
     """The gates that no weight precedes, and the tables for all the others."""
 
     encoding: Circuit
@@ -43,7 +46,7 @@ def _factor(op: Op) -> tuple[np.ndarray, Angle]:
 
 
 @lru_cache(maxsize=16)
-def _program(circuit: Circuit) -> _Program:
+def _program(circuit: Circuit) -> AdjointProgram:
     encoding, rest, reached = [], [], set[int]()
     for op in circuit.gates:
         if is_trainable(op) or not reached.isdisjoint(op.qubits):
@@ -73,7 +76,7 @@ def _program(circuit: Circuit) -> _Program:
     for ops, *place in blocks:
         steps.append((len(factors), len(factors) + len(ops), *place))
         factors += map(_factor, ops)
-    return _Program(
+    return AdjointProgram(
         Circuit(circuit.n_qubits, encoding, circuit.n_features),
         np.array(steps, dtype=np.int64).reshape(-1, 5),
         np.array([matrix for matrix, _ in factors], dtype=complex).reshape(-1, 8),
@@ -84,15 +87,9 @@ def _program(circuit: Circuit) -> _Program:
 def _diagonals(measurement: Measurement, n_qubits: int) -> np.ndarray:
     """Each term's value on each basis state, as (terms, 2**n_qubits)."""
     assert not isinstance(measurement, States | Samples)
-    if isinstance(measurement, Expectations):
-        signs = {"I": (1.0, 1.0), "Z": (1.0, -1.0)}
-        terms = np.array([[signs[letter] for letter in pauli] for pauli in measurement.paulis])
-    else:
-        weights = as_weighted(measurement).array
-        terms = np.ones((len(weights), n_qubits, 2))
-        terms[:, list(measurement.qubits)] = weights
+    terms = terms_of(measurement)
     require_memory(16 * len(terms) << n_qubits, "The observable", "Use a lower rank.")
-    return np.array([outcome_weights(term) for term in terms])
+    return np.array([[term.scale.real] for term in terms]) * weight_table(terms, range(n_qubits))
 
 
 class Adjoint:
@@ -110,17 +107,15 @@ class Adjoint:
         self._terms = None if isinstance(measurement, States) else _diagonals(measurement, n)
 
     def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return np.array([self._run(point, rows, keep=False)[0] for point in weights])
+        return np.array([self._run(point, rows, kept=None) for point in weights])
 
     def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
         program, size = self._program, self._encoded.shape[1]
-        weights = weights.copy()
-        values, kept = self._run(weights, rows, keep=16 * size * len(rows) <= _BYTES_KEPT)
+        weights, kept = weights.copy(), _Kept()
+        values = self._run(weights, rows, kept if 16 * size * len(rows) <= _BYTES_KEPT else None)
 
         def pull_back(by_values: np.ndarray) -> np.ndarray:
-            gradients = {}
-
-            def sweep(part: slice) -> None:
+            def sweep(part: slice) -> np.ndarray:
                 states, turns = kept.get(part.start) or self._forward(weights, rows[part])
                 if self._terms is None:
                     cotangents = np.array(by_values[part], dtype=complex, order="C")
@@ -128,30 +123,22 @@ class Adjoint:
                     cotangents = states * (by_values[part] @ self._terms)
                 slopes = np.empty((len(states), len(program.matrices)), dtype=complex)
                 backward(states, cotangents, slopes, turns, *self._tables(2 * size))
-                features = self._features[rows[part]]
-                gradients[part.start] = program.angles.pull_back(slopes.imag, features, weights)
+                return program.angles.pull_back(slopes.imag, self._features[rows[part]], weights)
 
-            self._in_slices(sweep, len(rows))
-            return np.sum([gradients[start] for start in sorted(gradients)], axis=0)
+            return np.sum(self._in_slices(sweep, len(rows)), axis=0)
 
         return values, pull_back
 
-    def _run(
-        self, weights: np.ndarray, rows: np.ndarray, keep: bool
-    ) -> tuple[np.ndarray, dict[int, tuple[np.ndarray, np.ndarray]]]:
-        """The values, and if asked the final states and turns of each slice."""
-        terms, values, kept = self._terms, {}, {}
-
-        def sweep(part: slice) -> None:
+    def _run(self, weights: np.ndarray, rows: np.ndarray, kept: _Kept | None) -> np.ndarray:
+        def sweep(part: slice) -> np.ndarray:
             states, turns = self._forward(weights, rows[part])
-            values[part.start] = (
-                states if terms is None else (states.real**2 + states.imag**2) @ terms.T
-            )
-            if keep:
+            if kept is not None:
                 kept[part.start] = states, turns
+            if self._terms is None:
+                return states
+            return (states.real**2 + states.imag**2) @ self._terms.T
 
-        self._in_slices(sweep, len(rows))
-        return np.concatenate([values[start] for start in sorted(values)]), kept
+        return np.concatenate(self._in_slices(sweep, len(rows)))
 
     def _forward(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         turns = np.exp(0.5j * self._program.angles.values(self._features[rows], weights))
@@ -163,9 +150,9 @@ class Adjoint:
         offsets = np.empty((3, LANES), dtype=np.int64)
         return self._program.steps, self._program.matrices, buffer(slots), offsets
 
-    def _in_slices(self, task: Callable[[slice], None], n_rows: int) -> None:
+    def _in_slices(self, task: Callable[[slice], np.ndarray], n_rows: int) -> list[np.ndarray]:
         """The slices do not depend on the threads, so neither does the rounding of a sum."""
         size = self._encoded.shape[1]
         step = max(LANES, _AMPLITUDES_IN_A_SLICE // max(size, 32))
         work = 2 * n_rows * size * len(self._program.steps)
-        for_slices(task, n_rows, work, most=step, unit=step)
+        return for_slices(task, n_rows, work, most=step, unit=step)

@@ -12,7 +12,7 @@ from qfs.core.memory import available_memory, require_memory
 from qfs.native.fusion import Fused
 from qfs.native.jit import jitted
 from qfs.native.jit.threads import for_slices
-from qfs.native.observables import Term
+from qfs.native.observables import Term, weight_table
 from qfs.native.statevector.evolution import evolve
 from qfs.native.statevector.program import Program, compile_program, program_of, state_work
 
@@ -60,13 +60,11 @@ class VectorEvaluator:
 
     def means(self, values: np.ndarray, terms: Sequence[Term]) -> tuple[np.ndarray, float]:
         n = len(self._qubits)
-        weights, flips = np.ones((n, len(terms), 2)), np.zeros(len(terms), dtype=np.int64)
-        for k, term in enumerate(terms):
-            for q, operator in term.operators.items():
-                weights[self._position[q], k] = operator.weights
-                flips[k] |= operator.flips << (n - 1 - self._position[q])
+        bit_of = {q: 1 << (n - 1 - position) for q, position in self._position.items()}
+        flips = np.array([sum(bit_of[q] for q in term.flipped) for term in terms], dtype=np.int64)
         # An index's weight is the product of two from short tables.
-        high, low = map(_products, np.split(weights, [max(0, min(n - 6, n // 2))]))
+        cut = max(0, min(n - 6, n // 2))
+        high, low = weight_table(terms, self._qubits[:cut]), weight_table(terms, self._qubits[cut:])
         scales = np.array([term.scale for term in terms], dtype=complex)
 
         def reduce(states: np.ndarray) -> np.ndarray:
@@ -107,14 +105,6 @@ class VectorEvaluator:
             work = (program.work + (10 * passes << n)) * len(table)
             for_slices(task, len(table), work, most, program.rows_together)
         return results
-
-
-def _products(weights: np.ndarray) -> np.ndarray:
-    """From (qubits, terms, 2) to (terms, 2**qubits)."""
-    table = np.ones((weights.shape[1], 1))
-    for pairs in weights:
-        table = (table[:, :, None] * pairs[:, None, :]).reshape(len(table), -1)
-    return table
 
 
 @jitted
