@@ -1,4 +1,7 @@
-"""The ``qfs`` command. Each command imports what it needs when it runs, so ``--help`` is quick."""
+"""The ``qfs`` command. Each command imports what it needs when it runs, so ``--help`` is quick.
+
+``app`` lists the commands, ``options`` has the flags that they share, and ``terminal`` prints.
+"""
 
 from qfs.cli.app import app
 

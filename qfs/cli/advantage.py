@@ -12,7 +12,7 @@ from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from qfs.analysis.advantage import Advantage
-    from qfs.experiments.experiment import Experiment
+    from qfs.experiments.run import Experiment
 
 _USED_SETTINGS = {"type", "kernel", "feature_map", "bandwidth", "n_qubits"}
 
@@ -40,16 +40,14 @@ def advantage(
 ) -> None:
     """Could a quantum kernel win on this data? Gives a verdict, and holds a fair contest."""
     import qfs
+    from qfs.experiments.config.yaml_files import parse_yaml
     from qfs.experiments.files import staged_folder
     from qfs.experiments.report import for_advantage as report
-    from qfs.experiments.yaml_files import parse_yaml
 
     flags = {"--grid": grid, "--rule": rule, "--max-rows": max_rows}
     given = {flag: str(value) for flag, value in flags.items() if value is not None}
     study = {flag[2:].replace("-", "_"): parse_yaml(text, flag) for flag, text in given.items()}
-    experiment = options.load_experiment(
-        source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
-    )
+    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
     split = experiment.split
     with staged_folder(out, [source, *experiment.tables]) as folder:
         result = qfs.advantage(
@@ -103,12 +101,11 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
 
 def _print_summary(experiment: "Experiment", result: "Advantage") -> None:
     from qfs.experiments.report.for_advantage import contest_table, describe_settings
-    from qfs.experiments.report.sections import data_summary
     from qfs.experiments.run import describe_backend
 
     chosen = result.contest.quantum[0]
     among = f", the best of {len(result.screened):,}" if result.screened else ""
-    say(f"Data     {data_summary(experiment.split)}")
+    say(f"Data     {experiment.split}")
     say(f"Kernel   {chosen.name} ({describe_settings(chosen.settings)}){among}")
     say(f"Backend  {describe_backend(experiment.config.all_backends[0])}\n")
     for number, step in enumerate(result.steps, 1):

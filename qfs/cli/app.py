@@ -9,18 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 import qfs
-from qfs.cli import (
-    advantage,
-    backends,
-    compare,
-    jobs,
-    new_plugin,
-    plan,
-    predict,
-    recommend,
-    run,
-    schema,
-)
+from qfs.cli import advantage, compare, jobs, listings, new_plugin, plan, predict, recommend, run
 from qfs.cli.terminal import note, progress_bars, say
 from qfs.core.errors import QfsError
 
@@ -66,6 +55,6 @@ app.command()(plan.plan)
 app.add_typer(jobs.app, name="jobs")
 app.command()(advantage.advantage)
 app.command()(recommend.recommend)
-app.command()(backends.backends)
-app.command()(schema.schema)
+app.command()(listings.backends)
+app.command()(listings.schema)
 app.command()(new_plugin.new_plugin)

@@ -10,7 +10,7 @@ from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from qfs.experiments.comparison import Comparison
+    from qfs.experiments.compare import Comparison
 
 
 def compare(
@@ -33,14 +33,7 @@ def compare(
     from qfs.experiments.files import staged_folder
 
     experiment = options.load_experiment(
-        source,
-        target=target,
-        test=test,
-        backend=backend,
-        shots=shots,
-        seed=seed,
-        settings=settings,
-        repeats=repeats,
+        source, target, test, backend, shots, seed, settings, repeats
     )
     with staged_folder(out, [source, *experiment.tables]) as folder:
         comparison = compare_experiment(experiment, consent(yes))
@@ -57,15 +50,15 @@ def compare(
 
 
 def _print_summary(comparison: "Comparison") -> None:
-    from qfs.experiments.report.for_compare import kernel_table, results_table
-    from qfs.experiments.report.sections import data_summary, model_summary
-    from qfs.experiments.scoring import BASELINE_NAME
+    from qfs.evaluation.baselines import BASELINE_NAME
+    from qfs.experiments.compare.report import kernel_table, results_table
+    from qfs.experiments.run import describe_model
 
     repeats = len(comparison.rounds)
-    say(f"Data   {data_summary(comparison.split)}" + f", split {repeats} times" * (repeats > 1))
-    say(f"Model  {type(comparison.model).__name__}, {model_summary(comparison.model)}\n")
-    header, *rows = results_table(comparison)
-    baseline = comparison.score(comparison.baseline_predictions)
+    say(f"Data   {comparison.split}" + (f", split {repeats} times" if repeats > 1 else ""))
+    say(f"Model  {type(comparison.model).__name__}, {describe_model(comparison.model)}\n")
+    header, *rows = results_table(comparison, comparison.entries())
+    baseline = comparison.baseline_score
     rows = [row if len(row) == len(header) else [row[0], "failed"] for row in rows]
     print_table(header, [*rows, [BASELINE_NAME, f"{baseline.value:.3f}", baseline.interval]])
     header, *rows = kernel_table(comparison)

@@ -71,13 +71,9 @@ def cancel(
     if bool(ids) == everything:
         raise InputError("Name the jobs to cancel, or give --all.")
     after = _on_each([e for e in _chosen(ids) if e.is_open], lambda t, entry: t.cancel(entry))
-    note(
-        *(
-            f"{e.label} has not stopped yet. `qfs jobs fetch` follows it."
-            for e in after
-            if e.is_open
-        )
-    )
+    for entry in after:
+        if entry.is_open:
+            note(f"{entry.label} has not stopped yet. `qfs jobs fetch` follows it.")
 
 
 @app.command()
@@ -119,8 +115,8 @@ def _chosen(ids: Sequence[str] | None) -> list["JobRecord"]:
     if not ids:
         return [entry for entry in entries if entry.is_open] + unsettled
     known = {name: entry for entry in entries for name in (entry.tag, entry.handle)}
-    for name in set(ids) - known.keys():
-        raise InputError(f"The journal has no job {name!r}. `qfs jobs` lists them.")
+    if unknown := [name for name in ids if name not in known]:
+        raise InputError(f"The journal has no job {unknown[0]!r}. `qfs jobs` lists them.")
     return [known[name] for name in dict.fromkeys(ids)]
 
 

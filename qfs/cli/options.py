@@ -9,9 +9,7 @@ from qfs.cli.terminal import note
 from qfs.core.errors import InputError
 
 if TYPE_CHECKING:
-    from qfs.experiments.experiment import Experiment
-
-DEFAULT_OUT = Path("qfs-out")
+    from qfs.experiments.run import Experiment
 
 Input = Annotated[
     Path,
@@ -53,18 +51,17 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 def load_experiment(
     source: Path,
-    *,
-    target: str | None = None,
-    test: Path | None = None,
-    backend: str | list[str] | None = None,
-    shots: str | None = None,
-    seed: int | None = None,
-    settings: list[str] | None = None,
+    target: str | None,
+    test: Path | None,
+    backend: str | list[str] | None,
+    shots: str | None,
+    seed: int | None,
+    settings: list[str] | None,
     repeats: int | None = None,
 ) -> "Experiment":
     """Read the input, apply the flags, split the rows, and say what was assumed."""
-    from qfs.experiments.experiment import Experiment
-    from qfs.experiments.loading import load_config
+    from qfs.experiments.config.loading import load_config
+    from qfs.experiments.run import Experiment
 
     flags = {"data.target": target, "data.test": test, "seed": seed, "repeats": repeats}
     changes = [(key, value) for key, value in flags.items() if value is not None]
@@ -74,15 +71,16 @@ def load_experiment(
     return experiment
 
 
-def backend_and_data(
+def backend_and_reading(
     backend: Any, table: Path, shots: str | None, settings: list[str] | None, refusal: str
 ) -> tuple[Any, dict[str, Any]]:
-    """Apply the flags of a command that takes no config. Gives the two blocks, unchecked.
+    """Apply the flags of a command that takes no config.
 
+    Gives the backend's settings, unchecked, and the arguments with which to read the table.
     ``refusal`` is the message for any other setting, with places for ``key`` and ``allowed``.
     """
-    from qfs.experiments.data import READING_SETTINGS
-    from qfs.experiments.loading import apply_change
+    from qfs.experiments.config.loading import apply_change
+    from qfs.experiments.config.schema import READING_SETTINGS, DataConfig
 
     reading = [f"data.{name}" for name in READING_SETTINGS]
     raw: dict[str, Any] = {"backends": [backend], "data": {"path": table}}
@@ -90,11 +88,11 @@ def backend_and_data(
         if not key.startswith("backend.") and key not in reading:
             raise InputError(refusal.format(key=key, allowed=", ".join(["backend.*", *reading])))
         apply_change(raw, key, value)
-    return raw["backends"][0], raw["data"]
+    return raw["backends"][0], DataConfig(**raw["data"]).reading
 
 
 def _parse_changes(shots: str | None, settings: list[str] | None) -> list[tuple[str, Any]]:
-    from qfs.experiments.loading import parse_change
+    from qfs.experiments.config.loading import parse_change
 
     changes = [parse_change(assignment) for assignment in settings or ()]
     if shots is None:
@@ -105,7 +103,7 @@ def _parse_changes(shots: str | None, settings: list[str] | None) -> list[tuple[
 
 
 def parse_backends(backend: str | list[str] | None) -> list[Any]:
-    from qfs.experiments.yaml_files import parse_yaml
+    from qfs.experiments.config.yaml_files import parse_yaml
 
     texts = [backend] if isinstance(backend, str) else backend or []
     return [parse_yaml(text, "--backend") if text.startswith("{") else text for text in texts]

@@ -28,9 +28,7 @@ def plan(
     """Show what `qfs run` would cost in circuits, shots, QPU time and money. Sends no job."""
     from qfs.analysis import planning
 
-    experiment = options.load_experiment(
-        source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
-    )
+    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
     if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")
     split = experiment.split

@@ -23,19 +23,18 @@ def predict(
     yes: options.Yes = False,
 ) -> None:
     """Print a saved model's predictions for a table, as CSV."""
-    from qfs.estimators.saving import load
+    from qfs.estimators.base import load
     from qfs.execution import BackendSettings, Executor
-    from qfs.experiments.data import DataConfig
     from qfs.experiments.predict import read_rows, write_predictions
 
     model = load(model_file, backend=next(iter(options.parse_backends(backend)), None))
     refusal = "A fitted model cannot change {key}. --set takes {allowed}."
-    device, data = options.backend_and_data(model.backend, table, shots, settings, refusal)
+    device, reading = options.backend_and_reading(model.backend, table, shots, settings, refusal)
     device = BackendSettings.of(device)
     if seed is not None:
         device.seed = seed
 
-    X, notes = read_rows(model, table, **DataConfig(**data).reading)
+    X, notes = read_rows(model, table, **reading)
     note(*notes)
     model.backend, model.notes_ = Executor(device, ask=consent(yes).ask), []
     write_predictions(model, X, data_stream(), probabilities)

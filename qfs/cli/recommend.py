@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 Method = StrEnum("Method", "popularity svd inspired emulation quantum")
 
-_FLAGS = {"n_samples": "--samples", "phase_bits": "--phase-bits"}
+_FLAGS = {"n_samples": "--samples", "phase_bits": "--phase-bits", "backend": "A backend"}
 
-Column = Annotated[str | None, typer.Option(help="A name, or a number from 0.")]
+ColumnFlag = Annotated[str | None, typer.Option(help="A name, or a number from 0.")]
 
 
 def recommend(
@@ -41,9 +41,9 @@ def recommend(
     threshold: Annotated[float | None, typer.Option(help="Or the smallest one to keep.")] = None,
     samples: Annotated[int | None, typer.Option(help="Rows that `inspired` samples.")] = None,
     phase_bits: Annotated[int | None, typer.Option(help="For `quantum` and `emulation`.")] = None,
-    user_column: Column = None,
-    item_column: Column = None,
-    rating_column: Column = None,
+    user_column: ColumnFlag = None,
+    item_column: ColumnFlag = None,
+    rating_column: ColumnFlag = None,
     implicit: Annotated[
         bool, typer.Option("--implicit", help="There are no ratings: each row counts as 1.")
     ] = False,
@@ -59,7 +59,9 @@ def recommend(
 
     if evaluate == (user is not None):
         raise InputError("Give either --user ID, for that user's items, or --evaluate.")
-    device, reading = _settings(table, backend, shots, settings)
+    named = next(iter(options.parse_backends(backend)), None)
+    refusal = "Here --set takes {allowed}: not {key}."
+    device, reading = options.backend_and_reading(named, table, shots, settings, refusal)
     given = {"rank": rank, "threshold": threshold, "n_samples": samples, "phase_bits": phase_bits}
     usual = ["popularity", "svd", "inspired", "emulation"] if evaluate else ["svd"]
     if device is not None:
@@ -86,29 +88,20 @@ def recommend(
         _print_items(summary["results"])
 
 
-def _settings(
-    table: Path, backend: str | None, shots: str | None, settings: list[str] | None
-) -> tuple[Any, dict[str, Any]]:
-    """The backend's settings, if any are given, and how to read the table."""
-    from qfs.experiments.data import DataConfig
-
-    named = next(iter(options.parse_backends(backend)), None)
-    refusal = "Here --set takes {allowed}: not {key}."
-    device, data = options.backend_and_data(named, table, shots, settings, refusal)
-    return device, DataConfig(**data).reading
-
-
 def _models(names: list[str], given: dict[str, Any], seed: int) -> list["Recommender"]:
     from qfs.recommend import METHODS
 
     models = [METHODS[name]().set_params(random_state=seed) for name in dict.fromkeys(names)]
     for key, value in given.items():
-        takers = [model for model in models if hasattr(model, key)]
-        if value is not None and not takers:
-            suited = " or ".join(name for name, cls in METHODS.items() if hasattr(cls(), key))
-            flag = "A backend" if key == "backend" else _FLAGS.get(key, f"--{key}")
-            raise InputError(f"{flag} applies only to --method {suited}. Choose that, or omit it.")
-        for model in takers if value is not None else ():
+        if value is None:
+            continue
+        suited = [name for name, cls in METHODS.items() if key in cls().get_params(deep=False)]
+        if not (takers := [model for model in models if model.method in suited]):
+            flag = _FLAGS.get(key, f"--{key}")
+            raise InputError(
+                f"{flag} applies only to --method {' or '.join(suited)}. Choose that, or omit it."
+            )
+        for model in takers:
             model.set_params(**{key: value})
     return models
 
@@ -175,17 +168,10 @@ def _evaluate(
     return {"items": None, "top": top, "n_tested": len(held_out), "results": results}
 
 
-def _described(model: Any) -> dict[str, Any]:
+def _described(model: "Recommender") -> dict[str, Any]:
     """What ran. Its notes are printed."""
     note(*(f"{model.method}: {text}" for text in model.notes_))
-    found = {"method": model.method, "label": model.label, "rank": getattr(model, "rank_", None)}
-    if registers := getattr(model, "registers_", None):
-        found |= {
-            "phase_bits": registers.phase_bits,
-            "qubits": registers.n_qubits,
-            "two_qubit_gates": registers.two_qubit_gates,
-        }
-    return found
+    return model.summary()
 
 
 def _summary(result: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """``qfs run``."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qfs.cli import options
@@ -7,7 +8,7 @@ from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from qfs.experiments.run import Run
+    from qfs.experiments.run import RunResult
 
 MAX_PRINTED_CLASSES = 20
 
@@ -20,7 +21,7 @@ def run(
     shots: options.Shots = None,
     seed: options.Seed = None,
     settings: options.Set = None,
-    out: options.Out = options.DEFAULT_OUT,
+    out: options.Out = Path("qfs-out"),
     as_json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -29,14 +30,12 @@ def run(
     from qfs.experiments.report.for_run import save_run
     from qfs.experiments.run import run as run_experiment
 
-    experiment = options.load_experiment(
-        source, target=target, test=test, backend=backend, shots=shots, seed=seed, settings=settings
-    )
+    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
     if experiment.config.has_several_runs:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
     with staged_folder(out, [source, *experiment.tables]) as folder:
         result = run_experiment(experiment, consent(yes))
-        note(*result.trial.model.notes_)
+        note(*result.fit.model.notes_)
         save_run(result, folder)
     if as_json:
         print_json(result.to_dict())
@@ -45,25 +44,25 @@ def run(
     say(f"Saved {out / 'model.qfs'} and {out / 'report.html'}", err=True)
 
 
-def _print_summary(result: "Run") -> None:
-    from qfs.experiments.report.sections import data_summary, model_summary
-    from qfs.experiments.run import describe_backend
-    from qfs.experiments.scoring import BASELINE_NAME, metric_name, verdict
+def _print_summary(result: "RunResult") -> None:
+    from qfs.evaluation.baselines import BASELINE_NAME
+    from qfs.evaluation.scores import METRIC_NAMES
+    from qfs.experiments.run import describe_backend, describe_model, verdict
 
-    split, trial = result.split, result.trial
-    name = type(trial.model).__name__
-    say(f"Data     {data_summary(split)}")
-    say(f"Model    {name}, {model_summary(trial.model)}")
+    split, fit = result.split, result.fit
+    name = type(fit.model).__name__
+    say(f"Data     {split}")
+    say(f"Model    {name}, {describe_model(fit.model)}")
     say(
         f"Backend  {describe_backend(result.backend)}: "
-        f"{trial.usage.circuits:,} circuits in {trial.seconds:.1f} s\n"
+        f"{fit.usage.circuits:,} circuits in {fit.seconds:.1f} s\n"
     )
     scores = {name: result.score, BASELINE_NAME: result.baseline_score}
     print_table(
-        ["", metric_name(split.task), "95% interval"],
+        ["", METRIC_NAMES[split.task], "95% interval"],
         [[label, f"{score.value:.4f}", score.interval] for label, score in scores.items()],
     )
-    say(f"\n{verdict(split, trial.predictions, result.baseline_predictions)}")
+    say(f"\n{verdict(split, fit.predictions, result.baseline_predictions)}")
     classes = split.classes
     if classes and len(classes) <= MAX_PRINTED_CLASSES:
         say("\nConfusion matrix")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
-from qfs.data.roles import MAX_INTEGER_CLASSES, is_whole
 from qfs.data.table import Table
+from qfs.evaluation.targets import MAX_INTEGER_CLASSES, is_whole
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _ID_NAMES = {"#", "index", "idx", "row", "rownames", "rowid", "row number", "no", "nr", "unnamed 0"}

@@ -1,7 +1,6 @@
 """The target: which column it is, whether it holds classes, and its labels."""
 
 import re
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,8 @@ import pandas as pd
 from qfs.core.errors import InputError
 from qfs.data.cells import places_among
 from qfs.data.table import Table, list_some
+from qfs.evaluation.targets import Task, guess_task, is_whole
 
-Task = Literal["classification", "regression"]
-
-MAX_INTEGER_CLASSES = 20
 MAX_CLASSES = 1_000
 
 
@@ -44,8 +41,7 @@ def choose_task(table: Table, target: str, task: Task | None) -> Task:
             "--target, or ask for classification (model.type, data.task)."
         )
     if task is None and numeric:
-        few = distinct <= min(MAX_INTEGER_CLASSES, len(values) / 2)
-        task = "classification" if distinct == 2 or (few and is_whole(values)) else "regression"
+        task = guess_task(values.to_numpy())
         if distinct > 2:
             table.notes.append(
                 f"The target holds {distinct:,} different numbers: this is {task} (see data.task)."
@@ -62,14 +58,12 @@ def read_labels(table: Table, target: str, task: Task) -> pd.Series:
     """The target in the rows that have one. Classes are whole numbers or text."""
     values = table.values(target)
     if values.isna().any():
-        lines = values.index[values.isna()].tolist()
+        lines = list_some(values.index[values.isna()].tolist())
         spelled = [cell for cell in table.written(target)[values.isna()].unique() if cell]
-        table.notes.append(
-            f"Left out the rows of {table.file_name} with no {target!r}, on line "
-            f"{list_some(lines)}."
-            + f" {list_some(spelled)} counts as missing: if it is a class, rename it."
-            * bool(spelled and task == "classification")
-        )
+        note = f"Left out the rows of {table.file_name} with no {target!r}, on line {lines}."
+        if spelled and task == "classification":
+            note += f" {list_some(spelled)} counts as missing: if it is a class, rename it."
+        table.notes.append(note)
     values = values.dropna()
     if task == "regression":
         if not table.is_numeric(target):
@@ -80,11 +74,6 @@ def read_labels(table: Table, target: str, task: Task) -> pd.Series:
         # scikit-learn takes fractions for a continuous target.
         return values.astype(np.int64) if is_whole(values) else values.map(repr).astype(object)
     return words
-
-
-def is_whole(values: pd.Series) -> bool:
-    numbers = values.to_numpy()
-    return bool((np.abs(numbers) < 2**63).all() and (numbers % 1 == 0).all())
 
 
 def _are_codes(words: pd.Series) -> bool:

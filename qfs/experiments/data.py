@@ -1,71 +1,22 @@
-"""The ``data`` block of a config, and the training and test rows that it stands for."""
+"""The training and test rows of an experiment, from a config's ``data`` block or from arrays."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, StrictInt, field_validator, model_validator
 
-from qfs.core.component import Settings
 from qfs.core.errors import InputError, TooLargeError
-from qfs.data import Table, read_table, roles, splits
+from qfs.data import Table, read_table, roles
 from qfs.data.encoding import Encoding
 from qfs.data.features import choose_features, note_copies_of_target, unique_ids
 from qfs.data.formats import MAX_CELLS
 from qfs.data.table import Precedent, list_some
+from qfs.evaluation.splits import choose_test_rows, link_units, row_keys
+from qfs.evaluation.targets import Task, check_shared_labels, checked_target
+from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.named_datasets import load_named_dataset
-
-Column = StrictInt | str
-
-READING_SETTINGS = ("header", "sheet", "decimal")
-
-
-class DataConfig(Settings):
-    """Where the rows come from, and how they are split. A column is a name or a number from 0."""
-
-    path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file.")
-    dataset: str | None = Field(None, description="A named data set, instead of a file.")
-    options: dict[str, Any] = Field({}, description="Arguments of a generated data set.")
-    target: Column | None = Field(None, description="The column to predict; by default the last.")
-    task: roles.Task | None = Field(None, description="By default the target's values decide.")
-    features: list[Column] | None = Field(None, description="The only columns to learn from.")
-    drop: list[Column] = Field([], description="Columns not to learn from.")
-    group: Column | None = Field(None, description="Rows that share this value are never split.")
-    test: Path | None = Field(None, description="A file of test rows, instead of a split.")
-    test_size: float = Field(0.25, gt=0, lt=1, description="The share of rows held out.")
-    header: bool | None = Field(None, description="Whether the file names its columns.")
-    sheet: str | None = Field(None, coerce_numbers_to_str=True, description="A workbook's sheet.")
-    decimal: Literal[".", ","] | None = Field(None, description="Settles numbers like 1,234.")
-
-    @field_validator("features", "drop", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | int) else value
-
-    @field_validator("drop", mode="before")
-    @classmethod
-    def _none_if_blank(cls, value: Any) -> Any:
-        return [] if value is None else value
-
-    @field_validator("task", mode="before")
-    @classmethod
-    def _any_case(cls, value: Any) -> Any:
-        return value.lower() if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _check_source(self) -> Self:
-        if (self.path is None) == (self.dataset is None):
-            raise ValueError("give either path (a file) or dataset (a name such as wine).")
-        if self.options and self.dataset is None:
-            raise ValueError("options are for a generated dataset, not for a file. Remove them.")
-        return self
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        """The settings that ``read_table`` takes."""
-        return {name: getattr(self, name) for name in READING_SETTINGS}
+from qfs.kernels.base import as_table, checked_rows
 
 
 @dataclass
@@ -76,7 +27,7 @@ class Split:
     y_train: np.ndarray
     X_test: np.ndarray
     y_test: np.ndarray
-    task: roles.Task
+    task: Task
     test_lines: np.ndarray
     encoding: Encoding | None = None
     notes: list[str] = field(default_factory=list)
@@ -103,6 +54,26 @@ class Split:
             return None
         return np.unique(np.concatenate([self.y_train, self.y_test])).tolist()
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "task": self.task,
+            "target": self.encoding and self.encoding.target,
+            "rows": self.n_rows,
+            "train_rows": len(self.y_train),
+            "test_rows": len(self.y_test),
+            "features": self.n_features,
+            "classes": self.classes,
+        }
+
+    def __str__(self) -> str:
+        classes = self.classes
+        features = "1 feature" if self.n_features == 1 else f"{self.n_features:,} features"
+        target = f"{len(classes):,} classes" if classes else "a continuous target"
+        return (
+            f"{self.n_rows:,} rows ({len(self.y_train):,} to train, {len(self.y_test):,} to test), "
+            f"{features}, {target}"
+        )
+
 
 @dataclass
 class Data:
@@ -110,7 +81,7 @@ class Data:
 
     table: Table
     target: str
-    task: roles.Task
+    task: Task
     features: list[str]
     labels: pd.Series
     test_size: float
@@ -158,10 +129,8 @@ class Data:
         is_test = np.zeros(len(y), dtype=bool)
         if self.test_table is None:
             groups = table.words(self.group).loc[lines] if self.group else None
-            units = splits.link_rows(table.frame.loc[lines, self.features], groups)
-            is_test = splits.choose_test_rows(
-                y, units, self.test_size, seed, continuous=self.task == "regression"
-            )
+            units = link_units(row_keys(table.frame.loc[lines, self.features]), groups)
+            is_test = choose_test_rows(y, units, self.test_size, seed, self.task)
             if repeats := len(y) - units.max() - 1:
                 kind = f" or share its {self.group!r}" if self.group else ""
                 table.notes.append(
@@ -188,7 +157,7 @@ class Data:
         )
         if self.test_table is not None:
             self._take_test_rows(split, encoding, replace(self.test_table, notes=[]))
-        check_classes(split)
+        _check_classes(split)
         return split
 
     def _take_test_rows(self, split: Split, encoding: Encoding, table: Table) -> None:
@@ -202,7 +171,7 @@ class Data:
         split.X_test = encoding.transform(table)[table.frame.index.get_indexer(labels.index)]
         split.y_test, split.test_lines = labels.to_numpy(), labels.index.to_numpy()
 
-        keys = splits.row_keys(pd.DataFrame(np.vstack([split.X_train, split.X_test])))
+        keys = row_keys(pd.DataFrame(np.vstack([split.X_train, split.X_test])))
         train_keys, test_keys = np.split(keys, [len(split.X_train)])
         if seen := np.isin(test_keys, train_keys).sum():
             table.notes.append(
@@ -216,7 +185,31 @@ class Data:
         split.notes += [f"{table.file_name}: {note}" for note in own_notes] + table.notes
 
 
-def check_classes(split: Split) -> None:
+def split_arrays(
+    X: Any, y: Any, X_test: Any, y_test: Any, task: Task, test_size: float, seed: int
+) -> Split:
+    """Take the test rows as given, or else hold some out. Lines are positions, from 0."""
+    if (X_test is None) != (y_test is None):
+        raise InputError("Give both X_test and y_test, or neither.")
+    if not 0 < test_size < 1:
+        raise InputError(f"test_size is a share of the rows, between 0 and 1, not {test_size!r}.")
+    rows = checked_rows(X, X_test)[0]
+    y = checked_target(y, len(rows), "y", task)
+    if X_test is None:
+        test = choose_test_rows(y, row_keys(pd.DataFrame(rows)), test_size, seed, task)
+        split = Split(rows[~test], y[~test], rows[test], y[test], task, np.flatnonzero(test))
+    else:
+        X_test = as_table(X_test, "X_test")
+        y_test = checked_target(y_test, len(X_test), "y_test", task)
+        if task == "classification":
+            check_shared_labels(y, y_test)
+        split = Split(rows, y, X_test, y_test, task, np.arange(len(X_test)))
+    split.column_names = [str(name) for name in getattr(X, "columns", ())]
+    _check_classes(split)
+    return split
+
+
+def _check_classes(split: Split) -> None:
     if split.task == "regression":
         if len(split.y_test) < 2:
             raise InputError("Regression needs two test rows. Add rows, or raise data.test_size.")

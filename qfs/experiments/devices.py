@@ -10,7 +10,7 @@ from qfs.core.progress import track
 
 
 @dataclass
-class Device:
+class ListedDevice:
     """A remote device is never opened, so its abilities stay None. ``problem`` names the cure."""
 
     name: str
@@ -23,10 +23,10 @@ class Device:
     problem: str | None = None
 
 
-def list_devices(containing: str = "") -> list[Device]:
+def list_devices(containing: str = "") -> list[ListedDevice]:
     devices = [device for prefix in registry.names("backend") for device in _offered(prefix)]
     devices += [
-        Device(plugin, "unavailable", problem=f"The plugin failed to load: {why}")
+        ListedDevice(plugin, "unavailable", problem=f"The plugin failed to load: {why}")
         for plugin, why in registry.broken_plugins().items()
     ]
     devices = [device for device in devices if _matches(device, containing.lower())]
@@ -38,25 +38,25 @@ def list_devices(containing: str = "") -> list[Device]:
     return sorted(devices, key=lambda device: (":" in device.name, device.name.split(":")[0]))
 
 
-def _matches(device: Device, text: str) -> bool:
+def _matches(device: ListedDevice, text: str) -> bool:
     """A vendor that cannot list its devices may have the one that is sought."""
     name = device.name.lower()
     return text in name or (device.problem is not None and text.startswith(name))
 
 
-def _offered(prefix: str) -> Iterator[Device]:
+def _offered(prefix: str) -> Iterator[ListedDevice]:
     try:
         vendor = provider_of(prefix)[0]
         for device in vendor.devices():
             name = f"{prefix}:{device}" if device else prefix
-            yield Device(name, "simulator" if vendor.is_local(device) else "remote")
+            yield ListedDevice(name, "simulator" if vendor.is_local(device) else "remote")
         for pattern in vendor.remote_devices:
-            yield Device(f"{prefix}:{pattern}", "remote")
+            yield ListedDevice(f"{prefix}:{pattern}", "remote")
     except Exception as error:  # a broken plugin disables only itself
-        yield Device(prefix, "unavailable", problem=_cause(error))
+        yield ListedDevice(prefix, "unavailable", problem=_cause(error))
 
 
-def _inspect(device: Device) -> None:
+def _inspect(device: ListedDevice) -> None:
     try:
         can = open_backend(device.name).capabilities
         device.takes_noise = _takes_noise(device.name)

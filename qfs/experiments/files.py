@@ -1,10 +1,12 @@
 """Replaces a folder's results all together, or not at all."""
 
 import errno
+import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from qfs.core.errors import InputError
 
@@ -43,6 +45,11 @@ def staged_folder(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
                 out.rmdir()
 
 
+def write_results(folder: Path, results: dict[str, Any], report: str) -> None:
+    (folder / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+    (folder / "report.html").write_text(report, encoding="utf-8")
+
+
 def _swap_in(staging: Path, out: Path) -> None:
     """Windows refuses to move a file that a spreadsheet has open, so every move can be undone."""
     names = sorted(file.name for file in staging.iterdir())
@@ -63,5 +70,6 @@ def _swap_in(staging: Path, out: Path) -> None:
             "unchanged. Close the program that has it open, or change --out."
         ) from error
     finally:
-        for source, target in reversed(done) if len(done) < len(moves) else ():
-            target.replace(source)
+        if len(done) < len(moves):
+            for source, target in reversed(done):
+                target.replace(source)

@@ -39,11 +39,13 @@ class KernelQuality:
         cls, model: Estimator, split: Split, shots: int | None, ideal: Kernel | None = None
     ) -> "KernelQuality | None":
         """None for a model without a Gram matrix. ``ideal`` is the kernel of an exact fit."""
-        if not hasattr(model, "gram_rows_") or len(model.gram_rows_) < 2:
+        fit = model.summary()
+        if fit.gram is None or fit.gram_rows is None or len(fit.gram_rows) < 2:
             return None
-        kept = np.sort(np.random.default_rng(0).permutation(len(model.gram_rows_))[:MAX_ROWS])
-        rows = model.gram_rows_[kept]
-        measured = model.gram_.values[np.ix_(kept, kept)]
+        assert fit.kernel is not None and fit.preparation is not None
+        kept = np.sort(np.random.default_rng(0).permutation(len(fit.gram_rows))[:MAX_ROWS])
+        rows = fit.gram_rows[kept]
+        measured = fit.gram.values[np.ix_(kept, kept)]
         negative = int(is_negative(np.linalg.eigvalsh(measured)).sum())
         quality = cls(measured, split.y_train[rows], negative)
         if split.task == "classification":
@@ -54,9 +56,9 @@ class KernelQuality:
             return quality
         # Noise moves a projected kernel's automatic scale, which is part of the error. Training
         # moves a map's weights, which is not.
-        same_map = ideal is not None and ideal.feature_map == model.kernel_.feature_map
-        kernel = ideal if ideal is not None and same_map else model.kernel_
-        X = model.preparation_(split.X_train[rows])
+        same_map = ideal is not None and ideal.feature_map == fit.kernel.feature_map
+        kernel = ideal if ideal is not None and same_map else fit.kernel
+        X = fit.preparation(split.X_train[rows])
         with suppress(TooLargeError):
             quality.exact = kernel(X)
             quality.rmse = _rms(quality.measured - quality.exact)

@@ -11,7 +11,7 @@ from sklearn import datasets
 import qfs.datasets
 from qfs.core.errors import InputError, TooLargeError
 from qfs.data import Table
-from qfs.data.roles import Task
+from qfs.evaluation.targets import Task
 
 MAX_GENERATED_ROWS = 1_000_000
 

@@ -17,7 +17,7 @@ from qfs.execution import Usage
 from qfs.kernels.gram import as_square
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a7d00", "#555555")
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a7d00", "#555555")
 _MOST_TICKS = 20
 
 
@@ -44,7 +44,7 @@ def plot_spectrum(matrices: Any, ax: Axes | None = None) -> Axes:
         values = np.linalg.eigvalsh(as_square(K))[::-1]
         # Each line is thinner than the last, so that equal spectra all stay visible.
         width = 1.2 + 2.4 * (len(named) - 1 - i) / max(1, len(named) - 1)
-        lines += ax.plot(np.arange(1, len(values) + 1), values, color=_colour(i), linewidth=width)
+        lines += ax.plot(np.arange(1, len(values) + 1), values, color=_color(i), linewidth=width)
     ax.set_yscale("symlog", linthresh=1e-2)
     ax.axhline(0, color="#999999", linewidth=0.6, zorder=0)
     ax.set(xlabel="Rank", ylabel="Eigenvalue")
@@ -61,9 +61,9 @@ def plot_confusion(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axe
     if len(classes) <= _MOST_TICKS:
         _name_ticks(ax, np.arange(len(classes)), classes)
         for (row, column), count in np.ndenumerate(counts):
-            colour = "white" if count > 0.6 * counts.max() else "#222222"
+            color = "white" if count > 0.6 * counts.max() else "#222222"
             size = min(12, 100 / len(classes))
-            ax.text(column, row, str(count), ha="center", va="center", color=colour, size=size)
+            ax.text(column, row, str(count), ha="center", va="center", color=color, size=size)
     ax.set(xlabel="Predicted", ylabel="True")
     return ax
 
@@ -71,7 +71,7 @@ def plot_confusion(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axe
 def plot_predictions(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axes:
     """A regressor's predictions against the truth."""
     ax = _axes(ax)
-    ax.scatter(y_true, y_predicted, s=12, color=COLOURS[0], alpha=0.6, lw=0, rasterized=True)
+    ax.scatter(y_true, y_predicted, s=12, color=COLORS[0], alpha=0.6, lw=0, rasterized=True)
     middle = float(np.mean(y_true))
     ax.axline((middle, middle), slope=1, color="#999999", linewidth=0.8)
     ax.set(xlabel="True", ylabel="Predicted")
@@ -108,14 +108,14 @@ def plot_boundary(
     dots: dict[str, Any] = {"s": 16, "edgecolors": "white", "lw": 0.4, "rasterized": len(y) > 999}
     if is_classifier(model):
         classes = np.unique(np.concatenate([model.classes_, y]))
-        colours = ListedColormap([_colour(i) for i in range(len(classes))])
+        colors = ListedColormap([_color(i) for i in range(len(classes))])
         codes = np.searchsorted(classes, surface)
-        ax.imshow(colours(codes), alpha=0.25, aspect="auto", interpolation="bilinear", **frame)
+        ax.imshow(colors(codes), alpha=0.25, aspect="auto", interpolation="bilinear", **frame)
         handles = [
-            ax.scatter(*points[y == label].T, color=_colour(i), **dots)
+            ax.scatter(*points[y == label].T, color=_color(i), **dots)
             for i, label in enumerate(classes)
         ]
-        if len(classes) <= len(COLOURS):
+        if len(classes) <= len(COLORS):
             labels = [as_label(label) for label in classes]
             ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     else:
@@ -134,8 +134,8 @@ def plot_scores(
     """A point and an interval for each name, from ``(value, low, high)``."""
     ax = _axes(ax)
     for row, (value, low, high) in enumerate(scores.values()):
-        ax.plot([low, high], [row, row], color=COLOURS[0], linewidth=2, alpha=0.45)
-        ax.plot(value, row, "o", color=COLOURS[0])
+        ax.plot([low, high], [row, row], color=COLORS[0], linewidth=2, alpha=0.45)
+        ax.plot(value, row, "o", color=COLORS[0])
     ax.set_yticks(range(len(scores)), [as_label(name, 72) for name in scores])
     ax.set(ylim=(len(scores) - 0.5, -0.5), xlabel=f"{metric}, with 95% interval")
     ax.grid(axis="x", color="#e5e5e5")
@@ -144,7 +144,7 @@ def plot_scores(
 
 def plot_loss(losses: Sequence[float], ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
-    ax.plot(np.arange(1, len(losses) + 1), losses, color=COLOURS[0])
+    ax.plot(np.arange(1, len(losses) + 1), losses, color=COLORS[0])
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Step", ylabel="Training loss")
     return ax
@@ -168,8 +168,8 @@ def _axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _colour(i: int) -> str:
-    return COLOURS[i % len(COLOURS)]
+def _color(i: int) -> str:
+    return COLORS[i % len(COLORS)]
 
 
 def _heat_map(matrix: np.ndarray, y: Any, ax: Axes | None, title: str, **scale: Any) -> Axes:
@@ -189,6 +189,7 @@ def _heat_map(matrix: np.ndarray, y: Any, ax: Axes | None, title: str, **scale: 
 def _name_ticks(ax: Axes, places: np.ndarray, names: np.ndarray) -> None:
     labels = [as_label(name) for name in names]
     crowded = len(labels) * max(map(len, labels), default=0) > 30
-    ax.set_xticks(places, labels, rotation=40 * crowded, ha="right" if crowded else "center")
+    rotation, alignment = (40, "right") if crowded else (0, "center")
+    ax.set_xticks(places, labels, rotation=rotation, ha=alignment)
     ax.set_yticks(places, labels)
     ax.tick_params(length=0)

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Protocol, TextIO, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,12 @@ from qfs.experiments.data import Split
 BLOCK_ROWS = 4096
 
 
-def saved_encoding(model: Estimator) -> Encoding | None:
+@runtime_checkable
+class _GivesProbabilities(Protocol):
+    def predict_proba(self, X: Any) -> np.ndarray: ...
+
+
+def _saved_encoding(model: Estimator) -> Encoding | None:
     """The encoding that ``qfs run`` stored. A model saved from Python has none."""
     if "encoding" not in model.extra_:
         return None
@@ -37,7 +42,7 @@ def saved_encoding(model: Estimator) -> Encoding | None:
 
 def read_rows(model: Estimator, path: Path, **options: Any) -> tuple[Any, list[str]]:
     """Return a table's rows as the model takes them, and notes. Options go to ``read_table``."""
-    encoding = saved_encoding(model)
+    encoding = _saved_encoding(model)
     plain = encoding is None
     encoding = encoding or _plain_encoding(model)
     if options.get("header") is None and not encoding.has_header and not encoding.has_numbers:
@@ -45,9 +50,9 @@ def read_rows(model: Estimator, path: Path, **options: Any) -> tuple[Any, list[s
     table = read_table(path, **options, like=encoding.precedent)
     X = encoding.transform(table)
     lines = table.frame.index.to_numpy()
-    for line in lines[:-1][np.diff(lines) > 1][:1] + 1:
+    if len(skipped := lines[:-1][np.diff(lines) > 1] + 1):
         table.notes.append(
-            f"Line {line} of {table.source} starts no row of data and gets no prediction, so "
+            f"Line {skipped[0]} of {table.source} starts no row of data and gets no prediction, so "
             "later predictions are not level with their lines."
         )
     return _plain_rows(X, encoding, table) if plain else X, table.notes
@@ -55,15 +60,16 @@ def read_rows(model: Estimator, path: Path, **options: Any) -> tuple[Any, list[s
 
 def _plain_encoding(model: Estimator) -> Encoding:
     """For a model saved from Python: columns of numbers, with no rule for gaps."""
-    named = hasattr(model, "feature_names_in_")
-    names = list(model.feature_names_in_) if named else list(map(str, range(model.n_features_in_)))
+    known = model.summary().feature_names
+    names = list(map(str, range(model.n_features_in_) if known is None else known))
     columns: list[Any] = [NumberColumn(name=name, fill=np.nan) for name in names]
-    return Encoding(columns=columns, file_columns=names, has_header=named)
+    return Encoding(columns=columns, file_columns=names, has_header=known is not None)
 
 
 def _plain_rows(X: np.ndarray, encoding: Encoding, table: Table) -> Any:
     names = encoding.file_columns
-    for row, column in np.argwhere(np.isnan(X))[:1]:
+    if np.isnan(X).any():
+        row, column = np.argwhere(np.isnan(X))[0]
         raise InputError(
             f"{table.source}, line {table.frame.index[row]}: the column {names[column]!r} has no "
             "value, and this model was saved without a rule for gaps. Fill it in."
@@ -75,14 +81,14 @@ def write_predictions(
     model: Estimator, X: Any, stream: TextIO, probabilities: bool = False
 ) -> None:
     """Write a header and a line for each row, a block at a time."""
-    if probabilities and not hasattr(model, "predict_proba"):
+    if probabilities and not isinstance(model, _GivesProbabilities):
         raise InputError("This model predicts numbers, not classes. Leave out --probabilities.")
     labels = as_words(model.classes_) if probabilities else ()
     header = ["prediction", *(f"P({label})" for label in labels)]
     for number, block in enumerate(_blocks(model, X)):
         if probabilities:  # one pass, since each costs circuits
-            chances = model.predict_proba(block)
-            columns = [model.classes_[chances.argmax(axis=1)], *chances.T]
+            table = model.predict_proba(block)
+            columns = [model.classes_[table.argmax(axis=1)], *table.T]
         else:
             columns = [model.predict(block)]
         if number == 0:

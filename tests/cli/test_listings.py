@@ -8,7 +8,7 @@ import yaml
 
 import qfs
 from qfs import InputError, Provider
-from qfs.experiments.config import Config
+from qfs.experiments.config.schema import Config
 
 
 def listed(command, text):

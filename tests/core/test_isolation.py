@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from qfs.analysis.advantage.threads import suited_threads
+from qfs.analysis.advantage.tuning import suited_threads
 from qfs.core.blas import one_blas_thread
 from qfs.core.isolation import undisturbed
 from tests.fresh_process import run_python

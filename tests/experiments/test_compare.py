@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine, make_moons
 
 import qfs
 from qfs.core.errors import InputError
-from qfs.experiments.scoring import score
+from qfs.evaluation.scores import score
 from qfs.native.reference import ReferenceBackend
 
 X, y = make_moons(60, noise=0.2, random_state=0)

@@ -6,8 +6,9 @@ import yaml
 
 import qfs
 from qfs.core.errors import InputError, TooLargeError
-from qfs.experiments.experiment import Experiment
-from qfs.experiments.loading import load_config, parse_change
+from qfs.experiments.config.loading import load_config, parse_change
+from qfs.experiments.config.yaml_files import format_yaml, parse_yaml
+from qfs.experiments.run import Experiment
 
 CLEAN = """\
 data:
@@ -61,6 +62,14 @@ def test_column_names_stay_as_written(load):
     assert load(escaped, name="config.JSON").data.target == "🍐"
 
 
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_written_config_reads_back_as_it_was(compact):
+    names = ["1e3", "no", "010", "0x1F", "2024-01-02", "=", "null", "a: b", "🍐"]
+    config = {"seed": 1, "data": {"drop": names}, "model": {"C": 1e-9, "bandwidth": None}}
+    read = parse_yaml(format_yaml(config, compact), "the config")
+    assert read == config and list(read) == list(config)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -72,6 +81,7 @@ def test_column_names_stay_as_written(load):
         (CLEAN + "backends: [native]", "both backend and backends"),
         (CLEAN.replace("C: 0.001", "backend: native"), "at the top level"),
         (CLEAN.replace("  path", "\tpath"), "line 2.*Indent with spaces"),
+        (CLEAN + "[seed]: 1", "line 8, has a list or mapping as a key"),
         (CLEAN + "seed: !!python/name:os.getpid", "not YAML"),
     ],
 )

@@ -7,7 +7,8 @@ import pytest
 from qfs.core.errors import InputError
 from qfs.data import read_table
 from qfs.data.encoding import Encoding
-from qfs.experiments.data import Data, DataConfig
+from qfs.experiments.config.schema import DataConfig
+from qfs.experiments.data import Data
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(

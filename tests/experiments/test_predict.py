@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from qfs.core.errors import InputError
-from qfs.experiments.data import Data, DataConfig
+from qfs.experiments.config.schema import DataConfig
+from qfs.experiments.data import Data
 from qfs.experiments.predict import read_rows
 
 GERMAN = "x;z;y\n" + "1,5;2,5;a\n2,5;0,5;b\n" * 6

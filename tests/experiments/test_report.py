@@ -11,10 +11,9 @@ from sklearn.datasets import make_moons
 import qfs
 from qfs.analysis.planning import Consent
 from qfs.experiments import plots
-from qfs.experiments.experiment import Experiment
-from qfs.experiments.loading import load_config
+from qfs.experiments.config.loading import load_config
 from qfs.experiments.report.for_run import run_report, save_run
-from qfs.experiments.run import run
+from qfs.experiments.run import Experiment, run
 
 X, y = make_moons(40, noise=0.1, random_state=0)
 MARKUP = "<b>$5_$ & 林</b>"
@@ -52,7 +51,8 @@ def test_the_report_of_a_run(opened, tmp_path):
     table = pd.DataFrame({MARKUP: X[:, 0], "up": X[:, 1], "label": np.where(y, MARKUP, "plain")})
     table.to_csv(tmp_path / "moons.csv", index=False)
     changes = [("backend.shots", 100), ("model.bandwidth", 1), ("model.n_qubits", 2), ("seed", 7)]
-    save_run(run(Experiment.prepare(load_config(tmp_path / "moons.csv", changes))), tmp_path)
+    experiment = Experiment.prepare(load_config(tmp_path / "moons.csv", changes))
+    save_run(run(experiment, Consent()), tmp_path)
 
     page, figures = opened(tmp_path / "report.html")
     assert figures == [

@@ -1,51 +1,14 @@
 """Scores on the test rows, and which of their differences are more than noise."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from qfs.analysis.advantage.rows import Table, Task, losses
+from qfs.analysis.advantage.rows import Rows
 from qfs.analysis.advantage.tuning import Tuned
-
-Outcome = Literal["quantum", "classical", "tie"]
-
-
-@dataclass(frozen=True)
-class Lead:
-    """One model's score minus another's on the same rows, with a 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, task: Task, own: np.ndarray, other: np.ndarray, units: np.ndarray) -> "Lead":
-        """Bonett and Price's interval for paired proportions, or Student's for paired errors.
-
-        ``own`` and ``other`` are losses. Rows of one unit are one observation, not many.
-        """
-        unit = np.unique(units, return_inverse=True)[1]
-        gains, sizes = np.bincount(unit, other - own), np.bincount(unit)
-        value, n, typical = gains.sum() / len(own), len(sizes), sizes @ sizes / len(own)
-        if task == "classification":  # one more unit won, and one more lost
-            gains, sizes = np.r_[gains, typical, -typical], np.r_[sizes, typical, typical]
-            factor, most = stats.norm.ppf(0.975), 1.0
-        else:
-            factor, most = stats.t.ppf(0.975, n - 1) * np.sqrt(n / (n - 1)), np.inf
-        centre = gains.sum() / sizes.sum()
-        reach = factor * np.linalg.norm(gains - centre * sizes) / sizes.sum()
-        low, high = np.clip([centre - reach, centre + reach], -most, most)
-        return cls(float(value), float(low), float(high))
-
-    @property
-    def outcome(self) -> Outcome:
-        """For a lead of the quantum model."""
-        return "quantum" if self.low > 0 else "classical" if self.high < 0 else "tie"
-
-    def __str__(self) -> str:
-        return f"{self.value:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
+from qfs.evaluation.scores import Lead, Outcome, losses
+from qfs.evaluation.targets import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +50,7 @@ class Contest:
         classical: dict[str, Tuned],
         constant_guess: Tuned,
         task: Task,
-        test: Table,
+        test: Rows,
     ) -> "Contest":
         """The only place where a model meets the test rows."""
         ranked = sorted(classical.items(), key=lambda item: -item[1].score)

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from qfs.analysis.advantage.rows import Table, Task, Training
+from qfs.analysis.advantage.rows import Rows, Training
 from qfs.core.errors import InputError
 from qfs.evaluation.folds import sample_rows
+from qfs.evaluation.splits import choose_test_rows
+from qfs.evaluation.targets import Task, check_shared_labels, guess_task, is_whole
 from qfs.kernels.base import checked_rows
 
 TEST_ROWS_FOR_A_TRAINING_ROW = 4
-MOST_NUMBERED_CLASSES = 20
 MOST_POOLED_ROWS = 20_000
 MOST_POOLED_CELLS = 600_000
 LOPSIDED = 0.9
-_SHARES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Division:
 
     training: Training
     pool: Training | None
-    test: Table
+    test: Rows
     notes: list[str]
 
 
@@ -43,16 +43,18 @@ def divide(
     seed: int,
 ) -> Division:
     notes: list[str] = []
-    table = Table.of(X, y, groups)
-    task = task or _guess_task(table.y, notes)
-    table = table.for_task(task)
+    table = Rows.of(X, y, groups, task)
+    task = task or _guessed_task(table.y, notes)
+    if task == "regression":
+        table = replace(table, y=table.y.astype(float))
     if (X_test is None) != (y_test is None) or (X_test is None and groups_test is not None):
         raise InputError("Give both X_test and y_test, or neither and no groups_test.")
     if X_test is None:
         table.check_variety()
-        table, test = _hold_out(table, task, test_size, seed)
+        is_test = choose_test_rows(table.y, table.units, test_size, seed, task)
+        table, test = table[~is_test], table[is_test]
     else:
-        test = Table.of(X_test, y_test, groups_test, "_test").for_task(task)
+        test = Rows.of(X_test, y_test, groups_test, task, "_test")
         try:
             checked_rows(X, X_test)
         except InputError:
@@ -79,26 +81,15 @@ def divide(
     return Division(training, pool, test, notes)
 
 
-def _guess_task(y: np.ndarray, notes: list[str]) -> Task:
-    if y.dtype.kind not in "iuf" or (distinct := len(np.unique(y))) <= 2:
-        return "classification"
-    if (y % 1).any():
-        return "regression"
-    task: Task = "regression" if distinct > MOST_NUMBERED_CLASSES else "classification"
-    notes.append(f"The target's {distinct:,} whole numbers were taken for {task}; see `task`.")
+def _guessed_task(y: np.ndarray, notes: list[str]) -> Task:
+    task = guess_task(y)
+    if y.dtype.kind in "iuf" and is_whole(y) and (distinct := len(np.unique(y))) > 2:
+        notes.append(f"The target's {distinct:,} whole numbers were taken for {task}; see `task`.")
     return task
 
 
-def _hold_out(table: Table, task: Task, test_size: float, seed: int) -> tuple[Table, Table]:
-    """Stratified, with each unit on one side: evenly spaced ones of many small folds."""
-    is_test = np.zeros(len(table), dtype=bool)
-    for number, (_, share) in enumerate(table.folds(task, _SHARES, seed)):
-        is_test[share] = int((number + 1) * test_size) > int(number * test_size)
-    return table[~is_test], table[is_test]
-
-
 def _sampled(
-    table: Table, task: Task, max_rows: int, n_folds: int, seed: int
+    table: Rows, task: Task, max_rows: int, n_folds: int, seed: int
 ) -> tuple[Training, Training | None]:
     if task == "classification" and 2 * (n_classes := len(np.unique(table.y))) > max_rows:
         raise InputError(
@@ -118,11 +109,11 @@ def _sampled(
     return training, Training.of(pool, task, splits)
 
 
-def _check_test_rows(training: Training, test: Table) -> None:
+def _check_test_rows(training: Training, test: Rows) -> None:
     if not test.units.any() or (training.classes is None and not np.ptp(test.y)):
         raise InputError(
             "Scoring needs at least two test rows that differ, in their group if they have one "
             "and in their target for regression. Add rows, or raise test_size."
         )
-    if training.classes is not None and set(training.classes.tolist()).isdisjoint(test.y.tolist()):
-        raise InputError("No test row has a class of the training rows. Spell the labels alike.")
+    if training.classes is not None:
+        check_shared_labels(training.classes, test.y)

@@ -14,7 +14,7 @@ from qfs.kernels.gram import Concentration, concentration
 
 
 @dataclass(frozen=True)
-class Fit:
+class BestFit:
     """The kernel and regulariser with the least error bound B, and the model complexity s there."""
 
     kernel: str
@@ -23,7 +23,7 @@ class Fit:
     complexity: float
 
     @classmethod
-    def best(cls, spectra: Mapping[str, Spectrum], targets: np.ndarray) -> "Fit":
+    def best(cls, spectra: Mapping[str, Spectrum], targets: np.ndarray) -> "BestFit":
         bound, name, regularization = min(
             (geometry.error_bound(spectrum, targets, regularization), name, regularization)
             for name, spectrum in spectra.items()
@@ -40,8 +40,8 @@ class Evidence:
     n_rows: int
     differences: list[Difference]
     effective_dimension: float
-    classical: Fit
-    quantum: Fit
+    classical: BestFit
+    quantum: BestFit
     concentration: Concentration
 
     @classmethod
@@ -55,14 +55,14 @@ class Evidence:
                 spectra = geometry.classical_spectra(view(training.X))
                 spectra = {f"{name} on the {label}": each for name, each in spectra.items()}
                 differences += geometry.differences(spectra, quantum, max_training)
-                fits.append(Fit.best(spectra, targets))
+                fits.append(BestFit.best(spectra, targets))
                 advance(1)
         return cls(
             len(K),
             differences,
             geometry.effective_dimension(quantum),
             min(fits, key=lambda fit: fit.bound),
-            Fit.best({"quantum": quantum}, targets),
+            BestFit.best({"quantum": quantum}, targets),
             concentration(K),
         )
 

@@ -42,7 +42,7 @@ def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) 
     K = matrix.gram.values.copy() if executor.is_exact else repair_psd(matrix.gram.values).matrix
 
     def predict(model: Any, X: np.ndarray) -> np.ndarray:
-        needed = np.sort(getattr(model, "support_", np.arange(len(K))))
+        needed = np.sort(model.support_) if training.task == "classification" else np.arange(len(K))
         embedded = matrix.kernel.embed(choice.preparation(X), executor)
         basis = Result(matrix.rows.values[needed])
         block = np.zeros((len(X), len(K)))

@@ -7,12 +7,13 @@ from typing import Any
 from qfs.analysis.advantage.advice import advise
 from qfs.analysis.advantage.contest import Contest
 from qfs.analysis.advantage.evidence import Evidence
-from qfs.analysis.advantage.rows import Task, Training
-from qfs.analysis.advantage.rule import DecisionRule, Step, Verdict
+from qfs.analysis.advantage.rows import Training
+from qfs.analysis.advantage.rule import DecisionRule, DecisionStep, Verdict
 from qfs.analysis.advantage.scaling import ScalingPoint, scaling
 from qfs.analysis.advantage.screening import Choice, Screened
-from qfs.analysis.advantage.threads import suited_threads
+from qfs.analysis.advantage.tuning import suited_threads
 from qfs.estimators.base import Estimator
+from qfs.evaluation.targets import Task
 from qfs.execution import Usage
 
 
@@ -24,7 +25,7 @@ class Advantage:
     ----------
     verdict : "no_advantage", "classical_learns", "potential_advantage" or "hard_for_both"
         From the training rows alone.
-    steps : list of Step
+    steps : list of DecisionStep
         The decision path.
     evidence : Evidence
         Geometric differences, effective dimension, model complexities and concentration.
@@ -42,7 +43,7 @@ class Advantage:
     """
 
     verdict: Verdict
-    steps: list[Step]
+    steps: list[DecisionStep]
     evidence: Evidence
     shots_to_resolve: float | None
     contest: Contest

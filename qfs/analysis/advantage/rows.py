@@ -1,26 +1,24 @@
 """Checked rows, and the training rows with their folds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from qfs.core.errors import InputError
-from qfs.evaluation.folds import make_folds
+from qfs.evaluation.folds import Folds, make_folds, tested_rows
+from qfs.evaluation.splits import link_units
+from qfs.evaluation.targets import Task, as_column, checked_target
 from qfs.kernels.base import as_table
-
-Task = Literal["classification", "regression"]
 
 MIN_TRAINING_ROWS = 10
 _BANDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Rows:
     """``groups`` numbers the rows' groups, if they have any."""
 
     X: np.ndarray
@@ -28,62 +26,31 @@ class Table:
     groups: np.ndarray | None = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, suffix: str = "") -> "Table":
-        table = as_table(X, f"X{suffix}")
-
-        def column(given: Any, name: str) -> pd.Series:
-            # Through objects, so that NumPy does not turn the NaN among words into a word.
-            values = np.asarray(given, dtype=object)
-            if values.shape not in ((len(table),), (len(table), 1)):
-                raise InputError(
-                    f"{name} needs one value for each of the {len(table):,} rows of X{suffix}, "
-                    f"but has the shape {values.shape}."
-                )
-            return pd.Series(values.ravel()).infer_objects()
-
-        values = column(y, name := f"y{suffix}")
-        for row in np.flatnonzero(values.isna() | values.isin([np.inf, -np.inf]))[:1]:
-            raise InputError(f"{name} is missing or infinite, first in row {row}. Drop such rows.")
-        if pd.api.types.infer_dtype(values).startswith("mixed"):
-            raise InputError(f"{name} mixes words and numbers. Give its values one type.")
+    def of(cls, X: Any, y: Any, groups: Any, task: Task | None, suffix: str = "") -> "Rows":
+        X = as_table(X, f"X{suffix}")
         if groups is not None:
-            groups = pd.factorize(column(groups, f"groups{suffix}"), use_na_sentinel=False)[0]
-        return cls(table, values.to_numpy(), groups)
+            names = as_column(groups, len(X), f"groups{suffix}")
+            groups = pd.factorize(names, use_na_sentinel=False)[0]
+        return cls(X, checked_target(y, len(X), f"y{suffix}", task), groups)
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: np.ndarray) -> "Table":
-        return Table(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
+    def __getitem__(self, rows: np.ndarray) -> "Rows":
+        return Rows(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
 
     @cached_property
     def units(self) -> np.ndarray:
         """A number from 0 for each row, shared by identical rows and by the rows of a group."""
-        twins = np.unique(self.X, axis=0, return_inverse=True)[1]
-        if self.groups is None:
-            return twins
-        size = len(self) + self.groups.max(initial=0) + 1
-        links = coo_array((np.ones(len(self)), (twins, len(self) + self.groups)), (size, size))
-        return connected_components(links, directed=False)[1][twins]
-
-    def for_task(self, task: Task) -> "Table":
-        if task == "classification":
-            return self
-        if self.y.dtype.kind not in "biuf":
-            raise InputError(
-                "Regression needs a target of numbers. Set the task to classification."
-            )
-        return replace(self, y=self.y.astype(float))
+        return link_units(np.unique(self.X, axis=0, return_inverse=True)[1], self.groups)
 
     def strata(self, task: Task) -> np.ndarray:
         """For stratifying. A quantity is cut into bands, within which the seed still shuffles."""
-        y = self.y
         if task == "regression":
-            return np.floor(np.searchsorted(np.sort(y), y) * _BANDS / len(y))
-        return np.unique(y, return_inverse=True)[1]
+            return np.floor(np.searchsorted(np.sort(self.y), self.y) * _BANDS / len(self))
+        return np.unique(self.y, return_inverse=True)[1]
 
-    def folds(self, task: Task, n_folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """(train, held out), stratified, with each unit on one side."""
+    def folds(self, task: Task, n_folds: int, seed: int) -> Folds:
         return make_folds(self.units, self.strata(task), seed, n_folds)
 
     def check_variety(self) -> None:
@@ -112,14 +79,12 @@ class Training:
     y: np.ndarray
     units: np.ndarray
     classes: np.ndarray | None
-    splits: list[tuple[np.ndarray, np.ndarray]]
+    splits: Folds
     mean: float = 0.0
     scale: float = 1.0
 
     @classmethod
-    def of(
-        cls, table: Table, task: Task, splits: list[tuple[np.ndarray, np.ndarray]]
-    ) -> "Training":
+    def of(cls, table: Rows, task: Task, splits: Folds) -> "Training":
         X, y = table.X, table.y
         if task == "regression":
             return cls(X, (y - y.mean()) / y.std(), table.units, None, splits, y.mean(), y.std())
@@ -138,23 +103,16 @@ class Training:
     @property
     def held_out(self) -> np.ndarray:
         """The rows that cross-validation tests, in its order."""
-        return np.concatenate([test for _, test in self.splits])
+        return tested_rows(self.splits)
 
     def targets(self) -> np.ndarray:
-        """A column for each class, or the target: centred, with rows of unit mean square."""
+        """A column for each class, or the target: centered, with rows of unit mean square."""
         columns = self.y[:, None] if self.classes is None else np.eye(len(self.classes))[self.y]
-        centred = columns - columns.mean(axis=0)
-        return centred * np.sqrt(len(centred) / np.vdot(centred, centred))
+        centered = columns - columns.mean(axis=0)
+        return centered * np.sqrt(len(centered) / np.vdot(centered, centered))
 
     def decode(self, predicted: np.ndarray) -> np.ndarray:
         """Predictions of ``y`` as the user's own labels or unit."""
         if self.classes is None:
             return self.mean + self.scale * predicted
         return self.classes[predicted]
-
-
-def losses(task: Task, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """One for each row, scaled so that 1 - their mean is the accuracy or R²."""
-    if task == "classification":
-        return (y != predicted).astype(float)
-    return (y - predicted) ** 2 / y.var()

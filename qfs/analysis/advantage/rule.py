@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from qfs.analysis.advantage.contest import Lead
 from qfs.analysis.advantage.evidence import Evidence
 from qfs.analysis.advantage.rows import Training
 from qfs.analysis.advantage.tuning import Tuned
 from qfs.core.component import Settings
+from qfs.evaluation.scores import Lead
 from qfs.kernels.geometry import MAX_TRAINING_DIFFERENCE
 
 Verdict = Literal["no_advantage", "classical_learns", "potential_advantage", "hard_for_both"]
@@ -44,7 +44,7 @@ class DecisionRule(Settings):
 
 
 @dataclass(frozen=True)
-class Step:
+class DecisionStep:
     question: str
     answer: bool
     finding: str
@@ -79,7 +79,7 @@ class Validation:
 
 def decide(
     evidence: Evidence, validation: Validation, rule: DecisionRule, is_fidelity: bool
-) -> tuple[Verdict, list[Step]]:
+) -> tuple[Verdict, list[DecisionStep]]:
     steps = [_geometry(evidence, rule)]
     if steps[-1].answer:
         return "no_advantage", [*steps, _dimension(evidence, rule)] if is_fidelity else steps
@@ -93,25 +93,27 @@ def decide(
     return "classical_learns" if steps[-1].answer else "hard_for_both", steps
 
 
-def _geometry(evidence: Evidence, rule: DecisionRule) -> Step:
+def _geometry(evidence: Evidence, rule: DecisionRule) -> DecisionStep:
     question = "Can a classical kernel match the quantum one on any labels?"
     if (closest := evidence.closest) is None:
-        return Step(question, False, "none fits its functions closely enough to define g.")
+        return DecisionStep(question, False, "none fits its functions closely enough to define g.")
     limit = rule.small_difference * sqrt(evidence.n_rows)
     finding = f"the geometric difference g is {closest.g:.2f}, and up to {limit:.2f} is small."
-    return Step(question, closest.g <= limit, finding)
+    return DecisionStep(question, closest.g <= limit, finding)
 
 
-def _dimension(evidence: Evidence, rule: DecisionRule) -> Step:
+def _dimension(evidence: Evidence, rule: DecisionRule) -> DecisionStep:
     d, limit = evidence.effective_dimension, rule.small_dimension * evidence.n_rows
     finding = f"the effective dimension d is {d:.1f}, and up to {limit:.1f} is small"
     finding += "." if d <= limit else ", so the fidelity kernel itself may generalise badly."
-    return Step("Can a classical model learn any quantum one on this map?", d <= limit, finding)
+    return DecisionStep(
+        "Can a classical model learn any quantum one on this map?", d <= limit, finding
+    )
 
 
-def _labels(evidence: Evidence, rule: DecisionRule) -> Step:
+def _labels(evidence: Evidence, rule: DecisionRule) -> DecisionStep:
     quantum, classical = evidence.quantum.bound, evidence.classical.bound
-    return Step(
+    return DecisionStep(
         "Do these labels favour the quantum kernel?",
         quantum <= classical - rule.bound_margin,
         f"its error bound is {quantum:.2f} and the classical one {classical:.2f}; it must be "
@@ -119,22 +121,24 @@ def _labels(evidence: Evidence, rule: DecisionRule) -> Step:
     )
 
 
-def _confirmation(validation: Validation) -> Step:
-    return Step(
+def _confirmation(validation: Validation) -> DecisionStep:
+    return DecisionStep(
         "Does it beat the best classical model in cross-validation?",
         validation.lead.outcome == "quantum",
         f"its lead over {validation.model} is {validation.lead}.",
     )
 
 
-def _classical_learning(evidence: Evidence, validation: Validation, rule: DecisionRule) -> Step:
+def _classical_learning(
+    evidence: Evidence, validation: Validation, rule: DecisionRule
+) -> DecisionStep:
     question = "Does a classical model learn these labels?"
     # A small bound can come from rows that repeat, and a large share from few rows and luck.
     if validation.gain.low <= 0:
         finding = f"{validation.model} does not clearly beat a constant guess in cross-validation"
-        return Step(question, False, f"{finding}; its lead is {validation.gain}.")
+        return DecisionStep(question, False, f"{finding}; its lead is {validation.gain}.")
     bound, share = evidence.classical.bound, validation.learned_share
-    return Step(
+    return DecisionStep(
         question,
         bound <= rule.small_bound or share >= rule.learned_share,
         f"the classical bound is {bound:.2f} (up to {rule.small_bound:g} would do), and "

@@ -8,7 +8,7 @@ import numpy as np
 
 from qfs.analysis.advantage.grid import Grid
 from qfs.analysis.advantage.rows import Training
-from qfs.analysis.advantage.tuning import kernel_machines, ridge_penalty, tune
+from qfs.analysis.advantage.tuning import kernel_machines, tune
 from qfs.core import registry
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import displayed_by, track
@@ -16,6 +16,7 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.kernel.qsvc import QSVC
 from qfs.estimators.kernel.regressors import QKernelRidge
 from qfs.estimators.preparation import AUTO_MAX_QUBITS, Preparation, preparations
+from qfs.evaluation.baselines import ridge_penalty
 from qfs.execution import Executor
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel

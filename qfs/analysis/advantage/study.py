@@ -13,13 +13,14 @@ from qfs.analysis.advantage.division import divide
 from qfs.analysis.advantage.evidence import Evidence
 from qfs.analysis.advantage.grid import Grid
 from qfs.analysis.advantage.result import Advantage
-from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS, Task
+from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS
 from qfs.analysis.advantage.rule import DecisionRule, Validation, decide
 from qfs.analysis.advantage.screening import choices, screen
-from qfs.analysis.advantage.threads import suited_threads
+from qfs.analysis.advantage.tuning import suited_threads
 from qfs.core.memory import require_memory
 from qfs.datasets.arguments import checked
 from qfs.estimators.base import Bandwidth, QubitCount, RandomState
+from qfs.evaluation.targets import Task
 from qfs.execution import Executor
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
@@ -62,7 +63,7 @@ def advantage(
     backend, bandwidth, n_qubits
         As for ``QSVC``.
     task : "classification" or "regression", optional
-        By default fractions, or more than 20 different numbers, in y mean regression.
+        By default y holds classes if it has text, two values, or up to 20 whole numbers that recur.
     X_test, y_test : array-like, optional
         Test rows, in place of holding out ``test_size`` of X.
     groups, groups_test : array-like, optional

@@ -1,7 +1,7 @@
 """The cross-validation that tunes every model, classical or quantum, on the same folds."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +10,18 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.svm import SVC
+from sklearn.utils import get_tags
 
 from qfs.analysis.advantage.grid import Grid
-from qfs.analysis.advantage.rows import Training, losses
+from qfs.analysis.advantage.rows import Training
+from qfs.core.blas import one_blas_thread
 from qfs.core.isolation import ignoring
 from qfs.core.progress import Advance
+from qfs.evaluation.baselines import kernel_machine
+from qfs.evaluation.folds import cross_validate
+from qfs.evaluation.scores import losses
 
-# A large C on labels that the kernel cannot separate would run for minutes, only to lose.
-MAX_SVM_STEPS = 200_000
+MOST_ROWS_FOR_ONE_THREAD = 1500
 
 Predict = Callable[[Any, np.ndarray], np.ndarray]
 
@@ -73,8 +75,9 @@ def _fitted(model: Any, X: np.ndarray, y: np.ndarray) -> Any:
         return DummyClassifier().fit(X, y)  # AdaBoost gives up on labels such as a parity
 
 
-def ridge_penalty(C: float) -> float:
-    return 1 / (2 * C)
+def suited_threads(n_rows: int) -> AbstractContextManager[object]:
+    """BLAS threads gain little here, and on a busy machine they wait for each other for minutes."""
+    return one_blas_thread() if n_rows <= MOST_ROWS_FOR_ONE_THREAD else nullcontext()
 
 
 def kernel_machines(
@@ -85,26 +88,22 @@ def kernel_machines(
     predict: Predict | None = None,
 ) -> list[Candidate]:
     """An SVM, or for regression kernel ridge, for each C."""
-    models = [
-        KernelRidge(kernel="precomputed", alpha=ridge_penalty(C))
-        if training.task == "regression"
-        else SVC(kernel="precomputed", C=C, max_iter=MAX_SVM_STEPS, random_state=0)
+    return [
+        Candidate({**settings, "C": C}, kernel_machine(training.task, C), K, predict)
         for C in grid.C
     ]
-    pairs = zip(grid.C, models, strict=True)
-    return [Candidate({**settings, "C": C}, model, K, predict) for C, model in pairs]
 
 
-def cross_validate(candidate: Candidate, training: Training) -> Tuned:
-    is_gram = getattr(candidate.model, "kernel", None) == "precomputed"
-    predicted = []
+def _validated(candidate: Candidate, training: Training) -> Tuned:
+    is_gram = get_tags(candidate.model).input_tags.pairwise
+
+    def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        design = candidate.design[:, train] if is_gram else candidate.design
+        return _fitted(candidate.model, design[train], training.y[train]).predict(design[test])
+
     with _quietly():
-        for train, test in training.splits:
-            design = candidate.design[:, train] if is_gram else candidate.design
-            fitted = _fitted(candidate.model, design[train], training.y[train])
-            predicted.append(fitted.predict(design[test]))
-    y = training.y[training.held_out]
-    return Tuned(candidate, training, losses(training.task, y, np.concatenate(predicted)))
+        predicted, tested = cross_validate(fit_and_predict, training.splits)
+    return Tuned(candidate, training, losses(training.task, training.y[tested], predicted))
 
 
 def tune(
@@ -113,6 +112,6 @@ def tune(
     """The earliest of the best candidates. ``advance`` gets shares that sum to 1."""
     tried = []
     for candidate in candidates:
-        tried.append(cross_validate(candidate, training))
+        tried.append(_validated(candidate, training))
         advance(1 / len(candidates))
     return max(tried, key=lambda tuned: tuned.score)

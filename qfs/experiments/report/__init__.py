@@ -1,5 +1,5 @@
-"""Self-contained HTML reports, built from sections."""
+"""Self-contained HTML reports.
 
-from qfs.experiments.report.page import Figure, Section, Tile, draw, render_page
-
-__all__ = ["Figure", "Section", "Tile", "draw", "render_page"]
+``page`` renders one from parts, ``sections`` has the parts that reports share, and ``for_run`` and
+``for_advantage`` arrange them. A comparison's report is in ``qfs.experiments.compare``.
+"""

@@ -1,29 +1,27 @@
 """The report of an advantage study, and the files that it leaves."""
 
-import json
-import os
-from contextlib import suppress
+from dataclasses import astuple
 from math import sqrt
 from pathlib import Path
 from typing import Any
 
-import yaml
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 import qfs.datasets
 from qfs.analysis.advantage import Advantage
 from qfs.analysis.advantage.contest import Contest
-from qfs.analysis.advantage.evidence import Fit
+from qfs.analysis.advantage.evidence import BestFit
 from qfs.core import registry
 from qfs.core.component import to_plain
+from qfs.evaluation.scores import METRIC_NAMES
 from qfs.experiments import plots
-from qfs.experiments.config import backend_block
-from qfs.experiments.experiment import Experiment
+from qfs.experiments.config.schema import backend_block
+from qfs.experiments.config.yaml_files import format_yaml
+from qfs.experiments.files import write_results
 from qfs.experiments.report import sections
 from qfs.experiments.report.page import Figure, Section, Tile, draw, render_page
-from qfs.experiments.run import describe_backend, describe_split
-from qfs.experiments.scoring import metric_name
+from qfs.experiments.run import Experiment, describe_backend
 
 WINNER = "winner.yaml"
 SHOWN_KERNELS = 10
@@ -42,7 +40,7 @@ def study_notes(experiment: Experiment, result: Advantage) -> list[str]:
 
 def describe_study(experiment: Experiment, result: Advantage) -> dict[str, Any]:
     return {
-        **describe_split(experiment.split),
+        **experiment.split.to_dict(),
         **result.to_dict(),
         "backend": experiment.config.all_backends[0].label,
         "seed": experiment.config.seed,
@@ -53,11 +51,9 @@ def describe_study(experiment: Experiment, result: Advantage) -> dict[str, Any]:
 def winner_config(experiment: Experiment, result: Advantage, home: Path) -> dict[str, Any]:
     """The chosen model on the same data and split, for a config file in the folder ``home``."""
     config = experiment.config
-    data = config.data.model_dump(mode="json", exclude_defaults=True)
-    for key in data.keys() & {"path", "test"}:
-        data[key] = str(Path(data[key]).resolve())
-        with suppress(ValueError):  # on Windows, no relative path leads to another drive
-            data[key] = os.path.relpath(data[key], home.resolve())
+    tables = {"path": config.data.path, "test": config.data.test}
+    real = {key: path.resolve() for key, path in tables.items() if path}  # without their links
+    data = config.data.model_copy(update=real).block_for(home.resolve())
     settings = result.model.get_params(deep=False)
     model = {"type": registry.name_of("estimator", type(result.model))}
     model |= {key: to_plain(settings[key]) for key in _TUNED if key in settings}
@@ -70,13 +66,9 @@ def save_study(
 ) -> None:
     """Write into ``folder`` the files that will end up in ``home``."""
     config = winner_config(experiment, result, home)
-    files = {
-        WINNER: yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
-        "results.json": json.dumps(describe_study(experiment, result), indent=2) + "\n",
-        "report.html": advantage_report(experiment, result, flags),
-    }
-    for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8")
+    (folder / WINNER).write_text(format_yaml(config), encoding="utf-8")
+    report = advantage_report(experiment, result, flags)
+    write_results(folder, describe_study(experiment, result), report)
 
 
 def contest_table(contest: Contest) -> list[list[str]]:
@@ -103,13 +95,10 @@ def describe_settings(settings: dict[str, Any]) -> str:
 def advantage_report(experiment: Experiment, result: Advantage, flags: str = "") -> str:
     """``flags`` are those that the command needs, besides the config, to repeat the study."""
     split, contest, g = experiment.split, result.contest, result.geometric_difference
-    metric, backend = metric_name(split.task), experiment.config.all_backends[0]
+    metric, backend = METRIC_NAMES[split.task], experiment.config.all_backends[0]
+    verdict = result.verdict.replace("_", " ").capitalize()
     tiles = [
-        Tile(
-            "Verdict",
-            result.verdict.replace("_", " ").capitalize(),
-            f"on {describe_backend(backend)}",
-        ),
+        Tile("Verdict", verdict, f"on {describe_backend(backend)}"),
         Tile(
             "Geometric difference",
             "undefined" if g is None else f"{g:.2f}",
@@ -120,7 +109,7 @@ def advantage_report(experiment: Experiment, result: Advantage, flags: str = "")
     ]
     return render_page(
         f"Could a quantum kernel win on {experiment.name}?",
-        sections.data_summary(split),
+        str(split),
         tiles,
         [
             Section("What to do next", result.advice),
@@ -140,12 +129,8 @@ def advantage_report(experiment: Experiment, result: Advantage, flags: str = "")
 
 def _contest_section(contest: Contest, metric: str) -> Section:
     def plot(ax: Axes) -> None:
-        leads = {each.name: each.lead for each in contest.classical}
-        plots.plot_scores(
-            {name: (lead.value, lead.low, lead.high) for name, lead in leads.items()},
-            f"{metric} of {contest.quantum[0].name} minus this model's",
-            ax,
-        )
+        leads = {each.name: astuple(each.lead) for each in contest.classical}
+        plots.plot_scores(leads, f"{metric} of {contest.quantum[0].name} minus this model's", ax)
         ax.axvline(0, color="#222222", linewidth=0.8)
 
     entries = [*contest.quantum, *contest.classical]
@@ -159,7 +144,7 @@ def _contest_section(contest: Contest, metric: str) -> Section:
     )
 
 
-def _describe_fit(fit: Fit) -> str:
+def _describe_fit(fit: BestFit) -> str:
     return f"B = {fit.bound:.2f} with s = {fit.complexity:.3g}, at λ = {fit.regularization:g}"
 
 
@@ -191,10 +176,10 @@ def _scaling_figures(result: Advantage) -> list[Figure]:
 
     def figure(title: str, quantity: str, small: float) -> Figure:
         def plot(ax: Axes) -> None:
-            for colour, kind in zip(plots.COLOURS, ("fidelity", "projected"), strict=False):
+            for color, kind in zip(plots.COLORS, ("fidelity", "projected"), strict=False):
                 points = [point for point in result.scaling if point.kernel == kind]
                 values = [getattr(point, quantity) or float("nan") for point in points]
-                ax.plot([point.qubits for point in points], values, "o-", color=colour, label=kind)
+                ax.plot([point.qubits for point in points], values, "o-", color=color, label=kind)
             ax.axhline(small, color="#999999", linestyle="--", linewidth=0.8)
             ax.xaxis.set_major_locator(MaxNLocator(integer=True))
             ax.set(xlabel="Qubits", ylabel=title, ylim=(0, 1.1 * ax.get_ylim()[1]))

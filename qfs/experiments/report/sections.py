@@ -8,37 +8,21 @@ from importlib.metadata import PackageNotFoundError, requires, version
 from typing import Any
 
 import numpy as np
-import yaml
 
 from qfs.circuits.drawing import draw as draw_circuit
 from qfs.core import registry
 from qfs.core.errors import QfsError
 from qfs.data.table import list_some
 from qfs.estimators.base import Estimator
+from qfs.evaluation.scores import Score
 from qfs.experiments import plots
+from qfs.experiments.config.yaml_files import format_yaml
 from qfs.experiments.data import Split
 from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.report.page import Figure, Section, Tile, draw
-from qfs.experiments.run import describe_model
-from qfs.experiments.scoring import Score
 
 MAX_DRAWN_POINTS = 2000
 MAX_BOUNDARY_QUBITS = 12
-
-
-def data_summary(split: Split) -> str:
-    classes = split.classes
-    target = f"{len(classes):,} classes" if classes else "a continuous target"
-    return (
-        f"{split.n_rows:,} rows ({len(split.y_train):,} to train, {len(split.y_test):,} to test), "
-        f"{split.n_features:,} feature{'s' * (split.n_features != 1)}, {target}"
-    )
-
-
-def model_summary(model: Estimator) -> str:
-    chosen = describe_model(model)
-    columns = f"bandwidth {chosen['bandwidth']:g}" if chosen["bandwidth"] else "columns unchanged"
-    return f"{chosen['qubits']} qubit{'s' * (chosen['qubits'] != 1)}, {columns}"
 
 
 def score_tile(name: str, metric: str, score: Score) -> Tile:
@@ -46,7 +30,7 @@ def score_tile(name: str, metric: str, score: Score) -> Tile:
 
 
 def data_section(split: Split, notes: list[str]) -> Section:
-    facts = {"Size": data_summary(split)}
+    facts = {"Size": str(split)}
     if split.encoding and split.encoding.target:
         facts["Target"] = split.encoding.target
     if classes := split.classes:
@@ -66,19 +50,15 @@ def outcome_figure(title: str, split: Split, predictions: np.ndarray) -> Figure:
 
 def boundary_figures(model: Estimator, split: Split) -> list[Figure]:
     """The decision boundary, if there are two features and the map takes any point."""
-    if split.X_train.shape[1] != 2 or getattr(model, "n_qubits_", 0) > MAX_BOUNDARY_QUBITS:
+    if split.X_train.shape[1] != 2 or (model.summary().n_qubits or 0) > MAX_BOUNDARY_QUBITS:
         return []
     rows = np.random.default_rng(0).permutation(len(split.y_test))[:MAX_DRAWN_POINTS]
     X, y = split.X_test[rows], split.y_test[rows]
+    title = "Decision boundary" if split.task == "classification" else "Fitted surface"
+    caption = "The fitted model on the exact simulator, under the test rows."
+    names = split.feature_names
     with suppress(QfsError):
-        caption = "The fitted model on the exact simulator, under the test rows."
-        return [
-            draw(
-                "Decision boundary" if split.task == "classification" else "Fitted surface",
-                caption,
-                lambda ax: plots.plot_boundary(model, X, y, split.feature_names, ax=ax),
-            )
-        ]
+        return [draw(title, caption, lambda ax: plots.plot_boundary(model, X, y, names, ax=ax))]
     return []
 
 
@@ -104,8 +84,8 @@ def spectrum_figure(matrices: Mapping[str, np.ndarray]) -> Figure:
 
 
 def training_section(model: Estimator) -> Section | None:
-    losses = list(getattr(model, "loss_curve_", []))
-    if not losses:
+    curve = model.summary().loss_curve
+    if curve is None or not (losses := list(curve)):
         return None
     caption = f"{len(losses):,} steps, ending at {losses[-1]:.4g}."
     return Section(
@@ -115,11 +95,10 @@ def training_section(model: Estimator) -> Section | None:
 
 def circuit_section(model: Estimator) -> Section | None:
     """The feature map as fitted, and how the columns are prepared for it."""
-    feature_map = getattr(getattr(model, "kernel_", None), "feature_map", None)
-    feature_map = feature_map or getattr(model, "feature_map_", None)
-    if feature_map is None:
+    fit = model.summary()
+    feature_map, preparation = fit.feature_map, fit.preparation
+    if feature_map is None or preparation is None:
         return None
-    preparation = model.preparation_
     facts = {"Feature map": type(feature_map).__name__, "Columns": "passed on unchanged"}
     if preparation.bandwidth is not None:
         facts["Columns"] = (
@@ -128,7 +107,7 @@ def circuit_section(model: Estimator) -> Section | None:
         )
     section = Section("Circuit", facts=facts)
     with suppress(QfsError):  # a map with a closed form may have no circuit of this size
-        circuit = getattr(model, "circuit_", None) or feature_map.circuit(preparation.n_columns)
+        circuit = fit.trained_circuit or feature_map.circuit(preparation.n_columns)
         facts["Size"] = (
             f"{circuit.n_qubits} qubits, depth {circuit.depth:,}, "
             f"{circuit.two_qubit_gates:,} two-qubit gates, before compiling"
@@ -144,9 +123,7 @@ def repeat_section(config: Mapping[str, Any], command: str | None) -> Section:
         "To repeat this",
         text if command else "",
         facts={"Versions": ", ".join(f"{name} {number}" for name, number in versions().items())},
-        code=yaml.safe_dump(
-            dict(config), sort_keys=False, allow_unicode=True, default_flow_style=None
-        ),
+        code=format_yaml(dict(config), compact=True),
     )
 
 

@@ -13,9 +13,10 @@ from sklearn.svm import SVC
 import qfs
 from qfs.analysis.advantage import Grid
 from qfs.analysis.advantage.advice import advise
-from qfs.analysis.advantage.contest import Contest, Entry, Lead
-from qfs.analysis.advantage.rows import Table, Training
+from qfs.analysis.advantage.contest import Contest, Entry
+from qfs.analysis.advantage.rows import Rows, Training
 from qfs.analysis.advantage.screening import ridge_error
+from qfs.evaluation.scores import Lead
 from qfs.kernels import geometry
 
 SMALL = {
@@ -99,7 +100,7 @@ def test_regression_is_scored_by_r2_in_the_targets_own_unit():
 
 def test_closed_form_validation_equals_refitting():
     X, y = make_friedman1(40, 5, random_state=0)
-    table, K = Table(X, y), 0.7 * rbf_kernel(X, gamma=1)
+    table, K = Rows(X, y), 0.7 * rbf_kernel(X, gamma=1)
     training = Training.of(table, "regression", table.folds("regression", 4, 0))
     errors = []
     for C in Grid().C:
@@ -114,7 +115,7 @@ def test_each_kernel_is_decomposed_once_for_all_regularisers(monkeypatch):
     monkeypatch.setattr(np.linalg, "eigh", lambda K: decomposed.append(len(K)) or eigh(K))
     rows = np.random.default_rng(0).normal(size=(160, 4))
     grid = {**SMALL, "trees": [], "widths": []}
-    qfs.advantage(rows, rows[:, 0] > 0, "projected", bandwidth=1.0, grid=grid)
+    qfs.advantage(rows, np.arange(160) % 2, "projected", bandwidth=1.0, grid=grid)
     assert decomposed == [120] * (len(geometry.GAUSSIAN_SCALES) + 2)  # and linear, and quantum
 
 

@@ -5,8 +5,8 @@ from sklearn.datasets import load_breast_cancer, load_wine
 import qfs
 from qfs import datasets
 from qfs.analysis.advantage import DecisionRule
-from qfs.analysis.advantage.contest import Lead
 from qfs.analysis.advantage.rule import Validation, decide
+from qfs.evaluation.scores import Lead
 
 KERNELS_ONLY = {"C": [1, 32], "gamma_scales": [0.25, 2], "trees": [], "widths": [], "folds": 3}
 PROJECTED = qfs.ProjectedKernel(qfs.E2FeatureMap())

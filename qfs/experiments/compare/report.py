@@ -1,18 +1,18 @@
 """The report of a comparison, and its table of results."""
 
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from qfs.evaluation.baselines import BASELINE_NAME
+from qfs.evaluation.scores import METRIC_NAMES, Score
 from qfs.experiments import plots
+from qfs.experiments.compare.results import Results
 from qfs.experiments.kernel_quality import ROUNDING
 from qfs.experiments.report import sections
 from qfs.experiments.report.page import Section, Tile, draw, render_page
-from qfs.experiments.scoring import BASELINE_NAME, metric_name, verdict
-
-if TYPE_CHECKING:
-    from qfs.experiments.comparison import Comparison
+from qfs.experiments.run import describe_model, verdict
 
 EXACT_NAME = "Exact simulation"
 MAX_PICTURED_BACKENDS = 8
@@ -37,21 +37,20 @@ _KERNEL_LEGEND = (
 )
 
 
-def results_table(comparison: "Comparison") -> list[list[str]]:
-    """A header and a row for each backend. A failed backend's row holds only why."""
+def results_table(comparison: Results, entries: list[dict[str, Any]]) -> list[list[str]]:
+    """A header and a row for each of the entries. A failed backend's row holds only why."""
     columns = _RESULT_COLUMNS
-    table = [["Backend", metric_name(comparison.split.task), "95% interval", *_titles(columns)]]
-    for result, entry in zip(comparison.results, comparison.entries(), strict=True):
-        if result.error is None:
-            score = comparison.score(result.predictions)
+    table = [["Backend", METRIC_NAMES[comparison.split.task], "95% interval", *_titles(columns)]]
+    for entry in entries:
+        if score := comparison.scores.get(entry["label"]):
             cells = [f"{score.value:.3f}", score.interval, *_cells(entry, columns)]
         else:
-            cells = [f"Failed: {result.error}"]
-        table.append([result.label, *cells])
+            cells = [f"Failed: {entry['error']}"]
+        table.append([entry["label"], *cells])
     return table
 
 
-def kernel_table(comparison: "Comparison") -> list[list[str]]:
+def kernel_table(comparison: Results) -> list[list[str]]:
     """A header, and a row for each backend that measured a Gram matrix."""
     measured = [result for result in comparison.succeeded if result.quality]
     rows = [[result.label, *_cells(result.summary(), _KERNEL_COLUMNS)] for result in measured]
@@ -66,20 +65,21 @@ def _cells(entry: dict[str, Any], columns: dict[str, tuple[str, str]]) -> list[s
     return ["" if entry[k] is None else format(entry[k], spec) for k, (_, spec) in columns.items()]
 
 
-def comparison_report(comparison: "Comparison") -> str:
+def comparison_report(comparison: Results) -> str:
     split, model, repeats = comparison.split, comparison.model, len(comparison.rounds)
     title = type(model).__name__ + (f" on {comparison.name}" if comparison.name else "")
-    subtitle = sections.data_summary(split)
+    subtitle, entries = str(split), comparison.entries()
+    backends = "1 backend" if len(entries) == 1 else f"{len(entries)} backends"
     if repeats > 1:
         subtitle += f". Scores pool {repeats} repeats; the other pictures show the first."
     return render_page(
-        f"{title}: {len(comparison.results)} backend{'s' * (len(comparison.results) > 1)} compared",
+        f"{title}: {backends} compared",
         subtitle,
-        _tiles(comparison),
+        _tiles(comparison, entries),
         [
-            Section("Results", _RESULT_LEGEND, results_table(comparison)),
+            Section("Results", _RESULT_LEGEND, results_table(comparison, entries)),
             _kernel_section(comparison),
-            _outcome_section(comparison),
+            _outcome_section(comparison, entries),
             sections.training_section(model),
             sections.circuit_section(model),
             sections.data_section(split, [*split.notes, *comparison.notes]),
@@ -88,30 +88,24 @@ def comparison_report(comparison: "Comparison") -> str:
     )
 
 
-def _references(comparison: "Comparison") -> dict[str, list[np.ndarray]]:
-    exact = comparison.exact_predictions
-    return {
-        **({EXACT_NAME: exact} if exact else {}),
-        BASELINE_NAME: comparison.baseline_predictions,
-    }
+def _reference_scores(comparison: Results) -> dict[str, Score]:
+    scores = {EXACT_NAME: comparison.exact_score, BASELINE_NAME: comparison.baseline_score}
+    return {name: score for name, score in scores.items() if score is not None}
 
 
-def _tiles(comparison: "Comparison") -> list[Tile]:
-    metric = metric_name(comparison.split.task)
-    tiles = [
-        sections.score_tile(name, metric, comparison.score(predictions))
-        for name, predictions in _references(comparison).items()
-    ]
-    measured = [entry for entry in comparison.entries() if entry["kernel_rmse"] is not None]
+def _tiles(comparison: Results, entries: list[dict[str, Any]]) -> list[Tile]:
+    metric, references = METRIC_NAMES[comparison.split.task], _reference_scores(comparison)
+    tiles = [sections.score_tile(name, metric, score) for name, score in references.items()]
+    measured = [entry for entry in entries if entry["kernel_rmse"] is not None]
     if measured:
         worst = max(measured, key=lambda entry: entry["kernel_rmse"])
         cause = worst["label"] if worst["kernel_rmse"] > ROUNDING else "rounding only"
         tiles.append(Tile("Largest kernel error", f"{worst['kernel_rmse']:.2g}", cause))
     ran = f"{len(comparison.succeeded)} of {len(comparison.results)}"
-    return [*tiles, Tile("Backends that ran", ran, sections.model_summary(comparison.model))]
+    return [*tiles, Tile("Backends that ran", ran, describe_model(comparison.model))]
 
 
-def _kernel_section(comparison: "Comparison") -> Section | None:
+def _kernel_section(comparison: Results) -> Section | None:
     qualities = {r.label: r.quality for r in comparison.succeeded if r.quality}
     qualities = dict(list(qualities.items())[:MAX_PICTURED_BACKENDS])
     if not qualities:
@@ -132,11 +126,9 @@ def _kernel_section(comparison: "Comparison") -> Section | None:
     return Section("Kernel", _KERNEL_LEGEND, kernel_table(comparison), figures=figures)
 
 
-def _outcome_section(comparison: "Comparison") -> Section:
-    split, references = comparison.split, _references(comparison)
-    own = {result.label: result.predictions for result in comparison.succeeded}
-    scores = {name: astuple(comparison.score(p)) for name, p in (own | references).items()}
-    metric = metric_name(split.task)
+def _outcome_section(comparison: Results, entries: list[dict[str, Any]]) -> Section:
+    split, metric = comparison.split, METRIC_NAMES[comparison.split.task]
+    scores = {k: astuple(v) for k, v in (comparison.scores | _reference_scores(comparison)).items()}
     figures = [
         draw(
             metric,
@@ -145,13 +137,15 @@ def _outcome_section(comparison: "Comparison") -> Section:
             size=(9, 0.8 + 0.27 * len(scores)),
         )
     ]
-    pictured = {name: predictions[0] for name, predictions in references.items()}
-    for entry in comparison.entries()[:MAX_PICTURED_BACKENDS]:
-        if entry["label"] in own and (entry["agreement"] or 0) < 1 - ROUNDING:
-            pictured[entry["label"]] = own[entry["label"]][0]
+    exact = comparison.exact_predictions
+    pictured = {EXACT_NAME: exact[0]} if exact else {}
+    pictured[BASELINE_NAME] = comparison.baseline_predictions[0]
+    for result, entry in zip(comparison.results[:MAX_PICTURED_BACKENDS], entries, strict=False):
+        if result.error is None and (entry["agreement"] or 0) < 1 - ROUNDING:
+            pictured[result.label] = result.predictions[0]
     figures += [sections.outcome_figure(name, split, p) for name, p in pictured.items()]
     figures += sections.boundary_figures(comparison.model, split)
     text = ""
-    if EXACT_NAME in references and len(comparison.rounds) == 1:
+    if exact and len(comparison.rounds) == 1:
         text = verdict(split, pictured[EXACT_NAME], pictured[BASELINE_NAME], "The exact simulation")
     return Section("Test results", text, figures=figures)

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from qfs.analysis.learning_bounds import formulas
+from qfs.analysis.bounds import formulas
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
 from qfs.estimators.hyperplanes import observable_of_pair, pair_number
-from qfs.estimators.kernel.explicit import ExplicitQSVC
-from qfs.estimators.kernel.qsvc import QSVC
-from qfs.estimators.variational import VQC
+from qfs.estimators.kernel.qsvc import QSVC, ExplicitQSVC
+from qfs.estimators.variational.vqc import VQC
 from qfs.execution import settings_of
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
@@ -37,7 +36,7 @@ class Bound:
     def __str__(self) -> str:
         if self.value is None:
             return f"not applicable: {self.reason}"
-        return f"{self.value:,.4g}{' (vacuous)' * self.vacuous}"
+        return f"{self.value:,.4g}" + (" (vacuous)" if self.vacuous else "")
 
 
 @dataclass(frozen=True)
@@ -178,12 +177,10 @@ def bounds(
         sizes = math.sqrt(facts.rank) * np.abs(facts.eigenvalues)
         rank_upper = capacity(formulas.fat_shattering_upper(n, float(sizes.max()), gamma))
         rank_lower = lower(float(sizes.min()))
-    dimension, fat = (
-        formulas.vc_dimension(width),
-        formulas.fat_shattering_upper(width, norm, gamma / 8),
-    )
+    dimension = formulas.vc_dimension(width)
+    fat = formulas.fat_shattering_upper(width, norm, gamma / 8)
     circuits, span = facts.circuits, facts.span
-    is_exact = getattr(model, "exact_margins_", False)
+    is_exact = model.exact_margins_
     found = Bounds(
         classes=tuple(model.classes_[list(codes)].tolist()),
         n_qubits=n,
@@ -235,7 +232,7 @@ def _of_kernel(model: QSVC, pair: int) -> _Facts:
     if not isinstance(kernel, FidelityKernel | ProjectedKernel):
         raise UnsupportedError(f"No bounds are known for a {type(kernel).__name__}.")
     facts = _Facts(isinstance(kernel, FidelityKernel), n_support=int(np.count_nonzero(alpha)))
-    facts.fixed_map = not hasattr(model, "loss_curve_")
+    facts.fixed_map = model.summary().loss_curve is None
     if isinstance(kernel, FidelityKernel):
         if isinstance(model, ExplicitQSVC):
             facts.circuits, facts.span = 1, float(np.ptp(model.eigenvalues_[pair]))

@@ -1,4 +1,4 @@
-"""``qfs backends``."""
+"""``qfs backends`` and ``qfs schema``, which list what is installed."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -39,3 +39,10 @@ def backends(
     for device in devices:
         if device.problem:
             say(f"\n{device.name}: {device.problem}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a config file, for an editor to check and complete it."""
+    from qfs.experiments.config.schema import config_schema
+
+    print_json(config_schema())

@@ -1,10 +1,13 @@
-"""YAML as plain data, with limits."""
+"""YAML 1.2 as plain data, with limits."""
 
+import io
 import re
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError
 
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.files import decode, read_bytes
@@ -14,25 +17,17 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 40
 
 _TAG = "tag:yaml.org,2002:"
-# YAML 1.2's spellings. Under 1.1, `no` is false, `010` is 8 and `1e-3` is text.
-_SCALARS = {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(?:0|[1-9][0-9_]{0,99})",
-    "float": r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.[0-9]*)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
-    "merge": r"<<",
-}
+# YAML has more ways to write a number, such as 010, 0x1F and .nan. Here they are text.
+_NUMBERS = {"int": r"[-+]?(0|[1-9][0-9_]{0,99})", "float": r"[-+.0-9eE]+"}
 
 
-class _Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers = {
-        None: [(_TAG + tag, re.compile(rf"(?:{spelling})$")) for tag, spelling in _SCALARS.items()]
-    }
-
-    def construct_scalar(self, node: Any) -> str:
-        # JSON writes an emoji as two escapes, which YAML would leave apart.
-        text = str(super().construct_scalar(node))
-        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+def format_yaml(value: Any, compact: bool = False) -> str:
+    """Keys stay in their order. ``compact`` puts each innermost list or mapping on one line."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style = None if compact else False
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(value, text)
+    return text.getvalue()
 
 
 def read_yaml(path: Path) -> Any:
@@ -46,15 +41,18 @@ def parse_yaml(text: str, source: str) -> Any:
     """Parse one document, refusing repeated keys and aliases that multiply without bound."""
     # Text copied from a web page has no-break spaces where YAML needs plain ones.
     text = re.sub(r"(?m)(^|:)[ \xa0]+", lambda match: match[0].replace("\xa0", " "), text)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH + 1  # it counts the innermost value as a level
     try:
-        _check_nesting(text, source)
-        loader = _Loader(text)
-        node = loader.get_single_node()
-        if node is None:
+        if (root := yaml.compose(text)) is None:
             return None
-        _check_expanded(node, source)
-        return loader.construct_document(node)
-    except yaml.MarkedYAMLError as error:
+        _check_expanded(root, source)
+        return yaml.constructor.construct_document(root)
+    except MaxDepthExceededError:
+        raise TooLargeError(
+            f"{source} nests more than {MAX_DEPTH} levels deep. Flatten it."
+        ) from None
+    except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cure = "Indent with spaces, and put quotes around a value that holds : # or *."
         if text.lstrip().startswith("```"):
@@ -66,49 +64,52 @@ def parse_yaml(text: str, source: str) -> Any:
         raise InputError(f"{source}, line {line}, is not YAML: {error.problem}. {cure}") from error
     except InputError:
         raise
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # as from `!!int x`
+    except Exception as error:  # tags such as `!!bool x` fail with errors of every kind
         raise InputError(f"{source} is not YAML: {error}. Remove or quote that value.") from error
 
 
-def _check_nesting(text: str, source: str) -> None:
-    depth = 0
-    for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise TooLargeError(f"{source} nests more than {MAX_DEPTH} levels deep. Flatten it.")
-
-
-def _check_expanded(root: yaml.Node, source: str) -> None:
+def _check_expanded(root: Node, source: str) -> None:
     """Walk the document as its aliases expand it."""
     pending, values, characters = [(root, 0)], 0, 0
     while pending:
         node, depth = pending.pop()
         children = []
-        if isinstance(node, yaml.MappingNode):
+        if isinstance(node, MappingNode):
             _check_keys(node, source)
             children = [child for pair in node.value for child in pair]
-        elif isinstance(node, yaml.SequenceNode):
+        elif isinstance(node, SequenceNode):
             children = node.value
         else:
+            _keep_as_written(node)
             characters += len(node.value)
         values += len(children)
+        depth += not isinstance(node, ScalarNode)
         if values > MAX_VALUES or depth > MAX_DEPTH or characters > 8 * MAX_BYTES:
             raise TooLargeError(
                 f"{source} expands past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels. "
                 "Remove the aliases (*name) that repeat other aliases or themselves."
             )
-        pending += [(child, depth + 1) for child in children]
+        pending += [(child, depth) for child in children]
 
 
-def _check_keys(mapping: yaml.MappingNode, source: str) -> None:
+def _keep_as_written(scalar: Node) -> None:
+    """A date, or a code such as 010, names a column or a class here, and so is text."""
+    kind = str(scalar.tag).removeprefix(_TAG)
+    is_code = kind in _NUMBERS and not re.fullmatch(_NUMBERS[kind], scalar.value)
+    if is_code or kind in ("timestamp", "value"):  # "value" is a lone =
+        scalar.tag = _TAG + "str"
+    # JSON writes an emoji as two escapes, which YAML would leave apart.
+    scalar.value = scalar.value.encode("utf-16", "surrogatepass").decode("utf-16")
+
+
+def _check_keys(mapping: MappingNode, source: str) -> None:
     lines: dict[str, int] = {}
     for key, _ in mapping.value:
-        if not isinstance(key, yaml.ScalarNode):
-            continue
+        line = key.start_mark.line + 1
+        if not isinstance(key, ScalarNode):
+            raise InputError(f"{source}, line {line}, has a list or mapping as a key. Use a name.")
         if key.tag != _TAG + "merge":
             key.tag = _TAG + "str"  # as in JSON
-        line = key.start_mark.line + 1
         if key.value in lines:
             raise InputError(
                 f"{source} sets {key.value!r} twice, on lines {lines[key.value]} and {line}. "

@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
+from pydantic import Field, GetJsonSchemaHandler, StrictInt, field_validator, model_validator
 from sklearn.base import clone, is_classifier
 
 from qfs.core import registry
 from qfs.core.component import Component, Settings, mapping_schema, to_plain
 from qfs.core.errors import InputError
-from qfs.data.roles import Task
 from qfs.estimators.base import Estimator
+from qfs.evaluation.targets import Task
 from qfs.execution import BackendSettings
-from qfs.experiments.data import DataConfig
 
 MAX_REPEATS = 1000
 MAX_BACKENDS = 100
@@ -24,6 +24,68 @@ DEFAULT_MODELS = {"classification": "qsvc", "regression": "qsvr"}
 _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
 # Settings of an estimator that mean something only on the user's own machine.
 _PRIVATE = ("checkpoint", "callback")
+
+NameOrNumber = StrictInt | str
+READING_SETTINGS = ("header", "sheet", "decimal")
+
+
+class DataConfig(Settings):
+    """Where the rows come from, and how they are split. A column is a name or a number from 0."""
+
+    path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file.")
+    dataset: str | None = Field(None, description="A named data set, instead of a file.")
+    options: dict[str, Any] = Field({}, description="Arguments of a generated data set.")
+    target: NameOrNumber | None = Field(
+        None, description="The column to predict; by default the last."
+    )
+    task: Task | None = Field(None, description="By default the target's values decide.")
+    features: list[NameOrNumber] | None = Field(None, description="The only columns to learn from.")
+    drop: list[NameOrNumber] = Field([], description="Columns not to learn from.")
+    group: NameOrNumber | None = Field(
+        None, description="Rows that share this value are never split."
+    )
+    test: Path | None = Field(None, description="A file of test rows, instead of a split.")
+    test_size: float = Field(0.25, gt=0, lt=1, description="The share of rows held out.")
+    header: bool | None = Field(None, description="Whether the file names its columns.")
+    sheet: str | None = Field(None, coerce_numbers_to_str=True, description="A workbook's sheet.")
+    decimal: Literal[".", ","] | None = Field(None, description="Settles numbers like 1,234.")
+
+    @field_validator("features", "drop", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int) else value
+
+    @field_validator("drop", mode="before")
+    @classmethod
+    def _none_if_blank(cls, value: Any) -> Any:
+        return [] if value is None else value
+
+    @field_validator("task", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.path is None) == (self.dataset is None):
+            raise ValueError("give either path (a file) or dataset (a name such as wine).")
+        if self.options and self.dataset is None:
+            raise ValueError("options are for a generated dataset, not for a file. Remove them.")
+        return self
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The settings that ``read_table`` takes."""
+        return {name: getattr(self, name) for name in READING_SETTINGS}
+
+    def block_for(self, folder: Path) -> dict[str, Any]:
+        """The stated settings, for a config file in ``folder``."""
+        block = self.model_dump(mode="json", exclude_defaults=True)
+        for key in block.keys() & {"path", "test"}:
+            block[key] = os.path.abspath(block[key])
+            with suppress(ValueError):  # on Windows, no relative path leads to another drive
+                block[key] = os.path.relpath(block[key], folder)
+        return block
 
 
 class _EstimatorChoices:
@@ -77,8 +139,9 @@ class Config(Settings):
     @field_validator("model")
     @classmethod
     def _check_stated_model(cls, model: dict[str, Any]) -> dict[str, Any]:
-        for key in model.keys() & _TOP_LEVEL.keys():
-            raise InputError(f"{key} does not belong here. Set {_TOP_LEVEL[key]} at the top level.")
+        for key, name in _TOP_LEVEL.items():
+            if key in model:
+                raise InputError(f"{key} does not belong here. Set {name} at the top level.")
         if "type" in model:
             _build(model)
         return model
@@ -119,13 +182,10 @@ class Config(Settings):
 
     def shareable(self) -> dict[str, Any]:
         """The config for a report: no budget, address or checkpoint. Paths start at the table."""
-        data = self.data.model_dump(mode="json", exclude_defaults=True)
-        for key in data.keys() & {"path", "test"}:
-            folder = (self.data.path or Path(data[key])).parent
-            data[key] = os.path.relpath(data[key], folder)
+        table = self.data.path or self.data.test or Path()
         model = {key: value for key, value in self.model.items() if key not in _PRIVATE}
         return {
-            "data": data,
+            "data": self.data.block_for(table.parent),
             **({"model": to_plain(model)} if model else {}),
             **backend_block(self.all_backends),
             "seed": self.seed,

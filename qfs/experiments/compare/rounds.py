@@ -1,10 +1,12 @@
-"""One experiment, with one split and one preparation of the data, on many backends."""
+"""Runs a comparison: an exact fit for each repeat, and then each backend in turn."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,14 +19,42 @@ from qfs.core.progress import track
 from qfs.estimators.base import Estimator
 from qfs.estimators.preparation import auto_width
 from qfs.execution import BackendLike, BackendSettings, Executor
-from qfs.experiments.arrays import split_arrays
-from qfs.experiments.comparison import BackendResult, Comparison, Round
-from qfs.experiments.config import MAX_REPEATS, backend_block, without_private_settings
-from qfs.experiments.data import Split
-from qfs.experiments.experiment import Experiment
-from qfs.experiments.run import Trial, describe_backend, trials
-from qfs.experiments.scoring import baseline_predictions
+from qfs.experiments.compare.results import BackendResult, Results, Round
+from qfs.experiments.config.schema import MAX_REPEATS, backend_block, without_private_settings
+from qfs.experiments.data import Split, split_arrays
+from qfs.experiments.files import staged_folder, write_results
+from qfs.experiments.predict import write_test_predictions
+from qfs.experiments.run import (
+    Experiment,
+    FitResult,
+    baseline_predictions,
+    describe_backend,
+    fit_and_test,
+)
 from qfs.kernels import cache
+
+
+class Comparison(Results):
+    """What :func:`qfs.compare` returns: the figures, and the files that they make."""
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the report, JSON, predictions and Gram matrices. Returns the report's path."""
+        with staged_folder(Path(folder)) as staging:
+            self.write(staging)
+        return Path(folder, "report.html")
+
+    def write(self, folder: Path) -> None:
+        from qfs.experiments.compare.report import comparison_report  # loads matplotlib
+
+        columns = {result.label: result.predictions for result in self.succeeded}
+        columns |= {"exact": self.exact_predictions or [], "baseline": self.baseline_predictions}
+        write_test_predictions(
+            folder / "predictions.csv",
+            [each.split for each in self.rounds],
+            {name: np.concatenate(parts) for name, parts in columns.items() if parts},
+        )
+        np.savez(folder / "gram_matrices.npz", **self.gram_matrices())
+        write_results(folder, self.to_dict(), comparison_report(self))
 
 
 def compare(
@@ -110,12 +140,12 @@ def _run(
     for result in results:
         with result.failure_recorded():
             executors[result.label] = Executor(result.backend, ask=consent.ask)
-    widths = {width for each in executors.values() for width in (auto_width(each), each.max_qubits)}
+    limits = {width for each in executors.values() for width in (auto_width(each), each.max_qubits)}
+    widths = sorted(filter(None, limits))
 
     rounds: list[Round] = []
     for i, split in enumerate(splits if _working(results) else ()):
-        seeded = clone(model).set_params(random_state=seed + i)
-        rounds.append(_exact_round(seeded, split, sorted(filter(None, widths)), keep_fit=i == 0))
+        rounds.append(_exact_round(model, split, seed + i, widths, keep_fit=i == 0))
 
     for result in _working(results):
         with result.failure_recorded():
@@ -135,8 +165,8 @@ def _run_backend(
         fits.append((each.model, executor.for_repeat(number, alike), each.split))
     cache.clear()  # a remembered matrix would look like no circuits and no time
     with track(result.label, len(rounds)) as advance:
-        for trial, each in zip(trials(fits, consent), rounds, strict=True):
-            result.add(trial, each)
+        for fit, each in zip(fit_and_test(fits, consent), rounds, strict=True):
+            result.add(fit, each)
             cache.clear()
             advance(1)
 
@@ -151,9 +181,12 @@ def _labels(backends: Sequence[BackendSettings]) -> list[str]:
     return [f"{label} (#{i})" if counts[label] > 1 else label for i, label in enumerate(labels, 1)]
 
 
-def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bool) -> Round:
+def _exact_round(
+    model: Estimator, split: Split, seed: int, widths: list[int], keep_fit: bool
+) -> Round:
     """Fit exactly, which settles the preparation and gives the answers to compare with."""
-    baseline = partial(baseline_predictions, split, model.random_state)
+    model = clone(model).set_params(random_state=seed)
+    baseline = partial(baseline_predictions, split, seed)
     try:
         # From this fit's checkpoint, native's own would resume and seem to cost nothing.
         exact = _fit_narrowest(without_private_settings(model), split, widths)
@@ -166,17 +199,17 @@ def _exact_round(model: Estimator, split: Split, widths: list[int], keep_fit: bo
         _settled(model, exact.model),
         baseline(),
         exact.predictions,
-        getattr(exact.model, "kernel_", None),
+        exact.model.summary().kernel,
         exact.model if keep_fit else None,
     )
 
 
-def _fit_narrowest(model: Estimator, split: Split, widths: list[int]) -> Trial:
+def _fit_narrowest(model: Estimator, split: Split, widths: list[int]) -> FitResult:
     """A device that the model cannot shrink to is passed over here, and fails by itself later."""
 
-    def fit(width: int | None) -> Trial:
-        (trial,) = trials([(model, Executor(max_qubits=width), split)], Consent())
-        return trial
+    def fit(width: int | None) -> FitResult:
+        (result,) = fit_and_test([(model, Executor(max_qubits=width), split)], Consent())
+        return result
 
     for width in widths:
         with suppress(UnsupportedError):
@@ -186,12 +219,12 @@ def _fit_narrowest(model: Estimator, split: Split, widths: list[int]) -> Trial:
 
 def _settled(model: Estimator, fitted: Estimator) -> Estimator:
     """The unfitted model with the fit's automatic choices stated outright."""
-    stated = model.get_params(deep=False)
-    chosen = {
-        name: getattr(fitted, f"{name}_")
-        for name in ("bandwidth", "n_qubits")
-        if stated.get(name) == "auto" and hasattr(fitted, f"{name}_")
-    }
-    if "bandwidth" in chosen and stated.get("scale_target") == "auto":
-        chosen["scale_target"] = True  # which a stated bandwidth of None would switch off
+    stated, fit = model.get_params(deep=False), fitted.summary()
+    chosen: dict[str, Any] = {}
+    if stated.get("n_qubits") == "auto" and fit.n_qubits:
+        chosen["n_qubits"] = fit.n_qubits
+    if stated.get("bandwidth") == "auto" and (fit.bandwidth or fit.preparation):
+        chosen["bandwidth"] = fit.bandwidth
+        if stated.get("scale_target") == "auto":
+            chosen["scale_target"] = True  # which a stated bandwidth of None would switch off
     return clone(model).set_params(**chosen)

@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 import qfs
-from qfs.analysis.learning_bounds import formulas
+from qfs.analysis.bounds import formulas
 from qfs.datasets import make_havlicek
 
 X, y = make_havlicek(40, random_state=0)

@@ -1,28 +1,23 @@
-"""What a comparison of backends found, and the forms in which it is handed over."""
+"""What a comparison of backends found."""
 
-import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
 from statistics import mean
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import r2_score
 
 from qfs.core.errors import QfsError
 from qfs.core.secrets import redacted, secrets_in
 from qfs.estimators.base import Estimator
+from qfs.evaluation.scores import Score, score, score_entries, score_value
 from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
-from qfs.experiments.files import staged_folder
 from qfs.experiments.kernel_quality import KernelQuality
-from qfs.experiments.predict import write_test_predictions
-from qfs.experiments.run import Trial, describe_model, describe_split
-from qfs.experiments.scoring import Score, score, score_entries
+from qfs.experiments.run import FitResult, model_entries
 from qfs.kernels import Kernel
 
 _MEANS = ("kernel_rmse", "shot_noise_rmse", "alignment", "negative_eigenvalues")
@@ -56,20 +51,20 @@ class BackendResult:
     predictions: list[np.ndarray] = field(default_factory=list)
     measures: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, trial: Trial, each: Round) -> None:
-        quality = KernelQuality.of(trial.model, each.split, trial.shots, each.exact_kernel)
+    def add(self, fit: FitResult, each: Round) -> None:
+        quality = KernelQuality.of(fit.model, each.split, fit.shots, each.exact_kernel)
         if self.model is None:
-            self.model, self.quality = trial.model, quality
-        self.predictions.append(trial.predictions)
+            self.model, self.quality = fit.model, quality
+        self.predictions.append(fit.predictions)
         self.measures.append(
             {
                 "kernel_rmse": quality and quality.rmse,
                 "shot_noise_rmse": quality and quality.shot_noise_rmse,
                 "alignment": quality and quality.alignment,
                 "negative_eigenvalues": quality and quality.negative_eigenvalues,
-                "circuits": trial.usage.circuits,
-                "shots": trial.usage.shots,
-                "seconds": trial.seconds,
+                "circuits": fit.usage.circuits,
+                "shots": fit.usage.shots,
+                "seconds": fit.seconds,
             }
         )
 
@@ -94,8 +89,8 @@ class BackendResult:
 
 
 @dataclass(repr=False)
-class Comparison:
-    """The result of :func:`qfs.compare`. ``name`` is that of the data, where a config gave it."""
+class Results:
+    """The figures of a comparison. ``name`` is that of the data, where a config gave it."""
 
     name: str | None
     rounds: list[Round]
@@ -130,20 +125,31 @@ class Comparison:
     def baseline_predictions(self) -> list[np.ndarray]:
         return [each.baseline_predictions for each in self.rounds]
 
-    def score(self, predictions: list[np.ndarray]) -> Score:
+    @cached_property
+    def scores(self) -> dict[str, Score]:
+        """Of each backend that ran, by its label."""
+        return {result.label: self._score(result.predictions) for result in self.succeeded}
+
+    @cached_property
+    def exact_score(self) -> Score | None:
+        return self._score(self.exact_predictions) if self.exact_predictions else None
+
+    @cached_property
+    def baseline_score(self) -> Score:
+        return self._score(self.baseline_predictions)
+
+    def _score(self, predictions: list[np.ndarray]) -> Score:
         """Over the test rows of all rounds."""
         splits = [each.split for each in self.rounds]
         distinct = np.unique(np.concatenate([split.test_lines for split in splits]))
         truth = np.concatenate([split.y_test for split in splits])
         return score(self.split.task, truth, np.concatenate(predictions), len(distinct))
 
-    def _agreement(self, predictions: list[np.ndarray]) -> float | None:
-        if self.exact_predictions is None:
+    def _agreement(self, result: BackendResult) -> float | None:
+        if self.exact_predictions is None or result.error is not None:
             return None
-        exact, own = np.concatenate(self.exact_predictions), np.concatenate(predictions)
-        if self.split.task == "regression":
-            return float(r2_score(exact, own))
-        return float(np.mean(exact == own))
+        exact, own = np.concatenate(self.exact_predictions), np.concatenate(result.predictions)
+        return score_value(self.split.task, exact, own)
 
     def entries(self) -> list[dict[str, Any]]:
         """The figures of each backend. Those that it lacks are None."""
@@ -151,9 +157,9 @@ class Comparison:
             {
                 "backend": result.backend.label,
                 "label": result.label,
-                "status": "ok" if (ran := result.error is None) else "failed",
-                **score_entries(self.split.task, self.score(result.predictions) if ran else None),
-                "agreement": self._agreement(result.predictions) if ran else None,
+                "status": "ok" if result.error is None else "failed",
+                **score_entries(self.split.task, self.scores.get(result.label)),
+                "agreement": self._agreement(result),
                 **result.summary(),
                 "error": result.error,
             }
@@ -161,14 +167,13 @@ class Comparison:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        task, exact = self.split.task, self.exact_predictions
         return {
-            **describe_split(self.split),
-            **describe_model(self.model),
+            **self.split.to_dict(),
+            **model_entries(self.model),
             "seed": self.config["seed"],
             "repeats": len(self.rounds),
-            **score_entries(task, self.score(exact) if exact else None, "exact_"),
-            **score_entries(task, self.score(self.baseline_predictions), "baseline_"),
+            **score_entries(self.split.task, self.exact_score, "exact_"),
+            **score_entries(self.split.task, self.baseline_score, "baseline_"),
             "results": self.entries(),
             "notes": [*self.split.notes, *self.notes],
         }
@@ -185,30 +190,11 @@ class Comparison:
     def __repr__(self) -> str:
         return self.to_frame().drop(columns="backend").dropna(axis=1, how="all").to_string()
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the report, JSON, predictions and Gram matrices. Returns the report's path."""
-        with staged_folder(Path(folder)) as staging:
-            self.write(staging)
-        return Path(folder, "report.html")
-
-    def write(self, folder: Path) -> None:
-        from qfs.experiments.report.for_compare import comparison_report  # loads matplotlib
-
-        (folder / "results.json").write_text(json.dumps(self.to_dict(), indent=2) + "\n")
-        columns = {result.label: result.predictions for result in self.succeeded}
-        columns |= {"exact": self.exact_predictions or [], "baseline": self.baseline_predictions}
-        write_test_predictions(
-            folder / "predictions.csv",
-            [each.split for each in self.rounds],
-            {name: np.concatenate(parts) for name, parts in columns.items() if parts},
-        )
-        np.savez(folder / "gram_matrices.npz", **self.gram_matrices())
-        (folder / "report.html").write_text(comparison_report(self), encoding="utf-8")
-
     def gram_matrices(self) -> dict[str, Any]:
         """The first round's training matrices as measured, with ``exact`` and the targets ``y``."""
-        if not hasattr(self.model, "gram_rows_"):
+        if (rows := self.model.summary().gram_rows) is None:
             return {}
         models = {"exact": self.rounds[0].exact_model, **{r.label: r.model for r in self.succeeded}}
-        y = np.array(self.split.y_train[self.model.gram_rows_].tolist())  # no Python objects
-        return {"y": y, **{name: model.gram_.values for name, model in models.items() if model}}
+        grams = {name: model.summary().gram for name, model in models.items() if model}
+        y = np.array(self.split.y_train[rows].tolist())  # no Python objects
+        return {"y": y, **{name: gram.values for name, gram in grams.items() if gram is not None}}

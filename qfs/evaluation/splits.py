@@ -1,4 +1,8 @@
-"""Choosing test rows that a model cannot have seen."""
+"""Choosing test rows that a model cannot have seen.
+
+The rows that a seed chooses decide which circuits run, so a change here makes users pay again for
+what their journal holds.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,35 +10,36 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from qfs.core.errors import InputError
+from qfs.evaluation.targets import Task
 
 
 def row_keys(rows: pd.DataFrame) -> np.ndarray:
     """A whole number for each row, the same for identical rows."""
     # Adding zero makes -0.0 and 0.0 hash alike.
-    numbers, words = rows.select_dtypes("number"), rows.select_dtypes(exclude="number")
-    rows = pd.concat([pd.DataFrame(numbers.to_numpy(float) + 0.0, rows.index), words], axis=1, ignore_index=True)
+    numbers = pd.DataFrame(rows.select_dtypes("number").to_numpy(float) + 0.0, rows.index)
+    rows = pd.concat([numbers, rows.select_dtypes(exclude="number")], axis=1, ignore_index=True)
     return pd.factorize(pd.util.hash_pandas_object(rows, index=False))[0]
 
 
-def link_rows(features: pd.DataFrame, groups: pd.Series | None) -> np.ndarray:
-    """Number the units that must not be split: identical rows, joined through any groups."""
-    keys = row_keys(features)
+def link_units(keys: np.ndarray, groups: np.ndarray | pd.Series | None) -> np.ndarray:
+    """Number the units that must not be split: rows with one key, joined through any groups."""
     if groups is None:
         return keys
     group_keys = pd.factorize(groups, use_na_sentinel=False)[0] + len(keys)
     links = coo_array((np.ones(len(keys)), (keys, group_keys)), shape=(2 * len(keys),) * 2)
-    return pd.factorize(connected_components(links, directed=False)[1][keys])[0]
+    return connected_components(links, directed=False)[1][keys]
 
 
 def choose_test_rows(
-    y: np.ndarray, units: np.ndarray, test_size: float, seed: int, continuous: bool = False
+    y: np.ndarray, units: np.ndarray, test_size: float, seed: int, task: Task
 ) -> np.ndarray:
     """Mark about ``test_size`` of each class's rows, in whole units, leaving some to train on.
 
     A continuous target is cut into bands that stand in for classes.
     """
+    units = pd.factorize(units)[0]  # however they were numbered, a seed chooses the same
     sizes = np.bincount(units)
-    if continuous:
+    if task == "regression":
         ranks = np.argsort(np.argsort(np.bincount(units, y) / sizes, kind="stable"))
         strata = ranks * int(np.clip(len(sizes) * test_size / 2, 1, 10)) // len(sizes)
     else:
@@ -51,8 +56,11 @@ def choose_test_rows(
             count = 1 + np.abs(taken[:-1] - test_size * taken[-1]).argmin()
             chosen[members[:count]] = True
     if not chosen.any():
+        cure = "Add rows, change data.group, or give test rows with --test or X_test."
+        if task == "classification":
+            cure += " If the target is a quantity, set the task to regression."
         raise InputError(
             f"The {len(y):,} rows cannot be split: identical rows and groups stay together, which "
-            f"leaves {len(sizes):,} units. Add rows, change data.group, or give --test."
+            f"leaves {len(sizes):,} units. {cure}"
         )
     return chosen[units]

@@ -10,10 +10,9 @@ from qfs.core import registry
 from qfs.core.errors import InputError
 from qfs.core.files import decode, read_bytes
 from qfs.execution import BackendSettings
-from qfs.experiments.config import DEFAULT_MODELS, Config
-from qfs.experiments.data import DataConfig
+from qfs.experiments.config.schema import DEFAULT_MODELS, Config, DataConfig
+from qfs.experiments.config.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 from qfs.experiments.named_datasets import BUNDLED, GENERATORS
-from qfs.experiments.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 _ONE_DEVICE_ONLY = ("options", "budget", "copies", "timeout", "trial")
@@ -62,11 +61,8 @@ def _check_placement(raw: dict[str, Any]) -> None:
     """Name the block of a setting that stands at the top level."""
     for key in sorted(raw.keys() - Config.model_fields.keys()):
         model = registry.lookup("estimator", DEFAULT_MODELS["classification"]).settings_schema()
-        for block, settings in (
-            ("data", DataConfig),
-            ("backend", BackendSettings),
-            ("model", model),
-        ):
+        blocks = {"data": DataConfig, "backend": BackendSettings, "model": model}
+        for block, settings in blocks.items():
             if key in settings.model_fields and key != "random_state":
                 raise InputError(f"{key}: this setting belongs under {block}, as {block}.{key}.")
 

@@ -1,0 +1,82 @@
+"""The classical models that a quantum model is set beside. All are returned unfitted."""
+
+from functools import partial
+from typing import Any, Self
+
+from sklearn import ensemble, neural_network
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
+
+from qfs.evaluation.targets import Task
+
+BASELINE_NAME = "Classical RBF SVM"
+# A large C on labels that the kernel cannot separate would run for minutes, only to lose.
+MAX_SVM_STEPS = 200_000
+# Trying every column of a wide table at every split would take minutes.
+MOST_COLUMNS_FOR_A_SPLIT = 64
+
+
+class SeededSVR(SVR):
+    """``SVR`` takes no seed, and draws one that it never uses from NumPy's global stream."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.random_state = 0
+        return super().fit(X, y, sample_weight)
+
+
+def rbf_baseline(task: Task) -> Pipeline:
+    """scikit-learn's default SVM on standardized columns, and on a standardized target."""
+    if task == "classification":
+        return make_pipeline(StandardScaler(), SVC(random_state=0))
+    machine = TransformedTargetRegressor(SeededSVR(), transformer=StandardScaler())
+    return make_pipeline(StandardScaler(), machine)
+
+
+def constant_model(task: Task) -> DummyClassifier | DummyRegressor:
+    """The commonest class, or the mean: what a model that learned nothing would predict."""
+    return DummyClassifier() if task == "classification" else DummyRegressor()
+
+
+def ridge_penalty(C: float) -> float:
+    return 1 / (2 * C)
+
+
+def kernel_machine(task: Task, C: float) -> SVC | KernelRidge:
+    """An SVM, or for regression kernel ridge, that takes a Gram matrix."""
+    if task == "classification":
+        return SVC(kernel="precomputed", C=C, max_iter=MAX_SVM_STEPS, random_state=0)
+    return KernelRidge(kernel="precomputed", alpha=ridge_penalty(C))
+
+
+def model_families(task: Task, n_columns: int, seed: int) -> dict[str, partial]:
+    """For each family without a kernel, what makes a model from the settings that are tuned."""
+    few = {"max_features": min(n_columns, MOST_COLUMNS_FOR_A_SPLIT)}
+
+    def family(classifier: type, regressor: type, **fixed: Any) -> partial:
+        model = classifier if task == "classification" else regressor
+        return partial(model, random_state=seed, **fixed)
+
+    return {
+        "Random forest": family(
+            ensemble.RandomForestClassifier,
+            ensemble.RandomForestRegressor,
+            **(few if task == "regression" else {}),
+        ),
+        "Gradient boosting": family(
+            ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor, **few
+        ),
+        "AdaBoost": family(ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor),
+        "Neural network": family(
+            neural_network.MLPClassifier, neural_network.MLPRegressor, learning_rate_init=0.01
+        ),
+        "Histogram boosting": family(
+            ensemble.HistGradientBoostingClassifier,
+            ensemble.HistGradientBoostingRegressor,
+            l2_regularization=1.0,
+            early_stopping=False,
+        ),
+    }
