@@ -4,12 +4,12 @@
 from . import circuits as circuits, datasets as datasets, recommend as recommend, testing as testing
 
 # Models
-from .estimators.kernel.explicit import ExplicitQSVC as ExplicitQSVC
-from .estimators.kernel.qsvc import QSVC as QSVC
+from .estimators.base import load as load
+from .estimators.kernel.qsvc import ExplicitQSVC as ExplicitQSVC, QSVC as QSVC
 from .estimators.kernel.regressors import QKernelRidge as QKernelRidge, QSVR as QSVR
 from .estimators.kernel.training import KernelTraining as KernelTraining
-from .estimators.saving import load as load
-from .estimators.variational import VQC as VQC, VQR as VQR
+from .estimators.variational.vqc import VQC as VQC
+from .estimators.variational.vqr import VQR as VQR
 
 # The parts of a variational model
 from .estimators.optimizers import Adam as Adam, SPSA as SPSA, SciPy as SciPy
@@ -64,7 +64,7 @@ from .kernels.tiles import write_gram as write_gram
 
 # Studies
 from .analysis.advantage import advantage as advantage
-from .analysis.learning_bounds import bounds as bounds, shots_needed as shots_needed
+from .analysis.bounds import bounds as bounds, shots_needed as shots_needed
 from .analysis.planning import plan as plan
 from .experiments.compare import compare as compare
 

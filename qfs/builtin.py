@@ -44,11 +44,11 @@ def qfs_estimators() -> Offer:
     return _lazy(
         "estimators",
         qsvc="kernel.qsvc:QSVC",
-        explicit_qsvc="kernel.explicit:ExplicitQSVC",
+        explicit_qsvc="kernel.qsvc:ExplicitQSVC",
         qsvr="kernel.regressors:QSVR",
         qkernelridge="kernel.regressors:QKernelRidge",
-        vqc="variational:VQC",
-        vqr="variational:VQR",
+        vqc="variational.vqc:VQC",
+        vqr="variational.vqr:VQR",
     )
 
 

@@ -1,1 +1,7 @@
-"""What every layer shares: components, hooks, the registry, errors and the saved-file format."""
+"""What every layer shares. Nothing here knows of circuits.
+
+``component`` has checked settings, and ``validation`` their messages. Plugins offer components
+through the ``hooks``, the ``registry`` finds them, and ``isolation`` imports their SDKs.
+``archive`` is the saved-file format, ``digest`` and ``contents`` name things by their content, and
+``secrets`` keeps credentials out. The rest serve files, locks, memory, threads and progress.
+"""

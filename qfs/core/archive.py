@@ -5,7 +5,6 @@ import json
 import math
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
@@ -145,24 +144,13 @@ def damage_reported(file: File, kind: str) -> Iterator[None]:
     """Report whatever goes wrong while a saved file is interpreted as damage to that file."""
     try:
         yield
-    except QfsError:
+    except (QfsError, MemoryError, Warning):  # none of them says that the file is damaged
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(
             f"Cannot open {file_name(file)}: {error.strerror}. Check the path."
         ) from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        ArithmeticError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
+    except Exception as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{file_name(file)} is cut short, damaged or not a qfs {kind} ({cause}). "

@@ -3,17 +3,29 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, ClassVar, Self, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
+    create_model,
+    model_validator,
+)
 
 from qfs.core import registry
 from qfs.core.errors import InputError
 from qfs.core.validation import explained, suggestion
 
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
-class _LooselyCalled(type(BaseModel)):  # type: ignore[misc]
+
+class _LooselyCalled(ModelMetaclass):
     """Keeps mypy from deriving constructors from the fields, as it does for pydantic's metaclass.
 
     Those would refuse arguments by position, and the names and mappings that stand for objects.
@@ -62,7 +74,8 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
     def set_params(self, **params: Any) -> Self:
         own, nested = split_params(params)
         fields = type(self).model_fields
-        for name in (own.keys() | nested.keys()) - fields.keys():
+        if unknown := (own.keys() | nested.keys()) - fields.keys():
+            name = min(unknown)
             raise InputError(
                 f"{type(self).__name__} has no setting {name!r}. {suggestion(name, fields)}"
             )
@@ -127,6 +140,15 @@ class Component(Settings):
             choice["required"] = ["type", *choice.get("required", [])]
             choices.append(choice)
         return {"anyOf": choices}
+
+
+# What may stand for a component: its name, a mapping of its settings, or None for the default.
+Described = str | Mapping[str, Any] | None
+
+
+def checked_as(kind: Any) -> GetPydanticSchema:
+    """For ``Annotated``: mypy sees all that a caller may give, and pydantic makes it a ``kind``."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(kind))
 
 
 @cache

@@ -1,5 +1,8 @@
 """The errors that qfs raises on purpose. Each message names the cause and the cure."""
 
+import sys
+import warnings
+
 
 class QfsError(Exception):
     """A failure the user can act on. The command line prints it without a traceback."""
@@ -27,3 +30,11 @@ class PluginError(QfsError, ImportError):
 
 class BackendError(QfsError, RuntimeError):
     """A backend failed while running."""
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called into qfs, however deep the cause lies."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("qfs."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

@@ -2,6 +2,7 @@
 
 import pkgutil
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Any
@@ -140,10 +141,8 @@ def available(kind: str) -> dict[str, Any]:
     """Every class of a kind that can be loaded, by name."""
     classes = {}
     for name in names(kind):
-        try:
+        with suppress(PluginError):
             classes[name] = lookup(kind, name)
-        except PluginError:
-            continue
     return classes
 
 

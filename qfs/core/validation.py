@@ -44,7 +44,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
         findings.append((path, text))
     for (path, given), (first, *others) in expected.items():
         wanted = " or ".join([first, *(each.removeprefix("Input should be ") for each in others)])
-        hint = " For no value write null, or None in Python." * (given.lower() == "'none'")
+        hint = " For no value write null, or None in Python." if given.lower() == "'none'" else ""
         findings.append((path, f"{wanted}, not {given}.{hint}"))
     texts = (f"{path}: {text}".strip() if path else text for path, text in findings)
     return " ".join(dict.fromkeys(texts))

@@ -9,26 +9,21 @@ from numbers import Integral
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import (
-    BeforeValidator,
-    PlainValidator,
-    PositiveFloat,
-    PositiveInt,
-    WithJsonSchema,
-)
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt, WithJsonSchema
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qfs.core import registry
 from qfs.core.archive import File, write_archive
-from qfs.core.component import Component, Settings, schema_of, split_params
+from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
 from qfs.core.errors import InputError
+from qfs.estimators.completeness import check_state
 from qfs.estimators.defaults import completed, keeps_default, restated
-from qfs.estimators.saved_settings import settings_to_save
+from qfs.estimators.saving import load_saved, settings_to_save
 from qfs.estimators.summary import FitSummary
 from qfs.estimators.workload import Plannable, Workload
-from qfs.execution import BackendSettings, Executor, Usage, settings_of
+from qfs.execution import BackendOrExecutor, BackendSettings, Executor, Usage, settings_of
 from qfs.feature_maps import FeatureMap
 
 _CLASSICAL_KERNELS = ("linear", "poly", "rbf", "sigmoid")
@@ -46,9 +41,14 @@ def _check_random_state(value: Any) -> Any:
 
 Bandwidth = PositiveFloat | Literal["auto"] | None
 QubitCount = PositiveInt | Literal["auto"]
-BackendSetting = Annotated[Any, BeforeValidator(settings_of, BackendSettings)]
+BackendSetting = Annotated[
+    BackendOrExecutor, checked_as(Any), BeforeValidator(settings_of, BackendSettings)
+]
 RandomState = Annotated[
-    Any, PlainValidator(_check_random_state), WithJsonSchema({"type": ["integer", "null"]})
+    int | np.random.RandomState | np.random.Generator | None,
+    checked_as(Any),
+    BeforeValidator(_check_random_state),
+    WithJsonSchema({"type": ["integer", "null"]}),
 ]
 
 
@@ -75,7 +75,7 @@ class Estimator(BaseEstimator, Plannable):
         "seed_",
         "notes_",
     )
-    random_state: Any
+    random_state: RandomState
     extra_: dict[str, Any]
 
     @abstractmethod
@@ -116,10 +116,6 @@ class Estimator(BaseEstimator, Plannable):
             classes=learned.get("classes_"),
         )
 
-    def _keep(self, arguments: Mapping[str, Any]) -> None:
-        """Store a constructor's ``locals()`` untouched, as scikit-learn's cloning requires."""
-        self.__dict__.update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
-
     @classmethod
     def settings_schema(cls) -> type[Settings]:
         return schema_of(cls)
@@ -129,24 +125,20 @@ class Estimator(BaseEstimator, Plannable):
         """What None stands for, in each setting that has settings of its own."""
         return {"backend": BackendSettings()}
 
-    def _parts_chosen_at_fit(self) -> set[str]:
-        """The parts for which None is not the default part, so that it has no settings to list."""
-        return set()
-
     def _keeps_default(self, name: str) -> bool:
         """Whether a part is the default one, with any of its settings changed."""
         default = self.default_parts()[name]
         return isinstance(default, Component) and keeps_default(getattr(self, name), default)
 
     @classmethod
-    def _checked(cls, stated: Mapping[str, Any]) -> Any:
+    def _checked(cls, stated: Mapping[str, Any]) -> Settings:
         defaults = cls.default_parts()
         if "kernel" in defaults:
             _check_quantum_kernel(stated.get("kernel"))
         settings = {name: completed(value, defaults.get(name)) for name, value in stated.items()}
         return cls.settings_schema()(**settings)
 
-    def checked_settings(self) -> Any:
+    def checked_settings(self) -> Settings:
         """The constructor's arguments, checked, with names and mappings turned into objects."""
         return self._checked(super().get_params(deep=False))
 
@@ -156,14 +148,20 @@ class Estimator(BaseEstimator, Plannable):
         defaults, checked = cls.default_parts(), cls._checked(stated)
         return {k: restated(v, getattr(checked, k), defaults.get(k)) for k, v in stated.items()}
 
-    def _part(self, name: str) -> Settings:
+    def _checked_copy(self) -> Self:
+        """An unfitted estimator that holds the checked settings. A fit reads them from there."""
+        return type(self)(**dict(self.checked_settings()))
+
+    def _part(self, name: str) -> Any:
+        """The object that a setting stands for, such as the ``Kernel`` for ``kernel``."""
         value = getattr(self, name)
         if value is None:
             return self.default_parts()[name]
         return getattr(self._checked({name: value}), name)
 
     def _is_settled(self, name: str) -> bool:
-        return getattr(self, name) is not None or name not in self._parts_chosen_at_fit()
+        """False for a part that is left to the fit to choose, and so has no settings to list."""
+        return True
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params = super().get_params(deep)
@@ -213,7 +211,7 @@ class Estimator(BaseEstimator, Plannable):
 
     def fitted_state(self) -> dict[str, Any]:
         """All that prediction needs, as JSON values and arrays."""
-        return {name: getattr(self, name) for name in self.saved_attributes if hasattr(self, name)}
+        return {name: value for name, value in vars(self).items() if name in self.saved_attributes}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         """The inverse of :meth:`fitted_state`."""
@@ -238,9 +236,33 @@ class Estimator(BaseEstimator, Plannable):
         ``extra`` takes JSON values and arrays, and comes back as ``extra_``.
         """
         check_is_fitted(self)
-        extra = dict(getattr(self, "extra_", {}) if extra is None else extra)
+        extra = dict(vars(self).get("extra_", {}) if extra is None else extra)
         write_archive(path, "model", self.saved_content() | {"extra": extra})
         return self
+
+
+def load(path: File, backend: BackendOrExecutor = None) -> Estimator:
+    """A fitted model from a path or a binary stream that ``save`` wrote. No code in it can run.
+
+    It predicts on ``backend``, or else where it was fitted. A file never selects a remote device
+    and holds no ``Backend`` object: such a model predicts on ``native``, with a warning, until a
+    backend is named.
+    """
+    return load_saved(path, "model", backend, _restored)
+
+
+def _restored(content: dict[str, Any], settings: dict[str, Any]) -> Estimator:
+    estimator = registry.lookup("estimator", content["type"])
+    checked = estimator.checked_arguments(settings)
+    parts = estimator.default_parts().keys() - {"backend"}
+    model: Estimator = estimator(
+        **settings | {name: checked[name] for name in parts & set(checked)}
+    )
+    check_state(content, model.saved_attributes)
+    model.restore_state(content["state"])
+    model.extra_ = dict(content["extra"].items())
+    check_is_fitted(model)
+    return model
 
 
 def _check_quantum_kernel(kernel: Any) -> None:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from qfs.circuits import AnyBatch, Pairs
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.estimators import voting
+from qfs.estimators.base import Estimator
 from qfs.estimators.hyperplanes import check_fidelity
 from qfs.estimators.inputs import rows_to_predict
 from qfs.execution import Phase, settings_of
@@ -24,8 +25,8 @@ ENTRIES_IN_A_BLOCK = 2**22
 class CertifiedLabels:
     """A ``certain`` label is the one that endless shots on the same backend would give.
 
-    For each row, the chance that this is claimed wrongly is at most 1 - ``confidence``. It says
-    nothing of whether the label is true, or of what the device's noise does to it.
+    For each row, the probability that this is claimed wrongly is at most 1 - ``confidence``. It
+    says nothing of whether the label is true, or of what the device's noise does to it.
 
     Attributes
     ----------
@@ -44,12 +45,12 @@ class CertifiedLabels:
     confidence: float
 
 
-def check_confidence(confidence: Any) -> None:
+def check_confidence(confidence: object) -> None:
     if not isinstance(confidence, Real) or not 0 < float(confidence) < 1:
         raise InputError(f"confidence lies between 0 and 1, such as 0.95, not {confidence!r}.")
 
 
-def check_certifiable(model: Any, shots: Any, confidence: Any) -> None:
+def check_certifiable(model: Estimator, shots: object, confidence: object) -> None:
     check_is_fitted(model)
     check_confidence(confidence)
     if not isinstance(shots, Integral) or not 0 < int(shots) <= MAX_SHOTS:
@@ -68,7 +69,7 @@ def certified(
     errors = np.sqrt(spreads * np.log(2 * len(spreads) / (1 - confidence)) / 2)
     winners = voting.votes(margins).argmax(axis=1)
     least = np.sign(margins) * np.maximum(np.abs(margins) - errors, 0)
-    certain = voting.closest_duels(least)[np.arange(len(margins)), winners] > 0
+    certain = voting.worst_margins(least)[np.arange(len(margins)), winners] > 0
     return CertifiedLabels(classes[winners], certain, margins, errors, int(shots), confidence)
 
 
@@ -106,7 +107,7 @@ def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> Ce
             rows, batches = feature_map.encode(X[start : start + size])[1], []
             for count, members in groups.items():
                 pairs = Pairs("rectangle", len(rows), len(members))
-                test = OVERLAP_TESTS["inversion"].expand(circuit, rows, support[members], pairs)
+                test = OVERLAP_TESTS["inversion"](circuit, rows, support[members], pairs)
                 batches.append(replace(test.batches[0], shots=count))
             yield batches
 

@@ -9,12 +9,12 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from qfs.circuits import Batch, States
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.memory import require_memory
 from qfs.execution import Executor
+from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
 
 
@@ -79,18 +79,12 @@ class KernelObservable:
         return (self.eigenvectors * self.spectrum) @ self.eigenvectors.conj().T
 
 
-def check_fidelity(kernel: Any) -> None:
+def check_fidelity(kernel: Kernel) -> None:
     if not isinstance(kernel, FidelityKernel):
         raise UnsupportedError(
             f"A model on a {type(kernel).__name__} is not the mean of one observable. Use a "
             "FidelityKernel."
         )
-
-
-def kernel_observable(model: Any, classes: Any = None) -> KernelObservable:
-    check_is_fitted(model)
-    check_fidelity(model.kernel_)
-    return observable_of_pair(model, pair_number(model, classes))
 
 
 def observable_of_pair(model: Any, pair: int) -> KernelObservable:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import NonNegativeFloat
 from scipy.sparse import issparse
-from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.metrics import accuracy_score
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
@@ -18,7 +19,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
 
+CLASSIFIER_ATTRIBUTES = ("classes_", "sharpness_", "margins_", "exact_margins_")
 LARGEST_TARGET = 1e150  # its square must stay finite
+
+ClassWeight = dict[Any, NonNegativeFloat] | Literal["balanced"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,8 @@ class TrainingData:
 class Classifier(ClassifierMixin):
     """Scores every kind of label that ``fit`` takes. scikit-learn's metrics refuse some."""
 
+    class_weight: ClassWeight
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose label is predicted."""
         predicted, y = self.predict(X), np.asarray(_plain_targets(y))
@@ -51,9 +57,9 @@ def as_words(labels: np.ndarray) -> np.ndarray:
 
 
 def training_data(
-    estimator: Any, X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
+    estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
 ) -> TrainingData:
-    """Also records the number and names of the columns on the estimator."""
+    """Check the data, and record the number and names of the columns on the estimator."""
     classify = is_classifier(estimator)
     with _explained(X):
         X, y = _dense(X), _one_target(y, classify)
@@ -201,12 +207,12 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def rows_to_predict(estimator: Any, X: Any) -> np.ndarray:
+def rows_to_predict(estimator: BaseEstimator, X: Any) -> np.ndarray:
     check_is_fitted(estimator)
     return matching_rows(estimator, X)
 
 
-def matching_rows(estimator: Any, X: Any) -> np.ndarray:
+def matching_rows(estimator: BaseEstimator, X: Any) -> np.ndarray:
     """Checked against the columns that :func:`training_data` recorded."""
     with _explained(X):
         return validate_data(estimator, _dense(X), dtype=np.float64, reset=False)

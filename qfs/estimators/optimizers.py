@@ -102,12 +102,12 @@ class SPSA(Optimizer):
     first_step : float
         About how far the first step moves each angle. It fixes a in a / (k + 1 + A)**0.602.
     stability : float
-        That A.
+        The A in that formula.
     trials : int
         The estimates of the gradient from which a is set. A later one counts as five times their
         mean size at most.
     learning_rate : float
-        Of the other parameters.
+        Adam's rate for the other parameters.
     """
 
     default_steps: ClassVar[int] = 250

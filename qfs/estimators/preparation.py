@@ -62,8 +62,8 @@ class Preparation:
         """Standardise, then reduce by PCA or repeat to reach ``n_columns``. Bandwidth 1."""
         with np.errstate(over="ignore", invalid="ignore"):
             scaler = StandardScaler().fit(X)
-        for column in np.flatnonzero(~np.isfinite(scaler.var_)):
-            raise InputError(f"Column {column} holds numbers too large to square. Rescale it.")
+        if len(huge := np.flatnonzero(~np.isfinite(scaler.var_))):
+            raise InputError(f"Column {huge[0]} holds numbers too large to square. Rescale it.")
         standard = (X - scaler.mean_) / scaler.scale_
         n_rows, n_features = X.shape
         projection = np.zeros((n_features, n_columns))
@@ -115,14 +115,10 @@ def preparations(
     def checked(n_columns: int) -> int:
         feature_map.check_width(n_columns)
         if n_qubits not in ("auto", actual := feature_map.n_qubits(n_columns)):
+            cure = ", or a number for bandwidth, which reduces them"
             raise InputError(
                 f"n_qubits={n_qubits} does not fit: {name} puts {n_columns} columns on {actual} "
-                f"qubits. Use n_qubits='auto'"
-                + (
-                    ", or a number for bandwidth, which reduces them."
-                    if actual > int(n_qubits)
-                    else "."
-                )
+                f"qubits. Use n_qubits='auto'{cure if actual > int(n_qubits) else ''}."
             )
         executor.check_width(width_of(n_columns))
         return n_columns

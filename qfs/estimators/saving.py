@@ -1,18 +1,14 @@
-"""Loads saved models and recommenders."""
+"""What a saved model or recommender leaves out of its settings, and which backend it gets back."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, Self, TypeVar
 
-from sklearn.utils.validation import check_is_fitted
-
-from qfs.core import registry
+from qfs.backends import provider_of
 from qfs.core.archive import File, damage_reported, file_name, read_archive
-from qfs.core.errors import InputError
-from qfs.estimators.base import Estimator
-from qfs.estimators.completeness import check_complete, check_state
-from qfs.estimators.saved_settings import saved_backend
-from qfs.execution import BackendOrExecutor, settings_of
+from qfs.core.component import to_plain
+from qfs.core.errors import InputError, PluginError, warn_caller
+from qfs.estimators.completeness import check_complete
+from qfs.execution import BackendOrExecutor, BackendSettings, Executor, settings_of
 
 
 class _Saveable(Protocol):
@@ -24,14 +20,17 @@ class _Saveable(Protocol):
 Model = TypeVar("Model", bound=_Saveable)
 
 
-def load(path: File, backend: BackendOrExecutor = None) -> Estimator:
-    """A fitted model from a path or a binary stream that ``save`` wrote. No code in it can run.
-
-    It predicts on ``backend``, or else where it was fitted. A file never selects a remote device
-    and holds no ``Backend`` object: such a model predicts on ``native``, with a warning, until a
-    backend is named.
-    """
-    return load_saved(path, "model", backend, _restored)
+def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
+    """A file's entries for checked settings. They hold no budget, address or credential."""
+    saved, entries = {**settings, "random_state": seed}, {}
+    if "backend" in saved:
+        backend = settings_of(saved["backend"])
+        if not isinstance(backend.name, str):  # an object has no name by which to find it again
+            entries["backend_object"] = type(backend.name).__name__
+            shots = Executor(backend, only_plans=True).shots
+            backend = BackendSettings(shots=shots or "auto", seed=backend.seed)
+        saved["backend"] = backend.shareable()
+    return {"settings": to_plain(saved), **entries}
 
 
 def load_saved(
@@ -47,7 +46,7 @@ def load_saved(
         settings = content["settings"]
         try:
             if backend is None and "backend" in settings:
-                settings["backend"], warning = saved_backend(content)
+                settings["backend"], warning = _saved_backend(content)
             elif backend is not None and "backend" not in settings:
                 raise InputError("It runs no circuit. Leave out backend.")
             elif backend is not None:
@@ -57,19 +56,43 @@ def load_saved(
         except InputError as error:
             raise type(error)(f"{file_name(file)} cannot be loaded. {error}") from None
     if warning:
-        warnings.warn(warning, stacklevel=3)
+        warn_caller(warning)
     return model if backend is None else model.set_params(backend=backend)
 
 
-def _restored(content: dict[str, Any], settings: dict[str, Any]) -> Estimator:
-    estimator = registry.lookup("estimator", content["type"])
-    checked = estimator.checked_arguments(settings)
-    parts = estimator.default_parts().keys() - {"backend"}
-    model: Estimator = estimator(
-        **settings | {name: checked[name] for name in parts & set(checked)}
+def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, str | None]:
+    """The backend that a file may select, and a warning if the model was fitted on another."""
+    saved = content["settings"]["backend"]
+    remote = [
+        n for n in (saved["name"], saved["noise"]) if isinstance(n, str) and _may_be_remote(n)
+    ]
+    backend = {key: value for key, value in saved.items() if key not in ("budget", "scheduler")}
+    if remote:
+        cause = f"on {remote[0]!r}, which a file may not select"
+    elif "backend_object" in content:
+        cause = f"on a {content['backend_object']} object, which a file cannot hold"
+    elif _was_measured(content) and BackendSettings.of(backend) == BackendSettings():
+        cause = "with shots or noise, on a backend that its file does not name"
+    else:
+        return backend, None
+    how = "exactly" if remote or saved["shots"] == "auto" else f"with {saved['shots']} shots"
+    return None if remote else backend, (
+        f"This model was fitted {cause}. It predicts on 'native', {how} and without noise, "
+        "unless you name a backend."
     )
-    check_state(content, model.saved_attributes)
-    model.restore_state(content["state"])
-    model.extra_ = dict(content["extra"].items())
-    check_is_fitted(model)
-    return model
+
+
+def _was_measured(content: Mapping[str, Any]) -> bool:
+    """Whether the fit shows traces of shots or noise. They are all that 0.1.0 kept of an object."""
+    state = content.get("state", {})
+    is_full = content["settings"].get("n_landmarks") is None
+    was_repaired = is_full and len(state.get("negative_eigenvalues_", ())) > 0
+    return was_repaired or state.get("exact_margins_") is False
+
+
+def _may_be_remote(name: str) -> bool:
+    try:
+        provider, device = provider_of(name)
+    except (InputError, PluginError):
+        return False  # predicting will say what to install
+    return not provider.is_local(device)

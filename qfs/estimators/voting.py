@@ -5,10 +5,10 @@ Pairs run (0, 1), (0, 2), ..., (1, 2), ... and a positive margin favours the lat
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 
-def _duels(margins: np.ndarray) -> list[np.ndarray]:
+def _pairwise_margins(margins: np.ndarray) -> list[np.ndarray]:
     """For each class, its margin against every other."""
     n_classes = int(np.ceil(np.sqrt(2 * margins.shape[1] + 1)))
     earlier, later = np.triu_indices(n_classes, 1)
@@ -18,33 +18,26 @@ def _duels(margins: np.ndarray) -> list[np.ndarray]:
 
 
 def votes(margins: np.ndarray) -> np.ndarray:
-    """Duels won by each class. The summed margins add less than half a vote, to break ties."""
-    duels = _duels(margins)
-    total = np.column_stack([duel.sum(axis=1) for duel in duels])
-    won = np.column_stack([(duel > 0).sum(axis=1) for duel in duels])
+    """The pairs that each class wins. Its summed margins add under half a vote, to break ties."""
+    by_class = _pairwise_margins(margins)
+    total = np.column_stack([own.sum(axis=1) for own in by_class])
+    won = np.column_stack([(own > 0).sum(axis=1) for own in by_class])
     return won + total / (3 * (np.abs(total) + 1))
 
 
-def closest_duels(margins: np.ndarray) -> np.ndarray:
-    """Each class's worst margin: positive only for a class that wins every duel."""
-    return np.column_stack([duel.min(axis=1) for duel in _duels(margins)])
+def worst_margins(margins: np.ndarray) -> np.ndarray:
+    """Each class's worst margin. It is positive only for a class that beats every other."""
+    return np.column_stack([own.min(axis=1) for own in _pairwise_margins(margins)])
 
 
-def _scores(margins: np.ndarray) -> np.ndarray:
-    scores = closest_duels(margins)
-    # Where no class wins every duel, the vote's winner must still come out most probable.
+def class_scores(margins: np.ndarray) -> np.ndarray:
+    """A score for each class. Times the sharpness, their softmax gives the probabilities."""
+    scores = worst_margins(margins)
+    # Where no class beats every other, the vote's winner must still come out most probable.
     rows, winners = np.arange(len(scores)), votes(margins).argmax(axis=1)
     upset = scores.argmax(axis=1) != winners
     scores[rows[upset], winners[upset]] = scores[upset].max(axis=1) + 1e-9
     return scores
-
-
-def probabilities(margins: np.ndarray, sharpness: float) -> np.ndarray:
-    return softmax(sharpness * _scores(margins), axis=1)
-
-
-def fit_sharpness(margins: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
-    return likeliest_sharpness(_scores(margins), y, weights)
 
 
 def likeliest_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
@@ -57,7 +50,7 @@ def likeliest_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) 
     targets = (np.eye(n_classes)[y] * n_rows + 1) / (n_rows + n_classes)
 
     def surprise(log_sharpness: float) -> float:
-        log_chances = log_softmax(np.exp(log_sharpness) * scores, axis=1)
-        return -weights @ (targets * log_chances).sum(axis=1)
+        log_probabilities = log_softmax(np.exp(log_sharpness) * scores, axis=1)
+        return -weights @ (targets * log_probabilities).sum(axis=1)
 
     return float(np.exp(minimize_scalar(surprise, bounds=(-6, 6), method="bounded").x))

@@ -14,7 +14,7 @@ from qfs.core.archive import File, write_archive
 from qfs.core.component import schema_of
 from qfs.core.errors import InputError
 from qfs.estimators.base import drawn_seed
-from qfs.estimators.saved_settings import settings_to_save
+from qfs.estimators.saving import settings_to_save
 from qfs.recommend.store import TreeStore
 
 MAX_COUNT = 10**7

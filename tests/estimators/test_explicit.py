@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 import qfs
 from qfs.circuits.gates import PAULIS
 from qfs.datasets import make_havlicek
-from qfs.estimators.kernel.explicit import ExplicitQSVC
+from qfs.estimators.kernel.qsvc import ExplicitQSVC
 from qfs.native.reference import reference_states
 
 X, y = make_havlicek(40, random_state=0)

@@ -1,25 +1,24 @@
 """What the kernel estimators share: preparation, the Gram matrix, and prediction in blocks."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
+from pydantic import PositiveInt
 from sklearn import config_context
 
 from qfs.circuits import Result
-from qfs.core.component import Settings
+from qfs.core.component import Described, Settings, checked_as
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
-from qfs.estimators.bandwidth import best_preparation
-from qfs.estimators.base import Estimator
-from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
+from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict
 from qfs.estimators.kernel.nystroem import choose_landmarks, whitening
-from qfs.estimators.kernel.training import KernelTrainer
+from qfs.estimators.kernel.training import KernelTrainer, KernelTraining, KernelTrainingSetting
 from qfs.estimators.preparation import Preparation, preparations
+from qfs.estimators.prepared import CommonSettings, HeldOut, PreparedModel
 from qfs.estimators.workload import Workload
 from qfs.evaluation.folds import Folds, cross_validate
 from qfs.execution import Executor, Phase
@@ -28,15 +27,15 @@ from qfs.kernels import Kernel
 from qfs.kernels.base import check_matrix_fits
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.fidelity import FidelityKernel
-from qfs.kernels.gram import repair_psd
+from qfs.kernels.gram import RepairMethod, repair_psd
 
 DEFAULT_MIN_QUBITS = 6
-SEARCH_ROWS = 600
-SEARCH_FOLDS = 5
 ENTRIES_IN_A_BLOCK = 2**24
 
 # (coefficients with one column for each output, intercepts)
 Solution = tuple[np.ndarray, np.ndarray]
+# From the positions of some training rows to their part of the training matrix.
+GramOf = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(eq=False)
@@ -45,7 +44,7 @@ class KernelFit(Workload):
 
     model: "KernelModel"
     executor: Executor
-    settings: Any
+    checked: "KernelModel"  # holds the settings
     data: TrainingData
     kernel: Kernel
     X: np.ndarray  # prepared
@@ -55,11 +54,8 @@ class KernelFit(Workload):
     def __post_init__(self) -> None:
         self.model._check_kernel(self.kernel)
         self.trainer = None
-        if (training := self.settings.train_kernel) is not None:
-            solve, data = (
-                partial(self.model._solve, settings=self.settings),
-                replace(self.data, X=self.X),
-            )
+        if (training := cast(KernelTraining | None, self.checked.train_kernel)) is not None:
+            data, solve = replace(self.data, X=self.X), self.checked._solve
             self.trainer = KernelTrainer(
                 training, self.kernel, data, solve, self.executor, self.model.seed_
             )
@@ -86,20 +82,24 @@ class KernelFit(Workload):
         self.model._fit(self)
 
 
-class KernelModel(Estimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelSettings(CommonSettings):
+    kernel: Annotated[Kernel | Described, checked_as(Kernel | None)] = field(
+        default=None, kw_only=False
+    )
+    n_landmarks: PositiveInt | None = None
+    psd_repair: RepairMethod | None = "clip"
+    project_test: bool = False
+    train_kernel: KernelTrainingSetting = None
+
+
+class KernelModel(KernelSettings, PreparedModel):
     """A model whose outputs are ``K(x, support rows) @ coefficients_ + intercept_``.
 
     Attributes
     ----------
     kernel_ : Kernel
         The kernel in use, with its data-dependent settings frozen.
-    bandwidth_ : float or None
-        None if the columns pass unchanged.
-    bandwidth_scores_ : dict
-        The cross-validated score of each candidate; empty if there was no choice.
-    n_qubits_ : int
-    preparation_ : Preparation
-        Call it on raw rows to get what the feature map gets.
     gram_ : Result
         The training (or landmark) matrix as measured, before repair. It is not saved.
     gram_rows_ : ndarray
@@ -112,9 +112,9 @@ class KernelModel(Estimator):
         Those rows, prepared and embedded.
     """
 
+    _search_rows, _search_folds = 600, 5
     saved_attributes: ClassVar[tuple[str, ...]] = (
-        *Estimator.saved_attributes,
-        "bandwidth_scores_",
+        *PreparedModel.saved_attributes,
         "n_qubits_",
         "loss_curve_",
         "negative_eigenvalues_",
@@ -130,29 +130,20 @@ class KernelModel(Estimator):
         return {**super().default_parts(), "kernel": kernel}
 
     @abstractmethod
-    def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any) -> Solution:
+    def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         """The coefficient of each training row, from their Gram matrix."""
 
     @abstractmethod
-    def _solve_linear(
-        self, features: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any
-    ) -> Solution:
+    def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         """The same model for the linear kernel of explicit features: a coefficient for each."""
 
-    @abstractmethod
-    def _merit(
-        self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
-
-    def _finish(self, fit: KernelFit, gram_of: Any) -> None:
-        """Anything further to learn. ``gram_of(rows)`` gives a part of the training matrix."""
-
-    def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
-        """Keep what is wanted of the training rows' outputs, and of each output's norm."""
+    def _finish(
+        self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
+    ) -> None:
+        """Learn anything further from the training rows' outputs, and each output's norm."""
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coefficients_")
+        return "coefficients_" in vars(self)
 
     def _check_kernel(self, kernel: Kernel) -> None:
         """Refuse a kernel that this model cannot take."""
@@ -176,44 +167,15 @@ class KernelModel(Estimator):
         self.coefficients_, self.intercept_ = coefficients[needed], intercept
 
     def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> KernelFit:
-        settings = self.checked_settings()
-        executor = self._begin_fit()
-        data = training_data(self, X, y, sample_weight, vars(settings).get("class_weight"))
-        kernel = cast(Kernel, settings.kernel or self.default_parts()["kernel"])
+        checked, executor = self._checked_copy(), self._begin_fit()
+        data = self._training_data(X, y, sample_weight, checked)
+        kernel: Kernel = checked._part("kernel")
         landmarks = None
-        if settings.n_landmarks is not None and settings.n_landmarks < len(data.X):
-            landmarks = choose_landmarks(data, settings.n_landmarks, self.seed_)
+        if checked.n_landmarks is not None and checked.n_landmarks < len(data.X):
+            landmarks = choose_landmarks(data, checked.n_landmarks, self.seed_)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
-        candidates = preparations(
-            data.X,
-            kernel.feature_map,
-            settings.bandwidth,
-            settings.n_qubits,
-            executor,
-            circuit_width=kernel.n_qubits,
-            fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("kernel") else 0,
-        )
-        self.preparation_, self.bandwidth_scores_ = self._best_of(
-            candidates, kernel, data, settings, executor
-        )
-        self.bandwidth_ = self.preparation_.bandwidth
-        self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
-        X = self.preparation_(data.X)
-        return KernelFit(self, executor, settings, data, kernel, X, landmarks, X_test)
 
-    def _best_of(
-        self,
-        candidates: list[Preparation],
-        kernel: Kernel,
-        data: TrainingData,
-        settings: Any,
-        executor: Executor,
-    ) -> tuple[Preparation, dict[float | None, float]]:
-        """Cross-validate on the built-in engine, whatever the backend: it is fast and free."""
-
-        def merit_of(
-            candidate: Preparation, rows: np.ndarray, splits: Folds
-        ) -> tuple[float, float]:
+        def held_out(candidate: Preparation, rows: np.ndarray, folds: Folds) -> HeldOut:
             X, engine = candidate(data.X[rows]), executor.for_search()
             try:
                 trial = training_matrix(kernel.simplest(), X, engine, purpose="search")
@@ -221,58 +183,66 @@ class KernelModel(Estimator):
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
-            return self._merit(*self._held_out(trial.gram.values, data, rows, splits, settings))
+            return checked._held_out(trial.gram.values, data, rows, folds)
 
-        parts = kernel, kernel.feature_map
-        return best_preparation(
-            candidates, merit_of, data, self.seed_, SEARCH_ROWS, SEARCH_FOLDS, executor, parts
+        candidates = preparations(
+            data.X,
+            kernel.feature_map,
+            checked.bandwidth,
+            checked.n_qubits,
+            executor,
+            circuit_width=kernel.n_qubits,
+            fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("kernel") else 0,
         )
+        parts = kernel, kernel.feature_map
+        self._choose_preparation(candidates, held_out, data, self.seed_, executor, parts)
+        self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
+        X = self.preparation_(data.X)
+        return KernelFit(self, executor, checked, data, kernel, X, landmarks, X_test)
 
     def _held_out(
-        self, K: np.ndarray, data: TrainingData, rows: np.ndarray, splits: Folds, settings: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Outputs for rows that the model did not see, with their targets and weights."""
+        self, K: np.ndarray, data: TrainingData, rows: np.ndarray, folds: Folds
+    ) -> HeldOut:
+        """Cross-validate on ``K``, the Gram matrix of ``rows``."""
         y, weights = data.y[rows], data.weights[rows]
 
         def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            part = K[np.ix_(train, train)]
-            coefficients, intercept = self._solve(part, y[train], weights[train], settings)
+            coefficients, intercept = self._solve(K[np.ix_(train, train)], y[train], weights[train])
             return K[np.ix_(test, train)] @ coefficients + intercept
 
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            outputs, tested = cross_validate(fit_and_predict, splits)
+            outputs, tested = cross_validate(fit_and_predict, folds)
         return outputs, y[tested], weights[tested]
 
     def _fit_full(self, fit: KernelFit) -> Solution:
-        settings, data, K = fit.settings, fit.data, self.gram_.values
+        checked, data, K = fit.checked, fit.data, self.gram_.values
         repair = None
-        if settings.psd_repair is not None and not fit.executor.is_exact:
-            repair = repair_psd(K, settings.psd_repair)
+        if checked.psd_repair is not None and not fit.executor.is_exact:
+            repair = repair_psd(K, checked.psd_repair)
             K, self.negative_eigenvalues_ = repair.matrix, repair.negative_eigenvalues
             if len(found := self.negative_eigenvalues_):
                 self._note(
                     f"The Gram matrix had {len(found)} negative eigenvalues, down to "
                     f"{found.min():.3g}, and was repaired ({repair.method})."
                 )
-        coefficients, intercept = self._solve(K, data.y, data.weights, settings)
+        coefficients, intercept = checked._solve(K, data.y, data.weights)
         outputs = K @ coefficients
-        self._record(data.y, outputs + intercept, np.sum(coefficients * outputs, axis=0))
-        self._finish(fit, lambda rows: K[np.ix_(rows, rows)])
-        if repair is not None and settings.project_test:
+        squared_norms = np.sum(coefficients * outputs, axis=0)
+        self._finish(fit, outputs + intercept, squared_norms, lambda rows: K[np.ix_(rows, rows)])
+        if repair is not None and checked.project_test:
             coefficients = repair.project(coefficients.T).T  # the projection is symmetric
         return coefficients, intercept
 
     def _fit_landmarks(self, fit: KernelFit, landmarks: np.ndarray) -> Solution:
-        data = fit.data
         transform, self.negative_eigenvalues_ = whitening(self.gram_)
         features = np.empty((len(fit.X), transform.shape[1]))
         features[fit.landmarks] = self.gram_.values @ transform
         others = np.delete(np.arange(len(features)), np.asarray(fit.landmarks))
         for rows, block in self._kernel_blocks(fit.X[others], landmarks, fit.executor):
             features[others[rows]] = block.values @ transform
-        weights, intercept = self._solve_linear(features, data.y, data.weights, fit.settings)
-        self._record(data.y, features @ weights + intercept, np.sum(weights**2, axis=0))
-        self._finish(fit, lambda rows: features[rows] @ features[rows].T)
+        weights, intercept = fit.checked._solve_linear(features, fit.data.y, fit.data.weights)
+        outputs, squared_norms = features @ weights + intercept, np.sum(weights**2, axis=0)
+        self._finish(fit, outputs, squared_norms, lambda rows: features[rows] @ features[rows].T)
         return transform @ weights, intercept
 
     def _kernel_blocks(
@@ -298,18 +268,14 @@ class KernelModel(Estimator):
 
     def _prediction_phases(self, fit: KernelFit, X: np.ndarray) -> Iterator[Phase]:
         """The most that predicting these prepared rows can run, once the fit is solved."""
-        basis = fit.X[fit.basis]
-        return _block_phases("predict", fit.kernel, X, basis, fit.executor)
+        return _block_phases("predict", fit.kernel, X, fit.X[fit.basis], fit.executor)
 
     def fitted_state(self) -> dict[str, Any]:
-        parts = {"kernel": self.kernel_.to_config(), "preparation": asdict(self.preparation_)}
-        return super().fitted_state() | parts
+        return super().fitted_state() | {"kernel": self.kernel_.to_config()}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self.kernel_ = Kernel.from_config(state["kernel"])
-        self.preparation_ = Preparation.from_state(state)
-        self.bandwidth_ = self.preparation_.bandwidth
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
             raise InputError("The saved model's arrays do not match. Save it again.")
 

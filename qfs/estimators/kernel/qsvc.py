@@ -1,32 +1,56 @@
-"""The quantum kernel classifier."""
+"""The quantum kernel classifier, and its explicit form, which measures one observable."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, ClassVar, Literal
+from typing import Any, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
+from scipy.special import softmax
+from scipy.stats import unitary_group
 from sklearn.svm import SVC
+from sklearn.utils.validation import check_is_fitted
 
+from qfs.circuits import Batch, Circuit, Probabilities
+from qfs.circuits.synthesis import synthesized
+from qfs.core.errors import InputError, TooLargeError
 from qfs.core.memory import require_memory
 from qfs.estimators import voting
-from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
-from qfs.estimators.certainty import CertifiedLabels, certified_by_kernel
-from qfs.estimators.hyperplanes import KernelObservable, kernel_observable, margin_table
-from qfs.estimators.inputs import Classifier
-from qfs.estimators.kernel.model import KernelFit, KernelModel, Solution
+from qfs.estimators.certainty import (
+    CertifiedLabels,
+    certified,
+    certified_by_kernel,
+    check_certifiable,
+)
+from qfs.estimators.hyperplanes import (
+    KernelObservable,
+    check_fidelity,
+    margin_table,
+    observable_of_pair,
+    pair_number,
+)
+from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight, rows_to_predict
+from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
-from qfs.estimators.kernel.training import KernelTrainingSetting
 from qfs.evaluation.folds import make_folds, sample_rows
+from qfs.execution import Phase, Usage
 from qfs.kernels import Kernel
-from qfs.kernels.gram import RepairMethod
 
 CALIBRATION_ROWS = 1500
 SOFTNESS = 4
+MAX_EXPLICIT_QUBITS = 7
+MAX_EXPLICIT_GATES = 2_000_000
 
 
-class QSVC(Classifier, KernelModel):
+@dataclass(eq=False, repr=False, kw_only=True)
+class QSVCSettings(KernelSettings):
+    C: PositiveFloat = 1.0
+    class_weight: ClassWeight = None
+
+
+class QSVC(QSVCSettings, Classifier, KernelModel):
     """A support vector classifier on a quantum kernel.
 
     On an exact simulator a fit prepares one state for each of N rows. With shots or noise the
@@ -66,30 +90,7 @@ class QSVC(Classifier, KernelModel):
     True
     """
 
-    saved_attributes: ClassVar[tuple[str, ...]] = (
-        *KernelModel.saved_attributes,
-        "classes_",
-        "sharpness_",
-        "margins_",
-        "exact_margins_",
-    )
-
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        C: PositiveFloat = 1.0,
-        bandwidth: Bandwidth = "auto",
-        n_qubits: QubitCount = "auto",
-        backend: BackendSetting = None,
-        class_weight: dict[Any, NonNegativeFloat] | Literal["balanced"] | None = None,
-        n_landmarks: PositiveInt | None = None,
-        psd_repair: RepairMethod | None = "clip",
-        project_test: bool = False,
-        train_kernel: KernelTrainingSetting = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self._keep(locals())
+    saved_attributes = (*KernelModel.saved_attributes, *CLASSIFIER_ATTRIBUTES)
 
     @property
     def dual_coef_(self) -> np.ndarray:
@@ -102,12 +103,14 @@ class QSVC(Classifier, KernelModel):
         return margins[:, 0] if len(self.classes_) == 2 else voting.votes(margins)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The label of each row. With shots, a row costs a circuit for each support vector."""
         winners = voting.votes(self._outputs(X)).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated by cross-validation on the training matrix, which took no more circuits."""
-        return voting.probabilities(self._outputs(X), self.sharpness_)
+        scores = voting.class_scores(self._outputs(X))
+        return softmax(self.sharpness_ * scores, axis=1)
 
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
         """Labels from about ``shots`` shots a row, and which of them shot noise leaves certain.
@@ -118,12 +121,12 @@ class QSVC(Classifier, KernelModel):
 
     def observable(self, classes: tuple[Any, Any] | None = None) -> KernelObservable:
         """The H whose mean is the margin, less the intercept. Of many classes, name two."""
-        return kernel_observable(self, classes)
+        check_is_fitted(self)
+        check_fidelity(self.kernel_)
+        return observable_of_pair(self, pair_number(self, classes))
 
-    def to_explicit(self) -> "QSVC":
+    def to_explicit(self) -> "ExplicitQSVC":
         """An ``ExplicitQSVC`` with the same outputs, at one circuit for each pair of classes."""
-        from qfs.estimators.kernel.explicit import ExplicitQSVC
-
         return ExplicitQSVC.of(self)
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
@@ -131,12 +134,9 @@ class QSVC(Classifier, KernelModel):
         if math.comb(len(self.classes_), 2) != len(self.intercept_):
             raise ValueError("its classes do not fit its coefficients")
 
-    def _record(self, y: np.ndarray, outputs: np.ndarray, squared_norms: np.ndarray) -> None:
-        self.margins_ = margin_table(y, lambda pair, rows: outputs[rows, pair], squared_norms)
-
-    def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any) -> Solution:
+    def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         pairs = _class_pairs(y, len(y))
-        machine = SVC(kernel="precomputed", C=settings.C, random_state=0)  # None would draw a seed
+        machine = SVC(kernel="precomputed", C=self.C, random_state=0)  # None would draw a seed
         machine.fit(K, y, sample_weight=weights)
         coefficients = np.zeros((len(y), len(pairs)))
         sign = 1 if len(pairs) == 1 else -1  # with more classes, libsvm favours the earlier one
@@ -147,36 +147,116 @@ class QSVC(Classifier, KernelModel):
                 coefficients[machine.support_[members], column] = machine.dual_coef_[row, members]
         return sign * coefficients, sign * machine.intercept_
 
-    def _solve_linear(
-        self, features: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any
-    ) -> Solution:
+    def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         solutions = []
         for i, j in _class_pairs(y, features.shape[1]):
             rows = np.isin(y, (i, j))
             later = y[rows] == j
             lower, upper = np.where(later, 1, -np.inf), np.where(later, np.inf, -1)
             part = features if rows.all() else features[rows]
-            solutions.append(fit_within_bounds(part, lower, upper, settings.C * weights[rows]))
+            solutions.append(fit_within_bounds(part, lower, upper, self.C * weights[rows]))
         return np.column_stack([w for w, _ in solutions]), np.array([b for _, b in solutions])
 
-    def _merit(
+    def _cv_score(
         self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
         accuracy = np.average(voting.votes(outputs).argmax(axis=1) == y, weights=weights)
-        margins = voting.closest_duels(outputs)[np.arange(len(y)), y]
+        margins = voting.worst_margins(outputs)[np.arange(len(y)), y]
         # Accuracy on a few hundred rows moves in coarse steps; margins tell near ties apart.
         return float(accuracy), float(np.average(np.tanh(SOFTNESS * margins), weights=weights))
 
-    def _finish(self, fit: KernelFit, gram_of: Callable[[np.ndarray], np.ndarray]) -> None:
+    def _finish(
+        self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
+    ) -> None:
         data = fit.data
         self.classes_: np.ndarray = np.asarray(data.classes)
-        self.exact_margins_ = fit.executor.is_exact
+        self.margins_ = margin_table(data.y, lambda pair, rows: outputs[rows, pair], squared_norms)
+        self.exact_margins_, self.sharpness_ = fit.executor.is_exact, 1.0
         rows = sample_rows(data.y, CALIBRATION_ROWS, self.seed_, each_class=2)
-        splits = make_folds(data.X[rows], data.y[rows], self.seed_)
-        self.sharpness_ = 1.0
-        if splits:
-            held_out = self._held_out(gram_of(rows), data, rows, splits, fit.settings)
-            self.sharpness_ = voting.fit_sharpness(*held_out)
+        if folds := make_folds(data.X[rows], data.y[rows], self.seed_):
+            margins, y, weights = fit.checked._held_out(gram_of(rows), data, rows, folds)
+            self.sharpness_ = voting.likeliest_sharpness(voting.class_scores(margins), y, weights)
+
+
+class ExplicitQSVC(QSVC):
+    """A QSVC whose prediction takes one circuit for each pair of classes, not each support vector.
+
+    That circuit is the feature map and then the W that diagonalises H = W† D W. W has about
+    3/4 * 4**n CX gates, so this suits a few qubits. It is found by exact simulation, whatever
+    backend measured the training matrix.
+
+    Attributes
+    ----------
+    circuits_ : list of Circuit
+        For each pair of classes.
+    eigenvalues_ : ndarray of shape (pairs, 2**n)
+        D's value on each outcome.
+    """
+
+    @classmethod
+    def of(cls, model: QSVC) -> Self:
+        check_is_fitted(model)
+        explicit = cls()
+        explicit.__dict__.update(vars(model), usage_=Usage(), notes_=list(model.notes_))
+        explicit._diagonalize()
+        return explicit
+
+    def _fit(self, fit: KernelFit) -> None:
+        super()._fit(fit)
+        self._diagonalize()
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self._diagonalize()
+
+    def _check_kernel(self, kernel: Kernel) -> None:
+        check_fidelity(kernel)
+
+    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> KernelFit:
+        fit = super()._setup_fit(X, y, sample_weight, X_test)
+        _check_size(self.n_qubits_, _n_pairs(fit.data.y))
+        return fit
+
+    def _diagonalize(self) -> None:
+        check_fidelity(self.kernel_)
+        encoding = self.kernel_.feature_map.encode(self.support_rows_[:1])[0]
+        n_pairs = len(self.intercept_)
+        _check_size(encoding.n_qubits, n_pairs)
+        self.circuits_, self.eigenvalues_ = [], np.zeros((n_pairs, 2**encoding.n_qubits))
+        for pair in range(n_pairs):
+            observable = observable_of_pair(self, pair)
+            basis = np.linalg.qr(observable.eigenvectors, mode="complete").Q
+            self.circuits_.append(_turned(encoding, basis.conj().T))
+            self.eigenvalues_[pair, : observable.rank] = observable.spectrum
+
+    def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
+        """Labels from ``shots`` shots a row, shared evenly among the pairs of classes."""
+        check_certifiable(self, shots, confidence)
+        n_pairs = len(self.circuits_)
+        if shots < n_pairs:
+            raise InputError(f"Each of the {n_pairs} circuits needs a shot, but shots={shots}.")
+        each = shots // n_pairs
+        spreads = np.ptp(self.eigenvalues_, axis=1) ** 2 / each
+        return certified(self.classes_, self._outputs(X, each), spreads, each * n_pairs, confidence)
+
+    def _outputs(self, X: Any, shots: int | None = None) -> np.ndarray:
+        X, executor = rows_to_predict(self, X), self._executor()
+        values = self.kernel_.feature_map.encode(self.preparation_(X))[1]
+        batches = [replace(_measured(circuit, values), shots=shots) for circuit in self.circuits_]
+        results = executor.run(batches)
+        self._note(*[note for result in results for note in result.notes])
+        means = [r.values @ D for r, D in zip(results, self.eigenvalues_, strict=True)]
+        return np.column_stack(means) + self.intercept_
+
+    def _prediction_phases(self, fit: KernelFit, X: np.ndarray) -> Iterator[Phase]:
+        encoding, values = fit.kernel.feature_map.encode(X)
+        # Every W takes the same gates.
+        circuit = _turned(encoding, unitary_group.rvs(2**encoding.n_qubits, random_state=0))
+        yield Phase("predict", [[_measured(circuit, values)] * _n_pairs(fit.data.y)])
+
+
+def _n_pairs(y: np.ndarray) -> int:
+    return math.comb(int(y.max()) + 1, 2)
 
 
 def _class_pairs(y: np.ndarray, n_coefficients: int) -> list[tuple[int, int]]:
@@ -187,3 +267,20 @@ def _class_pairs(y: np.ndarray, n_coefficients: int) -> list[tuple[int, int]]:
         "If the target is a quantity, use QSVR.",
     )
     return list(combinations(range(n_classes), 2))
+
+
+def _turned(encoding: Circuit, unitary: np.ndarray) -> Circuit:
+    return encoding.with_ops([*encoding.ops, *synthesized(unitary, range(encoding.n_qubits))])
+
+
+def _measured(circuit: Circuit, values: np.ndarray) -> Batch:
+    return Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
+
+
+def _check_size(n_qubits: int, n_pairs: int) -> None:
+    if n_qubits > MAX_EXPLICIT_QUBITS or 2 * n_pairs * 4**n_qubits > MAX_EXPLICIT_GATES:
+        raise TooLargeError(
+            f"An explicit classifier takes at most {MAX_EXPLICIT_QUBITS} qubits and "
+            f"{MAX_EXPLICIT_GATES:,} gates, and this one has {n_qubits} qubits and {n_pairs:,} "
+            f"circuit(s) of about {2 * 4**n_qubits:,} gates. Fit the QSVC with a smaller n_qubits."
+        )

@@ -1,58 +1,51 @@
 """Regression on a quantum kernel."""
 
 from abc import abstractmethod
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from sklearn.base import RegressorMixin
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from sklearn.svm import SVR
 
-from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
-from qfs.estimators.kernel.model import KernelModel, Solution
+from qfs.estimators.kernel.model import KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
-from qfs.estimators.kernel.training import KernelTrainingSetting
-from qfs.kernels import Kernel
-from qfs.kernels.gram import RepairMethod
+from qfs.evaluation.baselines import SeededSVR
 
 
-class SeededSVR(SVR):
-    """``SVR`` takes no seed, and draws one that it never uses from NumPy's global stream."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.random_state = 0
-        return super().fit(X, y, sample_weight)
+@dataclass(eq=False, repr=False, kw_only=True)
+class RegressorSettings(KernelSettings):
+    scale_target: bool | Literal["auto"] = "auto"
 
 
-class _KernelRegressor(RegressorMixin, KernelModel):
+class _KernelRegressor(RegressorSettings, RegressorMixin, KernelModel):
     @abstractmethod
     def _regress(
-        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any, linear: bool
+        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
     ) -> tuple[np.ndarray, float]:
         """Coefficients and intercept, from a Gram matrix or, if ``linear``, from features."""
 
     def predict(self, X: Any) -> np.ndarray:
+        """The value for each row, in the target's own unit."""
         return self._outputs(X)[:, 0]
 
     def _solve(
-        self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any, linear: bool = False
+        self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool = False
     ) -> Solution:
         mean, scale = 0.0, 1.0
-        automatic = settings.scale_target == "auto"
-        if settings.bandwidth is not None if automatic else settings.scale_target:
+        automatic = self.scale_target == "auto"
+        if self.bandwidth is not None if automatic else self.scale_target:
             mean = np.average(y, weights=weights)
             scale = np.sqrt(np.average((y - mean) ** 2, weights=weights)) or 1.0
-        coefficients, intercept = self._regress(K, (y - mean) / scale, weights, settings, linear)
+        coefficients, intercept = self._regress(K, (y - mean) / scale, weights, linear)
         return scale * coefficients[:, None], np.array([scale * intercept + mean])
 
-    def _solve_linear(
-        self, features: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any
-    ) -> Solution:
-        return self._solve(features, y, weights, settings, linear=True)
+    def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
+        return self._solve(features, y, weights, linear=True)
 
-    def _merit(
+    def _cv_score(
         self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
         spread = weights @ (y - np.average(y, weights=weights)) ** 2
@@ -60,7 +53,13 @@ class _KernelRegressor(RegressorMixin, KernelModel):
         return r2, r2
 
 
-class QSVR(_KernelRegressor):
+@dataclass(eq=False, repr=False, kw_only=True)
+class QSVRSettings(RegressorSettings):
+    C: PositiveFloat = 1.0
+    epsilon: NonNegativeFloat = 0.1
+
+
+class QSVR(QSVRSettings, _KernelRegressor):
     """Support vector regression on a quantum kernel. Costs and other settings are as in QSVC.
 
     Parameters
@@ -72,39 +71,24 @@ class QSVR(_KernelRegressor):
         ``bandwidth`` is None. Predictions are always in the target's own unit.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        C: PositiveFloat = 1.0,
-        epsilon: NonNegativeFloat = 0.1,
-        scale_target: bool | Literal["auto"] = "auto",
-        bandwidth: Bandwidth = "auto",
-        n_qubits: QubitCount = "auto",
-        backend: BackendSetting = None,
-        n_landmarks: PositiveInt | None = None,
-        psd_repair: RepairMethod | None = "clip",
-        project_test: bool = False,
-        train_kernel: KernelTrainingSetting = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self._keep(locals())
-
     def _regress(
-        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any, linear: bool
+        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
     ) -> tuple[np.ndarray, float]:
         if linear:
-            return fit_within_bounds(
-                design, y - settings.epsilon, y + settings.epsilon, settings.C * weights
-            )
-        machine = SeededSVR(kernel="precomputed", C=settings.C, epsilon=settings.epsilon)
+            return fit_within_bounds(design, y - self.epsilon, y + self.epsilon, self.C * weights)
+        machine = SeededSVR(kernel="precomputed", C=self.C, epsilon=self.epsilon)
         machine.fit(design, y, sample_weight=weights)
         coefficients = np.zeros(len(y))
         coefficients[machine.support_] = machine.dual_coef_[0]
         return coefficients, machine.intercept_[0]
 
 
-class QKernelRidge(_KernelRegressor):
+@dataclass(eq=False, repr=False, kw_only=True)
+class QKernelRidgeSettings(RegressorSettings):
+    alpha: NonNegativeFloat = 1.0
+
+
+class QKernelRidge(QKernelRidgeSettings, _KernelRegressor):
     """Ridge regression on a quantum kernel. Costs and other settings are as in QSVR.
 
     Prediction needs every training row, as none drops out of the solution.
@@ -115,28 +99,11 @@ class QKernelRidge(_KernelRegressor):
         The strength of the penalty, as in scikit-learn's ``KernelRidge``.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        alpha: NonNegativeFloat = 1.0,
-        scale_target: bool | Literal["auto"] = "auto",
-        bandwidth: Bandwidth = "auto",
-        n_qubits: QubitCount = "auto",
-        backend: BackendSetting = None,
-        n_landmarks: PositiveInt | None = None,
-        psd_repair: RepairMethod | None = "clip",
-        project_test: bool = False,
-        train_kernel: KernelTrainingSetting = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self._keep(locals())
-
     def _regress(
-        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: Any, linear: bool
+        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
     ) -> tuple[np.ndarray, float]:
         if linear:
-            ridge = Ridge(alpha=settings.alpha, fit_intercept=False)
+            ridge = Ridge(alpha=self.alpha, fit_intercept=False)
             return ridge.fit(design, y, sample_weight=weights).coef_, 0.0
-        ridge = KernelRidge(kernel="precomputed", alpha=settings.alpha)
+        ridge = KernelRidge(kernel="precomputed", alpha=self.alpha)
         return ridge.fit(design.copy(), y, sample_weight=weights).dual_coef_, 0.0

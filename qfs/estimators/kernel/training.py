@@ -8,19 +8,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from qfs.circuits import Probabilities, Slot, States, gate
-from qfs.core.component import Settings
+from qfs.core.component import Described, Settings, checked_as
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
 from qfs.estimators.inputs import TrainingData
-from qfs.estimators.optimizers import (
-    SPSA,
-    Descent,
-    Optimizer,
-    descend,
-    step_phases,
-    suitable,
-)
+from qfs.estimators.optimizers import SPSA, Descent, Optimizer, descend, step_phases, suitable
 from qfs.evaluation.folds import sample_rows
 from qfs.execution import Executor, Phase, Work
 from qfs.execution.gradients import (
@@ -67,25 +60,27 @@ def _from_name(value: Any) -> Any:
 
 
 KernelTrainingSetting = Annotated[
-    KernelTraining | None, BeforeValidator(_from_name, KernelTraining | Objective | bool | None)
+    KernelTraining | bool | Described,
+    checked_as(KernelTraining | None),
+    BeforeValidator(_from_name, KernelTraining | Objective | bool | None),
 ]
 
 
 def misalignment(K: np.ndarray, ideal: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """1 - the centred alignment, with a weight counting as copies of a row, and its gradient."""
     shares = weights / weights.sum()
-    centring = np.sqrt(shares)[:, None] * (np.eye(len(K)) - shares)
-    kernel, target = centring @ K @ centring.T, centring @ ideal @ centring.T
+    centering = np.sqrt(shares)[:, None] * (np.eye(len(K)) - shares)
+    kernel, target = centering @ K @ centering.T, centering @ ideal @ centering.T
     size, target_size = np.linalg.norm(kernel), np.linalg.norm(target)
     if min(size, target_size) < 1e-12:
         return 1.0, np.zeros_like(K)
     aligned = np.vdot(kernel, target) / (size * target_size)
     slope = (aligned * kernel / size - target / target_size) / size
-    return float(1 - aligned), centring.T @ slope @ centring
+    return float(1 - aligned), centering.T @ slope @ centering
 
 
 class KernelTrainer:
-    """The optimiser's ``Objective``. ``data.X`` is prepared already."""
+    """This is the optimizer's ``Objective``. ``data.X`` is prepared already."""
 
     def __init__(
         self,
@@ -171,7 +166,7 @@ class KernelTrainer:
         return self.kernel.model_copy(update={"feature_map": feature_map})
 
     def _loss(self, K: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
-        """And its derivative by each entry of K."""
+        """The loss, and its derivative by each entry of K."""
         y, weights = self.data.y[rows], self.data.weights[rows]
         if self.settings.objective == "alignment":
             if self.data.classes is not None:
@@ -185,14 +180,11 @@ class KernelTrainer:
         return float(np.abs(alpha).sum() - np.vdot(alpha, K @ alpha) / 2), -alpha @ alpha.T / 2
 
     def _linearization(self, point: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
-        function = self._function(rows)
-        return function.gradient_work(point, np.arange(len(function.features)))
-
-    def _function(self, rows: np.ndarray) -> ParameterShift:
-        """The rows' states where the backend differentiates them, or else each pair's fidelity."""
+        """Linearize the rows' states if the backend can, or else each pair's fidelity."""
         features, circuit = self.features[rows], self.circuit
         if self.by_states:
-            return circuit_function(circuit, features, States(), self.executor)
+            function = circuit_function(circuit, features, States(), self.executor)
+            return function.gradient_work(point, np.arange(len(rows)))
         if not self.has_shift_rule:
             raise UnsupportedError(
                 "Only a FidelityKernel with test='inversion' has gradients. Train this kernel "
@@ -203,4 +195,5 @@ class KernelTrainer:
         pair = replace(circuit, ops=(*circuit.ops, gate("barrier"), *back), n_features=2 * width)
         i, j = np.triu_indices(len(rows), 1)
         zeros = Probabilities.of_zeros(range(circuit.n_qubits))
-        return ParameterShift(pair, np.hstack([features[i], features[j]]), zeros, self.executor)
+        function = ParameterShift(pair, np.hstack([features[i], features[j]]), zeros, self.executor)
+        return function.gradient_work(point, np.arange(len(i)))

@@ -16,7 +16,7 @@ from qfs.feature_maps.imported import ImportedFeatureMap, Names
 Depth = Annotated[int, Field(ge=0, le=1000)]
 
 
-class Layout(NamedTuple):
+class ModelCircuit(NamedTuple):
     """A whole circuit, the qubits that hold its answer, and any starting values of its weights."""
 
     circuit: Circuit
@@ -30,7 +30,7 @@ class Ansatz(Importable):
     kind: ClassVar[str] = "ansatz_circuit"
 
     @abstractmethod
-    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> ModelCircuit:
         """``encoding`` and then this ansatz, whose weights are numbered after the encoding's.
 
         An ansatz that gathers its answer on a few qubits keeps at least ``n_outputs`` of them.
@@ -68,7 +68,7 @@ class LayeredAnsatz(Ansatz):
     def _between(self, encoding: Circuit) -> list[Op]:
         return [gate("cz", edge) for edge in groups(self.entanglement, encoding.n_qubits)]
 
-    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> ModelCircuit:
         qubits, weights = range(encoding.n_qubits), _new_weights(encoding)
         ops, between = list(encoding.ops), self._between(encoding)
         if self.depth * (len(between) + 2 * len(qubits)) > MAX_GATES:
@@ -76,7 +76,7 @@ class LayeredAnsatz(Ansatz):
         for layer in range(self.depth + 1):
             ops += between if layer else []
             ops += [gate(name, q, next(weights)) for q in qubits for name in ("ry", "rz")]
-        return Layout(encoding.with_ops(ops), tuple(qubits))
+        return ModelCircuit(encoding.with_ops(ops), tuple(qubits))
 
 
 class ReuploadingAnsatz(LayeredAnsatz):
@@ -95,7 +95,7 @@ class TreeAnsatz(Ansatz):
     def _disentangled(self, active: list[int]) -> list[tuple[int, int]]:
         return []
 
-    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> ModelCircuit:
         active, weights = list(range(encoding.n_qubits)), _new_weights(encoding)
         ops = list(encoding.ops)
         while len(active) > n_outputs:
@@ -104,7 +104,7 @@ class TreeAnsatz(Ansatz):
                 ops += [*(gate("ry", q, next(weights)) for q in pair), gate("cx", pair)]
             active = sorted(set(active) - {dropped for dropped, _ in pairs})
         ops += [gate("ry", q, next(weights)) for q in active]
-        return Layout(encoding.with_ops(ops), tuple(active))
+        return ModelCircuit(encoding.with_ops(ops), tuple(active))
 
 
 class MERAAnsatz(TreeAnsatz):
@@ -143,7 +143,7 @@ class ImportedAnsatz(Ansatz):
                 "that is mid-circuit and would erase the row. Remove it, or write it as gates."
             )
 
-    def after(self, encoding: Circuit, n_outputs: int = 1) -> Layout:
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> ModelCircuit:
         imported = self._as_map()
         own, opening = imported.circuit(), imported.opening()
         n_qubits = opening.n_own_qubits(own)
@@ -157,4 +157,4 @@ class ImportedAnsatz(Ansatz):
         ops = own.substituted(lambda s: Slot(s.index + shift * s.is_weight, s.is_weight))
         ops = [*encoding.ops, *opening.swaps(), *ops]
         circuit = Circuit(own.n_qubits, ops, encoding.n_features, shift + own.n_weights)
-        return Layout(circuit, tuple(range(n_qubits)), self.weights)
+        return ModelCircuit(circuit, tuple(range(n_qubits)), self.weights)

@@ -8,7 +8,7 @@ import numpy as np
 from qfs.circuits import Circuit, Op
 from qfs.circuits.angles import slots_of
 from qfs.core.errors import InputError
-from qfs.estimators.variational.ansatz import Ansatz, Layout
+from qfs.estimators.variational.ansatz import Ansatz, ModelCircuit
 from qfs.estimators.variational.observables import Observable, Readout, bits_for
 from qfs.execution import Executor
 from qfs.execution.gradients import ParameterShift, circuit_function
@@ -19,7 +19,10 @@ _THE_MAP = Op("feature map")
 
 @dataclass(frozen=True, eq=False)
 class Architecture:
-    """A point is the map's weights, then the ansatz's, then the readout's parameters."""
+    """A point is the map's weights, then the ansatz's, then the readout's parameters.
+
+    With ``first_scale`` a fixed observable gets a trained factor, which starts at that value.
+    """
 
     feature_map: FeatureMap
     ansatz: Ansatz
@@ -27,6 +30,7 @@ class Architecture:
     n_columns: int
     n_outputs: int
     squares: bool = False
+    first_scale: float | None = None
 
     @cached_property
     def _encoding(self) -> Circuit:
@@ -38,14 +42,14 @@ class Architecture:
         return Circuit(circuit.n_qubits, ops, circuit.n_features)
 
     @cached_property
-    def _outline(self) -> Layout:
+    def _outline(self) -> ModelCircuit:
         """The ansatz after one op that stands for the map, on the map's qubits without ancillas."""
         n_qubits = self.feature_map.opening().n_own_qubits(self._encoding)
         stand_in = replace(self._encoding, n_qubits=n_qubits, ops=(_THE_MAP,))
         return self.ansatz.after(stand_in, bits_for(self.n_outputs))
 
     @cached_property
-    def _layout(self) -> Layout:
+    def _whole(self) -> ModelCircuit:
         encoding, opening = self._encoding, self.feature_map.opening()
         if opening.layout is None:
             return self.ansatz.after(encoding, bits_for(self.n_outputs))
@@ -75,12 +79,15 @@ class Architecture:
 
     @property
     def circuit(self) -> Circuit:
-        return self._layout.circuit
+        return self._whole.circuit
 
     @cached_property
     def readout(self) -> Readout:
-        n_qubits, outputs = self.circuit.n_qubits, self._layout.outputs
-        return self.observable.readout(n_qubits, outputs, self.n_outputs, self.squares)
+        n_qubits, outputs = self.circuit.n_qubits, self._whole.outputs
+        readout = self.observable.readout(n_qubits, outputs, self.n_outputs, self.squares)
+        if readout.trained is None and self.first_scale is not None:
+            return replace(readout, trained=(1, 1), first_scale=self.first_scale)
+        return readout
 
     @property
     def fits(self) -> bool:
@@ -107,8 +114,8 @@ class Architecture:
         rng, readout, n_own = np.random.default_rng(seed), self.readout, self._encoding.n_weights
         angles = rng.uniform(-np.pi, np.pi, self.circuit.n_weights)
         angles[:n_own] = self.feature_map.weight_values(self.n_columns)[:n_own]
-        if self._layout.start is not None:
-            angles[n_own:] = self._layout.start
+        if self._whole.start is not None:
+            angles[n_own:] = self._whole.start
         shape = readout.trained or (0,)
         trained = np.ones(shape) if readout.two_valued else rng.normal(size=shape)
         return np.concatenate([angles, trained.ravel(), np.zeros(self.n_outputs)])

@@ -1,17 +1,16 @@
 """The classical part of a model: from measured means to outputs and a loss. It runs no circuit."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
-from qfs.estimators.optimizers import one_blas_thread
+from qfs.core.blas import one_blas_thread
 from qfs.estimators.variational.losses import CrossEntropy, Loss, SquaredError
 from qfs.estimators.variational.observables import Readout
 
-FIRST_SCALE = 3.0  # a parity of 1 is then a chance of 95%
+FIRST_SCALE = 3.0  # a parity of 1 is then a probability of 95%
 
 
 class Slopes(NamedTuple):
@@ -107,7 +106,12 @@ class Head:
             found = self.slopes(values, trial, rows, hold)
             return found.loss, found.by_parameters
 
-        solve = partial(minimize, jac=True, method="L-BFGS-B", options={"maxfun": steps})
         with one_blas_thread():
-            best = solve(loss_and_gradient, parameters)
+            best = minimize(
+                loss_and_gradient,
+                parameters,
+                jac=True,
+                method="L-BFGS-B",
+                options={"maxfun": steps},
+            )
         return best.x, loss_and_gradient(best.x)[0]

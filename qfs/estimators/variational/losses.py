@@ -49,7 +49,7 @@ class _WithRidge(Loss):
 
 
 class CrossEntropy(_WithRidge):
-    """Of a softmax over the outputs, plus alpha / (2 N) times the squared coefficients."""
+    """The cross-entropy of a softmax, plus alpha / (2 N) times the squared coefficients."""
 
     def of_rows(self, outputs: np.ndarray, targets: np.ndarray, variances: np.ndarray) -> RowLosses:
         if outputs.shape[1] == 1:

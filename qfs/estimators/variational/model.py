@@ -3,23 +3,22 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from pydantic.json_schema import SkipJsonSchema
 from sklearn.base import clone
 
 from qfs.circuits import Batch
-from qfs.core.component import Settings
-from qfs.core.errors import InputError
-from qfs.estimators.bandwidth import best_preparation
-from qfs.estimators.base import Estimator
-from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict, training_data
-from qfs.estimators.optimizers import SPSA, Descent, suitable
+from qfs.core.component import Described, Settings, checked_as
+from qfs.core.errors import InputError, TooLargeError
+from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict
+from qfs.estimators.optimizers import SPSA, Descent, Optimizer, SciPy, descend, suitable
 from qfs.estimators.preparation import Preparation, preparations
-from qfs.estimators.variational import search
+from qfs.estimators.prepared import CommonSettings, HeldOut, PreparedModel
 from qfs.estimators.variational.ansatz import Ansatz, LayeredAnsatz
 from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.head import Head
@@ -27,9 +26,9 @@ from qfs.estimators.variational.losses import Loss
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import LocalZ, Observable, Readout
 from qfs.estimators.variational.stopping import EarlyStopping, held_out_rows
-from qfs.estimators.variational.training import Step, Training
+from qfs.estimators.variational.training import Training, TrainingStep
 from qfs.estimators.workload import Workload
-from qfs.evaluation.folds import Folds
+from qfs.evaluation.folds import Folds, cross_validate
 from qfs.execution import Executor, Phase
 from qfs.execution.gradients import has_own_gradients
 from qfs.feature_maps import FeatureMap
@@ -37,11 +36,14 @@ from qfs.feature_maps.pauli import ZZFeatureMap
 
 BANDWIDTHS = (0.25, 0.5, 1.0, 1.7)
 DEFAULT_MIN_QUBITS = 4
+SEARCH_STEPS = 25
 MOST_FOR_BFGS = 500  # parameters: its step takes their cube
 ROWS_IN_A_BLOCK = 2**16
+_CIRCUIT_PARTS = ("feature_map", "ansatz", "observable")
 
-Callback = SkipJsonSchema[Callable[[Step], Any]] | None
-Fraction = Annotated[float, Field(gt=0, lt=1)]
+# Either also takes a circuit of any SDK, so no type can be ruled out.
+FeatureMapSetting = Annotated[object, checked_as(FeatureMap | None)]
+AnsatzSetting = Annotated[object, checked_as(Ansatz | None)]
 
 
 @dataclass(eq=False)
@@ -62,7 +64,25 @@ class VariationalFit(Workload):
         self.model._train(self.training)
 
 
-class VariationalModel(Estimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class VariationalSettings(CommonSettings):
+    feature_map: FeatureMapSetting = field(default=None, kw_only=False)
+    ansatz: AnsatzSetting = field(default=None, kw_only=False)
+    observable: Annotated[Observable | Described, checked_as(Observable | None)] = None
+    loss: Annotated[Loss | Described, checked_as(Loss | None)] = None
+    optimizer: Annotated[Optimizer | Described, checked_as(Optimizer | None)] = None
+    max_iter: NonNegativeInt | Literal["auto"] = "auto"
+    batch_size: PositiveInt | None = None
+    warm_start: bool = False
+    early_stopping: bool = False
+    validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    n_iter_no_change: PositiveInt = 20
+    tol: NonNegativeFloat = 1e-4
+    callback: SkipJsonSchema[Callable[[TrainingStep], Any]] | None = None
+    checkpoint: Annotated[Path | str | None, checked_as(Path | None)] = None
+
+
+class VariationalModel(VariationalSettings, PreparedModel):
     """A model whose outputs are the means of trained observables, less ``thresholds_``.
 
     Attributes
@@ -79,27 +99,17 @@ class VariationalModel(Estimator):
     loss_ : float
         On all training rows, as the model stands.
     n_iter_ : int
-    bandwidth_, bandwidth_scores_, n_qubits_, preparation_
-        As in the kernel models.
     """
 
+    _search_rows, _search_folds = 300, 3
     saved_attributes: ClassVar[tuple[str, ...]] = (
-        *Estimator.saved_attributes,
-        "bandwidth_scores_",
+        *PreparedModel.saved_attributes,
         "parameters_",
         "optimizer_memory_",
         "loss_curve_",
         "validation_curve_",
         "loss_",
     )
-    warm_start: Any
-    checkpoint: Any
-    architecture_: Architecture
-    preparation_: Preparation
-    parameters_: np.ndarray
-    optimizer_memory_: dict[str, dict[str, Any]]
-    loss_curve_: np.ndarray
-    bandwidth_scores_: dict[float | None, float]
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
@@ -111,11 +121,11 @@ class VariationalModel(Estimator):
             "optimizer": SPSA(),
         }
 
-    def _parts_chosen_at_fit(self) -> set[str]:
-        return {"optimizer"}
+    def _is_settled(self, name: str) -> bool:
+        return name != "optimizer" or self.optimizer is not None
 
     @abstractmethod
-    def _loss(self, settings: Any) -> Loss: ...
+    def _loss(self) -> Loss: ...
 
     @property
     @abstractmethod
@@ -134,21 +144,16 @@ class VariationalModel(Estimator):
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         """What the outputs should be, as (rows, outputs)."""
 
-    @abstractmethod
-    def _merit(
-        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
-
     @property
-    def _architecture_class(self) -> type[Architecture]:
-        return Architecture
+    def _first_scale(self) -> float | None:
+        """Where a trained factor on a fixed observable starts, if the model trains one."""
+        return None
 
     def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
         """Anything further to learn from the outputs on the training rows."""
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "parameters_")
+        return "parameters_" in vars(self)
 
     @property
     def n_iter_(self) -> int:
@@ -156,7 +161,7 @@ class VariationalModel(Estimator):
 
     def _set_architecture(self, architecture: Architecture) -> None:
         self.architecture_, self.circuit_ = architecture, architecture.circuit
-        self.n_qubits_, self.bandwidth_ = self.circuit_.n_qubits, self.preparation_.bandwidth
+        self.n_qubits_ = self.circuit_.n_qubits
 
     def _adopt(self, point: np.ndarray) -> None:
         architecture = self.architecture_
@@ -187,42 +192,54 @@ class VariationalModel(Estimator):
         self._finish(outputs, objective)
 
     def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> VariationalFit:
-        settings = self.checked_settings()
-        earlier = copy.copy(self) if settings.warm_start and self.__sklearn_is_fitted__() else None
+        checked = self._checked_copy()
+        earlier = copy.copy(self) if checked.warm_start and self.__sklearn_is_fitted__() else None
         if earlier is not None:
             rows_to_predict(earlier, X)
         executor = self._begin_fit()
-        data = training_data(self, X, y, sample_weight, vars(settings).get("class_weight"))
+        data = self._training_data(X, y, sample_weight, checked)
         self._describe_target(data, earlier)
+        loss = checked._loss()
+        feature_map, ansatz, observable = (clone(checked._part(name)) for name in _CIRCUIT_PARTS)
+        architecture = Architecture(
+            feature_map,
+            ansatz,
+            observable,
+            data.X.shape[1],
+            self._n_outputs,
+            loss.needs_variances,
+            self._first_scale,
+        )
         if earlier is None:
-            self._prepare(data, settings, executor)
+            self._prepare(data, checked, architecture, loss, executor)
         else:
-            self.preparation_ = earlier.preparation_
-            self.bandwidth_scores_ = earlier.bandwidth_scores_
-        architecture = self._architecture(settings, self.preparation_)
+            self._set_preparation(earlier.preparation_, earlier.bandwidth_scores_)
+        architecture = replace(architecture, n_columns=self.preparation_.n_columns)
         self._set_architecture(architecture)
 
         rows, stopping, seed = np.arange(len(data.X)), None, self._own_seed
-        if settings.early_stopping:
-            held_out = held_out_rows(data, settings.validation_fraction, seed)
-            stopping = EarlyStopping(held_out, settings.n_iter_no_change, settings.tol)
+        if checked.early_stopping:
+            held_out = held_out_rows(data, checked.validation_fraction, seed)
+            stopping = EarlyStopping(held_out, checked.n_iter_no_change, checked.tol)
             rows = np.delete(rows, held_out)
-        head = self._head(settings, architecture, data.y, data.weights, data.weights[rows].sum())
+        targets = self._targets(data.y, architecture.readout)
+        head = Head(architecture.readout, loss, targets, data.weights, data.weights[rows].sum())
         function = architecture.function(self.preparation_(data.X), executor)
-        objective = TrainingLoss(function, head, rows, settings.batch_size, seed)
+        objective = TrainingLoss(function, head, rows, checked.batch_size, seed)
         own_gradients = has_own_gradients(executor, self.n_qubits_, len(data.X))
         descent = Descent(architecture.start(seed))
-        kinks = head.loss.has_kinks and len(descent.point) <= MOST_FOR_BFGS
-        optimizer = suitable(settings.optimizer, own_gradients, objective.has_minibatches, kinks)
+        kinks = loss.has_kinks and len(descent.point) <= MOST_FOR_BFGS
+        chosen = cast(Optimizer | None, checked.optimizer)
+        optimizer = suitable(chosen, own_gradients, objective.has_minibatches, kinks)
         if earlier is not None:
-            _check_continues(earlier, architecture, settings)
-            memory = earlier.optimizer_memory_.get(repr((optimizer, head.loss)), {})
+            _check_continues(earlier, architecture, checked)
+            memory = earlier.optimizer_memory_.get(repr((optimizer, loss)), {})
             descent = Descent(earlier.parameters_, earlier.loss_curve_.tolist(), dict(memory))
-        steps = optimizer.default_steps if settings.max_iter == "auto" else settings.max_iter
+        steps = optimizer.default_steps if checked.max_iter == "auto" else checked.max_iter
         training = Training(
-            objective, optimizer, descent, descent.step + steps, stopping, settings.callback
+            objective, optimizer, descent, descent.step + steps, stopping, checked.callback
         )
-        if settings.checkpoint is not None and training.resume_from(settings.checkpoint):
+        if checked.checkpoint is not None and training.resume_from(Path(checked.checkpoint)):
             self._note(f"Training resumed from its checkpoint at step {training.descent.step}.")
         return VariationalFit(self, executor, training, X_test)
 
@@ -231,64 +248,37 @@ class VariationalModel(Estimator):
         """A repeatable start lets a restart find its checkpoint and its paid jobs."""
         return self.seed_ or 0
 
-    def _architecture(self, settings: Any, preparation: Preparation) -> Architecture:
-        feature_map, ansatz, observable = (
-            clone(getattr(settings, name) or self.default_parts()[name])
-            for name in ("feature_map", "ansatz", "observable")
-        )
-        squares = self._loss(settings).needs_variances
-        return self._architecture_class(
-            feature_map, ansatz, observable, preparation.n_columns, self._n_outputs, squares
-        )
-
-    def _head(
-        self,
-        settings: Any,
-        architecture: Architecture,
-        y: np.ndarray,
-        weights: np.ndarray,
-        total_weight: float,
-    ) -> Head:
-        readout = architecture.readout
-        return Head(readout, self._loss(settings), self._targets(y, readout), weights, total_weight)
-
-    def _prepare(self, data: TrainingData, settings: Any, executor: Executor) -> None:
-        feature_map: Any = settings.feature_map or self.default_parts()["feature_map"]
+    def _prepare(
+        self, data: TrainingData, checked: Self, draft: Architecture, loss: Loss, executor: Executor
+    ) -> None:
+        """Choose the preparation, by short training runs of ``draft`` at each candidate's width."""
         candidates = preparations(
             data.X,
-            feature_map,
-            settings.bandwidth,
-            settings.n_qubits,
+            draft.feature_map,
+            checked.bandwidth,
+            checked.n_qubits,
             executor,
             fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("feature_map") else 0,
             bandwidths=BANDWIDTHS,
             auto_max_qubits=self._auto_qubits,
         )
         # The candidates can differ in width, and the ansatz or observable may not take every one.
-        candidates = [c for c in candidates if self._architecture(settings, c).fits] or candidates
-        seed, steps, total = self._own_seed, search.SEARCH_STEPS, data.weights.sum()
-        steps = steps if settings.max_iter == "auto" else min(steps, settings.max_iter)
+        fitting = [each for each in candidates if replace(draft, n_columns=each.n_columns).fits]
+        steps = SEARCH_STEPS if checked.max_iter == "auto" else min(SEARCH_STEPS, checked.max_iter)
+        seed = self._own_seed
 
-        def merit_of(
-            candidate: Preparation, rows: np.ndarray, splits: Folds
-        ) -> tuple[float, float]:
-            architecture, X = self._architecture(settings, candidate), candidate(data.X[rows])
-            head = self._head(settings, architecture, data.y[rows], data.weights[rows], total)
-            outputs, tested = search.held_out_outputs(architecture, X, head, splits, steps, seed)
-            return self._merit(outputs, head.targets[tested], head.weights[tested])
+        def held_out(candidate: Preparation, rows: np.ndarray, folds: Folds) -> HeldOut:
+            architecture, X = replace(draft, n_columns=candidate.n_columns), candidate(data.X[rows])
+            targets, weights = self._targets(data.y[rows], architecture.readout), data.weights[rows]
+            head = Head(architecture.readout, loss, targets, weights, data.weights.sum())
+            outputs, tested = _held_out_outputs(architecture, X, head, folds, steps, seed)
+            return outputs, targets[tested], weights[tested]
 
-        stated = settings.ansatz, settings.observable, self._loss(settings)
-        parts = [feature_map, *filter(None, stated)]
-        self.preparation_, self.bandwidth_scores_ = best_preparation(
-            candidates,
-            merit_of,
-            data,
-            seed,
-            search.SEARCH_ROWS,
-            search.SEARCH_FOLDS,
-            executor,
-            parts,
-        )
+        stated = [
+            part for part in (checked.ansatz, checked.observable) if isinstance(part, Settings)
+        ]
+        parts = [draft.feature_map, *stated, loss]
+        self._choose_preparation(fitting or candidates, held_out, data, seed, executor, parts)
 
     def _prediction_batches(
         self, X: np.ndarray, point: np.ndarray, executor: Executor
@@ -316,37 +306,55 @@ class VariationalModel(Estimator):
         return super().saved_settings() | {"callback": None, "checkpoint": None}
 
     def fitted_state(self) -> dict[str, Any]:
-        architecture = self.architecture_
-        return super().fitted_state() | {
-            "preparation": asdict(self.preparation_),
-            "feature_map": architecture.feature_map.to_config(),
-            "ansatz": architecture.ansatz.to_config(),
-            "observable": architecture.observable.to_config(),
-        }
+        parts = {name: getattr(self.architecture_, name).to_config() for name in _CIRCUIT_PARTS}
+        return super().fitted_state() | parts
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self.checkpoint = None  # whatever a file says, it may not choose where qfs writes
-        self.preparation_ = Preparation.from_state(state)
         feature_map = FeatureMap.from_config(state["feature_map"])
         feature_map.check_width(self.preparation_.n_columns)
-        architecture = self._architecture_class(
+        architecture = Architecture(
             feature_map,
             Ansatz.from_config(state["ansatz"]),
             Observable.from_config(state["observable"]),
             self.preparation_.n_columns,
             self._n_outputs,
+            first_scale=self._first_scale,
         )
         self._set_architecture(architecture)
         self._adopt(self.parameters_)
 
 
-def _check_continues(earlier: VariationalModel, architecture: Architecture, settings: Any) -> None:
+def _held_out_outputs(
+    architecture: Architecture, X: np.ndarray, head: Head, folds: Folds, steps: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The outputs for prepared rows while they were not trained on, and those rows' positions."""
+    executor, n_qubits = Executor(), architecture.circuit.n_qubits
+    if not has_own_gradients(executor, n_qubits, len(X)):
+        raise TooLargeError(
+            f"bandwidth='auto' has to simulate whole states, and {n_qubits} qubits are too many. "
+            "Give bandwidth a number, or use fewer qubits."
+        )
+    function = architecture.function(X, executor)
+
+    def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        objective = TrainingLoss(function, head, train)
+        descent = Descent(objective.with_rough_head(architecture.start(seed)))
+        descend(SciPy(), objective, descent, steps, seed, lambda: False)
+        return architecture.outputs(objective.measured(descent.point, test), descent.point)
+
+    return cross_validate(fit_and_predict, folds)
+
+
+def _check_continues(
+    earlier: VariationalModel, architecture: Architecture, checked: VariationalModel
+) -> None:
     before = earlier.architecture_
     if (
         (before.circuit, before.observable) != (architecture.circuit, architecture.observable)
-        or settings.bandwidth not in ("auto", earlier.bandwidth_)
-        or settings.n_qubits not in ("auto", earlier.n_qubits_)
+        or checked.bandwidth not in ("auto", earlier.bandwidth_)
+        or checked.n_qubits not in ("auto", earlier.n_qubits_)
     ):
         raise InputError(
             "warm_start continues the fitted model, but its feature map, ansatz, observable, "

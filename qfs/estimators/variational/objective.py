@@ -71,7 +71,7 @@ class TrainingLoss:
         return self._refitted(head.for_start, point, ROUGH_STEPS, head.holds_thresholds)[0]
 
     def with_best_head(self, point: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        """The same, taken to the end: the point, its loss, and the values measured."""
+        """Fit the classical part fully. Return the point, its loss and the values measured."""
         return self._refitted(self.head, point, FINAL_STEPS, hold=False)
 
     def _refitted(

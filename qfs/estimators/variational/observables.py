@@ -29,7 +29,7 @@ class Readout:
     pattern : ndarray of shape (terms, outputs)
         The coefficients are this times the trained values.
     trained : shape or None
-        Of the trained values, which are broadcast over the pattern.
+        The shape of the trained values, which are broadcast over the pattern.
     term_norm : float
         The squared Frobenius norm of each term.
     products : int ndarray of shape (n, 3)
@@ -63,7 +63,7 @@ class Readout:
         return self.pattern * parameters[:size].reshape(self.trained), parameters[size:]
 
     def squared_norms(self, coefficients: np.ndarray) -> np.ndarray:
-        """Of each D, and so of each H = W† D W."""
+        """The squared Frobenius norm of each D, and so of each H = W† D W."""
         return self.term_norm * np.sum(coefficients**2, axis=0)
 
 
@@ -76,7 +76,7 @@ class Observable(Component):
     def readout(
         self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
     ) -> Readout:
-        """On the ansatz's output ``qubits``. With ``squares`` the mean of D**2 must be had too."""
+        """Measure the ansatz's output ``qubits``, and with ``squares`` the mean of D**2 too."""
 
 
 def _of_parities(

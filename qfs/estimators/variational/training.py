@@ -1,31 +1,61 @@
 """One training run: its steps, its price, early stopping, callbacks and checkpoints."""
 
-import warnings
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from qfs.core.archive import damage_reported
+from qfs.core.archive import damage_reported, read_archive, write_archive
+from qfs.core.errors import InputError, warn_caller
 from qfs.core.progress import track
 from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases
-from qfs.estimators.variational.checkpoints import Checkpoint
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.stopping import EarlyStopping, has_leveled_off
 from qfs.execution import Phase
 from qfs.execution.identity import rounded
 
+SECONDS_BETWEEN_WRITES = 2.0
 
-class Step(NamedTuple):
+
+class TrainingStep(NamedTuple):
     """What a callback gets. ``number`` counts from 1, and ``weights`` are the circuit's."""
 
     number: int
     loss: float
     validation_loss: float | None
     weights: np.ndarray
+
+
+class Checkpoint:
+    """A run's progress on disk. Runs that differ get different files, and can share a folder."""
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self.path = folder.expanduser() / f"{fingerprint[:24]}.checkpoint"
+        self._unwritten: Callable[[], dict[str, Any]] | None = None
+        self._written_at = -float("inf")
+
+    def read(self) -> dict[str, Any] | None:
+        try:
+            return read_archive(self.path, "checkpoint") if self.path.is_file() else None
+        except InputError as error:
+            raise InputError(f"{error} Or delete it, and training starts afresh.") from error
+
+    def note(self, progress: Callable[[], dict[str, Any]]) -> None:
+        """``progress`` is called only if it gets written."""
+        self._unwritten = progress
+        if time.monotonic() - self._written_at >= SECONDS_BETWEEN_WRITES:
+            self.flush()
+
+    def flush(self) -> None:
+        progress, self._unwritten = self._unwritten, None
+        if progress is not None:
+            write_archive(self.path, "checkpoint", progress())
+            self._written_at = time.monotonic()
 
 
 @dataclass
@@ -37,7 +67,7 @@ class Training:
     descent: Descent
     last_step: int
     stopping: EarlyStopping | None = None
-    callback: Callable[[Step], Any] | None = None
+    callback: Callable[[TrainingStep], Any] | None = None
     checkpoint: Checkpoint | None = None
 
     @property
@@ -74,15 +104,14 @@ class Training:
         if not self.descent.step and self.objective.head.fixed_start is None:
             yield Phase("fit", one_pass)
         some = self.objective.rows_of(0)
-        yield from step_phases(
-            self.optimizer,
-            self.descent,
-            steps,
-            lambda count: [
-                Phase("fit", function.values_work(np.tile(weights, (count, 1)), some).runs)
-            ],
-            lambda: [Phase("fit", function.gradient_work(weights, some).runs)],
-        )
+
+        def for_points(count: int) -> Iterator[Phase]:
+            yield Phase("fit", function.values_work(np.tile(weights, (count, 1)), some).runs)
+
+        def for_gradient() -> Iterator[Phase]:
+            yield Phase("fit", function.gradient_work(weights, some).runs)
+
+        yield from step_phases(self.optimizer, self.descent, steps, for_points, for_gradient)
         if self.stopping is not None and steps:
             held_out = function.values_work(weights[None], self.stopping.rows).runs
             yield Phase("fit", held_out, steps, upper_bound=True)
@@ -100,14 +129,8 @@ class Training:
         try:
             if objective.n_angles and not (self.stopping and self.stopping.has_stalled):
                 with track("Training", self._steps_left) as advance:
-                    descend(
-                        self.optimizer,
-                        objective,
-                        descent,
-                        self.last_step,
-                        objective.seed,
-                        lambda: self._after_step(advance),
-                    )
+                    seed, after_step = objective.seed, partial(self._after_step, advance)
+                    descend(self.optimizer, objective, descent, self.last_step, seed, after_step)
         finally:
             if self.checkpoint is not None:
                 self.checkpoint.flush()
@@ -121,11 +144,10 @@ class Training:
     def _warn_if_unfinished(self) -> None:
         stalled = self.stopping is not None and self.stopping.has_stalled
         if not stalled and not has_leveled_off(self.descent.losses, self.optimizer.default_steps):
-            warnings.warn(
+            warn_caller(
                 f"Training reached max_iter after {self.descent.step} step(s), before the loss had "
                 "leveled off. Raise max_iter, or fit again with warm_start=True.",
                 ConvergenceWarning,
-                stacklevel=8,
             )
 
     def _after_step(self, advance: Callable[[float], None]) -> bool:
@@ -137,7 +159,7 @@ class Training:
         if self.checkpoint is not None:
             self.checkpoint.note(self._progress())
         weights = descent.point[: self.objective.n_angles].copy()
-        step = Step(descent.step, descent.losses[-1], watched, weights)
+        step = TrainingStep(descent.step, descent.losses[-1], watched, weights)
         wish = self.callback and self.callback(step)
         stalled = stopping is not None and stopping.has_stalled
         return stalled or (isinstance(wish, bool | np.bool_) and bool(wish))
@@ -148,10 +170,8 @@ class Training:
         watched, best = (stopping.losses, stopping.best) if stopping else ([], None)
         now = {"point": descent.point, "memory": dict(descent.memory), "best": best}
         step, n_watched = descent.step, len(watched)
-        return lambda: (
-            now
-            | {
-                "losses": np.array(descent.losses[:step]),
-                "watched": np.array(watched[:n_watched]),
-            }
-        )
+        return lambda: {
+            **now,
+            "losses": np.array(descent.losses[:step]),
+            "watched": np.array(watched[:n_watched]),
+        }

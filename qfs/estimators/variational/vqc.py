@@ -1,31 +1,31 @@
 """The variational quantum classifier."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from scipy.special import softmax
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
 from qfs.estimators import voting
-from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.hyperplanes import check_pairs_fit, margin_table
-from qfs.estimators.inputs import Classifier, TrainingData
-from qfs.estimators.optimizers import Optimizer
-from qfs.estimators.variational.ansatz import Ansatz
+from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight, TrainingData
 from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassification
-from qfs.estimators.variational.model import Callback, Fraction, VariationalModel
+from qfs.estimators.variational.model import VariationalModel, VariationalSettings
 from qfs.estimators.variational.objective import TrainingLoss
-from qfs.estimators.variational.observables import Observable, Parity, Readout
-from qfs.feature_maps import FeatureMap
+from qfs.estimators.variational.observables import Parity, Readout
 
 
-class VQC(Classifier, VariationalModel):
+@dataclass(eq=False, repr=False, kw_only=True)
+class VQCSettings(VariationalSettings):
+    class_weight: ClassWeight = None
+
+
+class VQC(VQCSettings, Classifier, VariationalModel):
     """A trained circuit after a feature map. The sign of an observable's mean gives the label.
 
     A prediction costs one circuit. A step of training costs, for each of its rows, one circuit on
@@ -57,7 +57,7 @@ class VQC(Classifier, VariationalModel):
         Hold out ``validation_fraction`` of the rows. Stop when their loss has not fallen by ``tol``
         in ``n_iter_no_change`` steps, and return to where it was lowest.
     callback : callable, optional
-        Gets a ``Step`` after each step, and ends training by returning True.
+        Gets a ``TrainingStep`` after each step, and ends training by returning True.
     checkpoint : path, optional
         A folder for progress. A fit with the same data and settings resumes from it.
     random_state : int, optional
@@ -71,50 +71,17 @@ class VQC(Classifier, VariationalModel):
     True
     """
 
-    saved_attributes: ClassVar[tuple[str, ...]] = (
-        *VariationalModel.saved_attributes,
-        "classes_",
-        "sharpness_",
-        "margins_",
-        "exact_margins_",
-    )
-    classes_: np.ndarray
-
-    def __init__(
-        self,
-        feature_map: FeatureMap | None = None,
-        ansatz: Ansatz | None = None,
-        *,
-        observable: Observable | None = None,
-        loss: Loss | None = None,
-        optimizer: Optimizer | None = None,
-        max_iter: NonNegativeInt | Literal["auto"] = "auto",
-        batch_size: PositiveInt | None = None,
-        bandwidth: Bandwidth = "auto",
-        n_qubits: QubitCount = "auto",
-        backend: BackendSetting = None,
-        class_weight: dict[Any, NonNegativeFloat] | Literal["balanced"] | None = None,
-        warm_start: bool = False,
-        early_stopping: bool = False,
-        validation_fraction: Fraction = 0.1,
-        n_iter_no_change: PositiveInt = 20,
-        tol: NonNegativeFloat = 1e-4,
-        callback: Callback = None,
-        checkpoint: Path | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self._keep(locals())
+    saved_attributes = (*VariationalModel.saved_attributes, *CLASSIFIER_ATTRIBUTES)
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
         return {**super().default_parts(), "loss": CrossEntropy()}
 
-    def _parts_chosen_at_fit(self) -> set[str]:
-        parts = super()._parts_chosen_at_fit()
-        with suppress(InputError):  # a wrong observable is refused at fit
-            if type(self._part("observable")) is Parity:
-                parts.add("loss")
-        return parts
+    def _is_settled(self, name: str) -> bool:
+        if name == "loss" and self.loss is None:
+            with suppress(InputError):  # a wrong observable is refused at fit
+                return type(self._part("observable")) is not Parity
+        return super()._is_settled(name)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f - d for ``classes_[1]``, or with more classes for each."""
@@ -122,6 +89,7 @@ class VQC(Classifier, VariationalModel):
         return outputs[:, 0] if len(self.classes_) == 2 else outputs
 
     def predict(self, X: Any) -> np.ndarray:
+        """The label of each row, at one circuit a row."""
         winners = _winners(self._outputs(X))
         return self.classes_[winners]
 
@@ -140,7 +108,7 @@ class VQC(Classifier, VariationalModel):
         return certified(self.classes_, margins, spans**2 / shots, shots, confidence)
 
     def coefficients_between(self, earlier: int, later: int) -> np.ndarray:
-        """Of the observable that decides between two positions in ``classes_``."""
+        """The coefficients of the observable that decides between two positions in ``classes_``."""
         each = _scores(self.coefficients_)
         return each[:, later] - each[:, earlier]
 
@@ -154,10 +122,8 @@ class VQC(Classifier, VariationalModel):
         has_zeros = len(values) * repeats < 2**self.n_qubits_
         return float(np.ptp(np.append(values, 0.0) if has_zeros else values))
 
-    def _loss(self, settings: Any) -> Loss:
-        if settings.loss is not None:
-            return settings.loss
-        return Misclassification() if type(settings.observable) is Parity else CrossEntropy()
+    def _loss(self) -> Loss:
+        return self._part("loss") if self._is_settled("loss") else Misclassification()
 
     @property
     def _n_outputs(self) -> int:
@@ -175,20 +141,21 @@ class VQC(Classifier, VariationalModel):
                 f"warm_start needs the classes of the earlier fit, {earlier.classes_.tolist()}, "
                 f"but y holds {data.classes.tolist()}. Add rows, or set warm_start=False."
             )
-        self.classes_ = data.classes
+        self.classes_: np.ndarray = data.classes
 
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         n_classes = len(self.classes_)
         return np.where(y[:, None] == (1 if n_classes == 2 else np.arange(n_classes)), 1.0, -1.0)
 
-    def _merit(
+    def _cv_score(
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
         scores, y = _scores(outputs), _winners(targets)
         accuracy = np.average(_winners(outputs) == y, weights=weights)
-        # Accuracy moves in coarse steps. The chance given to the right class tells ties apart.
-        chances = softmax(voting.likeliest_sharpness(scores, y, weights) * scores, axis=1)
-        return float(accuracy), float(np.average(chances[np.arange(len(y)), y], weights=weights))
+        # Accuracy moves in coarse steps. The right class's probability tells ties apart.
+        probabilities = softmax(voting.likeliest_sharpness(scores, y, weights) * scores, axis=1)
+        own = probabilities[np.arange(len(y)), y]
+        return float(accuracy), float(np.average(own, weights=weights))
 
     def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
         head, rows = objective.head, objective.rows

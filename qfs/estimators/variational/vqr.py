@@ -1,39 +1,19 @@
 """The variational quantum regressor."""
 
-from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
-from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
 from qfs.estimators.inputs import TrainingData
-from qfs.estimators.optimizers import Optimizer
-from qfs.estimators.variational.ansatz import Ansatz
-from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.losses import Loss, SquaredError
-from qfs.estimators.variational.model import Callback, Fraction, VariationalModel
-from qfs.estimators.variational.observables import Observable, Readout
-from qfs.feature_maps import FeatureMap
+from qfs.estimators.variational.model import VariationalModel
+from qfs.estimators.variational.observables import Readout
 
 FIRST_REACH = 2.5  # standard deviations of the target, which hold nearly all ordinary rows
-
-
-class _WithTrainedScale(Architecture):
-    """Gives a fixed observable a trained factor, since no rule knows how far f should reach."""
-
-    @cached_property
-    def readout(self) -> Readout:
-        readout = super().readout
-        if readout.trained is not None:
-            return readout
-        return replace(readout, trained=(1, 1), first_scale=FIRST_REACH)
 
 
 class VQR(RegressorMixin, VariationalModel):
@@ -43,44 +23,18 @@ class VQR(RegressorMixin, VariationalModel):
     own. A fixed observable, such as plain parity, gets a trained factor, in ``coefficients_``.
     """
 
-    saved_attributes: ClassVar[tuple[str, ...]] = (
-        *VariationalModel.saved_attributes,
-        "target_mean_",
-        "target_scales_",
-    )
+    saved_attributes = (*VariationalModel.saved_attributes, "target_mean_", "target_scales_")
+    _n_outputs, _auto_qubits = 1, 8
     target_mean_: float
     # The deviation, and None. Where 0.1.0 trained no factor, it divided by a second number.
     target_scales_: list[Any]
-
-    def __init__(
-        self,
-        feature_map: FeatureMap | None = None,
-        ansatz: Ansatz | None = None,
-        *,
-        observable: Observable | None = None,
-        loss: Loss | None = None,
-        optimizer: Optimizer | None = None,
-        max_iter: NonNegativeInt | Literal["auto"] = "auto",
-        batch_size: PositiveInt | None = None,
-        bandwidth: Bandwidth = "auto",
-        n_qubits: QubitCount = "auto",
-        backend: BackendSetting = None,
-        warm_start: bool = False,
-        early_stopping: bool = False,
-        validation_fraction: Fraction = 0.1,
-        n_iter_no_change: PositiveInt = 20,
-        tol: NonNegativeFloat = 1e-4,
-        callback: Callback = None,
-        checkpoint: Path | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self._keep(locals())
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
         return {**super().default_parts(), "loss": SquaredError()}
 
     def predict(self, X: Any) -> np.ndarray:
+        """The value for each row in the target's own unit, at one circuit a row."""
         outputs = self._outputs(X)[:, 0]
         return self.target_mean_ + self._scale(self.architecture_.readout) * outputs
 
@@ -89,23 +43,15 @@ class VQR(RegressorMixin, VariationalModel):
         return deviation if readout.trained else reach
 
     @property
-    def _architecture_class(self) -> type[Architecture]:
-        return _WithTrainedScale if self.target_scales_[1] is None else Architecture
+    def _first_scale(self) -> float | None:
+        """A fixed observable gets a trained factor, since no rule knows how far f should reach."""
+        return FIRST_REACH if self.target_scales_[1] is None else None
 
-    def _loss(self, settings: Any) -> Loss:
-        if settings.loss is not None and settings.loss.needs_classes:
-            raise InputError(
-                f"{type(settings.loss).__name__} is for classes. Use 'squared_error', or VQC."
-            )
-        return settings.loss or SquaredError()
-
-    @property
-    def _n_outputs(self) -> int:
-        return 1
-
-    @property
-    def _auto_qubits(self) -> int:
-        return 8
+    def _loss(self) -> Loss:
+        loss: Loss = self._part("loss")
+        if loss.needs_classes:
+            raise InputError(f"{type(loss).__name__} is for classes. Use 'squared_error', or VQC.")
+        return loss
 
     def _describe_target(self, data: TrainingData, earlier: Self | None) -> None:
         if earlier is not None:
@@ -120,7 +66,7 @@ class VQR(RegressorMixin, VariationalModel):
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         return (y[:, None] - self.target_mean_) / self._scale(readout)
 
-    def _merit(
+    def _cv_score(
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
         r2 = float(r2_score(targets, outputs, sample_weight=weights))
