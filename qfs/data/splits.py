@@ -12,7 +12,9 @@ def row_keys(rows: pd.DataFrame) -> np.ndarray:
     """A whole number for each row, the same for identical rows."""
     # Adding zero makes -0.0 and 0.0 hash alike.
     numbers, words = rows.select_dtypes("number"), rows.select_dtypes(exclude="number")
-    rows = pd.concat([pd.DataFrame(numbers.to_numpy(float) + 0.0, rows.index), words], axis=1, ignore_index=True)
+    rows = pd.concat(
+        [pd.DataFrame(numbers.to_numpy(float) + 0.0, rows.index), words], axis=1, ignore_index=True
+    )
     return pd.factorize(pd.util.hash_pandas_object(rows, index=False))[0]
 
 

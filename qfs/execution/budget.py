@@ -93,6 +93,8 @@ class Guard:
             yield
         finally:
             self._approval = outer
+            if outer is None:
+                self._agreed = 0  # what is left of an upper bound is no consent to other work
 
     def approved_run(self, name: str) -> PlannedRun | None:
         return self._approval.runs.get(name) if self._approval else None
@@ -109,6 +111,8 @@ class Guard:
 
     def check(self, runs: Sequence[PlannedRun]) -> Outstanding:
         """Hold what the runs would send against the budget, and at first all that is ahead too."""
+        if not (due := self.outstanding(runs)).cost.jobs:
+            return due
         if self._settle is not None:
             self._settle()
         approval = self._approval or _Approval()

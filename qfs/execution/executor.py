@@ -51,7 +51,7 @@ class Executor:
     ask : callable, optional
         Gets the backend's name and a cost before paid work is sent, and raises to refuse it.
     only_plans : bool
-        It needs no budget, starts no cluster, writes nothing and executes nothing.
+        It needs no budget, starts no cluster and executes nothing.
     max_qubits : int, optional
         Holds circuits to a width below the device's own.
     """
@@ -204,7 +204,7 @@ class Executor:
                         run, phase=phase.name, repeats=phase.repeats, upper_bound=phase.upper_bound
                     )
                 )
-        return Plan(self.backend.name, tuple(runs))
+        return Plan.of(self.backend.name, runs)
 
     def approved(self, phases: Iterable[Phase]) -> AbstractContextManager[None]:
         """Hold the phases against the budget as a whole. Within the block, their plan is executed.

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from qfs.circuits import AnyBatch, Circuit
@@ -56,6 +55,9 @@ class PlannedRun:
     expansions: Sequence[Expansion] = field(default=(), repr=False)
     to_calibrate: Sequence[Mitigation] = field(default=(), repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"expansions": ()}  # they hold closures, and a copy is only read
+
     @property
     def chunks(self) -> list[Chunk]:
         return [chunk for stage in self.stages for batch in stage for chunk in batch.chunks]
@@ -66,7 +68,7 @@ class PlannedRun:
         return self.repeats == 1 and not self.upper_bound
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Plan:
     """What a backend will run, and what that costs with its mitigation and calibration.
 
@@ -88,7 +90,30 @@ class Plan:
     """
 
     backend: str
-    runs: tuple[PlannedRun, ...]
+    runs: tuple[PlannedRun, ...] = field(repr=False)
+    qubits: int
+    depth: int
+    two_qubit_gates: int
+    circuits: int
+    shots: int
+    jobs: int
+    seconds: float | None
+    usd: float | None
+    upper_bounds: tuple[str, ...]
+
+    @staticmethod
+    def of(backend: str, runs: Sequence[PlannedRun]) -> "Plan":
+        compiled = [circuit for run in runs for circuit in run.circuits]
+        asked = [batch.circuit for run in runs for batch in run.batches] or compiled
+        return Plan(
+            backend,
+            tuple(runs),
+            qubits=max((circuit.n_qubits for circuit in asked), default=0),
+            depth=max((circuit.depth for circuit in compiled), default=0),
+            two_qubit_gates=max((circuit.two_qubit_gates for circuit in compiled), default=0),
+            **vars(sum((run.cost * run.repeats for run in runs), Cost())),
+            upper_bounds=tuple(dict.fromkeys(run.phase for run in runs if run.upper_bound)),
+        )
 
     @property
     def phases(self) -> dict[str, Cost]:
@@ -98,45 +123,5 @@ class Plan:
         return costs
 
     @property
-    def upper_bounds(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(run.phase for run in self.runs if run.upper_bound))
-
-    @cached_property
     def total(self) -> Cost:
-        return sum(self.phases.values(), Cost())
-
-    @property
-    def circuits(self) -> int:
-        return self.total.circuits
-
-    @property
-    def shots(self) -> int:
-        return self.total.shots
-
-    @property
-    def jobs(self) -> int:
-        return self.total.jobs
-
-    @property
-    def seconds(self) -> float | None:
-        return self.total.seconds
-
-    @property
-    def usd(self) -> float | None:
-        return self.total.usd
-
-    @property
-    def qubits(self) -> int:
-        asked = ([batch.circuit for batch in run.batches] or run.circuits for run in self.runs)
-        return max((circuit.n_qubits for circuits in asked for circuit in circuits), default=0)
-
-    @property
-    def depth(self) -> int:
-        return max((circuit.depth for run in self.runs for circuit in run.circuits), default=0)
-
-    @property
-    def two_qubit_gates(self) -> int:
-        return max((each.two_qubit_gates for run in self.runs for each in run.circuits), default=0)
-
-    def __repr__(self) -> str:
-        return f"<Plan for {self.backend}: {len(self.runs)} run(s), {self.total}>"
+        return Cost(self.circuits, self.shots, self.jobs, self.seconds, self.usd)

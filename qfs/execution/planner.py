@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from qfs.backends import Backend, Placement
@@ -71,7 +70,7 @@ class Planner:
             tuple(dict.fromkeys(circuits)),
             tuple(jobs),
             name=self.name,
-            placements=MappingProxyType(self.placements),
+            placements=self.placements,
             stages=planned,
             expansions=kept,
             to_calibrate=to_calibrate,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import pickle
 import uuid
 from dataclasses import replace
 from functools import cached_property
@@ -219,6 +220,7 @@ def test_the_jobs_that_a_plan_shows_are_those_that_are_sent_and_are_packed_once(
     model = qfs.QSVC("fidelity", bandwidth=0.5, backend=backend)
     (run,) = (plan := qfs.plan(model, X, Y)).runs
     shown = [program.batch() for job in run.jobs for program in job.programs]
+    assert pickle.loads(pickle.dumps(plan)).to_dict() == plan.to_dict()
     with pytest.raises(dataclasses.FrozenInstanceError):
         plan.runs = ()
 

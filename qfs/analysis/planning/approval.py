@@ -28,4 +28,4 @@ def approved_together(
         for workload, plan in zip(workloads, plans, strict=True):
             notes = ["What the journal holds is not sent again."] if guard.may_resume(plan) else []
             consent.show(assessed(plan, workload, workload.executor, notes))
-    return guard.approving(Plan(plans[0].backend, tuple(r for plan in plans for r in plan.runs)))
+    return guard.approving(Plan.of(plans[0].backend, [run for plan in plans for run in plan.runs]))

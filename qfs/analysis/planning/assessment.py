@@ -21,7 +21,7 @@ from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class AssessedPlan(Plan):
     """A :class:`Plan` with advice. Print it for a summary.
 
@@ -43,17 +43,11 @@ class AssessedPlan(Plan):
         if found := self.resolution:
             needed = None if math.isinf(found.shots_needed) else found.shots_needed
             resolved = asdict(found) | {"shots_needed": needed, "resolved": found.resolved}
-        return {
-            "backend": self.backend,
-            "qubits": self.qubits,
-            "depth": self.depth,
-            "two_qubit_gates": self.two_qubit_gates,
-            **asdict(self.total),
+        figures = {name: value for name, value in vars(self).items() if name != "runs"}
+        return figures | {
             "phases": {name: asdict(cost) for name, cost in self.phases.items()},
-            "upper_bounds": self.upper_bounds,
             "resolution": resolved,
             "projected": self.projected and asdict(self.projected),
-            "notes": self.notes,
         }
 
     def __str__(self) -> str:
@@ -145,7 +139,7 @@ def assessed(
             "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "
             "is stopped, and gives no results."
         )
-    return AssessedPlan(made.backend, made.runs, found, notes=(*own, *notes))
+    return AssessedPlan(**vars(made), resolution=found, notes=(*own, *notes))
 
 
 def _as_priced(executor: Executor) -> Executor:
