@@ -15,10 +15,6 @@ from qfs.core.secrets import is_secret_name
 _MOST_OBJECTS, _DEEPEST = 1000, 50
 
 
-class _TooIntricate(Exception):
-    pass
-
-
 def is_cacheable(part: object) -> bool:
     """Whether its class states ``cacheable = True``: its settings alone decide what it does.
 
@@ -28,7 +24,7 @@ def is_cacheable(part: object) -> bool:
 
 
 def content_digest(value: object) -> str | None:
-    """A hash of all that a value holds but credentials. None for a large web of objects.
+    """A hash of all that a value holds but credentials. None if it is too intricate to tell.
 
     >>> content_digest(np.zeros(2000)) == content_digest(np.eye(1, 2000, 999)[0])
     False
@@ -39,7 +35,7 @@ def content_digest(value: object) -> str | None:
 
     def walk(item: Any, depth: int) -> Any:
         if depth > _DEEPEST or len(seen) > _MOST_OBJECTS:
-            raise _TooIntricate
+            raise RecursionError
         inner = partial(walk, depth=depth + 1)
         match item:
             case np.generic():
@@ -65,7 +61,7 @@ def content_digest(value: object) -> str | None:
 
     try:
         return digest(walk(value, 0))
-    except _TooIntricate:
+    except Exception:  # a stranger's object may raise anything when it is looked into
         return None
 
 
