@@ -301,3 +301,16 @@ def test_an_object_without_arguments_or_with_a_name_keeps_that_name():
     assert [each.unique_name for each in (Lab(), named, Queue("North"))] == ["lab", "lab", "north"]
     with pytest.raises(qfs.InputError, match="Name it"):
         KERNEL(ROWS, backend=on(Lab([returning(k) for k in range(2000)])))
+
+
+def test_an_argument_that_cannot_be_looked_into_does_not_stop_a_named_device():
+    class Shy:
+        def __array__(self):
+            raise TypeError
+
+        def __call__(self):
+            return 0.0
+
+    (device := Lab(Shy())).name = "north"
+    KERNEL(ROWS, backend=on(device))
+    assert len(device.jobs) == 1
