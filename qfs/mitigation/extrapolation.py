@@ -1,18 +1,13 @@
 """Fits from values at several noise scales to the value at none. Scales run along axis 0."""
 
-from typing import NamedTuple
-
 import numpy as np
+
+from qfs.circuits import Result
 
 # A fit that multiplies errors by more than this gives noise, not an answer.
 LARGEST_GAIN = 20.0
 _STANDARD_ERRORS = 2.0
 _ROUNDING = 1e-9
-
-
-class Estimate(NamedTuple):
-    values: np.ndarray
-    variances: np.ndarray
 
 
 def linear_weights(scales: np.ndarray) -> np.ndarray:
@@ -31,13 +26,13 @@ def richardson_weights(scales: np.ndarray) -> np.ndarray:
     return np.array([np.prod(rest / (rest - s)) for s, rest in zip(scales, others, strict=True)])
 
 
-def weighted_sum(weights: np.ndarray, values: np.ndarray, variances: np.ndarray) -> Estimate:
-    return Estimate(np.tensordot(weights, values, 1), np.tensordot(weights**2, variances, 1))
+def weighted_sum(weights: np.ndarray, values: np.ndarray, variances: np.ndarray) -> Result:
+    return Result(np.tensordot(weights, values, 1), np.tensordot(weights**2, variances, 1))
 
 
 def exponential(
     scales: np.ndarray, values: np.ndarray, variances: np.ndarray, limit: np.ndarray | float
-) -> tuple[Estimate, np.ndarray]:
+) -> tuple[Result, np.ndarray]:
     """Fit ``limit + B exp(-b scale)``, and say where that failed and a line stood in.
 
     It fails where the two lowest scales are not clearly on one side of the limit, where a higher
@@ -62,7 +57,8 @@ def exponential(
     height = np.exp(np.where(sound, logarithm, 0.0))
     spread = height**2 * ((to_zero / heights) ** 2 * variances).sum(axis=0)  # to first order
     line = weighted_sum(linear_weights(scales), values, variances)
-    estimate = Estimate(
+    assert line.variances is not None
+    estimate = Result(
         np.where(sound, limit + side * height, line.values), np.where(sound, spread, line.variances)
     )
     return estimate, ~sound & (np.ptp(values, axis=0) > _ROUNDING)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qfs
+from qfs.kernels.gram import is_negative
 
 INDEFINITE = np.array([[1, 0.9, 0], [0.9, 1, 0.9], [0, 0.9, 1]])
 
@@ -86,3 +87,9 @@ def test_small_entries_read_zero_as_often_as_the_binomial_says():
     x, y = [[0.0]], [[2 * np.arccos(0.1)]]  # K = 0.01
     K = qfs.FidelityKernel("angle")(x * 60, y * 60, {"shots": 50, "seed": 0})
     assert np.mean(K == 0) == pytest.approx(0.99**50, abs=0.03)
+
+
+def test_rounding_is_not_negative_but_a_faint_matrix_can_be():
+    rank_one = np.linalg.eigvalsh(np.ones((300, 300)))
+    assert rank_one.min() < 0 and not is_negative(rank_one).any()
+    assert is_negative(np.linalg.eigvalsh(1e-13 * INDEFINITE)).tolist() == [True, False, False]

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from qfs.backends import Channels
-from qfs.circuits import GATES, Circuit, Expression
+from qfs.circuits import GATES, Angle, Circuit, Expression
 from qfs.circuits.gates import PAULIS
 from qfs.circuits.translation import translate_ops
 
@@ -37,10 +37,10 @@ class Transfer:
 
 @dataclass(frozen=True)
 class ZRotation:
-    """rz by an angle that depends on the row."""
+    """An rz gate whose angle depends on the row."""
 
     qubits: tuple[int, ...]
-    angle: Expression
+    angle: Angle
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class DensityProgram:
     ----------
     circuit : Circuit
         Where the angles' slots are in a table.
-    angles : tuple of Expression
+    angles : tuple of Angle
     steps : ndarray of shape (steps, 6)
         The angle's number, or -1 for a matrix; the range of the matrix's entries; and the strides
         of its qubits, rising and padded with 0.
@@ -61,7 +61,7 @@ class DensityProgram:
     """
 
     circuit: Circuit
-    angles: tuple[Expression, ...]
+    angles: tuple[Angle, ...]
     steps: np.ndarray
     places: np.ndarray
     entries: np.ndarray
@@ -71,13 +71,8 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
     """The program that evolves a state, or with ``adjoint`` takes an observable back in time."""
     steps = _fused(_steps(circuit, channels))
     if adjoint:
-        steps = [
-            ZRotation(s.qubits, -s.angle)
-            if isinstance(s, ZRotation)
-            else Transfer(s.qubits, s.matrix.T)  # type: ignore[arg-type]
-            for s in reversed(steps)
-        ]
-    angles: dict[Expression, int] = {}
+        steps = [_adjoint(step) for step in reversed(steps)]
+    angles: dict[Angle, int] = {}
     table = np.zeros((len(steps), 6), dtype=np.int64)
     places, entries = [np.empty((0, 3), dtype=np.int64)], [np.empty(0)]
     count = 0
@@ -99,6 +94,12 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
     return DensityProgram(
         circuit, tuple(angles), table, np.concatenate(places), np.concatenate(entries)
     )
+
+
+def _adjoint(step: Transfer | ZRotation) -> Transfer | ZRotation:
+    if isinstance(step, ZRotation):
+        return ZRotation(step.qubits, -step.angle)
+    return Transfer(step.qubits, step.matrix.T)
 
 
 def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | ZRotation]:

@@ -77,11 +77,11 @@ class Site:
 
 
 class MPS(ABC):
-    """A recipe for each row's state, with qubit ``order[k]`` at site ``k``.
+    """Builds each row's matrix product state, with qubit ``order[k]`` at site ``k``.
 
-    Both ways to follow it also give, for each row, a bound on the angle between the MPS and the
-    true state. ``bonds`` holds the dimension left of each site and right of the last, and ``work``
-    the cost of one row in the units of :func:`qfs.native.statevector.program.state_work`.
+    :meth:`entries` and :meth:`canonical` also give, for each row, a bound on the angle to the true
+    state. ``bonds`` holds the dimension left of each site and right of the last, and ``work`` the
+    cost of one row, roughly in complex multiplications.
     """
 
     order: tuple[int, ...]
@@ -159,7 +159,7 @@ class ExactMPS(MPS):
 
 
 def trace_distance(angle: float) -> float:
-    """The largest between two pure states that are at most this angle apart."""
+    """The largest trace distance between two pure states that are at most this angle apart."""
     return float(np.sin(min(angle, np.pi / 2)))
 
 
