@@ -24,10 +24,6 @@ class Term(NamedTuple):
     operators: dict[int, Operator]
 
     @property
-    def flipped(self) -> list[int]:
-        return [q for q, operator in self.operators.items() if operator.flips]
-
-    @property
     def norm(self) -> float:
         return abs(self.scale) * prod(max(map(abs, op.weights)) for op in self.operators.values())
 
@@ -60,13 +56,19 @@ def terms_of(measurement: Expectations | Probabilities | Weighted) -> list[Term]
     return terms
 
 
-def weight_table(terms: Sequence[Term], qubits: Sequence[int]) -> np.ndarray:
-    """The product of each term's weights on these qubits, as (terms, 2**qubits)."""
-    weights = {q: np.ones((len(terms), 1, 2)) for q in qubits}
+def weights_of(terms: Sequence[Term], qubits: Sequence[int]) -> np.ndarray:
+    """The weights as (qubits, terms, 2). ``qubits`` must hold all that the terms act on."""
+    position = {q: k for k, q in enumerate(qubits)}
+    weights = np.ones((len(qubits), len(terms), 2))
     for k, term in enumerate(terms):
-        for q in term.operators.keys() & weights.keys():
-            weights[q][k] = term.operators[q].weights
-    table = np.ones((len(terms), 1))
-    for pairs in weights.values():
-        table = (table[:, :, None] * pairs).reshape(len(terms), -1)
+        for q, operator in term.operators.items():
+            weights[position[q], k] = operator.weights
+    return weights
+
+
+def outcome_products(weights: np.ndarray) -> np.ndarray:
+    """From (qubits, terms, 2) to each term's product for each outcome, as (terms, 2**qubits)."""
+    table = np.ones((weights.shape[1], 1))
+    for pairs in weights:
+        table = (table[:, :, None] * pairs[:, None, :]).reshape(len(table), -1)
     return table

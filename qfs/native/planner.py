@@ -164,7 +164,7 @@ class MeansPlanner:
     def _cone(self, group: tuple[int, ...]) -> Cone:
         if group not in self._cones:
             measured = [q for k in group for q in self.terms[k].operators]
-            flipped = [q for k in group for q in self.terms[k].flipped]
+            flipped = [q for k in group for q, op in self.terms[k].operators.items() if op.flips]
             self._cones[group] = Cone(self._circuit, measured, flipped, self._max_bond)
         return self._cones[group]
 

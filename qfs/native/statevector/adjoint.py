@@ -13,7 +13,7 @@ from qfs.circuits.translation import translate_ops
 from qfs.core.memory import require_memory
 from qfs.native.jit.lanes import LANES, buffer
 from qfs.native.jit.threads import for_slices, thread_count
-from qfs.native.observables import terms_of, weight_table
+from qfs.native.observables import outcome_products, terms_of, weights_of
 from qfs.native.statevector.adjoint_sweeps import backward, forward
 from qfs.native.statevector.evaluator import state_vectors
 
@@ -89,7 +89,8 @@ def _diagonals(measurement: Measurement, n_qubits: int) -> np.ndarray:
     assert not isinstance(measurement, States | Samples)
     terms = terms_of(measurement)
     require_memory(16 * len(terms) << n_qubits, "The observable", "Use a lower rank.")
-    return np.array([[term.scale.real] for term in terms]) * weight_table(terms, range(n_qubits))
+    scales = np.array([[term.scale.real] for term in terms])
+    return scales * outcome_products(weights_of(terms, range(n_qubits)))
 
 
 class Adjoint:

@@ -12,7 +12,7 @@ from qfs.core.memory import available_memory, require_memory
 from qfs.native.fusion import Fused
 from qfs.native.jit import jitted
 from qfs.native.jit.threads import for_slices
-from qfs.native.observables import Term, weight_table
+from qfs.native.observables import Term, outcome_products, weights_of
 from qfs.native.statevector.evolution import evolve
 from qfs.native.statevector.program import Program, compile_program, program_of, state_work
 
@@ -60,11 +60,13 @@ class VectorEvaluator:
 
     def means(self, values: np.ndarray, terms: Sequence[Term]) -> tuple[np.ndarray, float]:
         n = len(self._qubits)
-        bit_of = {q: 1 << (n - 1 - position) for q, position in self._position.items()}
-        flips = np.array([sum(bit_of[q] for q in term.flipped) for term in terms], dtype=np.int64)
+        weights, flips = weights_of(terms, self._qubits), np.zeros(len(terms), dtype=np.int64)
+        for k, term in enumerate(terms):
+            for q, operator in term.operators.items():
+                flips[k] |= operator.flips << (n - 1 - self._position[q])
         # An index's weight is the product of two from short tables.
         cut = max(0, min(n - 6, n // 2))
-        high, low = weight_table(terms, self._qubits[:cut]), weight_table(terms, self._qubits[cut:])
+        high, low = outcome_products(weights[:cut]), outcome_products(weights[cut:])
         scales = np.array([term.scale for term in terms], dtype=complex)
 
         def reduce(states: np.ndarray) -> np.ndarray:
