@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from importlib.util import module_from_spec
 from typing import Any
 
@@ -140,19 +141,24 @@ def _loggers() -> Iterator[None]:
 @contextmanager
 def _random_streams() -> Iterator[None]:
     """Never rewinds a draw that may be another thread's, which would then get it twice."""
-    was_alone, had_rich, before = _alone(), "rich.style" in sys.modules, random.getstate()
+    was_alone, loaded, before = _alone(), set(sys.modules), random.getstate()
     numpy: Any = sys.modules.get("numpy.random")  # if it is not loaded, nobody has seeded it
-    numpy_before = numpy.get_state(legacy=False) if was_alone and numpy else None
+    numpy_before = numpy and deepcopy(numpy.mtrand._rand)
     yield
-    # Importing rich, as SDKs do, draws one word. If that is all, no other thread drew.
-    expected = random.Random()
+    # SDKs import rich, which draws one word, and JAX, which draws 13 numbers from NumPy's stream.
+    # If that is all, no other thread drew.
+    new, expected = sys.modules.keys() - loaded, random.Random()
     expected.setstate(before)
-    if not had_rich and "rich.style" in sys.modules:
+    if "rich.style" in new:
         expected.getrandbits(32)
     if was_alone or expected.getstate() == random.getstate():
         random.setstate(before)
-    if numpy_before:
-        numpy.set_state(numpy_before)
+    if numpy:
+        state = numpy_before.get_state(legacy=False)
+        numpy_before.random(13 if "jax" in new else 0)
+        is_expected = numpy_before.random() == deepcopy(numpy.mtrand._rand).random()
+        if was_alone or ("jax" in new and is_expected):
+            numpy.set_state(state)
 
 
 @contextmanager

@@ -16,12 +16,13 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 _MAY_GROW = ("logger", "threads", "matplotlib")
+_JAXS_OWN = ("TF_CPP_MIN_LOG_LEVEL", "TPU_SKIP_MDS_QUERY")  # if PennyLane finds JAX installed
 
 
 def global_state():
     loggers = [logging.root, *logging.root.manager.loggerDict.values()]
     groups = {
-        "environ": os.environ,
+        "environ": {k: v for k, v in os.environ.items() if k not in _JAXS_OWN},
         "numba": {name: value for name, value in vars(numba.config).items() if name.isupper()},
         "stream": {"numpy": _digest(np.random.get_state()), "random": _digest(random.getstate())},
         "numpy": np.geterr() | np.get_printoptions(),
