@@ -145,7 +145,7 @@ def _random_streams() -> Iterator[None]:
     numpy: Any = sys.modules.get("numpy.random")  # if it is not loaded, nobody has seeded it
     numpy_before = numpy and deepcopy(numpy.mtrand._rand)
     yield
-    # SDKs import rich, which draws one word, and JAX, which draws 13 numbers from NumPy's stream.
+    # SDKs import rich, which draws one word, and JAX, which draws 5 numbers from NumPy's stream.
     # If that is all, no other thread drew.
     new, expected = sys.modules.keys() - loaded, random.Random()
     expected.setstate(before)
@@ -155,7 +155,7 @@ def _random_streams() -> Iterator[None]:
         random.setstate(before)
     if numpy:
         state = numpy_before.get_state(legacy=False)
-        numpy_before.random(13 if "jax" in new else 0)
+        numpy_before.random(5 if "jax" in new else 0)
         is_expected = numpy_before.random() == deepcopy(numpy.mtrand._rand).random()
         if was_alone or ("jax" in new and is_expected):
             numpy.set_state(state)
