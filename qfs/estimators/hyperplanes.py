@@ -97,7 +97,8 @@ def observable_of_pair(model: Any, pair: int) -> KernelObservable:
         "Use fewer qubits.",
     )
     (states,) = Executor().run([Batch(circuit, values, States())])
-    basis, coordinates = np.linalg.qr(states.values.T)
+    step = 2 ** (circuit.n_qubits - model.n_qubits_)  # ancillas are the last bits, and are zero
+    basis, coordinates = np.linalg.qr(states.values[:, ::step].T)
     alpha = model.coefficients_[needed, pair]
     spectrum, vectors = np.linalg.eigh((coordinates * alpha) @ coordinates.conj().T)
     rounding = 16 * np.finfo(float).eps * np.abs(alpha).sum()

@@ -45,6 +45,10 @@ class InputSpec:
     rescale: bool = True
 
 
+def may_be_circuit(value: Any) -> bool:
+    return ";" in value if isinstance(value, str) else not isinstance(value, _NOT_CIRCUITS)
+
+
 class Importable(Component):
     """A family of components that takes a user's circuit in place of one of its members."""
 
@@ -56,8 +60,12 @@ class Importable(Component):
     @classmethod
     def _import_a_circuit(cls, value: Any, handler: Any) -> Any:
         # Text is a name or a program, never a path: a saved model may not choose what qfs opens.
-        given = ";" in value if isinstance(value, str) else not isinstance(value, _NOT_CIRCUITS)
-        return handler(cls.from_circuit(value) if given else value)
+        if isinstance(value, str) and ";" not in value and ".qasm" in value.lower():
+            raise InputError(
+                f"A file is not opened by its name alone. Give {cls.__name__}.from_circuit"
+                f"({value!r}), or in a config {{type: qasm, path: {value}}}."
+            )
+        return handler(cls.from_circuit(value) if may_be_circuit(value) else value)
 
 
 class FeatureMap(Importable):
@@ -99,7 +107,8 @@ class FeatureMap(Importable):
         return None
 
     def n_qubits(self, n_features: int) -> int:
-        return self.circuit(n_features).n_qubits
+        """The qubits that hold the state. Any ancillas of routing follow them in the circuit."""
+        return self.opening().n_own_qubits(self.circuit(n_features))
 
     def n_columns(self, n_qubits: int) -> int:
         """The most columns that fit on ``n_qubits``."""

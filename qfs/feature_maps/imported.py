@@ -75,7 +75,7 @@ class ImportedFeatureMap(TrainableFeatureMap):
         return _parsed(self.text).opening
 
     def n_columns(self, n_qubits: int) -> int:
-        return self.circuit().n_features if n_qubits >= self.circuit().n_qubits else 0
+        return self.circuit().n_features if n_qubits >= self.n_qubits(0) else 0
 
     def initial_weights(self, n_features: int) -> np.ndarray:
         return frozen_stream(self.seed).uniform(-np.pi, np.pi, self.circuit().n_weights)

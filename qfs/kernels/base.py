@@ -117,6 +117,8 @@ class Kernel(Component):
 
     def n_qubits(self, n_features: int) -> int:
         """The width of the circuits that it runs."""
+        if self.feature_map.opening().layout:  # its ancillas run too
+            return self.feature_map.circuit(n_features).n_qubits
         return self.feature_map.n_qubits(n_features)
 
 

@@ -50,8 +50,8 @@ class ProjectedKernel(Kernel):
 
     def _bloch_batch(self, X: np.ndarray) -> Batch:
         circuit, values = self.feature_map.encode(X)
-        n = circuit.n_qubits
-        paulis = tuple("I" * q + axis + "I" * (n - 1 - q) for q in range(n) for axis in "XYZ")
+        n, own = circuit.n_qubits, self.feature_map.opening().n_own_qubits(circuit)
+        paulis = tuple("I" * q + axis + "I" * (n - 1 - q) for q in range(own) for axis in "XYZ")
         return Batch(circuit, values, Expectations(paulis))
 
     def embedding(self, X: np.ndarray, executor: Executor) -> Work[Result]:
@@ -59,7 +59,8 @@ class ProjectedKernel(Kernel):
         means, count = self._bloch_batch(X), self.shadows
         if count is None:
             return Work.of([means], lambda results: results[0])
-        batch = snapshots(means.circuit, means.values, count, executor)
+        own = self.feature_map.opening().n_own_qubits(means.circuit)
+        batch = snapshots(means.circuit, means.values, own, count, executor)
         return Work.of([batch], lambda results: clipped(bloch_vectors(results[0], count), means))
 
     def frozen(self, training: np.ndarray) -> Self:

@@ -24,9 +24,10 @@ def bases(n_snapshots: int, n_qubits: int) -> np.ndarray:
     return np.random.default_rng(0).permuted(in_turn, axis=0)
 
 
-def snapshots(circuit: Circuit, values: np.ndarray, count: int, executor: Executor) -> Batch:
-    """Every row in each of its bases, as one circuit whose last angles choose the basis."""
-    n = circuit.n_qubits
+def snapshots(
+    circuit: Circuit, values: np.ndarray, n: int, count: int, executor: Executor
+) -> Batch:
+    """Each row's first ``n`` qubits in each basis, as one circuit whose last angles choose it."""
     require_memory(
         32 * len(values) * count * (circuit.n_columns + 4 * n),
         f"Taking {count:,} snapshots of each of {len(values):,} rows",

@@ -88,6 +88,7 @@ def test_an_exported_map_gives_the_same_states(feature_map):
         (lambda: FeatureMap.from_circuit("qubit q; h q;"), "no parameters"),
         (lambda: FeatureMap.from_circuit(""), "no qubits"),
         (lambda: FeatureMap.from_circuit("absent.qasm"), "Cannot read absent.qasm"),
+        (lambda: qfs.FidelityKernel("m.qasm"), r"FeatureMap.from_circuit\('m.qasm'\)"),
         (lambda: FeatureMap.from_circuit(42), "Cannot read a circuit from this int"),
         (lambda: qfs.FidelityKernel(imported())(np.ones((2, 3))), "takes 2 columns, but X has 3"),
         (lambda: qfs.ZZFeatureMap().to_qasm(), "n_features=4"),

@@ -71,7 +71,7 @@ def test_the_search_for_a_bandwidth_takes_no_snapshots(batches):
 def test_pairs_of_snapshots_estimate_the_fidelity_without_bias():
     executor, count = qfs.Executor({"shots": None}), 60
     rows = np.array([[0.1, 0.2], [0.5, 0.7]])
-    batch = snapshots(*qfs.ZZFeatureMap().encode(rows), count, executor)
+    batch = snapshots(*qfs.ZZFeatureMap().encode(rows), rows.shape[1], count, executor)
     (measured,) = executor.run([replace(batch, measurement=Probabilities((0, 1)))])
     _, each_basis = np.unique(bases(count, 2), axis=0, return_index=True)
     # For each row, the chance of the two qubits' bases and then of their outcomes.

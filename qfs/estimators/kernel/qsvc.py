@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
@@ -221,8 +221,8 @@ class ExplicitQSVC(QSVC):
         check_fidelity(self.kernel_)
         encoding = self.kernel_.feature_map.encode(self.support_rows_[:1])[0]
         n_pairs = len(self.intercept_)
-        _check_size(encoding.n_qubits, n_pairs)
-        self.circuits_, self.eigenvalues_ = [], np.zeros((n_pairs, 2**encoding.n_qubits))
+        _check_size(self.n_qubits_, n_pairs)
+        self.circuits_, self.eigenvalues_ = [], np.zeros((n_pairs, 2**self.n_qubits_))
         for pair in range(n_pairs):
             observable = observable_of_pair(self, pair)
             basis = np.linalg.qr(observable.eigenvectors, mode="complete").Q
@@ -242,7 +242,7 @@ class ExplicitQSVC(QSVC):
     def _outputs(self, X: Any, shots: int | None = None) -> np.ndarray:
         X, executor = rows_to_predict(self, X), self._executor()
         values = self.kernel_.feature_map.encode(self.preparation_(X))[1]
-        batches = [replace(_measured(circuit, values), shots=shots) for circuit in self.circuits_]
+        batches = [Batch(circuit, values, self._measurement, shots) for circuit in self.circuits_]
         results = executor.run(batches)
         self._note(*[note for result in results for note in result.notes])
         means = [r.values @ D for r, D in zip(results, self.eigenvalues_, strict=True)]
@@ -251,8 +251,12 @@ class ExplicitQSVC(QSVC):
     def _prediction_phases(self, fit: KernelFit, X: np.ndarray) -> Iterator[Phase]:
         encoding, values = fit.kernel.feature_map.encode(X)
         # Every W takes the same gates.
-        circuit = _turned(encoding, unitary_group.rvs(2**encoding.n_qubits, random_state=0))
-        yield Phase("predict", [[_measured(circuit, values)] * _n_pairs(fit.data.y)])
+        circuit = _turned(encoding, unitary_group.rvs(2**self.n_qubits_, random_state=0))
+        yield Phase("predict", [[Batch(circuit, values, self._measurement)] * _n_pairs(fit.data.y)])
+
+    @property
+    def _measurement(self) -> Probabilities:
+        return Probabilities(tuple(range(self.n_qubits_)))
 
 
 def _n_pairs(y: np.ndarray) -> int:
@@ -270,11 +274,8 @@ def _class_pairs(y: np.ndarray, n_coefficients: int) -> list[tuple[int, int]]:
 
 
 def _turned(encoding: Circuit, unitary: np.ndarray) -> Circuit:
-    return encoding.with_ops([*encoding.ops, *synthesized(unitary, range(encoding.n_qubits))])
-
-
-def _measured(circuit: Circuit, values: np.ndarray) -> Batch:
-    return Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
+    qubits = range(len(unitary).bit_length() - 1)
+    return encoding.with_ops([*encoding.ops, *synthesized(unitary, qubits)])
 
 
 def _check_size(n_qubits: int, n_pairs: int) -> None:

@@ -39,6 +39,10 @@ class Ansatz(Importable):
     def check_trainable(self) -> None:
         """Refuse an ansatz that cannot follow a feature map."""
 
+    def n_ancillas(self) -> int:
+        """How many of the last qubits of ``after`` serve only routing."""
+        return 0
+
     @staticmethod
     def from_circuit(circuit: Any, features: Any = (), weights: Any = None) -> "ImportedAnsatz":
         """Your own circuit, in any form that ``FeatureMap.from_circuit`` takes.
@@ -135,6 +139,9 @@ class ImportedAnsatz(Ansatz):
 
     def _as_map(self) -> ImportedFeatureMap:
         return ImportedFeatureMap(**self.model_dump())
+
+    def n_ancillas(self) -> int:
+        return self._as_map().circuit().n_qubits - self._as_map().n_qubits(0)
 
     def check_trainable(self) -> None:
         if self._as_map().opening().resets:

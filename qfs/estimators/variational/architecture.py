@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qfs.circuits import Circuit, Op
+from qfs.circuits import Circuit, Expectations, Op
 from qfs.circuits.angles import slots_of
 from qfs.core.errors import InputError
 from qfs.estimators.variational.ansatz import Ansatz, ModelCircuit
@@ -81,10 +81,19 @@ class Architecture:
     def circuit(self) -> Circuit:
         return self._whole.circuit
 
+    @property
+    def n_qubits(self) -> int:
+        """The model's qubits, without the ancillas of routing."""
+        model = self._outline if self.feature_map.opening().layout else self._whole
+        return model.circuit.n_qubits - self.ansatz.n_ancillas()
+
     @cached_property
     def readout(self) -> Readout:
-        n_qubits, outputs = self.circuit.n_qubits, self._whole.outputs
-        readout = self.observable.readout(n_qubits, outputs, self.n_outputs, self.squares)
+        outputs, idle = self._whole.outputs, "I" * (self.circuit.n_qubits - self.n_qubits)
+        readout = self.observable.readout(self.n_qubits, outputs, self.n_outputs, self.squares)
+        if idle and isinstance(readout.measurement, Expectations):
+            paulis = tuple(pauli + idle for pauli in readout.measurement.paulis)
+            readout = replace(readout, measurement=replace(readout.measurement, paulis=paulis))
         if readout.trained is None and self.first_scale is not None:
             return replace(readout, trained=(1, 1), first_scale=self.first_scale)
         return readout

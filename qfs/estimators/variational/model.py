@@ -161,7 +161,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
 
     def _set_architecture(self, architecture: Architecture) -> None:
         self.architecture_, self.circuit_ = architecture, architecture.circuit
-        self.n_qubits_ = self.circuit_.n_qubits
+        self.n_qubits_ = architecture.n_qubits
 
     def _adopt(self, point: np.ndarray) -> None:
         architecture = self.architecture_
@@ -226,7 +226,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
         head = Head(architecture.readout, loss, targets, data.weights, data.weights[rows].sum())
         function = architecture.function(self.preparation_(data.X), executor)
         objective = TrainingLoss(function, head, rows, checked.batch_size, seed)
-        own_gradients = has_own_gradients(executor, self.n_qubits_, len(data.X))
+        own_gradients = has_own_gradients(executor, self.circuit_.n_qubits, len(data.X))
         descent = Descent(architecture.start(seed))
         kinks = loss.has_kinks and len(descent.point) <= MOST_FOR_BFGS
         chosen = cast(Optimizer | None, checked.optimizer)

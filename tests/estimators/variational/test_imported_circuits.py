@@ -8,6 +8,7 @@ from qiskit.circuit.library import real_amplitudes, zz_feature_map
 from qiskit.quantum_info import Operator, Pauli, Statevector
 from qiskit.transpiler import CouplingMap
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 import qfs
 from qfs.circuits import Slot, gate
@@ -75,6 +76,60 @@ def test_a_routed_map_can_be_repeated(places, level, tmp_path):
     assert_outputs(model, circuit_of, tmp_path)
 
 
+WIDE_MAP, WIDE_ANSATZ = routed(MAP, [4, 0, 2], 1), routed(ANSATZ, [0, 5, 2], 1)
+STATES = [Statevector(MAP.assign_parameters(row)) for row in X]
+
+
+def test_a_projected_kernel_leaves_out_the_ancillas():
+    v = np.array(
+        [[s.expectation_value(Pauli(p), [q]).real for q in range(3) for p in "XYZ"] for s in STATES]
+    )
+    expected = np.exp(-np.sum((v[:, None] - v) ** 2, axis=-1) / (3 * v.var()))
+    np.testing.assert_allclose(qfs.ProjectedKernel(WIDE_MAP)(X), expected, atol=1e-9)
+    shadows = qfs.ProjectedKernel(WIDE_MAP, shadows=6)
+    found = shadows(X, backend={"shots": 10**6, "seed": 0})
+    np.testing.assert_allclose(found, expected, atol=0.01)
+    assert shadows.n_qubits(3) == 5  # what a device must hold
+
+
+@pytest.mark.parametrize("parts", [(WIDE_MAP, ANSATZ), (MAP, WIDE_ANSATZ), (WIDE_MAP, WIDE_ANSATZ)])
+@pytest.mark.parametrize(
+    ("observable", "diagonals"),
+    [
+        ("low_rank", np.eye(8)[[0, 4]]),  # Qiskit's qubit 0 is the last bit
+        (qfs.LowRank(outcomes=["000", "110"]), np.eye(8)[[0, 3]]),
+        ("scaled", np.array([[1, -1, -1, 1, -1, 1, 1, -1]])),
+    ],
+)
+def test_an_observable_leaves_out_the_ancillas(parts, observable, diagonals):
+    model = qfs.VQC(*parts, observable=observable, bandwidth=None, n_qubits=3, max_iter=2).fit(X, y)
+    D, trained = model.coefficients_[:, 0] @ diagonals, ANSATZ.assign_parameters(model.weights_)
+    means = [state.evolve(trained).probabilities() @ D for state in STATES]
+    np.testing.assert_allclose(model.decision_function(X) + model.thresholds_, means, atol=1e-9)
+    np.testing.assert_allclose(model.norms_, np.linalg.norm(D))
+    assert qfs.bounds(model).vc_dimension.value == 4**3 + 1
+
+
+def test_an_explicit_classifier_leaves_out_the_ancillas(tmp_path):
+    model = qfs.QSVC(qfs.FidelityKernel(WIDE_MAP), n_qubits=3).fit(X, y)
+    H, states = model.observable(), [state.reverse_qargs() for state in STATES]
+    margins = [state.expectation_value(Operator(H.matrix())).real - H.threshold for state in states]
+    model.to_explicit().save(tmp_path / "model.qfs")
+    for each in (model, qfs.load(tmp_path / "model.qfs")):
+        np.testing.assert_allclose(each.decision_function(X), margins, atol=1e-9)
+
+
+def test_a_grid_takes_imported_circuits():
+    grid = {"ansatz": [qfs.Ansatz.from_circuit(c) for c in (ANSATZ, real_amplitudes(3))]}
+    search = GridSearchCV(qfs.VQC(MAP, max_iter=1), grid, cv=2, error_score="raise").fit(X, y)
+    assert search.best_params_["ansatz"] in grid["ansatz"]
+
+
+def test_a_circuit_is_no_kernel():
+    with pytest.raises(qfs.InputError, match=r"FidelityKernel\(circuit\)"):
+        qfs.QSVC(MAP).fit(X, y)
+
+
 def test_a_routed_map_used_once_gains_no_gates_and_exports_its_unitary():
     compiled = routed(MAP, [0, 1, 2], 0)
     feature_map = qfs.FeatureMap.from_circuit(compiled)
@@ -136,8 +191,18 @@ def product_of_ry():
     for q in range(3):
         braket.ry(q, FreeParameter(f"x{q}"))
     node = qml.QNode(function, qml.device("default.qubit"))
+    qiskit = real_amplitudes(3, reps=0)
     neutral = qfs.circuits.Circuit(3, [gate("ry", q, Slot(q)) for q in range(3)])
-    return [real_amplitudes(3, reps=0), function, node, braket, TEXT, neutral]
+    return [
+        qiskit,
+        qiskit.to_gate(),
+        qiskit.to_instruction(),
+        function,
+        node,
+        braket,
+        TEXT,
+        neutral,
+    ]
 
 
 def test_a_circuit_serves_as_a_feature_map(tmp_path):
