@@ -138,6 +138,7 @@ class TracedFunction:
             )
 
     def _tape(self, row: np.ndarray, weights: np.ndarray) -> Any:
+        row, weights = row.copy(), weights.copy()  # The function may change them in place.
         given = {self._row: np.atleast_2d(row) if self._takes_table else row} if self._row else {}
         for name, array in self._weights.items():
             part, weights = np.split(weights, [np.size(array)])
@@ -177,7 +178,12 @@ class TracedFunction:
         for width in range(1, _WIDEST_GUESS + 1):
             if (narrow := outline(width)) is not None:
                 fits = True
-                if all(outline(wider) in (None, narrow) for wider in (width + 1, 2 * width + 2)):
+                longer = map(outline, range(width + 1, _WIDEST_GUESS + 2))
+                if next(filter(None, longer), narrow) != narrow:
+                    continue
+                # One number broadcasts against a vector of any length, so that fit proves nothing.
+                stretched = width == 1 and "broadcast" in str(failure)
+                if not stretched and outline(2 * width + 2) in (None, narrow):
                     return width
         if failure and not fits:
             raise failure
@@ -243,9 +249,11 @@ def _roles(
         rest = [name for name in needed if name not in weights]
         if len(rest) == (width != 0) or (width is None and not rest):
             return (rest[0], width, dict(weights)) if rest else (None, 0, dict(weights))
+    row = "An ansatz gets no row without features=" if width == 0 else "One argument takes the row"
+    name = next((name for name in reversed(needed) if name.lower() not in FEATURE_NAMES), "theta")
     raise InputError(
-        f"It is not clear how to call this function of ({', '.join(signature.parameters)}). One "
-        "argument takes the row. Give the starting values of any that take weights by name, as "
-        "in from_circuit(function, weights={'theta': np.zeros((2, 3))}), and fix the others with "
-        "functools.partial."
+        f"It is not clear how to call this function of ({', '.join(signature.parameters)}). {row}. "
+        "Give the starting values of the arguments that take weights by name, as in "
+        f"{'Ansatz' if width == 0 else 'FeatureMap'}.from_circuit(function, "
+        f"weights={{{name!r}: np.zeros((2, 3))}}), and fix any others with functools.partial."
     )

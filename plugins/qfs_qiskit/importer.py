@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import ParameterExpression, ParameterVector, ParameterVectorElement
+from qiskit.circuit import Instruction, ParameterExpression, ParameterVector, ParameterVectorElement
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import SparsePauliOp
@@ -21,9 +21,11 @@ from qfs.core.errors import InputError
 
 class QiskitConverter(CircuitConverter):
     def accepts(self, source: object) -> bool:
-        return isinstance(source, QuantumCircuit)
+        return isinstance(source, QuantumCircuit | Instruction)
 
-    def read(self, source: QuantumCircuit, features: Any, weights: Any) -> Imported:
+    def read(self, source: Any, features: Any, weights: Any) -> Imported:
+        if isinstance(source, Instruction):
+            source = QuantumCircuit(source.num_qubits, source.num_clbits).compose(source)
         # A vector counts whole, so that x[2] is the third column even if no gate uses x[1].
         vectors = {
             p.vector.name: p.vector

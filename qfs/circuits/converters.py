@@ -52,9 +52,10 @@ def converter_for(source: object) -> CircuitConverter:
     for sdk in [name for name in sdks if name in homes] or sdks:
         if sys.modules.get(sdk) and (converter := converter_named(sdk)).accepts(source):
             return converter
+    cure = " For a function, import its SDK first." if callable(source) else ""
     raise InputError(
         f"Cannot read a circuit from this {type(source).__name__}. Give OpenQASM text or a circuit "
-        f"of {', '.join(sdks) or 'an SDK that has a plugin'}, and import that SDK first."
+        f"of {', '.join(sdks) or 'an SDK that has a plugin'}.{cure}"
     )
 
 

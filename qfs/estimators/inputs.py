@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Literal
 
 import numpy as np
@@ -146,6 +147,8 @@ def _plain_targets(y: Any) -> Any:
         return y
     if pd.api.types.infer_dtype(cells.ravel()) == "bytes":
         return y.astype(bytes)
+    if set(map(type, cells.flat)) == {date}:
+        return y.astype("datetime64[D]")
     return pd.Series(cells.ravel(), dtype=object).infer_objects().to_numpy().reshape(y.shape)
 
 
@@ -171,8 +174,8 @@ def _check_labels(y: np.ndarray) -> None:
         )
     if kind not in ("binary", "multiclass"):
         raise InputError(
-            "Unknown label type: y mixes labels of different types, has missing ones, or holds "
-            "neither text nor numbers. Drop the rows without a label, and give y.astype(str)."
+            "Unknown label type: y mixes labels of different types, or holds something other than "
+            "text, numbers and dates without a time zone. Give y.astype(str)."
         )
 
 

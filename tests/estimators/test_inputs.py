@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,12 +44,13 @@ def test_labels_keep_their_type(y, kind):
         (qfs.QSVR("rbf"), X, CODES, "not a quantum kernel"),
         (qfs.QSVC(qfs.ZZFeatureMap()), X, CODES, r"FidelityKernel\(feature_map\)"),
         (qfs.QSVC(), X, pd.Series([1, "a"] * 3), "mixes labels"),
+        (qfs.QSVC(), X, pd.to_datetime(CODES, unit="D", utc=True), "without a time zone"),
         (qfs.QSVC(), X, X["a"] / 7, "QSVR"),
         (qfs.QSVC(), X.assign(c=WORDS, d=pd.Timestamp("2020")), CODES, "'c', 'd'"),
         (qfs.QSVR(), X, X["a"] * 1e200, "Rescale y"),
         (qfs.QSVC(class_weight={"Yes": 3}), X, WORDS, "names .'Yes'., but the classes"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_what_cannot_be_learned_is_refused_with_the_cause(model, rows, y, message):
     with pytest.raises(InputError, match=message):
@@ -94,6 +97,18 @@ def test_the_usual_containers_give_the_model_that_plain_arrays_give(table, label
     np.testing.assert_allclose(model.decision_function(rows), expected, atol=1e-2)
     assert model.predict(rows).tolist() == np.ravel(y).tolist()
     assert model.score(rows, y) == 1
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pd.Categorical])
+def test_dates_are_labels_and_are_saved(container, tmp_path):
+    days = [date(2020, 1, 1), date(1500, 6, 2)] * 3
+    model = qfs.QSVC(
+        qfs.FidelityKernel("angle"), C=100, bandwidth=None, class_weight={"2020-01-01": 2}
+    )
+    model.fit(X, container(days)).save(tmp_path / "model.qfs")
+    for each in (model, qfs.load(tmp_path / "model.qfs")):
+        assert each.predict(X).tolist() == days
+        assert each.score(X, container(days)) == 1
 
 
 def test_a_sparse_table_too_large_to_be_dense_is_refused():

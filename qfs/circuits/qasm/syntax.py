@@ -288,6 +288,8 @@ class Parser:
             left = self._operand(depth + 1)
         while True:
             operator = "**" if tokens.next == "^" and self.version == 2 else tokens.next
+            if operator == "in":
+                raise InputError("The test 'in' is not supported. Write k == 1 || k == 2.")
             if _PRECEDENCE.get(operator, 0) <= above:
                 return left
             tokens.take()

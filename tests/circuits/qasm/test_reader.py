@@ -170,6 +170,7 @@ def test_powers(name, exponent):
         ("if (c[0]) x q[1];", "measured bits"),
         ("if (a > 0) x q[1];", "cannot be applied to an input"),
         ("while (true) x q;", "not supported"),
+        ("if (1 in {1, 2}) x q;", "not supported"),
         ('include "mine.inc";', "is not opened"),
         ("gate g r { g r; }", "used before its definition ends"),
         ("ctrl @ U(1, 2, 3) q[0], q[1];", "global phase"),

@@ -1,5 +1,5 @@
 import math
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pennylane as qml
@@ -163,6 +163,34 @@ def test_an_angle_may_sum_hundreds_of_features():
 def test_a_width_that_the_function_leaves_open_is_asked_for():
     with pytest.raises(InputError, match="features=4"):
         FeatureMap.from_circuit(lambda x: [qml.RY(value, k) for k, value in enumerate(x)])
+
+
+def doubled_in_place(x, theta):
+    x *= 2
+    theta /= 2
+    qml.AngleEmbedding(theta * x, range(len(theta)), rotation="Y")
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 5, 9])
+def test_a_row_times_a_vector_has_the_vector_s_length(width):
+    scale, row = np.linspace(0.5, 2, width), np.linspace(0.1, 0.9, width)
+    state = reduce(np.kron, [[np.cos(t / 2), np.sin(t / 2)] for t in scale * row])
+    for found in (
+        FeatureMap.from_circuit(lambda x: qml.AngleEmbedding(scale * x, range(width), "Y")),
+        FeatureMap.from_circuit(doubled_in_place, weights={"theta": scale}),
+    ):
+        assert found.input.width == width
+        assert_equal_up_to_phase(map_state(found, row), state)
+
+
+def test_a_vector_too_long_to_find_is_not_taken_for_one_column():
+    with pytest.raises(InputError, match="features=4"):
+        FeatureMap.from_circuit(lambda x: qml.RY(np.sum(np.ones(100) * x), 0))
+
+
+def test_a_bare_ansatz_is_asked_for_its_weights():
+    with pytest.raises(InputError, match=r"Ansatz.from_circuit\(function, weights=\{'weights'"):
+        qfs.VQC(ansatz=lambda weights: qml.RY(weights[0], 0)).fit(np.eye(2), [0, 1])
 
 
 def test_export_has_our_matrix():
