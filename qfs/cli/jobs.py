@@ -124,8 +124,9 @@ def _on_each(
     entries: list["JobRecord"], act: Callable[["Tracker", "JobRecord"], None]
 ) -> list["JobRecord"]:
     """Gives the jobs as they then stand. A device out of reach does not hold up the others."""
-    from qfs.backends import open_backend
+    from qfs.execution import BackendSettings
     from qfs.execution.journal import Journal
+    from qfs.execution.opening import opened
     from qfs.execution.remote.tracking import Tracker
 
     journal, errors = Journal(), []
@@ -134,7 +135,8 @@ def _on_each(
         by_device.setdefault((entry.backend, json.dumps(entry.options)), []).append(entry)
     for (name, _), waiting in by_device.items():
         try:
-            tracker = Tracker(open_backend(name, None, waiting[0].options), journal)
+            device = BackendSettings(name=name, options=waiting[0].options)
+            tracker = Tracker(opened(device, needs_budget=False), journal)
         except QfsError as error:
             errors.append(str(error))
             continue

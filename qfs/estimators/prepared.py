@@ -78,13 +78,13 @@ class PreparedModel(CommonSettings, Estimator):
         """Take the best candidate, or the middle one if nothing can be held out.
 
         ``held_out(candidate, rows, folds)`` cross-validates on the built-in engine, which is free.
-        On a paid device the choice stands for all models that have the same rows and ``parts``.
+        On a paid device the choice stands for all models of this class, rows and ``parts``.
         """
 
         def question() -> str:
             outlines = [(each.n_columns, each.bandwidth) for each in candidates]
             table = map(rounded, (data.X, data.y, data.weights))
-            return digest("bandwidth", *table, seed, outlines, [*map(described, parts)])
+            return digest(type(self).__name__, *table, seed, outlines, [*map(described, parts)])
 
         def search() -> tuple[int, list[float]]:
             rows = sample_rows(data.y, self._search_rows, seed, each_class=2)

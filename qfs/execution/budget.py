@@ -53,7 +53,7 @@ class Guard:
         backend: Backend,
         settings: BackendSettings,
         journal: Journal,
-        settle: Callable[[], None] | None,
+        settle: Callable[[], object] | None,
         ask: Ask | None,
     ) -> None:
         budget, self.is_paid = settings.budget, backend.capabilities.paid

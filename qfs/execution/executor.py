@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from math import inf
 from typing import Any, Self, TypeVar
 
 from qfs.backends import Backend, Capabilities
@@ -12,6 +13,7 @@ from qfs.circuits import AnyBatch, Circuit, Result
 from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
 from qfs.core.contents import is_cacheable
+from qfs.core.deadlines import within
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
 from qfs.core.progress import track
@@ -54,10 +56,13 @@ class Executor:
         It needs no budget, starts no cluster and executes nothing.
     max_qubits : int, optional
         Holds circuits to a width below the device's own.
+    stands_in_for : sequence of Executor
+        What it chooses for a model will run on these, so they remember it. See ``settled``.
     """
 
     max_qubits: int | None
     cluster: ClusterRunner | None
+    _stands_in_for: Sequence["Executor"] = ()
 
     def __init__(
         self,
@@ -68,6 +73,7 @@ class Executor:
         ask: Ask | None = None,
         only_plans: bool = False,
         max_qubits: int | None = None,
+        stands_in_for: Sequence["Executor"] = (),
     ) -> None:
         self.seed: int | None = None
         if isinstance(backend, Executor):
@@ -78,6 +84,7 @@ class Executor:
         else:
             self._open(BackendSettings.of(backend), ask, only_plans)
         self.max_qubits = min(filter(None, [max_qubits, self.max_qubits]), default=None)
+        self._stands_in_for = stands_in_for or self._stands_in_for
         if only_plans:
             self.only_plans, self.cluster = True, None
         seeds = self.settings.seed, random_state, self.seed
@@ -87,6 +94,7 @@ class Executor:
 
     def _open(self, settings: BackendSettings, ask: Ask | None, only_plans: bool) -> None:
         self.settings, self.only_plans, self._repeat = settings, False, 0
+        self._first_repeat: dict[str, int] = {}
         self.backend: Backend = opened(settings, needs_budget=not only_plans)
         device = self.capabilities
         self.max_qubits = device.max_qubits
@@ -97,7 +105,8 @@ class Executor:
         self._remote: RemoteRunner | None = None
         if device.journaled:  # never on a cluster's workers: there is one journal and budget
             tracker = Tracker(self.backend, Journal())
-            self.guard = Guard(self.backend, settings, tracker.journal, tracker.settle, ask)
+            settle = partial(within, settings.timeout or inf, tracker.settle)
+            self.guard = Guard(self.backend, settings, tracker.journal, settle, ask)
             self._remote = RemoteRunner(tracker, self.guard, settings)
         elif settings.budget is not None:
             self.guard = Guard(self.backend, settings, Journal(), None, ask)
@@ -120,13 +129,13 @@ class Executor:
         """An exact, free executor, on which to choose among models."""
         return Executor(self.backend.exact_stand_in())
 
-    def for_repeat(self, number: int, same_work: int) -> "Executor":
-        """With a stated seed moved on by ``number``. Equal ``same_work`` shares journaled jobs."""
+    def for_repeat(self, number: int) -> "Executor":
+        """With a stated seed moved on by ``number``. It measures anew what other repeats ran."""
         twin = Executor(self)
         if self.settings.seed is not None:
             twin.seed = self.settings.seed + number
             twin.settings = self.settings.model_copy(update={"seed": twin.seed})
-        twin._repeat = same_work
+        twin._repeat = number
         return twin
 
     @property
@@ -181,16 +190,18 @@ class Executor:
         A journaled device keeps the first answer to each question, since another machine or
         another ``C`` might choose otherwise and pay again.
         """
-        if self._remote is None:
+        devices = [each for each in (self, *self._stands_in_for) if each.capabilities.journaled]
+        if not devices:
             return choose()
-        key, journal = digest(self.identity.device, question()), self._remote.journal
-        if (found := journal.lookup(lambda records: records.choice(key))) is not None:
-            return found
-        chosen = choose()
+        asked, journal = question(), Journal()
+        keys = [digest(each.identity.device, asked) for each in devices]
+        found = journal.lookup(lambda records: next(filter(None, map(records.choice, keys)), None))
+        chosen = found or choose()
         if self.only_plans:
             return chosen
         with journal.open(writing=True) as records:
-            return records.keep_choice(key, chosen)
+            kept = [records.keep_choice(key, chosen) for key in keys]
+        return kept[0]
 
     def plan(self, phases: Iterable[Phase]) -> Plan:
         """What these phases would run, in their order. Nothing runs."""
@@ -235,7 +246,8 @@ class Executor:
             return "", planner.plan(batches)
         seeds = [self.seed, *(batch.seed for batch in batches)]
         subject = self.identity.of_run(batches, seeds if self.capabilities.seeded else None)
-        planner.name = digest(subject, earlier[subject], *filter(None, [self._repeat]))
+        is_first = self._first_repeat.setdefault(subject, self._repeat) == self._repeat
+        planner.name = digest(subject, earlier[subject], *([] if is_first else [self._repeat]))
         if (run := self.guard.approved_run(planner.name)) is not None:
             return subject, replace(run, repeats=1, upper_bound=False)
         if self._remote is not None:

@@ -5,11 +5,13 @@ import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import qfs
+from qfs.backends import Placement
 from qfs.core.locks import file_lock
 from qfs.execution.journal import Journal, JournalTransaction, file
 from tests.execution.devices import Queue, charged, entries, on
@@ -64,6 +66,33 @@ def test_a_flipped_bit_in_a_key_does_not_pay_again():
         except qfs.QfsError as error:
             assert "damaged" in str(error)
     assert len(device.jobs) == 1
+
+
+@pytest.mark.parametrize("text", [b'"answer"', b'"projection"', b'"ops"', b"CREATE TABLE parts"])
+def test_a_flipped_bit_in_a_choice_a_placement_or_the_schema_does_not_pay_again(text):
+    class Compiling(Queue):
+        def compile(self, circuit):
+            return Placement.in_place(replace(circuit, layout=(3, 4)))
+
+    model = qfs.QSVC(KERNEL, backend=on(device := Compiling()))
+    model.fit(ROWS, np.arange(len(ROWS)) % 2)
+    whole, refusals = Journal().path.read_bytes(), 0
+    for at in range(whole.index(text), whole.index(text) + 40, 3):
+        for bit in (1, 128):
+            Journal().path.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+            try:
+                model.fit(ROWS, np.arange(len(ROWS)) % 2)
+            except qfs.InputError as error:
+                refusals += "damaged" in str(error)
+    assert len(device.jobs) == 1 and refusals
+
+
+def test_an_impossible_date_is_damage():
+    KERNEL(ROWS, backend=on(Queue()))
+    with Journal().open(writing=True) as journal:
+        journal.update(entries()[0].tag, ["done"], created=1e160)
+    with pytest.raises(qfs.InputError, match=r"damaged.*impossible date"):
+        entries()
 
 
 def test_a_journal_cut_to_nothing_is_not_taken_for_a_new_one():

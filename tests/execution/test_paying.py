@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 
@@ -26,7 +26,9 @@ Y = np.arange(12) % 2
         (qfs.Price(seconds=0, usd=5), (0, 5)),
         (qfs.Price(seconds=3, usd=0), (3, 0)),
         (qfs.Price(), (1, 2)),
-        (qfs.Price(usd=0), (None, None)),
+        (qfs.Price(usd=0), (1, 0)),
+        (qfs.Price(seconds=0), (0, 2)),
+        (qfs.Price(seconds=0, usd=0), (None, None)),
     ],
 )
 def test_a_failed_job_is_refunded_only_if_it_was_billed_nothing(bill, kept):
@@ -58,6 +60,21 @@ def test_the_timeout_ends_a_submit_that_hangs_and_the_job_is_still_recorded():
     released.set()
     KERNEL(ROWS, backend=on(device))
     assert len(device.jobs) == 1
+
+
+def test_the_timeout_ends_the_wait_for_an_earlier_jobs_bill():
+    class Slow(Queue):
+        def bill(self, handle):
+            if handle == stuck:
+                released.wait(30)
+
+    released, stuck, device = threading.Event(), None, Slow()
+    KERNEL(ROWS, backend=on(device))
+    (stuck,), started = device.jobs, time.monotonic()
+    with pytest.raises(qfs.BackendError, match=r"timeout of 0.2 s"):
+        KERNEL(ROWS + 1, backend=on(device, timeout=0.2))
+    assert time.monotonic() - started < 20 and len(device.jobs) == 1
+    released.set()
 
 
 @pytest.mark.parametrize("remote", [True, False])
@@ -116,6 +133,36 @@ def test_repeats_on_fixed_test_rows_are_each_measured_and_each_found_again():
         )
         assert len(device.jobs) == 2 * 3
         assert found.to_dict()["results"][0]["shots"] == charged("queue")["shots"]
+
+
+def test_a_repeat_whose_circuits_are_its_own_is_found_as_the_single_fit_that_it_is():
+    device, model = Queue(), qfs.QSVC(KERNEL, bandwidth=None, n_landmarks=4)
+    for seed in range(3):
+        model.set_params(random_state=seed, backend=on(device)).fit(ROWS, Y).predict(ROWS[:2] + 1)
+    paid, tests = len(device.jobs), {"X_test": ROWS[:2] + 1, "y_test": Y[:2]}
+    qfs.compare(model, ROWS, Y, [on(device)], repeats=3, random_state=0, **tests)
+    assert len(device.jobs) == paid
+
+
+def test_each_kind_of_model_chooses_its_own_bandwidth():
+    X, y = load_diabetes(return_X_y=True)
+    X, y, device = X[280:320, :3], y[280:320], Queue()
+    models = [
+        kind(qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1))) for kind in (qfs.QKernelRidge, qfs.QSVR)
+    ]
+    own = [model.fit(X, y).bandwidth_ for model in models]
+    assert len(set(own)) > 1  # or this would show nothing
+    assert [m.set_params(backend=on(device)).fit(X, y).bandwidth_ for m in models] == own
+
+
+def test_a_comparison_keeps_the_bandwidth_that_it_paid_for(monkeypatch):
+    device, model = Queue(), qfs.QSVC(KERNEL)
+    first, paid = qfs.compare(model, ROWS, Y, [on(device)]).model.bandwidth_, len(device.jobs)
+    ranked = qfs.QSVC._cv_score
+    monkeypatch.setattr(qfs.QSVC, "_cv_score", lambda *a: (0, -ranked(*a)[1]))  # another machine
+    assert qfs.compare(model, ROWS, Y, ["native"]).model.bandwidth_ != first
+    assert qfs.compare(model, ROWS, Y, ["native", on(device)]).model.bandwidth_ == first
+    assert len(device.jobs) == paid
 
 
 def test_a_search_over_c_pays_for_one_training_matrix_in_each_fold():

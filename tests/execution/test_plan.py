@@ -247,3 +247,10 @@ def test_a_mitigation_may_not_change_what_was_planned():
 def test_an_executor_that_only_plans_runs_nothing():
     with pytest.raises(qfs.UnsupportedError, match="only plans"):
         qfs.FidelityKernel()(X, backend=qfs.Executor(only_plans=True))
+
+
+def test_a_closed_form_is_planned_where_its_circuit_is_too_large_to_build():
+    X, y = qfs.datasets.make_discrete_log(30, random_state=0)
+    kernel = qfs.FidelityKernel(qfs.DiscreteLogFeatureMap(8191, 17))
+    model = qfs.QSVC(kernel, bandwidth=None, backend={"shots": 1000})
+    assert qfs.plan(model, X, y).shots == model.fit(X, y).usage_.shots == 30 * 29 // 2 * 1000

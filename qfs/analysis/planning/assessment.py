@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning.resolution import Resolution, resolution
-from qfs.core.errors import BudgetError, InputError, UnsupportedError
+from qfs.core.errors import BudgetError, InputError, TooLargeError, UnsupportedError
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import Cost, Executor, Plan, PlannedRun
@@ -179,7 +179,7 @@ def _projected(fit: Workload, device: Executor) -> Cost | None:
         and isinstance(fit.kernel, FidelityKernel)
         and not device.is_exact
     ):
-        with suppress(UnsupportedError):  # not every model can take that kernel
+        with suppress(UnsupportedError, TooLargeError):  # not every model can take that kernel
             other = replace(fit, kernel=ProjectedKernel(feature_map=fit.kernel.feature_map))
             return device.plan(other.phases()).total
     return None

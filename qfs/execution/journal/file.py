@@ -118,7 +118,7 @@ class Journal:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.DatabaseError, OSError) as error:
+        except (sqlite3.DatabaseError, OSError, UnicodeDecodeError) as error:
             raise InputError(self._explanation(error)) from None
 
     def _explanation(self, error: Exception) -> str:

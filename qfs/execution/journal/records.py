@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from qfs.circuits import Result
+from qfs.core.digest import digest
 
 # A job is "reserved", then "sending", then "queued", and ends "done", "failed" or "cancelled".
 OPEN_STATES = ("reserved", "sending", "queued")
+_END_OF_TIME = 2**34  # in the year 2514
 _ALIVE = "state NOT IN ('failed', 'cancelled')"
 
 TABLES = (
@@ -58,6 +60,10 @@ class JobRecord:
     reason: str | None = None
     time_limit: float | None = None
     settled: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(0 <= (moment or 0) < _END_OF_TIME for moment in (self.created, self.sent)):
+            raise sqlite3.DatabaseError(f"the job {self.tag} has an impossible date")
 
     @property
     def is_open(self) -> bool:
@@ -104,6 +110,18 @@ def _parsed(text: str) -> Any:
         return json.loads(text)
     except (TypeError, ValueError) as error:
         raise sqlite3.DatabaseError(f"a record cannot be read: {error}") from None
+
+
+def _sealed(content: dict[str, Any]) -> str:
+    return json.dumps(content | {"checksum": digest(json.dumps(content))})
+
+
+def _unsealed(text: str) -> dict[str, Any]:
+    """Another placement or choice would pay again. Those of 0.1.0 have no checksum."""
+    content = _parsed(text)
+    if (checksum := content.pop("checksum", None)) and checksum != digest(json.dumps(content)):
+        raise sqlite3.DatabaseError("a record fails its checksum")
+    return content
 
 
 def new_tag() -> str:
@@ -217,22 +235,22 @@ class JournalTransaction:
         in_use = f"EXISTS (SELECT 1 FROM jobs WHERE work = ?1 AND {_ALIVE})"
         query = f"SELECT content FROM placements WHERE work = ?1 AND {in_use}"
         row = self.db.execute(query, [work]).fetchone()
-        return _parsed(row[0]) if row else {}
+        return _unsealed(row[0]) if row else {}
 
     def keep_placements(self, work: str, content: dict[str, Any]) -> None:
-        self.db.execute("REPLACE INTO placements VALUES (?, ?)", [work, json.dumps(content)])
+        self.db.execute("REPLACE INTO placements VALUES (?, ?)", [work, _sealed(content)])
 
     def choice(self, question: str) -> Any:
         """What was chosen before paying, or None. Choices share the placements' table."""
         row = self.db.execute(
             "SELECT content FROM placements WHERE work = ?", [question]
         ).fetchone()
-        return row and _parsed(row[0])
+        return row and _unsealed(row[0])["answer"]
 
     def keep_choice(self, question: str, answer: Any) -> Any:
         """Gives the answer that stands: the first one stored."""
         query = "INSERT OR IGNORE INTO placements VALUES (?, ?)"
-        self.db.execute(query, [question, json.dumps(answer)])
+        self.db.execute(query, [question, _sealed({"answer": answer})])
         return self.choice(question)
 
     def charge(self, tag: str, account: str, amounts: dict[str, Any]) -> None:

@@ -190,14 +190,16 @@ class Tracker:
 
     def _book(self, job: JobRecord, bill: Price) -> None:
         """A job that gave results is never free: a bill of nothing for it has yet to be made up."""
-        amounts = [amount for amount in (bill.seconds, bill.usd) if amount is not None]
+        billed = {unit: amount for unit, amount in vars(bill).items() if amount is not None}
+        priced = {unit for unit, amount in vars(self.backend.price(1, 1)).items() if amount}
+        is_nothing = not any(billed.values())
         with self.journal.open(writing=True) as journal:
-            if any(amounts):
-                journal.settle(job.tag, bill.seconds, bill.usd)
-            else:
+            if is_nothing and job.state == "done":
                 journal.settle(job.tag, None, None)
-                if amounts and job.state != "done":
-                    journal.refund(job.tag)
+                return
+            journal.settle(job.tag, bill.seconds, bill.usd)
+            if is_nothing and billed and priced <= billed.keys():
+                journal.refund(job.tag)
 
     def fetch_again(self, tag: str) -> BackendError:
         """Have the next run replace a job's damaged results. Gives the error that says so."""

@@ -140,12 +140,10 @@ def _run(
     for result in results:
         with result.failure_recorded():
             executors[result.label] = Executor(result.backend, ask=consent.ask)
-    limits = {width for each in executors.values() for width in (auto_width(each), each.max_qubits)}
-    widths = sorted(filter(None, limits))
 
     rounds: list[Round] = []
     for i, split in enumerate(splits if _working(results) else ()):
-        rounds.append(_exact_round(model, split, seed + i, widths, keep_fit=i == 0))
+        rounds.append(_exact_round(model, split, seed + i, [*executors.values()], keep_fit=i == 0))
 
     for result in _working(results):
         with result.failure_recorded():
@@ -158,11 +156,7 @@ def _run(
 def _run_backend(
     result: BackendResult, executor: Executor, rounds: list[Round], consent: Consent
 ) -> None:
-    fits = []
-    for number, each in enumerate(rounds):
-        # Repeats on the same rows would otherwise be answered from the journal.
-        alike = sum(np.array_equal(r.split.X_train, each.split.X_train) for r in rounds[:number])
-        fits.append((each.model, executor.for_repeat(number, alike), each.split))
+    fits = [(each.model, executor.for_repeat(i), each.split) for i, each in enumerate(rounds)]
     cache.clear()  # a remembered matrix would look like no circuits and no time
     with track(result.label, len(rounds)) as advance:
         for fit, each in zip(fit_and_test(fits, consent), rounds, strict=True):
@@ -182,14 +176,14 @@ def _labels(backends: Sequence[BackendSettings]) -> list[str]:
 
 
 def _exact_round(
-    model: Estimator, split: Split, seed: int, widths: list[int], keep_fit: bool
+    model: Estimator, split: Split, seed: int, devices: list[Executor], keep_fit: bool
 ) -> Round:
     """Fit exactly, which settles the preparation and gives the answers to compare with."""
     model = clone(model).set_params(random_state=seed)
     baseline = partial(baseline_predictions, split, seed)
     try:
         # From this fit's checkpoint, native's own would resume and seem to cost nothing.
-        exact = _fit_narrowest(without_private_settings(model), split, widths)
+        exact = _fit_narrowest(without_private_settings(model), split, devices)
     except TooLargeError:
         if model.get_params().get("bandwidth") == "auto":
             raise
@@ -204,14 +198,16 @@ def _exact_round(
     )
 
 
-def _fit_narrowest(model: Estimator, split: Split, widths: list[int]) -> FitResult:
+def _fit_narrowest(model: Estimator, split: Split, devices: list[Executor]) -> FitResult:
     """A device that the model cannot shrink to is passed over here, and fails by itself later."""
 
     def fit(width: int | None) -> FitResult:
-        (result,) = fit_and_test([(model, Executor(max_qubits=width), split)], Consent())
+        exact = Executor(max_qubits=width, stands_in_for=devices)
+        (result,) = fit_and_test([(model, exact, split)], Consent())
         return result
 
-    for width in widths:
+    limits = {width for each in devices for width in (auto_width(each), each.max_qubits)}
+    for width in sorted(filter(None, limits)):
         with suppress(UnsupportedError):
             return fit(width)
     return fit(None)
