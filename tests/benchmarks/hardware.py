@@ -23,11 +23,11 @@ SHOTS = 250
 
 
 def client(n_rows, copies):
-    from qfs_qiskit.ibm import IBMBackend
+    from qfs_qiskit import device
 
     import qfs
 
-    IBMBackend.rate_limit = None
+    device.RATE_LIMIT = None
     X = np.random.default_rng(0).uniform(0, 0.5, (n_rows, 4))
     kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2, entanglement="linear"))
     backend = {"name": "qiskit:ibm_fez", "shots": SHOTS, "budget": {"seconds": 10**5}}
