@@ -18,7 +18,7 @@ from qfs.core.component import Settings
 from qfs.core.contents import content_digest, is_cacheable
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, PluginError, UnsupportedError
-from qfs.core.secrets import is_secret_name
+from qfs.core.secrets import is_surely_secret_name
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class Backend(Provider):
     takes_noise: ClassVar[bool] = False
     cacheable: ClassVar[bool] = False
     account_options: ClassVar[frozenset[str]] = frozenset()
-    _arguments: list[tuple[str, str | None]]
+    _arguments: list[str | None]
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         backend = super().__new__(cls)
@@ -185,8 +185,8 @@ class Backend(Provider):
         names = [each.name for each in known if each.kind == each.POSITIONAL_OR_KEYWORD][1:]
         names += map(str, range(len(arguments)))
         given = dict(zip(names, arguments, strict=False)) | keywords
-        kept = sorted(name for name in given if not is_secret_name(name))
-        backend._arguments = [(name, content_digest(given[name])) for name in kept]
+        kept = sorted(name for name in given if not is_surely_secret_name(name))
+        backend._arguments = [content_digest({name: given[name]}) for name in kept]
         return backend
 
     def __init__(
@@ -201,7 +201,7 @@ class Backend(Provider):
                 "Give other settings as `options`, or take them in the class's own __init__."
             )
         passed_on = {"device": device, "noise": noise, "options": options}.items()
-        known = {(name, content_digest(value)) for name, value in passed_on}
+        known = {content_digest({name: value}) for name, value in passed_on} - {None}
         self._arguments = [each for each in self._arguments if each not in known]
         self.device = device
         self.name = device or type(self).__name__  # open_backend puts the full name here
@@ -220,10 +220,11 @@ class Backend(Provider):
         """Its name. An object that has none is known by its class and constructor's arguments."""
         if self.device or self.name != type(self).__name__ or not self._arguments:
             return self.name.lower()
-        if any(content is None for _, content in self._arguments):
+        if None in self._arguments:
             raise InputError(
-                f"The arguments of this {self.name} are too intricate to tell it from another, so "
-                "its stored results could be mixed up. Name it, as in backend.name = 'north'."
+                f"An argument of this {self.name} cannot be looked into or may be a credential, so "
+                "its stored results could be mixed up with another's. Name it, as in "
+                "backend.name = 'north'."
             )
         return f"{self.name.lower()}({digest(self._arguments)})"
 

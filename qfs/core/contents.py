@@ -1,7 +1,8 @@
 """Tells users' own objects apart by what they hold, the same in every process."""
 
+import copyreg
 import inspect
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from enum import Enum
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qfs.core.digest import digest
-from qfs.core.secrets import is_secret_name
+from qfs.core.secrets import is_secret_name, is_surely_secret_name
 
 _MOST_OBJECTS, _DEEPEST = 1000, 50
 
@@ -24,7 +25,7 @@ def is_cacheable(part: object) -> bool:
 
 
 def content_digest(value: object) -> str | None:
-    """A hash of all that a value holds but credentials. None if it is too intricate to tell.
+    """A hash of all that a value holds but credentials. None if some of it cannot be seen.
 
     >>> content_digest(np.zeros(2000)) == content_digest(np.eye(1, 2000, 999)[0])
     False
@@ -45,18 +46,21 @@ def content_digest(value: object) -> str | None:
             case type() | ModuleType():
                 return item.__name__
             case Mapping():
-                kept = (key for key in item if not is_secret_name(key))
-                return sorted(repr((inner(key), inner(item[key]))) for key in kept)
+                kept = [key for key in item if not is_surely_secret_name(key)]
+                doubtful = (item[key] for key in kept if is_secret_name(key))
+                if not all(each is None or type(each) is np.ndarray for each in doubtful):
+                    raise ValueError("It may be a setting or a credential.")
+                entries = sorted(repr((inner(key), inner(item[key]))) for key in kept)
+                return entries, inner(getattr(item, "default_factory", None))
             case Set():
                 return sorted(repr(inner(member)) for member in item)
             case list() | tuple():
-                return [*map(inner, item)]
+                return [*map(inner, item)], getattr(item, "_fields", None)
         if id(item) in seen:
             return seen[id(item)][0]
         seen[id(item)] = len(seen), item
-        if hasattr(item, "__array__"):
-            array = np.asarray(item)
-            return inner(array.tolist()) if array.dtype == object else digest(array)
+        if type(item) is np.ndarray:
+            return inner(item.tolist()) if item.dtype.hasobject else digest(item, item.dtype.names)
         return type(item).__name__, inner(_state(item))
 
     try:
@@ -68,15 +72,27 @@ def content_digest(value: object) -> str | None:
 def _state(item: Any) -> Any:
     match item:
         case FunctionType():
-            return item.__code__, item.__defaults__, inspect.getclosurevars(item).nonlocals
+            scope, closure = item.__globals__, inspect.getclosurevars(item).nonlocals
+            read = {name: scope[name] for name in _names(item.__code__) if name in scope}
+            return item.__code__, item.__defaults__, item.__kwdefaults__, closure, read
         case MethodType():
             return item.__func__, item.__self__
         case CodeType():
             return item.co_code, item.co_consts, item.co_names
-        case partial():
-            return item.func, item.args, item.keywords
-    try:
-        state = item.__getstate__()
-    except TypeError:  # a socket or an open file
-        return None
-    return state or repr(item).partition(" at 0x")[0]
+    if hasattr(item, "__array__"):
+        if hasattr(item, "axes"):  # pandas, whose attributes hold caches
+            return np.asarray(item), [*map(list, item.axes)], getattr(item, "name", None)
+        return np.asarray(item), object.__getstate__(item)
+    # What pickle would store. It raises for what cannot be seen, such as a socket or an open file.
+    reducer = copyreg.dispatch_table.get(type(item))
+    recipe = reducer(item) if reducer else item.__reduce_ex__(4)
+    if isinstance(recipe, str):
+        return recipe, getattr(item, "__module__", None), getattr(item, "__wrapped__", None)
+    return recipe[0].__name__, recipe[1:3], [list(items or ()) for items in recipe[3:5]]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

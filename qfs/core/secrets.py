@@ -7,6 +7,10 @@ from typing import Any
 _SECRET_NAME = re.compile(
     r"token|secret|passw|credential|auth|(api|access|private).?key|(^|[_.-])key$", re.I
 )
+_CREDENTIAL_NAME = re.compile(
+    r"(token|secret|passw(or)?d|credentials?|auth(orization)?|(api|access|private|secret).?key)$",
+    re.I,
+)
 _LABELLED_SECRET = re.compile(
     r"(\bbearer\s+|\bapi.?key[\s=:]+|(?:credential|signature|token|password)=)[^\s,&'\"@]{8,}", re.I
 )
@@ -15,6 +19,11 @@ _PASSWORD_IN_A_URL = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)")
 
 def is_secret_name(name: object) -> bool:
     return bool(_SECRET_NAME.search(str(name)))
+
+
+def is_surely_secret_name(name: object) -> bool:
+    """True of "api_key". "calibration_key" and "author" are hidden too, but only to be safe."""
+    return bool(_CREDENTIAL_NAME.search(str(name)))
 
 
 def without_secrets(options: Any) -> Any:
