@@ -53,6 +53,9 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
         self.kernel, self.backend = kernel, backend
         self.bandwidth, self.bandwidth_bounds = bandwidth, bandwidth_bounds
         self._latest: dict[str, np.ndarray] = {}
+        # A user's code may answer differently later. Each fit works on a clone of its own, so only
+        # a clone keeps such a matrix, and it hands it on to no other.
+        self._of_this_fit: dict[str, np.ndarray] | None = None
 
     @property
     def hyperparameter_bandwidth(self) -> kernels.Hyperparameter:
@@ -65,6 +68,7 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
         params = self.get_params(deep=False)
         twin = type(self)(**{name: clone(value, safe=False) for name, value in params.items()})
         twin._latest = dict(self._latest)  # a fitted process clones its kernel to try a theta
+        twin._of_this_fit = {}
         return twin
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
@@ -105,10 +109,14 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
             K = training_matrix(kernel, X, executor).gram.values
             return K if executor.is_exact else _steadied(K, None)
         # Fresh shots at each step would leave the process nothing to climb.
-        key = executor.identity.key(matrix_key(kernel, X) or content_digest((kernel, X)))
-        if key not in self._latest:
-            self._latest = {key: _steadied(kernel(X, None, executor), executor.shots)}
-        return self._latest[key]
+        content = matrix_key(kernel, X)
+        key = executor.identity.key(content or content_digest(kernel) or kernel, X)
+        kept = self._latest if content else self._of_this_fit
+        kept = {} if kept is None else kept
+        if key not in kept:
+            kept.clear()
+            kept[key] = _steadied(kernel(X, None, executor), executor.shots)
+        return kept[key]
 
     def is_stationary(self) -> bool:
         return False

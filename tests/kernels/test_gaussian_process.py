@@ -4,6 +4,7 @@ from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessR
 from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
 
 import qfs
+from qfs.circuits import Result
 from qfs.datasets import make_havlicek
 
 X = np.random.default_rng(0).uniform(-2, 2, (15, 1))
@@ -65,3 +66,32 @@ def test_a_classifier_learns_gap_data():
 def test_what_would_give_a_wrong_posterior_is_refused(kernel, message):
     with pytest.raises(qfs.InputError, match=message):
         GaussianProcessRegressor(kernel).fit(X, y)
+
+
+POWER = [1]
+
+
+class ClosedForm(qfs.AngleFeatureMap):
+    def closed_form(self, X, Y):
+        return np.cos((X - Y.T) / 2) ** (2 * POWER[0])
+
+
+class Raised(qfs.FidelityKernel):
+    def compare(self, left, right, executor):
+        return Result(super().compare(left, right, executor).values ** POWER[0])
+
+
+@pytest.mark.parametrize("own", [qfs.FidelityKernel(ClosedForm()), Raised("angle")])
+def test_a_users_code_is_measured_again_for_each_fit(own):
+    kernel = qfs.GaussianProcessKernel(own, backend={"shots": 10**6, "seed": 0})
+    fitted = kernel
+    for POWER[0] in (1, 3):
+        fitted = GaussianProcessRegressor(fitted).fit(X, y).kernel_
+        expected = np.cos((X - X.T) / 2) ** (2 * POWER[0])
+        np.testing.assert_allclose([kernel(X), fitted(X)], [expected] * 2, atol=0.03)
+
+
+def test_but_only_once_in_a_fit(batches):
+    quantum = qfs.GaussianProcessKernel(Raised("angle"), backend={"shots": 200})
+    GaussianProcessRegressor(quantum + WhiteKernel(0.1)).fit(X, y)
+    assert sum(map(len, batches)) == 15 * 14 // 2
