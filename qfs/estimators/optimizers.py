@@ -9,13 +9,16 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
 
 from qfs.core.blas import one_blas_thread
 from qfs.core.component import Component
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, warn_caller
 from qfs.execution import Phase
 
 _LONGEST_STEP = 5
+SLOW_CHANGE = 0.05  # of the highest loss, in a fifth of the steps
+SMALL_LOSS = 0.1  # guessing has a loss near 1, so a fit that starts lower has little to gain
 
 
 class Objective(Protocol):
@@ -231,6 +234,32 @@ def descend(
     if descent.step < last_step:
         with suppress(Finished), one_blas_thread():
             optimizer.descend(objective, descent, seed, report)
+
+
+def warn_if_unfinished(optimizer: Optimizer, descent: Descent, cure: str) -> None:
+    """For a descent that has used up its steps."""
+    # Without gradients the best loss creeps even far from the optimum. SciPy stops when it is done.
+    creeps = isinstance(optimizer, SciPy) and not optimizer.uses_gradients
+    if creeps or not _has_leveled_off(np.array(descent.losses), optimizer.default_steps):
+        warn_caller(
+            f"Training reached max_iter after {descent.step} step(s), before the loss had leveled "
+            f"off. {cure}",
+            ConvergenceWarning,
+        )
+
+
+def _has_leveled_off(curve: np.ndarray, usual_steps: int) -> bool:
+    """Whether the loss has stopped changing, but for the scatter of shots, batches or SPSA."""
+    if len(curve) < max(10, usual_steps // 5):  # too short to tell a trend from scatter
+        late = curve[len(curve) // 2 :]
+        return len(late) > 2 and bool(np.ptp(late) < SLOW_CHANGE * (curve[0] - late.mean()))
+    size = len(curve) // 5
+    earlier, recent = curve[-2 * size : -size], curve[-size:]
+    if recent.mean() - 2 * recent.std() / np.sqrt(size) > curve[0] + SMALL_LOSS * max(curve[0], 1):
+        return False  # it has not even come back down to where it began
+    error = np.sqrt((earlier.var() + recent.var()) / size)
+    change = abs(earlier.mean() - recent.mean())
+    return bool(change <= SLOW_CHANGE * max(curve.max(), SMALL_LOSS) + 2 * error)
 
 
 def step_phases(

@@ -13,7 +13,15 @@ from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
 from qfs.estimators.inputs import TrainingData
-from qfs.estimators.optimizers import SPSA, Descent, Optimizer, descend, step_phases, suitable
+from qfs.estimators.optimizers import (
+    SPSA,
+    Descent,
+    Optimizer,
+    descend,
+    step_phases,
+    suitable,
+    warn_if_unfinished,
+)
 from qfs.evaluation.folds import sample_rows
 from qfs.execution import Executor, Phase, Work
 from qfs.execution.gradients import (
@@ -119,6 +127,8 @@ class KernelTrainer:
         descent, steps = Descent(self.start[0]), self.settings.max_iter
         with track("Training the kernel", steps) as advance:
             descend(self.optimizer, self, descent, steps, self.seed, lambda: advance(1))
+        if descent.step == steps:
+            warn_if_unfinished(self.optimizer, descent, "Raise max_iter in train_kernel.")
         return self._kernel_at(descent.point), np.array(descent.losses)
 
     def phases(self) -> Iterator[Phase]:

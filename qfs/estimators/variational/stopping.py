@@ -1,6 +1,5 @@
-"""When training has come far enough: by held-out rows, or by the course of the loss."""
+"""Early stopping, by the loss of held-out rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,9 +7,6 @@ import numpy as np
 from qfs.core.errors import InputError
 from qfs.estimators.inputs import TrainingData
 from qfs.evaluation.folds import sample_rows
-
-SLOW_CHANGE = 0.05  # of the highest loss, in a fifth of the steps
-SMALL_LOSS = 0.1  # guessing has a loss near 1, so a fit that starts lower has little to gain
 
 
 @dataclass
@@ -34,19 +30,6 @@ class EarlyStopping:
     @property
     def has_stalled(self) -> bool:
         return self._idle_steps >= self.patience
-
-
-def has_leveled_off(losses: Sequence[float], usual_steps: int) -> bool:
-    """Whether the loss has stopped changing, but for the scatter of shots, batches or SPSA."""
-    curve = np.array(losses)
-    if len(curve) < max(10, usual_steps // 5):  # too short to tell a trend from scatter
-        late = curve[len(curve) // 2 :]
-        return len(late) > 2 and bool(np.ptp(late) < SLOW_CHANGE * (curve[0] - late.mean()))
-    size = len(curve) // 5
-    earlier, recent = curve[-2 * size : -size], curve[-size:]
-    error = np.sqrt((earlier.var() + recent.var()) / size)
-    change = abs(earlier.mean() - recent.mean())
-    return bool(change <= SLOW_CHANGE * max(curve.max(), SMALL_LOSS) + 2 * error)
 
 
 def held_out_rows(data: TrainingData, fraction: float, seed: int) -> np.ndarray:

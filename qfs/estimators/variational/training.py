@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from qfs.core.archive import damage_reported, read_archive, write_archive
-from qfs.core.errors import InputError, warn_caller
+from qfs.core.errors import InputError
 from qfs.core.progress import track
-from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases
+from qfs.estimators.optimizers import Descent, Optimizer, descend, step_phases, warn_if_unfinished
 from qfs.estimators.variational.objective import TrainingLoss
-from qfs.estimators.variational.stopping import EarlyStopping, has_leveled_off
+from qfs.estimators.variational.stopping import EarlyStopping
 from qfs.execution import Phase
 from qfs.execution.identity import rounded
 
@@ -134,21 +133,13 @@ class Training:
         finally:
             if self.checkpoint is not None:
                 self.checkpoint.flush()
-        if had_steps and not self._steps_left:
-            self._warn_if_unfinished()
+        if had_steps and not self._steps_left and not (self.stopping and self.stopping.has_stalled):
+            cure = "Raise max_iter, or fit again with warm_start=True."
+            warn_if_unfinished(self.optimizer, descent, cure)
         if self.stopping is not None and self.stopping.best is not None:
             descent.point = self.stopping.best
         descent.point, loss, values = objective.with_best_head(descent.point)
         return loss, values
-
-    def _warn_if_unfinished(self) -> None:
-        stalled = self.stopping is not None and self.stopping.has_stalled
-        if not stalled and not has_leveled_off(self.descent.losses, self.optimizer.default_steps):
-            warn_caller(
-                f"Training reached max_iter after {self.descent.step} step(s), before the loss had "
-                "leveled off. Raise max_iter, or fit again with warm_start=True.",
-                ConvergenceWarning,
-            )
 
     def _after_step(self, advance: Callable[[float], None]) -> bool:
         descent, stopping, watched = self.descent, self.stopping, None

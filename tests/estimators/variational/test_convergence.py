@@ -39,12 +39,34 @@ def test_an_outlier_does_not_set_the_range_of_a_regressor(unit, optimizer):
         {"max_iter": 8},
         {"max_iter": 20, "optimizer": "spsa"},
         {"max_iter": 10, "batch_size": 8},
+        {"optimizer": qfs.SciPy("cobyla")},
+        {"optimizer": qfs.SciPy("nelder-mead")},
     ],
 )
 def test_a_fit_that_is_cut_short_warns(settings):
     with pytest.warns(ConvergenceWarning, match="Raise max_iter") as caught:
         qfs.VQC(bandwidth=1.0, **settings).fit(X, y)
     assert [Path(each.filename).name for each in caught] == [Path(__file__).name]
+
+
+def test_a_loss_that_ends_above_its_start_warns():
+    with pytest.warns(ConvergenceWarning):
+        qfs.VQC(bandwidth=1.0, optimizer="spsa", max_iter=60).fit(*load_iris(return_X_y=True))
+
+
+def test_kernel_training_warns_only_if_it_is_cut_short():
+    model = qfs.QSVC(qfs.FidelityKernel("reuploading"), bandwidth=1.0, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="train_kernel"):
+        model.set_params(train_kernel={"max_iter": 3}).fit(X, y)
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        model.set_params(train_kernel=True).fit(X, y)
+
+
+def test_a_gross_outlier_can_be_weighted_out_or_clipped():
+    clean = np.sin(ANGLES[:, 0])
+    target = np.where(np.arange(200) == 150, 100, clean)
+    assert one_qubit().fit(ANGLES, target, 1.0 * (target < 100)).score(ANGLES, clean) > 0.99
+    assert one_qubit().fit(ANGLES, target.clip(-2, 2)).score(ANGLES, clean) > 0.99
 
 
 def test_slow_steady_progress_warns_however_long_it_ran():
