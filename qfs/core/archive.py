@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -55,7 +56,11 @@ def write_archive(file: File, kind: str, content: Mapping[str, Any]) -> None:
         "content": packed,
     }
     _check_binary(file)
-    destination = replacing(file) if isinstance(file, str | os.PathLike) else nullcontext(file)
+    destination: Any
+    if isinstance(file, str | os.PathLike):
+        destination = replacing(file)
+    else:  # gzip and files in append mode claim to seek, but cannot write further back
+        destination = nullcontext(SimpleNamespace(write=file.write, flush=file.flush))
     with destination as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest, indent=1))
         for number, array in enumerate(arrays):

@@ -1,7 +1,6 @@
 """The interface of an estimator: scikit-learn's, with checked settings, pricing and saving."""
 
 import copy
-import inspect
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,12 +18,12 @@ from qfs.core.archive import File, write_archive
 from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
 from qfs.core.errors import InputError
 from qfs.estimators.completeness import check_state
-from qfs.estimators.defaults import completed, keeps_default, restated
+from qfs.estimators.defaults import completed, keeps_default, replaces_a_part, restated
 from qfs.estimators.saving import load_saved, settings_to_save
 from qfs.estimators.summary import FitSummary
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import BackendOrExecutor, BackendSettings, Executor, Usage, settings_of
-from qfs.feature_maps import FeatureMap
+from qfs.feature_maps.base import FeatureMap, may_be_circuit
 
 _CLASSICAL_KERNELS = ("linear", "poly", "rbf", "sigmoid")
 
@@ -75,6 +74,7 @@ class Estimator(BaseEstimator, Plannable):
         "seed_",
         "notes_",
     )
+    backend: BackendSetting
     random_state: RandomState
     extra_: dict[str, Any]
 
@@ -183,8 +183,12 @@ class Estimator(BaseEstimator, Plannable):
         )
         for name in [name for name in parts if name in nested]:
             before = self._part(name)
-            after = before.__sklearn_clone__().set_params(**nested[name])
-            if after != before or not self._is_settled(name):
+            inner = before.get_params()
+            changes = {k: completed(v, inner.get(k)) for k, v in nested[name].items()}
+            after = before.__sklearn_clone__().set_params(**changes)
+            if replaces_a_part(nested[name], before):
+                setattr(self, name, after)
+            elif after != before or not self._is_settled(name):
                 setattr(self, name, restated(getattr(self, name), after, parts[name]))
         return self
 
@@ -226,7 +230,7 @@ class Estimator(BaseEstimator, Plannable):
     def saved_content(self) -> dict[str, Any]:
         return {
             "type": registry.name_of("estimator", type(self)),
-            **settings_to_save(self.saved_settings(), self.seed_),
+            **settings_to_save(self.saved_settings() | {"backend": self.backend}, self.seed_),
             "state": self.fitted_state(),
         }
 
@@ -275,9 +279,11 @@ def _check_quantum_kernel(kernel: Any) -> None:
     if isinstance(kernel, FeatureMap):
         raise InputError("kernel is a feature map. Give qfs.FidelityKernel(feature_map).")
     is_classical = isinstance(kernel, str) and kernel in _CLASSICAL_KERNELS
-    if inspect.isroutine(kernel) or (is_classical and kernel not in registry.names("kernel")):
+    if may_be_circuit(kernel) or (is_classical and kernel not in registry.names("kernel")):
+        given = repr(kernel) if is_classical else f"<{type(kernel).__name__}>"
         raise InputError(
-            f"kernel={kernel!r} is not a quantum kernel. Give it to scikit-learn's SVC, SVR or "
+            f"kernel={given} is not a quantum kernel. For a circuit, give "
+            "qfs.FidelityKernel(circuit). Give a classical kernel to scikit-learn's SVC, SVR or "
             f"KernelRidge, or choose from: {', '.join(registry.names('kernel'))}."
         )
 

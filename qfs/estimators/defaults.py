@@ -32,6 +32,13 @@ def keeps_default(stated: Any, default: Component) -> bool:
     return all(keeps_default(stated.get(k), v) for k, v in parts if isinstance(v, Component))
 
 
+def replaces_a_part(params: Mapping[str, Any], whole: Any) -> bool:
+    """Whether ``set_params`` states a part of ``whole``, other than what ``get_params`` reports."""
+    parts = whole.get_params(deep=False)
+    stated = {k: v for k, v in params.items() if not isinstance(v, Component) or v != parts.get(k)}
+    return isinstance(whole, Component) and not keeps_default(stated, whole)
+
+
 def restated(stated: Any, checked: Any, default: Any) -> Any:
     """What replaces ``stated``: ``checked``, or its changes if it still has the default map."""
     if not isinstance(default, Kernel | FeatureMap) or not keeps_default(stated, default):

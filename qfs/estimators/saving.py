@@ -24,7 +24,9 @@ def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str,
     """A file's entries for checked settings. They hold no budget, address or credential."""
     saved, entries = {**settings, "random_state": seed}, {}
     if "backend" in saved:
-        backend = settings_of(saved["backend"])
+        backend = settings_of(given := saved["backend"])
+        if isinstance(given, Executor) and seed is None:  # then the executor's own seed counts
+            backend = backend.model_copy(update={"seed": given.seed})
         if not isinstance(backend.name, str):  # an object has no name by which to find it again
             entries["backend_object"] = type(backend.name).__name__
             shots = Executor(backend, only_plans=True).shots

@@ -65,5 +65,33 @@ def test_a_stated_map_gets_a_qubit_for_each_column(model):
 def test_parts_that_the_fit_chooses_are_not_reported_but_can_be_set():
     model = qfs.VQC(observable="parity")
     assert not {"optimizer__first_step", "loss__alpha"} & model.get_params().keys()
-    settings = model.set_params(optimizer__first_step=0.2, loss__alpha=0.03).checked_settings()
-    assert (settings.optimizer, settings.loss) == (qfs.SPSA(), qfs.CrossEntropy())
+    settings = model.set_params(optimizer__first_step=0.2).checked_settings()
+    assert settings.optimizer == qfs.SPSA()
+
+
+def test_settings_of_the_loss_adjust_the_default_for_the_observable():
+    parity = qfs.VQC(observable="parity")
+    for model in (
+        clone(parity).set_params(loss__sharpness=10),
+        qfs.VQC().set_params(loss__sharpness=10, observable="parity"),
+        qfs.VQC(observable="parity", loss={"sharpness": 10}),
+    ):
+        assert model.checked_settings().loss == qfs.Misclassification(sharpness=10)
+    with pytest.raises(qfs.InputError, match="Misclassification has no setting 'alpha'"):
+        parity.set_params(loss__alpha=0.1)
+
+
+@pytest.mark.parametrize(
+    ("feature_map", "width"),
+    [
+        ({"type": "zz", "reps": 3, "entanglement": "linear"}, 4),
+        ({"type": "zz", "reps": 2, "entanglement": "linear"}, 4),
+        (qfs.ZZFeatureMap(3, "linear"), 4),
+        ("zz", 4),
+        ({"reps": 3}, 6),
+    ],
+)
+def test_setting_the_map_gives_what_the_constructor_gives(feature_map, width):
+    built = qfs.QSVC({"feature_map": feature_map}, bandwidth=1.0).fit(X, y)
+    changed = qfs.QSVC(bandwidth=1.0).set_params(kernel__feature_map=feature_map).fit(X, y)
+    assert (changed.kernel_, changed.n_qubits_, built.n_qubits_) == (built.kernel_, width, width)

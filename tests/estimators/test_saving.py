@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import os
@@ -180,3 +181,15 @@ def test_a_users_map_is_saved_once_registered_and_a_failure_keeps_the_old_file(s
     plugin(qfs_feature_maps=lambda: {"doubled": Doubled})
     model.save(saved)
     assert qfs.load(saved).kernel_.feature_map == Doubled()
+
+
+@pytest.mark.parametrize("random_state", [None, 5])
+def test_an_executors_seed_comes_back_from_a_compressed_stream(tmp_path, random_state):
+    rows = np.random.default_rng(0).uniform(0, 2, (12, 2))
+    model = qfs.QSVC(bandwidth=1.0, backend=qfs.Executor({"shots": 50}, 3))
+    model.set_params(random_state=random_state).fit(rows, rows[:, 0] > 1)
+    with gzip.open(tmp_path / "model.gz", "wb") as stream:
+        model.save(stream)
+    with gzip.open(tmp_path / "model.gz") as stream:
+        loaded = qfs.load(stream)
+    np.testing.assert_array_equal(loaded.decision_function(rows), model.decision_function(rows))

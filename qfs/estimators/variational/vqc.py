@@ -1,5 +1,6 @@
 """The variational quantum classifier."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,12 +13,13 @@ from qfs.core.component import Settings
 from qfs.core.errors import InputError
 from qfs.estimators import voting
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
+from qfs.estimators.defaults import completed
 from qfs.estimators.hyperplanes import check_pairs_fit, margin_table
 from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight, TrainingData
 from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassification
 from qfs.estimators.variational.model import VariationalModel, VariationalSettings
 from qfs.estimators.variational.objective import TrainingLoss
-from qfs.estimators.variational.observables import Parity, Readout
+from qfs.estimators.variational.observables import Observable, Parity, Readout
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -77,11 +79,16 @@ class VQC(VQCSettings, Classifier, VariationalModel):
     def default_parts(cls) -> dict[str, Settings]:
         return {**super().default_parts(), "loss": CrossEntropy()}
 
-    def _is_settled(self, name: str) -> bool:
-        if name == "loss" and self.loss is None:
-            with suppress(InputError):  # a wrong observable is refused at fit
-                return type(self._part("observable")) is not Parity
-        return super()._is_settled(name)
+    @classmethod
+    def _checked(cls, stated: Mapping[str, Any]) -> Settings:
+        loss = completed(stated.get("loss"), _default_loss(stated.get("observable")))
+        return super()._checked({**stated, "loss": loss})
+
+    def _part(self, name: str) -> Any:
+        if name == "loss":
+            stated = {} if self.loss is None else self.loss
+            return Loss.from_config(completed(stated, _default_loss(self.observable)))
+        return super()._part(name)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f - d for ``classes_[1]``, or with more classes for each."""
@@ -123,7 +130,7 @@ class VQC(VQCSettings, Classifier, VariationalModel):
         return float(np.ptp(np.append(values, 0.0) if has_zeros else values))
 
     def _loss(self) -> Loss:
-        return self._part("loss") if self._is_settled("loss") else Misclassification()
+        return self._part("loss")
 
     @property
     def _n_outputs(self) -> int:
@@ -171,6 +178,13 @@ class VQC(VQCSettings, Classifier, VariationalModel):
             lambda pair, chosen: scores[chosen, pairs[pair][1]] - scores[chosen, pairs[pair][0]],
             head.readout.squared_norms(between),
         )
+
+
+def _default_loss(observable: Any) -> Loss:
+    with suppress(InputError):  # None is not parity, and a wrong observable is refused at fit
+        if type(Observable.from_config(observable)) is Parity:
+            return Misclassification()
+    return CrossEntropy()
 
 
 def _scores(outputs: np.ndarray) -> np.ndarray:
