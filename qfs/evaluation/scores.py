@@ -15,8 +15,12 @@ METRIC_NAMES = {"classification": "Accuracy", "regression": "R²"}
 _RESAMPLES = 400
 
 
-def score_value(task: Task, y: np.ndarray, predicted: np.ndarray) -> float:
-    return float(np.mean(y == predicted) if task == "classification" else r2_score(y, predicted))
+def score_value(
+    task: Task, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    if task == "classification":
+        return float(np.average(y == predicted, weights=weights))
+    return float(r2_score(y, predicted, sample_weight=weights))
 
 
 def losses(task: Task, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:

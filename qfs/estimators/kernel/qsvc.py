@@ -35,6 +35,7 @@ from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight
 from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.folds import make_folds, sample_rows
+from qfs.evaluation.scores import score_value
 from qfs.execution import Phase, Usage
 from qfs.kernels import Kernel
 
@@ -160,10 +161,10 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
     def _cv_score(
         self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
-        accuracy = np.average(voting.votes(outputs).argmax(axis=1) == y, weights=weights)
+        accuracy = score_value("classification", y, voting.votes(outputs).argmax(axis=1), weights)
         margins = voting.worst_margins(outputs)[np.arange(len(y)), y]
         # Accuracy on a few hundred rows moves in coarse steps; margins tell near ties apart.
-        return float(accuracy), float(np.average(np.tanh(SOFTNESS * margins), weights=weights))
+        return accuracy, float(np.average(np.tanh(SOFTNESS * margins), weights=weights))
 
     def _finish(
         self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf

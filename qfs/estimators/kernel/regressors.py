@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 from qfs.estimators.kernel.model import KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.baselines import SeededSVR
+from qfs.evaluation.scores import score_value
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -48,8 +49,7 @@ class _KernelRegressor(RegressorSettings, RegressorMixin, KernelModel):
     def _cv_score(
         self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
-        spread = weights @ (y - np.average(y, weights=weights)) ** 2
-        r2 = float(1 - weights @ (outputs[:, 0] - y) ** 2 / (spread or 1.0))
+        r2 = score_value("regression", y, outputs[:, 0], weights)
         return r2, r2
 
 

@@ -20,6 +20,7 @@ from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassificat
 from qfs.estimators.variational.model import VariationalModel, VariationalSettings
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import Observable, Parity, Readout
+from qfs.evaluation.scores import score_value
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -158,11 +159,11 @@ class VQC(VQCSettings, Classifier, VariationalModel):
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
         scores, y = _scores(outputs), _winners(targets)
-        accuracy = np.average(_winners(outputs) == y, weights=weights)
+        accuracy = score_value("classification", y, _winners(outputs), weights)
         # Accuracy moves in coarse steps. The right class's probability tells ties apart.
         probabilities = softmax(voting.likeliest_sharpness(scores, y, weights) * scores, axis=1)
         own = probabilities[np.arange(len(y)), y]
-        return float(accuracy), float(np.average(own, weights=weights))
+        return accuracy, float(np.average(own, weights=weights))
 
     def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
         head, rows = objective.head, objective.rows

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
@@ -12,6 +11,7 @@ from qfs.estimators.inputs import TrainingData
 from qfs.estimators.variational.losses import Loss, SquaredError
 from qfs.estimators.variational.model import VariationalModel
 from qfs.estimators.variational.observables import Readout
+from qfs.evaluation.scores import score_value
 
 FIRST_REACH = 2.5  # standard deviations of the target, which hold nearly all ordinary rows
 
@@ -69,5 +69,5 @@ class VQR(RegressorMixin, VariationalModel):
     def _cv_score(
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[float, float]:
-        r2 = float(r2_score(targets, outputs, sample_weight=weights))
+        r2 = score_value("regression", targets, outputs, weights)
         return r2, r2
