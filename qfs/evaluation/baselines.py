@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, Self
 
-from sklearn import ensemble, neural_network
+import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.kernel_ridge import KernelRidge
@@ -18,13 +18,15 @@ BASELINE_NAME = "Classical RBF SVM"
 MAX_SVM_STEPS = 200_000
 # Trying every column of a wide table at every split would take minutes.
 MOST_COLUMNS_FOR_A_SPLIT = 64
+# For the seed that an SVM draws and never uses. Seeding a stream each time would slow small fits.
+UNUSED_STREAM = np.random.RandomState(0)
 
 
 class SeededSVR(SVR):
     """``SVR`` takes no seed, and draws one that it never uses from NumPy's global stream."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.random_state = 0
+        self.random_state = UNUSED_STREAM
         return super().fit(X, y, sample_weight)
 
 
@@ -54,6 +56,8 @@ def kernel_machine(task: Task, C: float) -> SVC | KernelRidge:
 
 def model_families(task: Task, n_columns: int, seed: int) -> dict[str, partial]:
     """For each family without a kernel, what makes a model from the settings that are tuned."""
+    from sklearn import ensemble, neural_network  # slow to import, and few programs need them
+
     few = {"max_features": min(n_columns, MOST_COLUMNS_FOR_A_SPLIT)}
 
     def family(classifier: type, regressor: type, **fixed: Any) -> partial:

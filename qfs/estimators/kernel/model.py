@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from typing import Annotated, Any, ClassVar, cast
 
@@ -175,10 +176,12 @@ class KernelModel(KernelSettings, PreparedModel):
             landmarks = choose_landmarks(data, checked.n_landmarks, self.seed_)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
 
+        engine = cache(executor.for_search)
+
         def held_out(candidate: Preparation, rows: np.ndarray, folds: Folds) -> HeldOut:
-            X, engine = candidate(data.X[rows]), executor.for_search()
+            X = candidate(data.X[rows])
             try:
-                trial = training_matrix(kernel.simplest(), X, engine, purpose="search")
+                trial = training_matrix(kernel.simplest(), X, engine(), purpose="search")
             except TooLargeError as error:
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."

@@ -34,6 +34,7 @@ from qfs.estimators.hyperplanes import (
 from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight, rows_to_predict
 from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
+from qfs.evaluation.baselines import UNUSED_STREAM
 from qfs.evaluation.folds import make_folds, sample_rows
 from qfs.evaluation.scores import score_value
 from qfs.execution import Phase, Usage
@@ -137,7 +138,7 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
 
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         pairs = _class_pairs(y, len(y))
-        machine = SVC(kernel="precomputed", C=self.C, random_state=0)  # None would draw a seed
+        machine = SVC(kernel="precomputed", C=self.C, random_state=UNUSED_STREAM)
         machine.fit(K, y, sample_weight=weights)
         coefficients = np.zeros((len(y), len(pairs)))
         sign = 1 if len(pairs) == 1 else -1  # with more classes, libsvm favours the earlier one
