@@ -1,12 +1,13 @@
 """What work costs, and the count of what has run."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from qfs.backends import Backend
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,11 @@ class Usage:
         self.mitigation_circuits += cost.circuits - unmitigated.circuits
         self.mitigation_shots += cost.shots - unmitigated.shots
 
-    @contextmanager
-    def timed(self) -> Iterator[None]:
+    def timed(self, call: Callable[[Any], T], argument: Any) -> T:
         started = time.perf_counter()
-        yield
+        answer = call(argument)
         self.seconds += time.perf_counter() - started
+        return answer
 
 
 def amount(unit: str, value: float | None) -> str:

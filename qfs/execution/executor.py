@@ -225,8 +225,7 @@ class Executor:
         return self.guard.approving(self.plan(phases)) if self.guard else nullcontext()
 
     def perform(self, work: Work[T]) -> T:
-        with self.usage.timed():
-            return work.finish(map(self._answer, work.runs))
+        return self.usage.timed(work.finish, map(self._answer, work.runs))
 
     def run(self, batches: Sequence[AnyBatch]) -> list[Result]:
         """One result for each batch. A batch without shots of its own gets the settings'."""

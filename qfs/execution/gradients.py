@@ -138,7 +138,7 @@ class _OwnGradients(ParameterShift):
     def gradient_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
         def linearized() -> Linearization:
             values, pull_back = self._function.linearised(weights, rows)
-            return values, self.executor.usage.timed()(pull_back)
+            return values, partial(self.executor.usage.timed, pull_back)
 
         shortcut = Shortcut(
             self.circuit,

@@ -23,7 +23,7 @@ SHOTS = 250
 
 
 def client(n_rows, copies):
-    from qfs_qiskit import device
+    from qfs_qiskit import device, ibm  # noqa: F401  (the SDK loads before the clock starts)
 
     import qfs
 

@@ -200,7 +200,8 @@ class VariationalModel(VariationalSettings, PreparedModel):
         data = self._training_data(X, y, sample_weight, checked)
         self._describe_target(data, earlier)
         loss = checked._loss()
-        feature_map, ansatz, observable = (clone(checked._part(name)) for name in _CIRCUIT_PARTS)
+        parts = (getattr(checked, name) or checked._part(name) for name in _CIRCUIT_PARTS)
+        feature_map, ansatz, observable = map(clone, parts)
         architecture = Architecture(
             feature_map,
             ansatz,
