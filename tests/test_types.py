@@ -20,6 +20,8 @@ qfs.VQC(qfs.ZZFeatureMap(reps=2), "tree", observable="parity", optimizer={"first
 qfs.VQR(loss=qfs.SquaredError(), checkpoint="progress", callback=lambda step: step.number == 30)
 qfs.VQR(random_state=np.random.default_rng(0))
 width: int | None = qfs.load("model.qfs").summary().n_qubits
+qfs.advantage(X, y, kernel="fidelity", grid={"trees": []})
+qfs.Capabilities(exact={"states"}, gates={"rx", "rz", "cz"})
 version: str = qfs.__version__
 
 qfs.QSVCC()  # error: attr-defined

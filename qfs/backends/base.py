@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -60,9 +60,9 @@ class Capabilities:
         It is a ``RemoteBackend``; running on it costs money or quota.
     """
 
-    exact: frozenset[str] = frozenset()
-    sampled: frozenset[str] = frozenset({"samples"})
-    gates: frozenset[str] = frozenset(GATES)
+    exact: Set[str] = frozenset()
+    sampled: Set[str] = frozenset({"samples"})
+    gates: Set[str] = frozenset(GATES)
     max_qubits: int | None = None
     max_shots: int | None = None
     max_rows: int | None = 2048

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import lru_cache
 
 from qfs.circuits import Circuit, Op, gate
+from qfs.circuits.circuit import inverted
 from qfs.circuits.gates import BARRIER
 
 
@@ -42,6 +43,5 @@ def folded(circuit: Circuit, scale: float, width: int) -> Circuit:
         folds = max(0, round(owed / size))
         owed -= folds * size
         gates = [op for op in layer if op.name != BARRIER]
-        back = [undo for op in reversed(gates) for undo in op.inverse()]
-        ops += [*layer, *[gate(BARRIER), *back, gate(BARRIER), *gates] * folds]
+        ops += [*layer, *[gate(BARRIER), *inverted(gates), gate(BARRIER), *gates] * folds]
     return circuit.with_ops(ops)

@@ -1,7 +1,7 @@
 """The study from end to end: choose on training rows, measure, decide, and only then test."""
 
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,7 @@ from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS
 from qfs.analysis.advantage.rule import DecisionRule, Validation, decide
 from qfs.analysis.advantage.screening import choices, screen
 from qfs.analysis.advantage.tuning import suited_threads
+from qfs.core.component import Described, checked_as
 from qfs.core.memory import require_memory
 from qfs.datasets.arguments import checked
 from qfs.estimators.base import Bandwidth, QubitCount, RandomState
@@ -34,7 +35,7 @@ MATRICES_HELD = 50
 def advantage(
     X: Any,
     y: Any,
-    kernel: Kernel | None = None,
+    kernel: Annotated[Kernel | Described, checked_as(Kernel | None)] = None,
     *,
     backend: Any = None,
     bandwidth: Bandwidth = "auto",
@@ -46,8 +47,8 @@ def advantage(
     groups_test: Any = None,
     test_size: Annotated[float, Field(ge=0.01, le=0.99)] = 0.25,
     max_rows: Annotated[int, Field(ge=MIN_TRAINING_ROWS, le=MAX_ROWS)] = DEFAULT_MAX_ROWS,
-    grid: Grid | None = None,
-    rule: DecisionRule | None = None,
+    grid: Annotated[Grid | Described, checked_as(Grid | None)] = None,
+    rule: Annotated[DecisionRule | Described, checked_as(DecisionRule | None)] = None,
     random_state: RandomState = 0,
 ) -> Advantage:
     """Could a quantum kernel win on this data? Most often the answer is no.
@@ -84,7 +85,8 @@ def advantage(
     >>> advantage(X, y, kernel="fidelity", grid={"trees": [], "widths": []}).contest.outcome
     'tie'
     """
-    grid, rule = grid or Grid(), rule or DecisionRule()
+    grid, rule = cast(Grid, grid or Grid()), cast(DecisionRule, rule or DecisionRule())
+    kernel = cast(Kernel | None, kernel)
     seed = random_state
     if not isinstance(seed, int):
         seed = int(np.random.default_rng(seed).integers(2**31))
