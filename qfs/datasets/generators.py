@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from scipy.stats import unitary_group
 
 from qfs.circuits import Batch, Expectations, Op, States
+from qfs.core.arguments import checked
 from qfs.core.errors import InputError, TooLargeError
-from qfs.datasets.arguments import checked
 from qfs.estimators.base import RandomState
 from qfs.execution import Executor
 from qfs.feature_maps import FeatureMap

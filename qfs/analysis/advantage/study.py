@@ -17,9 +17,9 @@ from qfs.analysis.advantage.rows import MIN_TRAINING_ROWS
 from qfs.analysis.advantage.rule import DecisionRule, Validation, decide
 from qfs.analysis.advantage.screening import choices, screen
 from qfs.analysis.advantage.tuning import suited_threads
+from qfs.core.arguments import checked
 from qfs.core.component import Described, checked_as
 from qfs.core.memory import require_memory
-from qfs.datasets.arguments import checked
 from qfs.estimators.base import Bandwidth, QubitCount, RandomState
 from qfs.evaluation.targets import Task
 from qfs.execution import Executor

@@ -1,4 +1,4 @@
-"""Checks the generators' arguments, which also arrive from config files."""
+"""Checks a function's arguments, which may also arrive from config files."""
 
 from collections.abc import Callable
 from functools import wraps
