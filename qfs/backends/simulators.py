@@ -1,19 +1,30 @@
 """What adapters of local simulators share: from a simulator's output to a batch's result."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from qfs.circuits import Batch, Circuit, Op, Probabilities, Result, Samples, Slot, Weighted
+from qfs.circuits import (
+    AnyBatch,
+    Batch,
+    Circuit,
+    Op,
+    Probabilities,
+    Result,
+    Samples,
+    Slot,
+    Weighted,
+)
 from qfs.circuits.outcomes import draw_samples, from_counts, from_distribution
 from qfs.core.memory import require_memory
 
 _BYTES_FOR_A_BLOCK = 2**26
 
 
-def from_outcome_probabilities(distribution: np.ndarray, batch: Batch) -> Result:
+def from_outcome_probabilities(distribution: np.ndarray, batch: AnyBatch) -> Result:
     """The batch's result, exact or drawn with its seed.
 
     ``distribution`` has one row for each of the batch's, over every outcome of the measured qubits.
@@ -40,13 +51,12 @@ def state_bytes(n_qubits: int, mixed: bool = False) -> int:
     return size
 
 
-def blocks(batch: Batch, bytes_for_a_row: int) -> Iterator[Batch]:
+def blocks(batch: AnyBatch, bytes_for_a_row: int) -> Iterator[Batch]:
     """The batch in parts that keep memory bounded, each with a seed of its own."""
     step = max(1, _BYTES_FOR_A_BLOCK // bytes_for_a_row)
     rng = np.random.default_rng(batch.seed)
     for start in range(0, len(batch), step):
-        values, seed = batch.values[start : start + step], int(rng.integers(2**62))
-        yield Batch(batch.circuit, values, batch.measurement, batch.shots, seed)
+        yield replace(batch.rows(start, start + step), seed=int(rng.integers(2**62)))
 
 
 def run_in_blocks(

@@ -114,6 +114,12 @@ def from_moments(means: np.ndarray, mean_squares: np.ndarray, shots: int) -> Res
     return Result(means, np.maximum(mean_squares - means**2, 0) / max(shots - 1, 1))
 
 
+def frequencies(probabilities: np.ndarray, shots: int, seed: int | None) -> Result:
+    """How often each event turns up in so many shots."""
+    means = np.random.default_rng(seed).binomial(shots, np.clip(probabilities, 0, 1)) / shots
+    return from_moments(means, means, shots)
+
+
 def draw_samples(distribution: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
     """Shots from each row's distribution over all outcomes, shaped as ``Samples`` states."""
     rows, size = distribution.shape

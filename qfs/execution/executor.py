@@ -158,7 +158,9 @@ class Executor:
 
     @cached_property
     def identity(self) -> Identity:
-        return identify(self.backend, self.settings, self.shots, self.seed)
+        return identify(
+            self.backend, self.settings, self.shots, None if self.is_exact else self.seed
+        )
 
     @property
     def is_repeatable(self) -> bool:

@@ -78,11 +78,10 @@ def identify(
 ) -> Identity:
     """Leaves out what has no bearing on the values: accounts, budgets, workers and timeouts."""
     options = {k: v for k, v in stored_options(backend).items() if k not in backend.account_options}
-    is_exact = shots is None and not settings.mitigation and not backend.capabilities.noisy
     return Identity(
         json.dumps([backend.unique_name, to_plain(backend.noise), options], sort_keys=True),
         shots,
-        None if is_exact or seed is None else int(seed),
+        None if seed is None else int(seed),
         settings.trial,
         [described(mitigation) for mitigation in settings.mitigations_in_order],
         settings.copies,

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from qfs.circuits import AnyBatch, Pairs, Result
 from qfs.circuits.expansion import Expansion
-from qfs.circuits.outcomes import from_moments
+from qfs.circuits.outcomes import frequencies
 from qfs.core.digest import derive_seed, digest
 from qfs.execution import Executor, Work
 from qfs.execution.stages import clipped
@@ -107,9 +107,7 @@ class FidelityKernel(Kernel):
 
         def sampled() -> Result:
             seed = None if executor.seed is None else derive_seed(int(executor.seed), digest(X, Y))
-            probabilities = np.clip(exact()[pairs.indices()], 0, 1)
-            means = np.random.default_rng(seed).binomial(shots, probabilities)[:, None] / shots
-            return from_moments(means, means, shots)
+            return frequencies(exact()[pairs.indices()][:, None], shots, seed)
 
         def as_batch(result: Result) -> tuple[AnyBatch, Result]:
             return replace(self._pair_circuits(X, Y).batches[0], shots=shots), result

@@ -26,14 +26,14 @@ from qfs.circuits import (
     Weighted,
 )
 from qfs.circuits.gradients import Differentiable
-from qfs.circuits.outcomes import from_samples
+from qfs.circuits.outcomes import frequencies, from_samples
 from qfs.core.errors import UnsupportedError
 from qfs.core.memory import require_memory
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.overlaps import mps_overlaps
 from qfs.native.observables import terms_of
 from qfs.native.planner import cone_of, means_planner, overlap_planner
-from qfs.native.sampling import frequencies, is_one_event, pair_by_pair
+from qfs.native.sampling import is_one_event, pair_by_pair
 from qfs.native.statevector.evaluator import state_vectors
 from qfs.native.statevector.overlaps import squared_overlaps
 

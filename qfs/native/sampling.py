@@ -1,24 +1,17 @@
 """Shortcuts for drawing shots, and the long way round for pairs that none of them fits."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
+from qfs.backends.simulators import blocks
 from qfs.circuits import Batch, Measurement, PairBatch, Result, Weighted
 from qfs.circuits.outcomes import from_moments
-
-_ANGLES_AT_A_TIME = 2**22
 
 
 def pair_by_pair(batch: PairBatch, run: Callable[[Batch], Result]) -> Result:
     """Run each pair as one whole circuit, in parts that keep the table of angles small."""
-    step = max(1, _ANGLES_AT_A_TIME // max(1, batch.circuit.n_columns))
-    rng = np.random.default_rng(batch.seed)
-    parts = [
-        run(replace(batch.rows(start, start + step), seed=int(rng.integers(2**62))))
-        for start in range(0, len(batch), step)
-    ]
+    parts = [run(part) for part in blocks(batch, 16 * max(1, batch.circuit.n_columns))]
     return Result.merged(parts, np.concatenate)
 
 
@@ -29,11 +22,6 @@ def is_one_event(measurement: Measurement) -> bool:
         and len(measurement.weights) == 1
         and {weight for pair in measurement.weights[0] for weight in pair} <= {0.0, 1.0}
     )
-
-
-def frequencies(probabilities: np.ndarray, shots: int, seed: int | None) -> Result:
-    means = np.random.default_rng(seed).binomial(shots, np.clip(probabilities, 0, 1)) / shots
-    return from_moments(means, means, shots)
 
 
 def picks_one_outcome(weights: np.ndarray) -> bool:

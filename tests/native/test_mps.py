@@ -218,7 +218,7 @@ def test_state_vectors_are_not_passed_off_as_truncated():
 def test_pairs_run_in_parts_report_their_worst_bound_once(monkeypatch):
     kernel, X = qfs.FidelityKernel(test="swap"), near_pi(0, 4, 3, 0.3)
     whole = kernel.evaluate(X, backend=truncating(2))
-    monkeypatch.setattr("qfs.native.sampling._ANGLES_AT_A_TIME", 1)
+    monkeypatch.setattr("qfs.backends.simulators._BYTES_FOR_A_BLOCK", 1)
     parts = kernel.evaluate(X, backend=truncating(2))
     assert_allclose(parts.values, whole.values, atol=1e-12)
     assert parts.info["truncation_error"] == pytest.approx(whole.info["truncation_error"])

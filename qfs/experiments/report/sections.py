@@ -107,7 +107,8 @@ def circuit_section(model: Estimator) -> Section | None:
         )
     section = Section("Circuit", facts=facts)
     with suppress(QfsError):  # a map with a closed form may have no circuit of this size
-        circuit = fit.trained_circuit or feature_map.circuit(preparation.n_columns)
+        circuit = fit.circuit
+        assert circuit is not None
         facts["Size"] = (
             f"{circuit.n_qubits} qubits, depth {circuit.depth:,}, "
             f"{circuit.two_qubit_gates:,} two-qubit gates, before compiling"

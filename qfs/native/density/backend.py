@@ -10,8 +10,9 @@ import numpy as np
 from qfs.backends import Backend, Capabilities, Channels, NoiseModel, Placement, open_backend
 from qfs.backends.noise import confusion_matrices, per_qubit
 from qfs.backends.noisy import NoisySimulator
+from qfs.backends.simulators import from_outcome_probabilities
 from qfs.circuits import Batch, Circuit, PairBatch, Probabilities, Result, Weighted
-from qfs.circuits.outcomes import as_weighted, bits_of, from_counts
+from qfs.circuits.outcomes import as_weighted, bits_of
 from qfs.core.errors import InputError
 from qfs.native.density.evolution import TO_PROBABILITIES, ZERO_STATE, evolved, operator_bytes
 from qfs.native.density.pairs import pair_means
@@ -85,9 +86,7 @@ class NoisyNativeBackend(NoisySimulator):
             outcomes <= 4 or outcomes * len(batch) <= _MOST_PAIR_OUTCOMES
         ):
             every = as_weighted(Probabilities(measurement.qubits))
-            probabilities = np.maximum(self._pair_means(batch, every), 0)
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-            return from_counts(rng.multinomial(batch.shots, probabilities), measurement)
+            return from_outcome_probabilities(self._pair_means(batch, every), batch)
         return pair_by_pair(batch, self.run)
 
     def _pair_means(self, batch: PairBatch, measurement: Weighted) -> np.ndarray:

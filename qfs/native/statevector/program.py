@@ -36,7 +36,7 @@ class Program(NamedTuple):
     terms : (tile mask, mask, turn)
         The turn where an index has even parity under the mask, and else its conjugate.
     columns, scales
-        ZRotation k is exp(i scales[k] values[columns[k]]).
+        Turn k is exp(i scales[k] values[columns[k]]).
     slots : int
         The most coefficients that a stage needs.
     work : int
