@@ -1,0 +1,224 @@
+"""Any of scikit-learn's scorers, applied to what a model has already said.
+
+A scorer asks its model again, which here would cost circuits and give another draw of shots.
+"""
+
+import difflib
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer, get_scorer_names, r2_score
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from qfs.core.errors import InputError
+from qfs.evaluation.targets import Task
+
+DEFAULTS = {"classification": "accuracy", "regression": "r2"}
+_USUAL = {
+    "classification": "accuracy, balanced_accuracy, f1, f1_macro, roc_auc or roc_auc_ovr",
+    "regression": "r2, neg_mean_absolute_error or neg_root_mean_squared_error",
+}
+_TITLES = {"r2": "R²", "roc_auc": "ROC AUC", "f1": "F1", "neg_log_loss": "Negative log loss"}
+_FOR_REGRESSION = re.compile("r2|.*(error|deviance|variance).*")
+_OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
+_AFFIRMATIVE = ("1", "1.0", "true", "yes", "y", "positive", "pos")
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What a model says about some rows, from one measurement.
+
+    ``decision`` and ``probabilities`` are shaped as scikit-learn's, in the order of ``classes``.
+    """
+
+    predicted: np.ndarray
+    classes: np.ndarray | None = None
+    decision: np.ndarray | None = None
+    probabilities: np.ndarray | None = None
+
+    def _by_row(self) -> list[str]:
+        names = (each.name for each in fields(self) if each.name != "classes")
+        return [name for name in names if vars(self)[name] is not None]
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Answers":
+        return replace(self, **{name: vars(self)[name][rows] for name in self._by_row()})
+
+    @staticmethod
+    def joined(parts: "list[Answers]") -> "Answers":
+        """The answers for one set of rows after another, by models with the same classes."""
+        names = parts[0]._by_row()
+        return replace(parts[0], **{n: np.concatenate([vars(p)[n] for p in parts]) for n in names})
+
+
+class _Replay(BaseEstimator):
+    """Stands in for the model before a scorer. Its ``X`` holds the positions of rows."""
+
+    def __init__(self, answers: Answers) -> None:
+        self.answers = answers
+
+    @property
+    def classes_(self) -> np.ndarray | None:
+        return self.answers.classes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor" if self.answers.classes is None else "classifier"
+        return tags
+
+    def predict(self, X: np.ndarray) -> Any:
+        return self.answers.predicted[X[:, 0]]
+
+    @available_if(lambda self: self.answers.decision is not None)
+    def decision_function(self, X: np.ndarray) -> Any:
+        return self.answers[X[:, 0]].decision
+
+    @available_if(lambda self: self.answers.probabilities is not None)
+    def predict_proba(self, X: np.ndarray) -> Any:
+        return self.answers[X[:, 0]].probabilities
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A score, where higher is better. It is NaN on rows where it has no meaning.
+
+    ``positive`` is the class that a score such as F1 is about, once ``of`` has seen the target.
+    """
+
+    name: str
+    task: Task
+    scorer: Callable[..., float]
+    is_named: bool = True
+    positive: Any = None
+
+    @classmethod
+    def of(
+        cls, scoring: str | Callable | None, task: Task, y: np.ndarray | None = None
+    ) -> "Scoring":
+        """None is accuracy or R². With the training labels ``y``, the score must suit them too."""
+        if callable(scoring):
+            function = vars(scoring).get("_score_func", scoring) if _is_made(scoring) else scoring
+            found = cls(getattr(function, "__name__", "score"), task, scoring, is_named=False)
+        else:
+            name = _checked_name(DEFAULTS[task] if scoring is None else scoring, task)
+            found = cls(name, task, get_scorer(name))
+        if y is None or found.is_default:
+            return found
+        if found.is_named and _OF_ONE_CLASS.fullmatch(found.name):
+            found = replace(found, positive=positive_class(y))
+        found._check_suits(np.asarray(y))
+        return found
+
+    @property
+    def is_default(self) -> bool:
+        return self.is_named and self.name == DEFAULTS[self.task]
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(self.name, self.name.replace("_", " ").capitalize())
+
+    @property
+    def _method(self) -> str:
+        """What the scorer asks a model for first. A plain function may ask for anything."""
+        if not _is_made(self.scorer):
+            return "predict_proba" if self.task == "classification" else "predict"
+        return str(np.ravel(vars(self.scorer)["_response_method"])[0])
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self._method == "predict_proba"
+
+    @property
+    def needs_decision(self) -> bool:
+        return self._method == "decision_function" or (
+            self.needs_probabilities and not _is_made(self.scorer)
+        )
+
+    def __call__(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None = None) -> float:
+        if self.is_default and self.task == "classification":
+            return float(np.average(y == answers.predicted, weights=weights))
+        if self.is_default:
+            return float(r2_score(y, answers.predicted, sample_weight=weights))
+        try:
+            return self._apply(*self.numbered(y, answers), weights)
+        except ValueError:  # such as the area under a curve, for a class that no row has
+            return np.nan
+
+    def numbered(self, y: np.ndarray, answers: Answers) -> tuple[np.ndarray, Answers]:
+        """Classes as numbers, the positive one as 1. A user's own scorer keeps the labels."""
+        if self.task == "regression" or not self.is_named:
+            return y, answers
+        known = np.unique(answers.predicted) if answers.classes is None else answers.classes
+        classes = pd.Index(known).append(pd.Index(pd.unique(y))).unique()
+        decision, probabilities = answers.decision, answers.probabilities
+        if probabilities is not None:
+            probabilities = np.pad(probabilities, ((0, 0), (0, len(classes) - len(known))))
+        if len(classes) == 2 and _OF_ONE_CLASS.fullmatch(self.name):
+            positive = positive_class(y) if self.positive is None else self.positive
+            if classes[0] == positive:
+                classes = classes[::-1]
+                decision = None if decision is None else -decision
+                probabilities = None if probabilities is None else probabilities[:, ::-1]
+        predicted = classes.get_indexer(answers.predicted)
+        numbered = Answers(predicted, np.arange(len(classes)), decision, probabilities)
+        return classes.get_indexer(y), numbered
+
+    def _apply(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
+        weighted = (
+            {} if weights is None or not _is_made(self.scorer) else {"sample_weight": weights}
+        )
+        with warnings.catch_warnings(action="ignore"):  # that a class is never predicted
+            return float(self.scorer(_Replay(answers), np.arange(len(y))[:, None], y, **weighted))
+
+    def _check_suits(self, y: np.ndarray) -> None:
+        """Score flawless answers, so that a scorer that cannot work fails before any circuit."""
+        if self.task == "regression":
+            y = np.array([y.min(), y.max()])
+            flawless = Answers(y)
+        else:
+            y = np.sort(pd.unique(y))
+            sure = np.eye(len(y))
+            flawless = Answers(y, y, sure[:, 1] - 0.5 if len(y) == 2 else sure, sure)
+        try:
+            self._apply(*self.numbered(y, flawless), None)
+        except (ValueError, TypeError, AttributeError) as error:
+            what = "this target" if self.task == "regression" else f"these {len(y):,} classes"
+            cure = f"Choose another, such as {_USUAL[self.task]}."
+            for wider in (f"{self.name}_macro", f"{self.name}_ovr"):
+                if wider in get_scorer_names():
+                    error, cure = ValueError("it is for two classes"), f"Choose {wider}."
+            raise InputError(
+                f"scoring={self.name!r} cannot score {what}: {str(error).rstrip('.')}. {cure}"
+            ) from None
+
+
+def positive_class(y: np.ndarray) -> Any:
+    """The label 1, true, yes or positive, and failing that the rarer class.
+
+    >>> positive_class(np.array(["no", "Yes", "Yes"])), positive_class(np.array(["a", "b", "b"]))
+    ('Yes', 'a')
+    """
+    counts = pd.Series(y).value_counts().sort_index(ascending=False)
+    labels = counts.sort_values(kind="stable").index.tolist()
+    return next((label for label in labels if str(label).lower() in _AFFIRMATIVE), labels[0])
+
+
+def _is_made(scorer: Callable) -> bool:
+    """Whether it comes from ``make_scorer``, as all named scorers do."""
+    return isinstance(scorer, type(get_scorer("accuracy")))
+
+
+def _checked_name(name: object, task: Task) -> str:
+    if not isinstance(name, str) or name not in get_scorer_names():
+        close = difflib.get_close_matches(str(name).lower(), get_scorer_names(), 1, 0.7)
+        hint = f"Did you mean {close[0]!r}?" if close else f"Try {_USUAL[task]}."
+        raise InputError(f"scoring={name!r} is not the name of a scikit-learn scorer. {hint}")
+    if bool(_FOR_REGRESSION.fullmatch(name)) != (task == "regression"):
+        raise InputError(f"scoring={name!r} is not a score for {task}. Try {_USUAL[task]}.")
+    return name
