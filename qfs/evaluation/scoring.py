@@ -4,10 +4,12 @@ A scorer asks its model again, which here would cost circuits and give another d
 """
 
 import difflib
+import inspect
 import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -169,10 +171,13 @@ class Scoring:
         numbered = Answers(predicted, np.arange(len(classes)), decision, probabilities)
         return classes.get_indexer(y), numbered
 
+    @cached_property
+    def _takes_weights(self) -> bool:
+        function = vars(self.scorer)["_score_func"] if _is_made(self.scorer) else self.scorer
+        return "sample_weight" in inspect.signature(function).parameters
+
     def _apply(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
-        weighted = (
-            {} if weights is None or not _is_made(self.scorer) else {"sample_weight": weights}
-        )
+        weighted = {"sample_weight": weights} if weights is not None and self._takes_weights else {}
         with warnings.catch_warnings(action="ignore"):  # that a class is never predicted
             return float(self.scorer(_Replay(answers), np.arange(len(y))[:, None], y, **weighted))
 
@@ -189,13 +194,11 @@ class Scoring:
             self._apply(*self.numbered(y, flawless), None)
         except (ValueError, TypeError, AttributeError) as error:
             what = "this target" if self.task == "regression" else f"these {len(y):,} classes"
-            cure = f"Choose another, such as {_USUAL[self.task]}."
+            cause = f"{str(error).rstrip('.')}. Choose another, such as {_USUAL[self.task]}."
             for wider in (f"{self.name}_macro", f"{self.name}_ovr"):
                 if wider in get_scorer_names():
-                    error, cure = ValueError("it is for two classes"), f"Choose {wider}."
-            raise InputError(
-                f"scoring={self.name!r} cannot score {what}: {str(error).rstrip('.')}. {cure}"
-            ) from None
+                    cause = f"it is for two. Choose {wider}."
+            raise InputError(f"scoring={self.name!r} cannot score {what}: {cause}") from None
 
 
 def positive_class(y: np.ndarray) -> Any:
