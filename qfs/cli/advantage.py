@@ -21,6 +21,7 @@ def advantage(
     source: options.Input,
     target: options.Target = None,
     test: options.Test = None,
+    encoding: options.Encoding = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -47,7 +48,9 @@ def advantage(
     flags = {"--grid": grid, "--rule": rule, "--max-rows": max_rows}
     given = {flag: str(value) for flag, value in flags.items() if value is not None}
     study = {flag[2:].replace("-", "_"): parse_yaml(text, flag) for flag, text in given.items()}
-    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
+    experiment = options.load_experiment(
+        source, target, test, backend, shots, seed, settings, encoding=encoding
+    )
     split = experiment.split
     with staged_folder(out, [source, *experiment.tables]) as folder:
         result = qfs.advantage(

@@ -17,6 +17,7 @@ def compare(
     source: options.Input,
     target: options.Target = None,
     test: options.Test = None,
+    encoding: options.Encoding = None,
     backend: options.Backends = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -33,7 +34,7 @@ def compare(
     from qfs.experiments.files import staged_folder
 
     experiment = options.load_experiment(
-        source, target, test, backend, shots, seed, settings, repeats
+        source, target, test, backend, shots, seed, settings, repeats, encoding=encoding
     )
     with staged_folder(out, [source, *experiment.tables]) as folder:
         comparison = compare_experiment(experiment, consent(yes))

@@ -26,6 +26,10 @@ Target = Annotated[
 Test = Annotated[
     Path | None, typer.Option("--test", help="A table of test rows, instead of a split.")
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", help="The table's text encoding, such as cp1252. Else UTF-8."),
+]
 Backend = Annotated[
     str | None,
     typer.Option("--backend", help="A name from `qfs backends`, or a mapping in braces."),
@@ -58,12 +62,15 @@ def load_experiment(
     seed: int | None,
     settings: list[str] | None,
     repeats: int | None = None,
+    *,
+    encoding: str | None = None,
 ) -> "Experiment":
     """Read the input, apply the flags, split the rows, and say what was assumed."""
     from qfs.experiments.config.loading import load_config
     from qfs.experiments.run import Experiment
 
     flags = {"data.target": target, "data.test": test, "seed": seed, "repeats": repeats}
+    flags["data.encoding"] = encoding
     changes = [(key, value) for key, value in flags.items() if value is not None]
     config = load_config(source, changes + _parse_changes(shots, settings), parse_backends(backend))
     experiment = Experiment.prepare(config)
@@ -72,7 +79,12 @@ def load_experiment(
 
 
 def backend_and_reading(
-    backend: Any, table: Path, shots: str | None, settings: list[str] | None, refusal: str
+    backend: Any,
+    table: Path,
+    encoding: str | None,
+    shots: str | None,
+    settings: list[str] | None,
+    refusal: str,
 ) -> tuple[Any, dict[str, Any]]:
     """Apply the flags of a command that takes no config.
 
@@ -84,6 +96,8 @@ def backend_and_reading(
 
     reading = [f"data.{name}" for name in READING_SETTINGS]
     raw: dict[str, Any] = {"backends": [backend], "data": {"path": table}}
+    if encoding is not None:
+        raw["data"]["encoding"] = encoding
     for key, value in _parse_changes(shots, settings):
         if not key.startswith("backend.") and key not in reading:
             raise InputError(refusal.format(key=key, allowed=", ".join(["backend.*", *reading])))

@@ -19,6 +19,7 @@ def plan(
     source: options.Input,
     target: options.Target = None,
     test: options.Test = None,
+    encoding: options.Encoding = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -28,7 +29,9 @@ def plan(
     """Show what `qfs run` would cost in circuits, shots, QPU time and money. Sends no job."""
     from qfs.analysis import planning
 
-    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
+    experiment = options.load_experiment(
+        source, target, test, backend, shots, seed, settings, encoding=encoding
+    )
     if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")
     split = experiment.split

@@ -13,6 +13,7 @@ from qfs.cli.terminal import data_stream, note
 def predict(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.qfs.")],
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="The rows to predict.")],
+    encoding: options.Encoding = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -29,7 +30,9 @@ def predict(
 
     model = load(model_file, backend=next(iter(options.parse_backends(backend)), None))
     refusal = "A fitted model cannot change {key}. --set takes {allowed}."
-    device, reading = options.backend_and_reading(model.backend, table, shots, settings, refusal)
+    device, reading = options.backend_and_reading(
+        model.backend, table, encoding, shots, settings, refusal
+    )
     device = BackendSettings.of(device)
     if seed is not None:
         device.seed = seed

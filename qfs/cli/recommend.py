@@ -47,6 +47,7 @@ def recommend(
     implicit: Annotated[
         bool, typer.Option("--implicit", help="There are no ratings: each row counts as 1.")
     ] = False,
+    encoding: options.Encoding = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the split, samples and shots.")] = 0,
@@ -61,7 +62,7 @@ def recommend(
         raise InputError("Give either --user ID, for that user's items, or --evaluate.")
     named = next(iter(options.parse_backends(backend)), None)
     refusal = "Here --set takes {allowed}: not {key}."
-    device, reading = options.backend_and_reading(named, table, shots, settings, refusal)
+    device, reading = options.backend_and_reading(named, table, encoding, shots, settings, refusal)
     given = {"rank": rank, "threshold": threshold, "n_samples": samples, "phase_bits": phase_bits}
     usual = ["popularity", "svd", "inspired", "emulation"] if evaluate else ["svd"]
     if device is not None:

@@ -17,6 +17,7 @@ def run(
     source: options.Input,
     target: options.Target = None,
     test: options.Test = None,
+    encoding: options.Encoding = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -30,7 +31,9 @@ def run(
     from qfs.experiments.report.for_run import save_run
     from qfs.experiments.run import run as run_experiment
 
-    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
+    experiment = options.load_experiment(
+        source, target, test, backend, shots, seed, settings, encoding=encoding
+    )
     if experiment.config.has_several_runs:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
     with staged_folder(out, [source, *experiment.tables]) as folder:

@@ -1,14 +1,22 @@
 """Reads the files that users name, and writes files so that none is left half replaced."""
 
+import codecs
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import charset_normalizer
-
 from qfs.core.errors import InputError, TooLargeError
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "UTF-8",
+    codecs.BOM_UTF32_LE: "UTF-32",
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -25,15 +33,25 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def decode(content: bytes, path: Path) -> str:
-    # With no sample to judge, the first encoding that fits is taken. Judging misreads valid UTF-8
-    # that is mostly digits.
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1
-    ).best()
-    if match is None:
-        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return str(match)
+def decode(
+    content: bytes, path: Path, encoding: str = "UTF-8", cure: str = "Save it as UTF-8."
+) -> str:
+    """Decode by the byte-order mark, or else by ``encoding``. A guess would garble in silence."""
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
+    encoding = next(marked, encoding)
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        before = content[: error.start].decode(encoding, "replace")
+        line = 1 + max(before.count("\n"), before.count("\r"))
+        raise InputError(
+            f"{path}, line {line}: the byte 0x{content[error.start]:02X} is not {encoding} text. "
+            + cure
+        ) from error
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"{encoding!r} is not an encoding of text files. Name one such as utf-8 or cp1252."
+        ) from error
 
 
 @contextmanager

@@ -26,6 +26,10 @@ _BLOCK_CELLS = 100_000
 _BLOCK_ROWS = 500  # with more, the garbage collector takes most of the time
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP_SIGNATURE = b"\x1f\x8b"
+_ENCODING_CURE = (
+    "Save the file as UTF-8, or name its encoding: --encoding cp1252 for Western Windows, or "
+    "another such as cp1251, euc-kr or shift-jis. If only that character is amiss, retype it."
+)
 
 
 class _Grid(NamedTuple):
@@ -41,6 +45,7 @@ def read_table(
     header: bool | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str = "utf-8",
     like: Precedent | None = None,
 ) -> Table:
     """Read a CSV, TSV, Excel or Parquet file, whatever its name.
@@ -75,7 +80,7 @@ def read_table(
     elif content.startswith(_GZIP_SIGNATURE):
         raise InputError(f"{path} is compressed. Unpack it first.")
     else:
-        rows, separator = formats.text_rows(decode(content, path), path)
+        rows, separator = formats.text_rows(decode(content, path, encoding, _ENCODING_CURE), path)
         grid = _gather(rows, path, header, like.names)
         if separator == like.separator:  # with another, it may come from another country
             usual_decimal = like.decimal

@@ -36,7 +36,6 @@ def load(tmp_path):
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("0.001", "1e-3"),
         CLEAN.replace("100", '"100"'),

@@ -37,7 +37,7 @@ def test_a_saved_model_needs_no_circuit_file(tmp_path):
     np.testing.assert_allclose(loaded.decision_function(X), model.decision_function(X), atol=1e-12)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_in_common_encodings(tmp_path, encoding):
     (tmp_path / "map.txt").write_text(TEXT, encoding, newline="\r\n")
     assert imported(tmp_path / "map.txt").circuit() == imported().circuit()

@@ -26,7 +26,7 @@ _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
 _PRIVATE = ("checkpoint", "callback")
 
 NameOrNumber = StrictInt | str
-READING_SETTINGS = ("header", "sheet", "decimal")
+READING_SETTINGS = ("header", "sheet", "decimal", "encoding")
 
 
 class DataConfig(Settings):
@@ -49,6 +49,9 @@ class DataConfig(Settings):
     header: bool | None = Field(None, description="Whether the file names its columns.")
     sheet: str | None = Field(None, coerce_numbers_to_str=True, description="A workbook's sheet.")
     decimal: Literal[".", ","] | None = Field(None, description="Settles numbers like 1,234.")
+    encoding: str = Field(
+        "utf-8", coerce_numbers_to_str=True, description="For text without a byte-order mark."
+    )
 
     @field_validator("features", "drop", mode="before")
     @classmethod
