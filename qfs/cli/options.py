@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Input = Annotated[
     Path,
     typer.Argument(
-        metavar="INPUT", help="A config (.yaml, .json) or a table (CSV, TSV, Excel, Parquet)."
+        metavar="INPUT", help="A config (.yaml, .json) or a table (CSV, ARFF, Excel, Parquet)."
     ),
 ]
 Target = Annotated[

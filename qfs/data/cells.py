@@ -11,7 +11,7 @@ _GAPS = frozenset(
 )
 # Among words these are values: "none" and "-" are common labels.
 _PLACEHOLDERS = {"none", "nil", "missing", "unknown", "n.d.", ".", "-", "--", "–", "—"}
-_GAPS_AMONG_NUMBERS = _GAPS | _PLACEHOLDERS
+GAPS_AMONG_NUMBERS = _GAPS | _PLACEHOLDERS
 
 _CURRENCY = "$€£¥₹"
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
@@ -76,7 +76,7 @@ def parse_number(cell: str) -> Number | None:
 
 
 def is_gap(cell: str, among_numbers: bool = False) -> bool:
-    return cell.lower() in (_GAPS_AMONG_NUMBERS if among_numbers else _GAPS)
+    return cell.lower() in (GAPS_AMONG_NUMBERS if among_numbers else _GAPS)
 
 
 def tidy(cell: str) -> str:

@@ -1,6 +1,6 @@
 """From a table's columns to a matrix of numbers, by rules learned from training rows only."""
 
-from collections import Counter
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -8,8 +8,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from qfs.core.errors import InputError
+from qfs.data import dates
 from qfs.data.cells import is_gap, parse_number, places_among
-from qfs.data.table import Precedent, Table, list_some
+from qfs.data.table import DateOrder, Precedent, Table, list_some
 
 MAX_CATEGORIES = 50
 # In widths of the training rows' range. Angles wrap around, so such a value gives any answer.
@@ -46,7 +47,7 @@ class NumberColumn(_Saved):
                 )
             return pd.Series(np.nan, values.index)
         self._check_unit(table, name)
-        self._note_far_values(table, name)
+        _note_far_values(table, name, values, self.span, "{:g}".format)
         return values
 
     def encode(self, values: pd.Series) -> np.ndarray:
@@ -64,19 +65,51 @@ class NumberColumn(_Saved):
                 f"training rows were in {self.unit or 'bare numbers'}. Write it as they were."
             )
 
-    def _note_far_values(self, table: Table, name: str) -> None:
-        low, high = self.span or (0.0, 0.0)
-        values, margin = table.frame[name].to_numpy(), FAR_OUTSIDE * (high - low)
-        far = (values < low - margin) | (values > high + margin)
-        if margin and far.any():
-            table.notes.append(
-                f"The column {name!r} is far outside the training rows' {low:g} to {high:g} on "
-                f"line {list_some(table.frame.index[far].tolist())}. Distrust those predictions."
-            )
+
+class DateColumn(_Saved):
+    """Days since 1970, or the hour of the day. A gap becomes the training rows' median."""
+
+    name: str
+    kind: dates.Kind
+    order: DateOrder | None
+    fill: float
+    span: tuple[float, float]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.name]
+
+    def read(self, table: Table, name: str) -> pd.Series:
+        values = dates.read_dates(table, name, self.kind, self.order).values
+        _note_far_values(table, name, values, self.span, lambda x: dates.spell(x, self.kind))
+        return values
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        return values.fillna(self.fill).to_numpy()[:, None]
+
+
+def _note_far_values(
+    table: Table,
+    name: str,
+    values: pd.Series,
+    span: tuple[float, float] | None,
+    spell: Callable[[float], str],
+) -> None:
+    low, high = span or (0.0, 0.0)
+    margin = FAR_OUTSIDE * (high - low)
+    far = (values < low - margin) | (values > high + margin)
+    if margin and far.any():
+        table.notes.append(
+            f"The column {name!r} is far outside the training rows' {spell(low)} to {spell(high)} "
+            f"on line {list_some(values.index[far].tolist())}. Distrust those predictions."
+        )
 
 
 class CategoryColumn(_Saved):
-    """One 0/1 column for each category, commonest first. A gap becomes the commonest."""
+    """One 0/1 column for each category, commonest first.
+
+    A gap is the category ``""``. Where the categories lack that one, it becomes the commonest.
+    """
 
     name: str
     categories: list[str]
@@ -88,16 +121,18 @@ class CategoryColumn(_Saved):
 
     @property
     def outputs(self) -> list[str]:
-        return [f"{self.name} = {category}" for category in self.categories[self._first_output :]]
+        shown = self.categories[self._first_output :]
+        return [f"{self.name} = {category or '(empty)'}" for category in shown]
 
     def read(self, table: Table, name: str) -> pd.Series:
         """Each cell's place among the categories, or -1."""
         # In a short file, a category such as "none" or "NA" can look like a gap.
-        cells = table.written(name)
-        cells = cells.where(cells.isin(self.categories) | ~cells.map(is_gap), "")
-        places = places_among(cells.unique(), self.categories)
-        unseen = [cell for cell in cells.unique() if cell and cell not in places]
-        if len(self.categories) == 2 and len(unseen) > 1 and not any(places):
+        codes, cells = pd.factorize(table.written(name))
+        words = [cell if cell in self.categories or not is_gap(cell) else "" for cell in cells]
+        places = places_among(words, self.categories)
+        unseen = [word for word in words if word and word not in places]
+        is_either_or = len(self.categories) > 1 and len({*self.categories} - {""}) <= 2
+        if is_either_or and len(unseen) > 1 and not any(places):
             raise InputError(
                 f"{table.source}: the column {name!r} holds {list_some(unseen)}, and the training "
                 f"rows held {list_some(self.categories)}. Write it as they were, or empty it."
@@ -107,18 +142,47 @@ class CategoryColumn(_Saved):
                 f"The column {name!r} holds {list_some(unseen)}, which the model has no column "
                 "for: encoded as zeros."
             )
-        return cells.map(places | dict.fromkeys(unseen, -1)).astype(float)
+        lookup = np.array([places.get(word, -1 if word else np.nan) for word in words], dtype=float)
+        return pd.Series(lookup[codes], table.frame.index)
 
     def encode(self, values: pd.Series) -> np.ndarray:
         outputs = np.arange(self._first_output, len(self.categories))
-        return (values.fillna(0).to_numpy()[:, None] == outputs).astype(float)
+        return values.fillna(0).to_numpy()[:, None] == outputs
+
+
+Column = NumberColumn | DateColumn | CategoryColumn
+
+
+def _fit_column(table: Table, name: str, lines: pd.Index) -> Column:
+    if kind := dates.kind_of(table, name):
+        # The order is a matter of spelling, so test rows may show it too.
+        values, order = dates.read_dates(table, name, kind)
+        low, fill, high = _quantiles(values.loc[lines])
+        first, last = (dates.spell(value, kind) for value in (values.min(), values.max()))
+        table.notes.append(
+            f"The column {name!r} holds {kind}s, {first} to {last}, read as numbers."
+        )
+        return DateColumn(name=name, kind=kind, order=order, fill=fill, span=(low, high))
+    values = table.values(name).loc[lines]
+    if table.is_numeric(name):
+        low, fill, high = _quantiles(values)
+        return NumberColumn(name=name, fill=fill, unit=table.units.get(name, ""), span=(low, high))
+    counts = values.fillna("").value_counts().to_dict()
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    kept = [word for place, word in enumerate(ranked) if place < MAX_CATEGORIES or not word]
+    return CategoryColumn(name=name, categories=kept)
+
+
+def _quantiles(values: pd.Series) -> np.ndarray:
+    known = values.dropna()
+    return np.quantile(known if len(known) else 0.0, [0, 0.5, 1])
 
 
 class Encoding(_Saved):
     """How a table becomes a model's input. It is saved with the model, as JSON."""
 
-    version: Literal[1] = 1
-    columns: list[NumberColumn | CategoryColumn]
+    version: Literal[1, 2] = 2
+    columns: list[Column]
     target: str | None = None
     # The training file, by which the columns of a file without a header are placed.
     file_columns: list[str]
@@ -129,22 +193,9 @@ class Encoding(_Saved):
     @classmethod
     def fit(cls, table: Table, features: list[str], target: str, lines: pd.Index) -> "Encoding":
         """Learn from the rows on ``lines``."""
-        columns: list[NumberColumn | CategoryColumn] = []
-        for name in features:
-            cells = table.values(name).loc[lines]
-            values = cells.dropna()
-            if table.is_numeric(name):
-                low, fill, high = np.quantile(values if len(values) else 0.0, [0, 0.5, 1])
-                unit = table.units.get(name, "")
-                columns.append(NumberColumn(name=name, fill=fill, unit=unit, span=(low, high)))
-            else:
-                # One word and gaps is a tick box, where a gap is the other answer.
-                counts = Counter(cells.fillna("") if values.nunique() <= 1 else values)
-                ranked = sorted(counts, key=lambda word: (-counts[word], word))
-                columns.append(CategoryColumn(name=name, categories=ranked[:MAX_CATEGORIES]))
         return cls.model_validate(
             {
-                "columns": columns,
+                "columns": [_fit_column(table, name, lines) for name in features],
                 "target": target,
                 "file_columns": table.names,
                 "has_header": table.has_header,
@@ -165,7 +216,8 @@ class Encoding(_Saved):
     @property
     def precedent(self) -> Precedent:
         names = [column.name for column in self.columns if self.has_header]
-        return Precedent(names, self.separator, self.decimal)
+        # Version 1 learned from an ARFF file as from any text, comments and quotes included.
+        return Precedent(names, self.separator, self.decimal, reads_arff=self.version > 1)
 
     def transform(self, table: Table) -> np.ndarray:
         """Return one row of numbers for each row of the table. Other columns are ignored."""
@@ -176,7 +228,8 @@ class Encoding(_Saved):
                 f"Filled {gaps:,} missing values in {table.file_name} with the training rows' "
                 "median or commonest value."
             )
-        return np.hstack([c.encode(each) for c, each in zip(self.columns, values, strict=True)])
+        blocks = [c.encode(each) for c, each in zip(self.columns, values, strict=True)]
+        return np.hstack(blocks, dtype=float)
 
     def locate(self, table: Table, wanted: list[str]) -> list[str]:
         """Find training columns in a table: by name, or by place where either file has none."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
+from qfs.data.dates import kind_of
 from qfs.data.table import Table
 from qfs.evaluation.targets import MAX_INTEGER_CLASSES, is_whole
 
@@ -27,7 +28,7 @@ def choose_features(table: Table, target: str, labels: pd.Series, unused: list[s
     reasons = {name: reason for name in free if (reason := _why_useless(table, name))}
     usable = [name for name in free if name not in reasons]
     likenesses = _likenesses(table, usable, labels)
-    # A likeness may also be a true cause, such as a colour that decides. Its name tells.
+    # A near likeness may also be a true cause, such as last year's class. Its name tells.
     telling = _TARGET_WORDS | {*_words_of(target)} - {"column"}
     copies = [name for name, same in likenesses.items() if same or telling & {*_words_of(name)}]
     if len(labels) >= _ENOUGH_ROWS and len(copies) < len(usable):
@@ -58,6 +59,10 @@ def unique_ids(table: Table) -> list[str]:
     return [n for n in table.names if _is_named_like_an_id(n) and table.frame[n].is_unique]
 
 
+def is_named_like_a_target(name: str) -> bool:
+    return not _TARGET_WORDS.isdisjoint(_words_of(name))
+
+
 def _why_useless(table: Table, name: str) -> str | None:
     values = table.frame[name].dropna()
     if values.empty:
@@ -65,7 +70,9 @@ def _why_useless(table: Table, name: str) -> str | None:
     if len(values) == 1 < len(table.frame) / 10:
         return "empty but for one cell"
     numeric = table.is_numeric(name)
-    if numeric and not is_whole(values):
+    if not numeric and table.is_constant(name):
+        return "the same in every row"
+    if (numeric and not is_whole(values)) or kind_of(table, name):
         return None
     distinct = values.nunique()
     mostly_distinct = distinct > max(len(values) / 2, 4)
@@ -111,19 +118,30 @@ def _is_named_like_an_id(name: str) -> bool:
 
 
 def _likenesses(table: Table, names: list[str], labels: pd.Series) -> dict[str, bool]:
-    """The columns that all but equal the labels or recode them, and whether each is a true copy."""
+    """The columns that all but equal the labels, and whether each is a copy, perhaps recoded."""
     rows, y = table.frame.index.get_indexer(labels.index), labels.to_numpy()
-    codes = pd.factorize(y)[0]  # in order of first appearance
     # A constant column matches the commonest label without telling anything.
+    codes = pd.factorize(y)[0]
     enough = 1 - 0.2 * (1 - np.bincount(codes).max() / len(y))
-    can_recode = len(y) >= _ENOUGH_ROWS and y.dtype.kind != "f"
     found = {}
     for name in names:
         values = table.frame[name].to_numpy()[rows]
-        agreement = np.mean(values == y)
-        if agreement >= enough or (can_recode and np.array_equal(pd.factorize(values)[0], codes)):
+        if y.dtype.kind != "f" and _recodes(values, codes):
+            found[name] = True
+        elif (agreement := np.mean(values == y)) >= enough:
             found[name] = agreement == 1
     return found
+
+
+def _recodes(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether values and classes go one to one, with gaps as a value or apart from them."""
+    for rows in (slice(None), pd.notna(values)):
+        # Both are numbered in order of first appearance.
+        codes = pd.factorize(values[rows], use_na_sentinel=False)[0]
+        is_telling = len(codes) >= _ENOUGH_ROWS and codes.max() == classes.max()
+        if is_telling and np.array_equal(codes, pd.factorize(classes[rows])[0]):
+            return True
+    return False
 
 
 def _note_likenesses(table: Table, names: Iterable[str]) -> None:

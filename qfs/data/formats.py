@@ -25,6 +25,7 @@ MAX_COLUMNS = 25_000
 
 # In order of preference where two fit equally: a comma may also be a decimal mark.
 _SEPARATORS = "\t;|,"
+_ALIGNED_NUMBERS = re.compile(r"[\d.] {2,}[-+.]?\d")
 
 
 class Row(NamedTuple):
@@ -49,8 +50,11 @@ def check_size(path: Path, rows: int, columns: int, limit: int = MAX_CELLS) -> N
         )
 
 
-def text_rows(text: str, path: Path) -> tuple[Iterator[Row], str]:
-    """Return the rows of delimited text that hold anything, and the separator."""
+def text_rows(text: str, path: Path, usual: str | None) -> tuple[Iterator[Row], str]:
+    """Return the rows of delimited text that hold anything, and the separator.
+
+    ``usual`` is the separator of the training file.
+    """
     # MovieLens separates with "::", and the csv module takes only one character.
     if re.match(r"(?:[^\n,;|\t:]*::){2}", text):
         return _split(text.replace("::", "\t"), "\t", path), "::"
@@ -59,6 +63,14 @@ def text_rows(text: str, path: Path) -> tuple[Iterator[Row], str]:
     separator = max(fits, key=fits.__getitem__)
     if not any(fits[separator]):
         separator = " "
+    elif separator == "\t" != usual and _ALIGNED_NUMBERS.search(sample):
+        numbers, rows = _fit(re.sub(r"[ \t]+", " ", sample).replace(" \n", "\n"), " ")
+        if numbers > fits["\t"][0] and rows >= fits["\t"][1]:
+            separator = " "
+    # Splitting takes far longer than counting, and a line's cells are all held at once.
+    marks = 0 if separator == " " else text.count(separator)
+    if marks + max(text.count("\n"), text.count("\r")) > MAX_CELLS:
+        raise TooLargeError(f"{path} has over {MAX_CELLS:,} cells. Remove rows or columns.")
     return _split(text, separator, path), separator
 
 
@@ -78,9 +90,13 @@ def _fit(sample: str, separator: str) -> tuple[int, int]:
     return numbers, count
 
 
-def _split(text: str, separator: str, path: Path) -> Iterator[Row]:
+def lines_of(text: str) -> Iterator[str]:
     # A StringIO would hold four bytes for each character.
-    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
+    return io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), encoding="utf-8")
+
+
+def _split(text: str, separator: str, path: Path) -> Iterator[Row]:
+    lines = lines_of(text)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -138,10 +154,6 @@ def _fill_merged_cells(grid: list[list[Any]], ranges: list[Any], top: int, left:
 def _check_unpacked_size(content: bytes, path: Path) -> None:
     """The parser fills the rectangle around a sheet's cells, so measure that first."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(
-                f"{path} is an archive but no .xlsx workbook. Save it as .xlsx or CSV."
-            )
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise TooLargeError(f"{path} unpacks to over {MAX_BYTES >> 20:,} MiB. Save it as CSV.")
         for name in archive.namelist():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from qfs.core.errors import InputError
 from qfs.data.cells import places_among
+from qfs.data.features import is_named_like_a_target
 from qfs.data.table import Table, list_some
 from qfs.evaluation.targets import Task, guess_task, is_whole
 
@@ -14,7 +15,7 @@ MAX_CLASSES = 1_000
 
 
 def choose_target(table: Table, target: str | int | None, taken: list[str]) -> str:
-    """The named column, or else the last one that holds anything and has no other use."""
+    """The named column, or else the last one that varies and has no other use."""
     if target is not None:
         return table.find(target)
     free = [name for name in table.names if name not in taken and not table.is_empty(name)]
@@ -22,9 +23,13 @@ def choose_target(table: Table, target: str | int | None, taken: list[str]) -> s
         raise InputError(
             f"{table.source} has no column left for the target. Name it with --target."
         )
-    last = "last column" if free[-1] == table.names[-1] else "last usable column"
-    table.notes.append(f"Took the {last}, {free[-1]!r}, as the target (see --target).")
-    return free[-1]
+    # A constant that is called "label" is a target that lost its other classes, and is refused.
+    usable = (n for n in reversed(free) if is_named_like_a_target(n) or not table.is_constant(n))
+    name = next(usable, free[-1])
+    last = "last column" if name == table.names[-1] else "last usable column"
+    passed = "" if name == free[-1] else f": {free[-1]!r} is the same in every row"
+    table.notes.append(f"Took the {last}, {name!r}, as the target{passed} (see --target).")
+    return name
 
 
 def choose_task(table: Table, target: str, task: Task | None) -> Task:

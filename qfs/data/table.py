@@ -5,12 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
 from qfs.data.cells import name_key, tidy
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class Precedent(NamedTuple):
@@ -19,6 +22,7 @@ class Precedent(NamedTuple):
     names: Sequence[str] = ()
     separator: str | None = None
     decimal: str | None = None
+    reads_arff: bool = True
 
 
 @dataclass
@@ -28,8 +32,9 @@ class Table:
     Attributes
     ----------
     frame : DataFrame
-        Every column of the file, as numbers or as text, with gaps missing. The index is the line
-        in the file. A column without a name is called ``column N``, counted from 0.
+        Every column of the file, as numbers or as text, with gaps missing. Dates are text until
+        they are encoded. The index is the line in the file. A column without a name is called
+        ``column N``, counted from 0.
     text : DataFrame
         The same cells as they were written, for ids such as ``007``.
     problems : dict
@@ -42,6 +47,7 @@ class Table:
     has_header: bool = True
     decimal: str | None = None
     separator: str | None = None
+    date_order: DateOrder | None = None
     units: dict[str, str] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -66,6 +72,10 @@ class Table:
     def is_empty(self, name: str) -> bool:
         return bool(self.frame[name].isna().all())
 
+    def is_constant(self, name: str) -> bool:
+        column = self.frame[name]
+        return len(column) > 1 and bool((column == column.iloc[0]).all())
+
     def values(self, name: str) -> pd.Series:
         """A column that is about to be used. One with a bad cell is refused, naming the line."""
         if name in self.problems:
@@ -81,8 +91,9 @@ class Table:
 
     def written(self, name: str) -> pd.Series:
         """A column's cells as they were written, even those that count as gaps."""
-        cells = self.text[name].astype(object).fillna("")
-        return cells.map({cell: tidy(str(cell)) for cell in cells.unique()}).astype(object)
+        codes, cells = pd.factorize(self.text[name])
+        tidied = np.array([*(tidy(str(cell)) for cell in cells), ""], dtype=object)
+        return pd.Series(tidied[codes], self.text.index, dtype=object)
 
     def match(self, name: str) -> str | None:
         """The column with this name, in any letter case or spacing, if there is just one."""

@@ -1,37 +1,90 @@
 """Turning columns of text into numbers or words."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qfs.data.cells import Number, is_gap, parse_number, tidy, word_key
+from qfs.data.cells import GAPS_AMONG_NUMBERS, Number, is_gap, parse_number, tidy, word_key
 
 # With more distinct numbers than this, a word among them is a slip and not a category like "5+".
 _MAX_NUMBERED_CATEGORIES = 10
 _MULTIPLES = ("k", "M", "bn")
 _REGIONS = {"EMEA", "APAC", "LATAM"}
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_GAPS = pa.array(sorted(GAPS_AMONG_NUMBERS))
 
 
-class TextColumn:
-    """A column's cells, and the decimal ``marks`` that its numbers show for certain.
+class ParsedColumn(NamedTuple):
+    """``marks`` are the decimal marks that the numbers show for certain.
 
-    ``parse`` fills in ``unit``, ``notes``, and ``problem``: the first row that keeps the column
-    from being used, and why.
+    ``problem`` is the first row that keeps the column from being used, and why.
     """
 
+    values: np.ndarray | pd.Series
+    marks: Collection[str] = ()
+    needs_mark: bool = False
+    unit: str = ""
+    notes: Sequence[str] = ()
+    problem: tuple[int, str] | None = None
+
+
+def parse_column(text: pa.ChunkedArray, decimal: str | None, nominal: bool = False) -> ParsedColumn:
+    """``decimal`` settles numbers like ``1,234`` where the column itself does not.
+
+    A ``nominal`` column is words, whatever they look like.
+    """
+    if not nominal and (plain := _plain_numbers(text)) is not None:
+        return _checked(plain)
+    cells = _Cells(text)
+    if nominal:
+        return ParsedColumn(cells.as_words())
+    values = cells.parse(decimal)
+    needs_mark = len(cells.marks) != 1 and any(n.is_ambiguous for n in cells.numbers.values())
+    column = ParsedColumn(values, cells.marks, needs_mark, cells.unit, cells.notes, cells.problem)
+    return _checked(column) if isinstance(values, np.ndarray) else column
+
+
+def _plain_numbers(text: pa.ChunkedArray) -> ParsedColumn | None:
+    """The quick way, for a column that a program wrote, with either decimal mark."""
+    text = text.combine_chunks()
+    cells = pc.if_else(pc.is_in(pc.utf8_lower(text), _GAPS), None, text)
+    if cells.null_count == len(cells) and not set(text.unique().to_pylist()) <= {"", "NA", "?"}:
+        return None  # without a number, "none" and "-" are words
+    marked = {mark: cells.filter(pc.match_substring(cells, mark)) for mark in ".,"}
+    marks = [mark for mark in marked if len(marked[mark])]
+    if len(marks) > 1 or (
+        marks and pc.all(pc.match_substring_regex(marked[marks[0]], _MAYBE_THOUSANDS)).as_py()
+    ):
+        return None
+    try:
+        numbers = (pc.replace_substring(cells, ",", ".") if "," in marks else cells).cast("float64")
+    except pa.ArrowInvalid:
+        return None
+    return ParsedColumn(numbers.to_numpy(zero_copy_only=False), marks)
+
+
+def _checked(column: ParsedColumn) -> ParsedColumn:
+    numbers = column.values
+    if (infinite := np.isinf(numbers)).any():
+        problem = int(infinite.argmax()), "is infinite. Correct the cell, or empty it"
+        return column._replace(problem=problem)
+    whole = (numbers == np.round(numbers)).all() and (np.abs(numbers) < 2**53).all()
+    return column._replace(values=numbers.astype(np.int64)) if whole else column
+
+
+class _Cells:
+    """A column's distinct cells, read one by one. ``parse`` fills in unit, notes and problem."""
+
     def __init__(self, text: pa.ChunkedArray) -> None:
-        self.text = text
         self.unit = ""
         self.notes: list[str] = []
         self.problem: tuple[int, str] | None = None
         self.marks: set[str] = set()
-        self.plain = self._as_plain_numbers()
-        if self.plain is not None:
-            return
         encoded = text.combine_chunks().dictionary_encode()
         self.codes = encoded.indices.to_numpy()
         self.cells = [tidy(cell) for cell in encoded.dictionary.to_pylist()]
@@ -47,27 +100,10 @@ class TextColumn:
             certain = (n.readings for n in self.numbers.values() if len(n.readings) == 1)
             self.marks = {mark for readings in certain for mark in readings}
 
-    def _as_plain_numbers(self) -> np.ndarray | None:
-        """The quick way, for a column that a program wrote."""
-        gaps = pc.is_in(self.text, pa.array(["", "NA", "?"]))
-        try:
-            numbers = pc.if_else(gaps, None, self.text).cast(pa.float64())
-        except pa.ArrowInvalid:
-            return None
-        pointed = self.text.filter(pc.match_substring(self.text, "."))
-        if len(pointed):
-            if pc.all(pc.match_substring_regex(pointed, _MAYBE_THOUSANDS)).as_py():
-                return None
-            self.marks = {"."}
-        return numbers.to_numpy()
-
     def parse(self, decimal: str | None) -> np.ndarray | pd.Series:
-        """``decimal`` settles numbers like ``1,234`` where the column itself does not."""
-        if self.plain is not None:
-            return self._finish(self.plain)
         units = Counter(number.unit for number in self.numbers.values() if number.unit)
         if self.words or len(units) > 1 or not self.numbers:
-            words = self._words()
+            words = self.as_words()
             self._check_stray_cells(units)
             self._note_spellings(set(words.dropna().unique()))
             return words
@@ -77,18 +113,12 @@ class TextColumn:
         if mark is None and not self.problem:
             self._check_two_readings()
         if self.problem:
-            return self._words()
+            return self.as_words()
         self.unit = unit
         lookup = np.full(len(self.cells), np.nan)
         for code, number in self.numbers.items():
             lookup[code] = number.value(mark or ".")
-        return self._finish(lookup[self.codes])
-
-    def _finish(self, numbers: np.ndarray) -> np.ndarray:
-        if (infinite := np.isinf(numbers)).any():
-            self.problem = int(infinite.argmax()), "is infinite. Correct the cell, or empty it"
-        whole = (numbers == np.round(numbers)).all() and (np.abs(numbers) < 2**53).all()
-        return numbers.astype(np.int64) if whole else numbers
+        return lookup[self.codes]
 
     def _check_two_readings(self) -> None:
         # Programs write 1.234 and 5.678, but beside 987 the point may group thousands.
@@ -133,7 +163,7 @@ class TextColumn:
             twins = sorted(word for word in kept if word.casefold() == cased.most_common(1)[0][0])
             self.notes.append(f"holds {twins[0]!r} and {twins[1]!r}, kept as different values")
 
-    def _words(self) -> pd.Series:
+    def as_words(self) -> pd.Series:
         """Each word in its commonest spelling, with gaps missing."""
         words = [cell for cell in self.cells if not is_gap(cell)]
         # Among codes such as EU, AS and EMEA, NA is one more code.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
-from qfs.data import Table, read_table
+from qfs.data import Table, dates, read_table
 from qfs.data.cells import parse_number
 from qfs.data.table import list_some
 from qfs.recommend import TreeStore
@@ -17,7 +18,6 @@ from qfs.recommend.columns import column_for, name_words
 
 ROLES = ("user", "item", "rating")
 _EARLIEST_UNIX_TIME = 1e7  # in 1970, and below a date written as 20240131
-_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b"
 _LABEL = r"(.* )?(id|name|title|index)|column \d+"
 # A spreadsheet may add ".0" to a whole number. Zeros in front are part of an id.
 _WHOLE = r"(0|-?[1-9]\d{0,17})([.,]00?)?"
@@ -47,7 +47,7 @@ def read_ratings(
     for role in ("user", "item"):
         frame[role] = _ids(table, columns[role], frame.index)
     if "time" in columns:
-        frame["time"] = table.frame[columns["time"]].loc[frame.index]
+        frame["time"] = _times(table, columns["time"]).loc[frame.index]
     store = TreeStore.of(frame)
     store.notes[:0] = notes
     return store
@@ -77,6 +77,14 @@ def _ratings(table: Table, name: str | None) -> pd.Series:
         f"{table.source}, line {line}: the rating {words[line][:60]!r} is not a number. Write it "
         f"as one, name another column than {name!r} with --rating-column, or give --implicit."
     )
+
+
+def _times(table: Table, name: str) -> pd.Series:
+    """Times only order repeated ratings, so unclear ones get the store's note, not a refusal."""
+    with suppress(InputError):
+        if dates.kind_of(table, name) == "date":
+            return dates.read_dates(table, name, "date").values
+    return table.frame[name]
 
 
 def _ids(table: Table, name: str, lines: pd.Index) -> np.ndarray:
@@ -169,10 +177,9 @@ def _by_place(
 
 
 def _holds_times(table: Table, name: str) -> bool:
-    values = table.frame[name].dropna()
     if table.is_numeric(name):
-        return bool(values.median() >= _EARLIEST_UNIX_TIME)
-    return bool(values.head(100).astype(str).str.match(_DATE).all())
+        return bool(table.frame[name].dropna().median() >= _EARLIEST_UNIX_TIME)
+    return dates.kind_of(table, name) == "date"
 
 
 def _is_plausible(table: Table, chosen: Mapping[str, str]) -> bool:

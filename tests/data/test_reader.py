@@ -1,6 +1,6 @@
 import datetime
+import re
 import unicodedata
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -28,16 +28,6 @@ def respelled(separator=";", **spellings):
 
 def with_comma(number):
     return str(number).replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
 
 
 def assert_clean(table):
@@ -84,6 +74,9 @@ SAME_TABLE = {
     "subtotals": TEXT.replace("\n3.0,", "\n-21,11500,Gentoo Total\n3.0,") + "1,2,Subtotal\n",
     "remark below": TEXT + "\nSource: field notes\n",
     "repeated header": TEXT.replace("\n3.0,", f"\n{HEADER}\n3.0,"),
+    "sections": "North\n" + TEXT.replace("\n3.0,", f"\n\nSouth\n{HEADER}\n3.0,"),
+    "padded sections": "North,,\n" + TEXT.replace("\n3.0,", f"\n,,\nSouth,,\n{HEADER}\n3.0,"),
+    "spaces and then a tab": re.sub(r"(?m)^(.*),(.*),(.*)", r'\1   \2\t"\3"', TEXT),
     "another spelling": TEXT.replace("Gentoo", " GENTOO.", 1),
 }
 
@@ -218,9 +211,10 @@ def test_a_number_with_two_readings_needs_the_decimal_mark(read):
         (b"\x89PNG\r\n\x1a\n\x00\x81\x8d\x90", "line 1: the byte 0x89 is not utf-8"),
         (b"PK\x03\x04 cut short", "Excel workbook"),
         (b"PAR1\x00 cut short", "damaged Parquet"),
-        (b"\x1f\x8b\x08\x00", "Unpack it"),
+        (b"\x1f\x8b\x08\x00", "cannot be unpacked"),
+        (TEXT.encode("utf-16-le").replace(b"\xe9", b"e"), "--encoding utf-16-le"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_broken_file_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
@@ -297,11 +291,36 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_filled(tmp_path):
         read_table(tmp_path / "table.xlsx")
 
 
-def test_an_archive_that_is_no_workbook_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "table.zip", "w") as archive:
-        archive.writestr("table.csv", TEXT)
-    with pytest.raises(InputError, match="archive"):
-        read_table(tmp_path / "table.zip")
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1252", "Adélie"), ("cp1251", "здоров"), ("euc-kr", "정상")]
+)
+def test_text_that_is_not_utf8_needs_its_encoding(read, encoding, word):
+    content = TEXT.replace("Adélie", word).encode(encoding)
+    with pytest.raises(InputError, match="line 2: the byte .* --encoding cp1252"):
+        read(content)
+    assert read(content, encoding=encoding).frame["kind"].iloc[0] == word
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_one_stray_byte_is_refused_with_its_line(read, end):
+    content = (TEXT.replace("\n", end)).encode() + b"1,2,caf\xe9"
+    with pytest.raises(InputError, match="line 26: the byte 0xE9"):
+        read(content)
+
+
+def test_a_byte_order_mark_outranks_the_stated_encoding(read):
+    assert_clean(read(TEXT.encode("utf-8-sig"), encoding="cp1252"))
+
+
+@pytest.mark.parametrize("name", ["ansi-ish", "base64", ""])
+def test_an_unknown_encoding_is_refused(read, name):
+    with pytest.raises(InputError, match="not an encoding"):
+        read(TEXT, encoding=name)
+
+
+def test_spaces_inside_the_cells_of_a_tsv_do_not_split_them(read):
+    table = read("review\tstars\n" + "got 2  3 days late\t1\nall 5  5 were fine, thanks\t5\n" * 3)
+    assert table.frame["stars"].tolist() == [1, 5] * 3
 
 
 def test_columns_are_found_by_name_or_number(read):

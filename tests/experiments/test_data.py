@@ -107,9 +107,9 @@ def test_gaps_and_categories_are_learned_from_training_rows_only(save):
     train = pd.DataFrame({"x": [1, 2, 9, None], "c": [*"aab", None], "y": [0, 1, 0, 1]})
     test = pd.DataFrame({"Y": [0, 1, 1], "c": ["b", "new", None], "X": [500, 700, None]})
     split = split_of(save(train), test=save(test, "test.csv"))
-    assert split.feature_names == ["x", "c = b"]
-    assert split.X_train.tolist() == [[1, 0], [2, 0], [9, 1], [2, 0]]
-    assert split.X_test.tolist() == [[500, 1], [700, 0], [2, 0]]
+    assert split.feature_names == ["x", "c = a", "c = (empty)", "c = b"]
+    assert split.X_train.tolist() == [[1, 1, 0, 0], [2, 1, 0, 0], [9, 0, 0, 1], [2, 0, 1, 0]]
+    assert split.X_test.tolist() == [[500, 0, 0, 1], [700, 0, 0, 0], [2, 0, 1, 0]]
 
 
 def test_a_held_out_row_does_not_move_the_median(save):
@@ -149,7 +149,9 @@ def test_rows_without_a_label_are_left_out(save):
         ("answer", ROWS["label"], True),
         ("label_code", (ROWS["label"] == "yes") * 1, True),
         ("Test Result", ROWS["label"].mask(ROWS.index == 0, "no"), True),
-        ("shape", ROWS["label"].map({"yes": "round", "no": "long"}), False),
+        ("shape", ROWS["label"].map({"yes": "round", "no": "long"}), True),
+        ("shape", ROWS["label"].map({"yes": "round", "no": "long"}).mask(ROWS.index == 3), True),
+        ("ticked", ROWS["label"].map({"yes": "x"}), True),
         ("earlier", ROWS["label"].mask(ROWS.index == 0, "no"), False),
     ],
 )
@@ -258,3 +260,9 @@ def test_named_data_sets_need_no_file():
         Data.load(DataConfig(dataset="moons", options={"rows": 30}))
     with pytest.raises(InputError, match="Choose one of"):
         Data.load(DataConfig(dataset="cancer"))
+
+
+def test_a_last_column_that_never_changes_is_neither_target_nor_feature(save):
+    split = split_of(save(ROWS.assign(remarks="checked")))
+    assert (split.encoding.target, split.n_features) == ("label", 2)
+    assert "'remarks' is the same in every row" in split.notes[0]

@@ -26,13 +26,13 @@ _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
 _PRIVATE = ("checkpoint", "callback")
 
 NameOrNumber = StrictInt | str
-READING_SETTINGS = ("header", "sheet", "decimal", "encoding")
+READING_SETTINGS = ("header", "sheet", "decimal", "date_order", "encoding")
 
 
 class DataConfig(Settings):
     """Where the rows come from, and how they are split. A column is a name or a number from 0."""
 
-    path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file.")
+    path: Path | None = Field(None, description="A CSV, TSV, ARFF, Excel or Parquet file.")
     dataset: str | None = Field(None, description="A named data set, instead of a file.")
     options: dict[str, Any] = Field({}, description="Arguments of a generated data set.")
     target: NameOrNumber | None = Field(
@@ -49,6 +49,9 @@ class DataConfig(Settings):
     header: bool | None = Field(None, description="Whether the file names its columns.")
     sheet: str | None = Field(None, coerce_numbers_to_str=True, description="A workbook's sheet.")
     decimal: Literal[".", ","] | None = Field(None, description="Settles numbers like 1,234.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        None, description="Settles dates like 01/02/2024."
+    )
     encoding: str = Field(
         "utf-8", coerce_numbers_to_str=True, description="For text without a byte-order mark."
     )
@@ -63,7 +66,7 @@ class DataConfig(Settings):
     def _none_if_blank(cls, value: Any) -> Any:
         return [] if value is None else value
 
-    @field_validator("task", mode="before")
+    @field_validator("task", "date_order", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
