@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.kernel_ridge import KernelRidge
@@ -11,6 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+from qfs.evaluation.scoring import Answers
 from qfs.evaluation.targets import Task
 
 BASELINE_NAME = "Classical RBF SVM"
@@ -41,6 +43,16 @@ def rbf_baseline(task: Task) -> Pipeline:
 def constant_model(task: Task) -> DummyClassifier | DummyRegressor:
     """The commonest class, or the mean: what a model that learned nothing would predict."""
     return DummyClassifier() if task == "classification" else DummyRegressor()
+
+
+def constant_answers(task: Task, y: np.ndarray, n_rows: int) -> Answers:
+    """What that model says of any ``n_rows`` rows, having seen the target ``y``."""
+    if task == "regression":
+        return Answers(np.full(n_rows, y.mean()))
+    codes, classes = pd.factorize(y, sort=True)
+    shares = np.bincount(codes)[None] / len(y)
+    decision = shares[:, 1] - 0.5 if len(classes) == 2 else shares
+    return Answers(classes[shares.argmax(axis=1)], classes, decision, shares)[np.zeros(n_rows, int)]
 
 
 def ridge_penalty(C: float) -> float:

@@ -1,7 +1,7 @@
 """Scores, their 95% intervals, and the paired test of one model against another."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from scipy import stats
@@ -37,6 +37,16 @@ class Score:
     value: float
     low: float
     high: float
+
+    @classmethod
+    def within(cls, value: float, low: float, high: float) -> Self:
+        """Imagined units pull an interval toward chance, but never off the value itself."""
+        return cls(value, float(np.minimum(low, value)), float(np.maximum(high, value)))
+
+    def to_json(self) -> tuple[float | None, list[float | None]]:
+        """The value and the interval. JSON has null for what is undefined or without end."""
+        value, *ends = (x if np.isfinite(x) else None for x in (self.value, self.low, self.high))
+        return value, ends
 
     @property
     def interval(self) -> str:

@@ -6,7 +6,6 @@ A scorer asks its model again, which here would cost circuits and give another d
 import difflib
 import inspect
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -20,6 +19,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from qfs.core.errors import InputError
+from qfs.core.isolation import ignoring
 from qfs.evaluation.targets import Task
 
 DEFAULTS = {"classification": "accuracy", "regression": "r2"}
@@ -112,7 +112,7 @@ class Scoring:
             found = cls(name, task, get_scorer(name))
         if y is None or found.is_default:
             return found
-        if found.is_named and _OF_ONE_CLASS.fullmatch(found.name):
+        if found.is_named and _OF_ONE_CLASS.fullmatch(found.name) and len(pd.unique(y)) == 2:
             found = replace(found, positive=positive_class(y))
         found._check_suits(np.asarray(y))
         return found
@@ -147,8 +147,11 @@ class Scoring:
             return float(np.average(y == answers.predicted, weights=weights))
         if self.is_default:
             return float(r2_score(y, answers.predicted, sample_weight=weights))
+        return self.of_numbered(*self.numbered(y, answers), weights)
+
+    def of_numbered(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
         try:
-            return self._apply(*self.numbered(y, answers), weights)
+            return self._apply(y, answers, weights)
         except ValueError:  # such as the area under a curve, for a class that no row has
             return np.nan
 
@@ -174,22 +177,29 @@ class Scoring:
     @cached_property
     def _takes_weights(self) -> bool:
         function = vars(self.scorer)["_score_func"] if _is_made(self.scorer) else self.scorer
-        return "sample_weight" in inspect.signature(function).parameters
+        refuses = self.name.startswith("roc_auc_ovo")
+        return "sample_weight" in inspect.signature(function).parameters and not refuses
 
     def _apply(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
         weighted = {"sample_weight": weights} if weights is not None and self._takes_weights else {}
-        with warnings.catch_warnings(action="ignore"):  # that a class is never predicted
+        with ignoring(UserWarning):  # that a class is never predicted
             return float(self.scorer(_Replay(answers), np.arange(len(y))[:, None], y, **weighted))
 
-    def _check_suits(self, y: np.ndarray) -> None:
-        """Score flawless answers, so that a scorer that cannot work fails before any circuit."""
+    def _flawless(self, y: np.ndarray) -> tuple[np.ndarray, Answers]:
         if self.task == "regression":
             y = np.array([y.min(), y.max()])
-            flawless = Answers(y)
-        else:
-            y = np.sort(pd.unique(y))
-            sure = np.eye(len(y))
-            flawless = Answers(y, y, sure[:, 1] - 0.5 if len(y) == 2 else sure, sure)
+            return y, Answers(y)
+        y = np.sort(pd.unique(y))
+        sure = np.eye(len(y))
+        return y, Answers(y, y, sure[:, 1] - 0.5 if len(y) == 2 else sure, sure)
+
+    def best(self, y: np.ndarray) -> float:
+        """The score of flawless answers."""
+        return float(np.nan_to_num(self(*self._flawless(y)), nan=np.inf))
+
+    def _check_suits(self, y: np.ndarray) -> None:
+        """So that a scorer that cannot work fails before any circuit runs."""
+        y, flawless = self._flawless(y)
         try:
             self._apply(*self.numbered(y, flawless), None)
         except (ValueError, TypeError, AttributeError) as error:

@@ -111,7 +111,7 @@ def choose_test_rows(
         if task == "classification":
             cure += " If the target is a quantity, set the task to regression."
         raise InputError(
-            f"The {len(y):,} rows cannot be split: identical rows and groups stay together, which "
+            f"The {len(y):,} rows cannot be split: copies of a row and groups stay together, which "
             f"leaves {len(sizes):,} units. {cure}"
         )
     return chosen[units]

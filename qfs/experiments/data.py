@@ -12,16 +12,23 @@ from qfs.data.encoding import Encoding
 from qfs.data.features import choose_features, note_copies_of_target, unique_ids
 from qfs.data.formats import MAX_CELLS
 from qfs.data.table import Precedent, list_some
-from qfs.evaluation.splits import choose_test_rows, link_units, row_keys
-from qfs.evaluation.targets import Task, check_shared_labels, checked_target
+from qfs.evaluation.baselines import constant_answers
+from qfs.evaluation.judge import Judge
+from qfs.evaluation.rows import CheckedRows
+from qfs.evaluation.scoring import Scoring
+from qfs.evaluation.splits import choose_test_rows, independent_units, row_keys
+from qfs.evaluation.targets import Task
 from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.named_datasets import load_named_dataset
-from qfs.kernels.base import as_table, checked_rows
 
 
 @dataclass
 class Split:
-    """Encoded rows, ready for an estimator. ``test_lines`` places each test row in its file."""
+    """Encoded rows, ready for an estimator.
+
+    ``test_lines`` places each test row in its file. ``test_units`` numbers the independent ones,
+    alike in every split of a table.
+    """
 
     X_train: np.ndarray
     y_train: np.ndarray
@@ -29,6 +36,8 @@ class Split:
     y_test: np.ndarray
     task: Task
     test_lines: np.ndarray
+    test_units: np.ndarray
+    groups_train: np.ndarray | None = None
     encoding: Encoding | None = None
     notes: list[str] = field(default_factory=list)
     column_names: list[str] = field(default_factory=list)  # where there is no encoding
@@ -53,6 +62,15 @@ class Split:
         if self.task == "regression":
             return None
         return np.unique(np.concatenate([self.y_train, self.y_test])).tolist()
+
+    @property
+    def fit_arguments(self) -> dict[str, Any]:
+        """For a model's ``fit`` or ``workload``, besides the rows."""
+        return {} if self.groups_train is None else {"groups": self.groups_train}
+
+    def judge(self, scoring: Scoring) -> Judge:
+        guess = constant_answers(self.task, self.y_train, len(self.y_test))
+        return Judge(scoring, self.y_test, self.test_units, guess)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -117,19 +135,17 @@ class Data:
         test_table = None
         if config.test is not None:
             like = Precedent(features if table.has_header else (), table.separator, table.decimal)
-            test_table = read_table(
-                config.test, header=config.header, decimal=config.decimal, like=like
-            )
+            test_table = read_table(config.test, **config.reading | {"sheet": None}, like=like)
         return cls(table, target, task, features, labels, config.test_size, group, test_table)
 
     def split(self, seed: int) -> Split:
         """Hold out test rows, or take the test file, and encode by the training rows."""
         table = replace(self.table, notes=list(self.table.notes))
         lines, y = self.labels.index, self.labels.to_numpy()
-        is_test = np.zeros(len(y), dtype=bool)
+        is_test, units = np.zeros(len(y), dtype=bool), np.arange(len(y))
+        groups = _numbered_groups(table, self.group, lines)
         if self.test_table is None:
-            groups = table.words(self.group).loc[lines] if self.group else None
-            units = link_units(row_keys(table.frame.loc[lines, self.features]), groups)
+            units = independent_units(table.frame.loc[lines, self.features], groups)
             is_test = choose_test_rows(y, units, self.test_size, seed, self.task)
             if repeats := len(y) - units.max() - 1:
                 kind = f" or share its {self.group!r}" if self.group else ""
@@ -152,6 +168,8 @@ class Data:
             y_test=y[is_test],
             task=self.task,
             test_lines=lines[is_test].to_numpy(),
+            test_units=units[is_test],
+            groups_train=None if groups is None else groups[~is_test],
             encoding=encoding,
             notes=table.notes,
         )
@@ -177,7 +195,10 @@ class Data:
             table.notes.append(
                 f"Test rows that are also training rows: {seen:,} of {len(labels):,}."
             )
-        if self.group and (group := table.match(self.group)):
+        group = table.match(self.group) if self.group else None
+        groups = _numbered_groups(table, group, labels.index)
+        split.test_units = independent_units(split.X_test, groups)
+        if self.group and group:
             known = self.table.words(self.group).dropna()
             if shared := table.words(group).loc[labels.index].isin(known).sum():
                 table.notes.append(f"Test rows whose {group!r} is also in training: {shared:,}.")
@@ -185,25 +206,35 @@ class Data:
         split.notes += [f"{table.file_name}: {note}" for note in own_notes] + table.notes
 
 
+def _numbered_groups(table: Table, column: str | None, lines: pd.Index) -> np.ndarray | None:
+    if column is None:
+        return None
+    return pd.factorize(table.words(column).loc[lines], use_na_sentinel=False)[0]
+
+
 def split_arrays(
-    X: Any, y: Any, X_test: Any, y_test: Any, task: Task, test_size: float, seed: int
+    X: Any,
+    y: Any,
+    task: Task,
+    seed: int,
+    *,
+    X_test: Any = None,
+    y_test: Any = None,
+    groups: Any = None,
+    groups_test: Any = None,
+    test_size: float = 0.25,
 ) -> Split:
     """Take the test rows as given, or else hold some out. Lines are positions, from 0."""
-    if (X_test is None) != (y_test is None):
-        raise InputError("Give both X_test and y_test, or neither.")
     if not 0 < test_size < 1:
         raise InputError(f"test_size is a share of the rows, between 0 and 1, not {test_size!r}.")
-    rows = checked_rows(X, X_test)[0]
-    y = checked_target(y, len(rows), "y", task)
-    if X_test is None:
-        test = choose_test_rows(y, row_keys(pd.DataFrame(rows)), test_size, seed, task)
-        split = Split(rows[~test], y[~test], rows[test], y[test], task, np.flatnonzero(test))
+    train = CheckedRows.of(X, y, groups, task)
+    if (test := train.given_test_rows(X, X_test, y_test, groups_test, task)) is not None:
+        lines, units = np.arange(len(test)), test.units
     else:
-        X_test = as_table(X_test, "X_test")
-        y_test = checked_target(y_test, len(X_test), "y_test", task)
-        if task == "classification":
-            check_shared_labels(y, y_test)
-        split = Split(rows, y, X_test, y_test, task, np.arange(len(X_test)))
+        is_test = choose_test_rows(train.y, train.units, test_size, seed, task)
+        lines, units = np.flatnonzero(is_test), train.units[is_test]
+        train, test = train[~is_test], train[is_test]
+    split = Split(train.X, train.y, test.X, test.y, task, lines, units, train.groups)
     split.column_names = [str(name) for name in getattr(X, "columns", ())]
     _check_classes(split)
     return split

@@ -106,7 +106,7 @@ def compare(
     settings = [BackendSettings.of(backend) for backend in backends]
     model = clone(model).set_params(backend=None)
     task: Any = "classification" if is_classifier(model) else "regression"
-    split = partial(split_arrays, X, y, X_test, y_test, task, test_size)
+    split = partial(split_arrays, X, y, task, X_test=X_test, y_test=y_test, test_size=test_size)
     splits = _splits(split(seed), split, seed, repeats)
     rounds, results = _run(model, splits, settings, seed, Consent())
     described = " ".join(repr(without_private_settings(model)).split())
