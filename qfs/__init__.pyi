@@ -43,6 +43,7 @@ from .feature_maps.huang import (
     HamiltonianFeatureMap as HamiltonianFeatureMap,
 )
 from .feature_maps.rotations import IQPFeatureMap as IQPFeatureMap
+from .feature_maps.packed import PackedFeatureMap as PackedFeatureMap
 from .feature_maps.pauli import (
     PauliFeatureMap as PauliFeatureMap,
     ZFeatureMap as ZFeatureMap,
@@ -75,6 +76,7 @@ from .core.errors import (
     InputError as InputError,
     PluginError as PluginError,
     QfsError as QfsError,
+    QfsWarning as QfsWarning,
     TooLargeError as TooLargeError,
     UnsupportedError as UnsupportedError,
 )

@@ -16,6 +16,7 @@ def qfs_backends() -> Offer:
 def qfs_feature_maps() -> Offer:
     return _lazy(
         "feature_maps",
+        packed="packed:PackedFeatureMap",
         zz="pauli:ZZFeatureMap",
         z="pauli:ZFeatureMap",
         pauli="pauli:PauliFeatureMap",

@@ -32,6 +32,10 @@ class BackendError(QfsError, RuntimeError):
     """A backend failed while running."""
 
 
+class QfsWarning(UserWarning):
+    """Something that bears on how far a result can be trusted. A model's ``notes_`` keep it."""
+
+
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line that called into qfs, however deep the cause lies."""
     level, frame = 1, sys._getframe()

@@ -16,12 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from qfs.core import registry
 from qfs.core.archive import File, write_archive
 from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, QfsWarning, warn_caller
 from qfs.estimators.completeness import check_state
-from qfs.estimators.defaults import completed, keeps_default, replaces_a_part, restated
+from qfs.estimators.defaults import completed, keeps_default, opened_to, replaces_a_part, restated
+from qfs.estimators.inputs import Given
 from qfs.estimators.saving import load_saved, settings_to_save
 from qfs.estimators.summary import FitSummary
 from qfs.estimators.workload import Plannable, Workload
+from qfs.evaluation.scoring import Answers
 from qfs.execution import BackendOrExecutor, BackendSettings, Executor, Usage, settings_of
 from qfs.feature_maps.base import FeatureMap, may_be_circuit
 
@@ -38,7 +40,7 @@ def _check_random_state(value: Any) -> Any:
     )
 
 
-Bandwidth = PositiveFloat | Literal["auto"] | None
+Bandwidth = PositiveFloat | Literal["auto", "clip"] | None
 QubitCount = PositiveInt | Literal["auto"]
 BackendSetting = Annotated[
     BackendOrExecutor, checked_as(Any), BeforeValidator(settings_of, BackendSettings)
@@ -62,7 +64,7 @@ class Estimator(BaseEstimator, Plannable):
     usage_ : Usage
         Circuits, shots, jobs and seconds on the backend since ``fit`` began, predictions included.
     notes_ : list of str
-        What the user should know about the fit.
+        What the user should know about the fit. What bears on the results is a ``QfsWarning`` too.
     extra_ : dict
         After ``qfs.load``, what was given to :meth:`save` as ``extra``.
     """
@@ -74,26 +76,38 @@ class Estimator(BaseEstimator, Plannable):
         "seed_",
         "notes_",
     )
+    # With scikit-learn's metadata routing, groups come here without being asked for.
+    __metadata_request__fit = {"groups": True}
     backend: BackendSetting
     random_state: RandomState
     extra_: dict[str, Any]
 
     @abstractmethod
-    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> Workload:
+    def _setup_fit(self, given: Given, X_test: Any) -> Workload:
         """Check the data and make every choice that needs no circuit on the backend."""
 
     @abstractmethod
     def predict(self, X: Any) -> np.ndarray: ...
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from rows X and targets y. Rows of weight 0 cost no circuits."""
-        self._setup_fit(X, y, sample_weight, None).approve_and_run()
+    def answers(self, X: Any) -> Answers:
+        """Predictions, decision values and probabilities, all from one measurement of each row."""
+        return Answers(self.predict(X))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from rows X and targets y.
+
+        Rows of weight 0 cost no circuits. Rows of one of the ``groups``, such as one patient's,
+        stay together wherever the fit holds rows out.
+        """
+        self._setup_fit(Given(X, y, sample_weight, groups), None).approve_and_run()
         return self
 
-    def workload(self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None) -> Workload:
+    def workload(
+        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Workload:
         draft = copy.copy(self)
         draft.random_state = copy.deepcopy(self.random_state)
-        return draft._setup_fit(X, y, sample_weight, X_test)
+        return draft._setup_fit(Given(X, y, sample_weight, groups), X_test)
 
     def summary(self) -> FitSummary:
         """What reports show of the fit.
@@ -105,6 +119,9 @@ class Estimator(BaseEstimator, Plannable):
         return FitSummary(
             n_qubits=learned.get("n_qubits_"),
             bandwidth=learned.get("bandwidth_"),
+            C=learned.get("C_"),
+            alpha=learned.get("alpha_"),
+            n_landmarks=learned.get("n_landmarks_"),
             preparation=learned.get("preparation_"),
             feature_map=learned.get("feature_map_") if kernel is None else kernel.feature_map,
             trained_circuit=learned.get("circuit_"),
@@ -185,6 +202,8 @@ class Estimator(BaseEstimator, Plannable):
             before = self._part(name)
             inner = before.get_params()
             changes = {k: completed(v, inner.get(k)) for k, v in nested[name].items()}
+            if self._keeps_default(name):
+                changes = opened_to(changes, inner)
             after = before.__sklearn_clone__().set_params(**changes)
             if replaces_a_part(nested[name], before):
                 setattr(self, name, after)
@@ -212,6 +231,11 @@ class Estimator(BaseEstimator, Plannable):
 
     def _note(self, *notes: str) -> None:
         self.notes_.extend(note for note in notes if note not in self.notes_)
+
+    def _warn(self, *notes: str) -> None:
+        self._note(*notes)
+        for note in notes:
+            warn_caller(note, QfsWarning)
 
     def fitted_state(self) -> dict[str, Any]:
         """All that prediction needs, as JSON values and arrays."""

@@ -13,7 +13,6 @@ from qfs.core.errors import InputError, UnsupportedError
 from qfs.estimators import voting
 from qfs.estimators.base import Estimator
 from qfs.estimators.hyperplanes import check_fidelity
-from qfs.estimators.inputs import rows_to_predict
 from qfs.execution import Phase, settings_of
 from qfs.execution.settings import MAX_SHOTS
 from qfs.kernels.overlap_tests import OVERLAP_TESTS
@@ -95,7 +94,8 @@ def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> Ce
     check_fidelity(model.kernel_)
     if model.kernel_.test != "inversion":
         raise UnsupportedError("Certified labels need a kernel with test='inversion'.")
-    X, executor = model.preparation_(rows_to_predict(model, X)), model._executor()
+    X, executor = model._begin_prediction(X)
+    X = model.preparation_(X)
     coefficients, feature_map = model.coefficients_, model.kernel_.feature_map
     counts = shots_by_size(coefficients, shots)
     groups = {int(count): np.flatnonzero(counts == count) for count in np.unique(counts)}

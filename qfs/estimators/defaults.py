@@ -2,14 +2,33 @@
 
 For a kernel or a feature map, such a mapping stays a mapping on the estimator. An object could not
 say that its map is still the default, the only one for which columns are repeated to fill qubits.
+Settings of a ZZ map, which the packed default lacks, select and adjust the linear ZZ map.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qfs.core.component import Component
+from qfs.core.component import Component, split_params
 from qfs.feature_maps import FeatureMap
+from qfs.feature_maps.packed import PackedFeatureMap
+from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels import Kernel
+
+
+def linear_zz() -> ZZFeatureMap:
+    return ZZFeatureMap(reps=2, entanglement="linear")
+
+
+def _selects_zz(names: Iterable[str], default: Any) -> bool:
+    is_packed = isinstance(default, PackedFeatureMap)
+    return is_packed and not ZZFeatureMap.model_fields.keys().isdisjoint(names)
+
+
+def opened_to(changes: dict[str, Any], reported: Mapping[str, Any]) -> dict[str, Any]:
+    """``changes`` to a default kernel, with the map that has the settings that they name."""
+    names = split_params(changes)[1].get("feature_map", {})
+    current = changes.get("feature_map", reported.get("feature_map"))
+    return changes | {"feature_map": linear_zz()} if _selects_zz(names, current) else changes
 
 
 def _names_no_type(stated: Any) -> bool:
@@ -20,6 +39,7 @@ def completed(stated: Any, default: Any) -> Any:
     """``stated``, with the default's type and settings wherever a mapping names no type."""
     if not isinstance(default, Component) or not _names_no_type(stated):
         return stated
+    default = linear_zz() if _selects_zz(stated, default) else default
     inner = default.get_params(deep=False)
     return default.to_config() | {k: completed(v, inner.get(k)) for k, v in stated.items()}
 
@@ -48,6 +68,8 @@ def restated(stated: Any, checked: Any, default: Any) -> Any:
 
 
 def _changes(value: Any, default: Any) -> Any:
+    if isinstance(value, ZZFeatureMap) and isinstance(default, PackedFeatureMap):
+        return {"reps": value.reps} | _changes(value, linear_zz())
     if not isinstance(default, Component) or type(value) is not type(default):
         return value
     before, after = default.get_params(deep=False), value.get_params(deep=False)

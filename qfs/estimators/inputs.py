@@ -3,52 +3,85 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import NonNegativeFloat
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
-from sklearn.metrics import accuracy_score
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
+from qfs.evaluation.folds import Folds, make_folds, sample_rows
+from qfs.evaluation.splits import independent_units
+from qfs.evaluation.targets import Task, as_column
 
-CLASSIFIER_ATTRIBUTES = ("classes_", "sharpness_", "margins_", "exact_margins_")
 LARGEST_TARGET = 1e150  # its square must stay finite
 
 ClassWeight = dict[Any, NonNegativeFloat] | Literal["balanced"] | None
+
+
+class Given(NamedTuple):
+    """The arguments of ``fit``, unchecked."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    groups: Any = None
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     """The rows whose weight is above zero. ``rows`` holds their positions in what was given.
 
-    For a classifier ``y`` holds positions in ``classes``, and ``weights`` includes class weights.
+    For a classifier ``y`` holds positions in ``classes``, and ``weights`` includes the
+    ``class_weights``. ``groups`` holds whole numbers.
     """
 
     X: np.ndarray
     y: np.ndarray
     weights: np.ndarray
     rows: np.ndarray
-    classes: np.ndarray | None
+    groups: np.ndarray | None
+    classes: np.ndarray | None = None
+    class_weights: np.ndarray = field(default_factory=lambda: np.ones(0))
 
+    def __getitem__(self, chosen: np.ndarray) -> "TrainingData":
+        by_row = {name: vars(self)[name] for name in ("X", "y", "weights", "rows", "groups")}
+        return replace(self, **{k: v[chosen] for k, v in by_row.items() if v is not None})
 
-class Classifier(ClassifierMixin):
-    """Scores every kind of label that ``fit`` takes. scikit-learn's metrics refuse some."""
+    @property
+    def task(self) -> Task:
+        return "regression" if self.classes is None else "classification"
 
-    class_weight: ClassWeight
+    @property
+    def targets(self) -> np.ndarray:
+        """As they were given."""
+        return self.y if self.classes is None else self.classes[self.y]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose label is predicted."""
-        predicted, y = self.predict(X), np.asarray(_plain_targets(y))
-        return float(accuracy_score(as_words(y), as_words(predicted), sample_weight=sample_weight))
+    @property
+    def frequencies(self) -> np.ndarray:
+        """The weights without those of the classes."""
+        return self.weights if self.classes is None else self.weights / self.class_weights[self.y]
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Rows with one number stay on one side of a fold."""
+        return independent_units(self.X, self.groups)
+
+    def folded_sample(
+        self, size: int, each_class: int, seed: int | None, n_folds: int = 5
+    ) -> tuple[np.ndarray, Folds]:
+        """The positions of about ``size`` rows, and folds among those."""
+        rows = sample_rows(self.y, size, seed, each_class)
+        return rows, make_folds(self.units[rows], self.y[rows], seed, n_folds)
 
 
 def as_words(labels: np.ndarray) -> np.ndarray:
@@ -58,33 +91,40 @@ def as_words(labels: np.ndarray) -> np.ndarray:
 
 
 def training_data(
-    estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
+    estimator: BaseEstimator,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    class_weight: Any = None,
 ) -> TrainingData:
     """Check the data, and record the number and names of the columns on the estimator."""
     classify = is_classifier(estimator)
     with _explained(X):
         X, y = _dense(X), _one_target(y, classify)
         X, y = validate_data(estimator, X, y, dtype=np.float64)
-    weights = _checked_weights(sample_weight, len(X))
+    weights, factors = _checked_weights(sample_weight, len(X)), np.ones(len(X))
+    if groups is not None:
+        groups = pd.factorize(as_column(groups, len(X), "groups"), use_na_sentinel=False)[0]
     if classify:
         _check_labels(y)
         if class_weight is not None:
             present = weights > 0
-            weights[present] *= _class_factors(class_weight, y[present], weights[present])
+            factors[present] = _class_factors(class_weight, y[present], weights[present])
     else:
         y = _quantities(y)
-    rows = np.flatnonzero(weights)
-    if len(rows) < len(X):
-        X, y, weights = X[rows], y[rows], weights[rows]
+    data = TrainingData(X, y, weights * factors, np.arange(len(X)), groups)
+    if not data.weights.all():
+        data = data[np.flatnonzero(data.weights)]
     if not classify:
-        return TrainingData(X, y, weights, rows, None)
-    classes, codes = np.unique(y, return_inverse=True)
+        return data
+    classes, first, codes = np.unique(data.y, return_index=True, return_inverse=True)
     if len(classes) < 2:
         raise InputError(
             f"A classifier needs at least two classes, but the rows with a weight hold one class "
             f"or none: {classes.tolist()}. Check the target, or add rows of another class."
         )
-    return TrainingData(X, codes, weights, rows, classes)
+    return replace(data, y=codes, classes=classes, class_weights=factors[data.rows[first]])
 
 
 @contextmanager
@@ -119,7 +159,7 @@ def _dense(X: Any) -> Any:
 
 
 def _one_target(y: Any, classify: bool) -> Any:
-    y = _plain_targets(y)
+    y = plain_targets(y)
     if y is not None and y.ndim == 2 and y.shape[1] > 1:
         cure = (
             "For one-hot labels give y.argmax(axis=1), or y.idxmax(axis=1) of a data frame. For "
@@ -131,7 +171,7 @@ def _one_target(y: Any, classify: bool) -> Any:
     return y
 
 
-def _plain_targets(y: Any) -> Any:
+def plain_targets(y: Any) -> Any:
     """Whole numbers and truth values keep their type, even from a nullable or object column."""
     if y is None:
         return None

@@ -1,24 +1,33 @@
-"""What kernel and variational models share: prepared columns, and the search for a bandwidth."""
+"""What kernel and variational models share: prepared columns, and the search for their settings."""
 
+import secrets
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from pydantic.json_schema import SkipJsonSchema
+from sklearn.metrics import r2_score
 
 from qfs.core.component import Settings
 from qfs.core.digest import digest
 from qfs.core.progress import track
 from qfs.estimators.base import BackendSetting, Bandwidth, Estimator, QubitCount, RandomState
-from qfs.estimators.inputs import Classifier, TrainingData, training_data
+from qfs.estimators.candidates import Candidate
+from qfs.estimators.inputs import Given, TrainingData, rows_to_predict, training_data
 from qfs.estimators.preparation import Preparation
-from qfs.evaluation.folds import Folds, make_folds, sample_rows
+from qfs.estimators.saving import noise_key
+from qfs.estimators.search import Search, Trial
+from qfs.evaluation.folds import Folds, tested_rows
+from qfs.evaluation.scoring import Answers, Scoring
 from qfs.execution import Executor
 from qfs.execution.identity import described, rounded
 
-# The outputs for rows that a model was not fitted on, with those rows' targets and weights.
-HeldOut = tuple[np.ndarray, np.ndarray, np.ndarray]
+ROWS_OF_A_RARE_CLASS = 20  # in the search, if it has that many
+# For a candidate, some rows and their folds: from a step of C to the outputs on held-out rows.
+CrossValidation = Callable[[Candidate, TrainingData, Folds], Callable[[int], np.ndarray]]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -30,12 +39,13 @@ class CommonSettings:
 
     bandwidth: Bandwidth = "auto"
     n_qubits: QubitCount = "auto"
+    scoring: str | SkipJsonSchema[Callable[..., float]] | None = None
     backend: BackendSetting = None
     random_state: RandomState = None
 
 
 class PreparedModel(CommonSettings, Estimator):
-    """An estimator that prepares its columns for a feature map.
+    """An estimator that prepares its columns for a feature map. As it is, it predicts a quantity.
 
     Attributes
     ----------
@@ -44,63 +54,162 @@ class PreparedModel(CommonSettings, Estimator):
     bandwidth_ : float or None
         None if the columns pass unchanged.
     bandwidth_scores_ : dict
-        The cross-validated score of each candidate; empty if there was no choice.
+        The best cross-validated score of each candidate; empty if there was no choice.
     n_qubits_ : int
     """
 
-    saved_attributes: ClassVar[tuple[str, ...]] = (*Estimator.saved_attributes, "bandwidth_scores_")
-    _search_rows: ClassVar[int]
+    saved_attributes: ClassVar[tuple[str, ...]] = (
+        *Estimator.saved_attributes,
+        "bandwidth_scores_",
+        "noise_key_",
+    )
     _search_folds: ClassVar[int]
 
     @abstractmethod
-    def _cv_score(
-        self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        """The score of held-out outputs, and a smoother figure to rank them by. High is good."""
+    def _search_rows(self, n_rows: int) -> int: ...
 
-    def _training_data(self, X: Any, y: Any, sample_weight: Any, checked: Self) -> TrainingData:
-        class_weight = checked.class_weight if isinstance(checked, Classifier) else None
-        return training_data(self, X, y, sample_weight, class_weight)
+    @abstractmethod
+    def _outputs(self, X: Any) -> np.ndarray:
+        """What the model computes for rows that a user gives, as (rows, outputs)."""
+
+    def answers(self, X: Any) -> Answers:
+        """Predictions, decision values and probabilities, all from one measurement of each row."""
+        return self._answers(self._outputs(X))
+
+    def _answers(self, outputs: np.ndarray) -> Answers:
+        return Answers(outputs[:, 0])
+
+    def _held_out_answers(
+        self, outputs: np.ndarray, rows: TrainingData, calibrate: bool
+    ) -> Answers:
+        """:meth:`_answers` of a model that is still being chosen."""
+        return self._answers(outputs)
+
+    def _merit(self, outputs: np.ndarray, rows: TrainingData) -> float:
+        return float(r2_score(rows.y, self._answers(outputs).predicted, sample_weight=rows.weights))
+
+    def _training_data(self, given: Given, checked: Self) -> TrainingData:
+        return training_data(self, *given)
+
+    def _begin_fit(self) -> Executor:
+        executor = super()._begin_fit()
+        is_noisy = executor.capabilities.noisy
+        self.noise_key_ = noise_key(executor.settings) if is_noisy else None
+        self._unstated_seed = secrets.randbits(31)
+        return executor
+
+    def _begin_prediction(self, X: Any) -> tuple[np.ndarray, Executor]:
+        """The checked rows and an open backend, after warning of what may spoil the answers."""
+        X, executor = rows_to_predict(self, X), self._executor()
+        if len(columns := self.preparation_.columns_far_outside(X)):
+            name = vars(self).get("feature_names_in_", range(X.shape[1]))[columns[0]]
+            self._warn(
+                f"Some rows lie far beyond the training range, as in column {name!r}. They are "
+                "predicted as if they lay near its edge. To do better, train on such rows."
+            )
+        if vars(self).get("noise_key_") not in (None, noise_key(executor.settings)):
+            self._warn(
+                "This model was fitted under noise, and now predicts under other noise or none. "
+                "It is tuned to the values that it measured then, so it may do worse. Fit it again "
+                "on this backend, or predict where it was fitted."
+            )
+        if executor.seed is None and not executor.capabilities.journaled:
+            # So that predict and predict_proba see the same shots, as they do through the journal.
+            executor.seed = self._unstated_seed
+        return X, executor
 
     def _set_preparation(self, preparation: Preparation, scores: dict[float | None, float]) -> None:
         self.preparation_, self.bandwidth_scores_ = preparation, scores
         self.bandwidth_ = preparation.bandwidth
 
-    def _choose_preparation(
+    def _choose(
         self,
-        candidates: list[Preparation],
-        held_out: Callable[[Preparation, np.ndarray, Folds], HeldOut],
+        candidates: list[Candidate],
+        cross_validation: CrossValidation,
         data: TrainingData,
         seed: int | None,
         executor: Executor,
         parts: Sequence[Settings],
-    ) -> None:
-        """Take the best candidate, or the middle one if nothing can be held out.
+        n_steps: int = 1,
+    ) -> tuple[Candidate, int]:
+        """The best candidate and step of C, or the middle one if nothing can be held out.
 
-        ``held_out(candidate, rows, folds)`` cross-validates on the built-in engine, which is free.
-        On a paid device the choice stands for all models of this class, rows and ``parts``.
+        Cross-validation runs on the built-in engine, which is free. On a paid device the candidate
+        then stands for all models of this class, rows and ``parts``.
         """
+        scoring = Scoring.of(self.scoring, data.task, data.targets)
+        best, step, scores = 0, 0, list[float]()
+        if len(candidates) > 1:
 
-        def question() -> str:
-            outlines = [(each.n_columns, each.bandwidth) for each in candidates]
-            table = map(rounded, (data.X, data.y, data.weights))
-            return digest(type(self).__name__, *table, seed, outlines, [*map(described, parts)])
+            @cache
+            def question() -> str:
+                outlines = [(c.preparation.n_columns, c.preparation.bandwidth) for c in candidates]
+                table = [*map(rounded, (data.X, data.y, data.weights)), data.groups]
+                return digest(type(self).__name__, *table, seed, outlines, [*map(described, parts)])
 
-        def search() -> tuple[int, list[float]]:
-            rows = sample_rows(data.y, self._search_rows, seed, each_class=2)
-            if not (folds := make_folds(data.X[rows], data.y[rows], seed, self._search_folds)):
-                return (len(candidates) - 1) // 2, []
-            results = []
-            with track("Choosing the bandwidth", len(candidates)) as advance:
-                for candidate in candidates:
-                    results.append(self._cv_score(*held_out(candidate, rows, folds)))
-                    advance(1)
-            scores, ranks = np.transpose(results)
-            return int(np.argmax(np.nan_to_num(ranks, nan=-np.inf))), scores.tolist()
+            @cache
+            def search() -> Search | None:
+                return self._search(candidates, cross_validation, data, seed, scoring, n_steps)
 
-        best, scores = executor.settled(question, search) if len(candidates) > 1 else (0, [])
-        bandwidths = [candidate.bandwidth for candidate in candidates]
-        self._set_preparation(candidates[best], dict(zip(bandwidths, scores, strict=False)))
+            def choose_candidate() -> tuple[int, list[float]]:
+                if (found := search()) is None:
+                    return (len(candidates) - 1) // 2, []
+                return found.best(), found.scores
+
+            def choose_step() -> list[int]:
+                return [0 if (found := search()) is None else found.best_step(best)]
+
+            best, scores = executor.settled(question, choose_candidate)
+            if n_steps > 1:  # C picks the support vectors, and so the circuits of a prediction
+                (step,) = executor.settled(lambda: digest(question(), scoring.name), choose_step)
+        bandwidths = [candidate.preparation.bandwidth for candidate in candidates]
+        chosen = candidates[best]
+        self._set_preparation(chosen.preparation, dict(zip(bandwidths, scores, strict=False)))
+        if (kept := chosen.preparation.n_columns) < (given := data.X.shape[1]):
+            self._warn(
+                f"{given:,} columns were reduced to {kept:,} by PCA to fit {chosen.n_qubits} "
+                "qubits, which may lose signal. More qubits take more columns."
+            )
+        return chosen, step
+
+    def _search(
+        self,
+        candidates: list[Candidate],
+        cross_validation: CrossValidation,
+        data: TrainingData,
+        seed: int | None,
+        scoring: Scoring,
+        n_steps: int,
+    ) -> Search | None:
+        size = self._search_rows(len(data.y))
+        n_classes = 1 if data.classes is None else len(data.classes)
+        each_class = int(np.clip(size // (2 * n_classes), 2, ROWS_OF_A_RARE_CLASS))
+        rows, folds = data.folded_sample(size, each_class, seed, self._search_folds)
+        if not folds:
+            return None
+        sample = data[rows]
+        tested, is_stated = sample[tested_rows(folds)], not scoring.is_default
+        # The usual score is the one that the solver aims at, with its class weights.
+        weights = tested.frequencies if is_stated else tested.weights
+        held_out = []
+        with track("Choosing the bandwidth", len(candidates)) as advance:
+            for candidate in candidates:
+                held_out.append(cache(cross_validation(candidate, sample, folds)))
+                held_out[-1](0)
+                advance(1)
+
+        def trial(candidate: int, step: int) -> Trial:
+            outputs = held_out[candidate](step)
+            answers = self._held_out_answers(outputs, tested, calibrate=is_stated)
+            score = scoring(tested.targets, answers, weights)
+            return Trial(score, self._merit(outputs, tested), is_stated)
+
+        n_scaled = sum(each.preparation.bandwidth is not None for each in candidates)
+        return Search(trial, len(candidates), n_scaled, n_steps)
+
+    def saved_settings(self) -> dict[str, Any]:
+        settings = super().saved_settings()
+        return settings | {"scoring": None} if callable(self.scoring) else settings
 
     def fitted_state(self) -> dict[str, Any]:
         return super().fitted_state() | {"preparation": asdict(self.preparation_)}
@@ -108,3 +217,4 @@ class PreparedModel(CommonSettings, Estimator):
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self._set_preparation(Preparation.from_state(state), self.bandwidth_scores_)
+        self._unstated_seed = secrets.randbits(31)

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, TypeVar
 from qfs.backends import provider_of
 from qfs.core.archive import File, damage_reported, file_name, read_archive
 from qfs.core.component import to_plain
+from qfs.core.digest import digest
 from qfs.core.errors import InputError, PluginError, warn_caller
 from qfs.estimators.completeness import check_complete
 from qfs.execution import BackendOrExecutor, BackendSettings, Executor, settings_of
@@ -35,6 +36,12 @@ def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str,
     return {"settings": to_plain(saved), **entries}
 
 
+def noise_key(backend: BackendSettings) -> str:
+    """Names the noise of a noisy backend: the stated one, or else the device's own."""
+    name = backend.name if isinstance(backend.name, str) else type(backend.name).__name__
+    return digest(name if backend.noise is None else to_plain(backend.noise))
+
+
 def load_saved(
     file: File,
     kind: str,
@@ -47,6 +54,9 @@ def load_saved(
     with damage_reported(file, kind):
         settings = content["settings"]
         try:
+            if kind == "model" and (noise := settings["backend"]["noise"]) is not None:
+                # Files of 0.1.0 tell of their noise only here.
+                content["state"].setdefault("noise_key_", noise_key(BackendSettings(noise=noise)))
             if backend is None and "backend" in settings:
                 settings["backend"], warning = _saved_backend(content)
             elif backend is not None and "backend" not in settings:

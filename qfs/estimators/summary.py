@@ -18,6 +18,8 @@ class FitSummary:
     ----------
     bandwidth : float or None
         Also None if the columns pass unchanged. There is then still a ``preparation``.
+    C, alpha, n_landmarks
+        As stated or chosen.
     feature_map, kernel
         As fitted, with any trained weights.
     trained_circuit : Circuit or None
@@ -30,6 +32,9 @@ class FitSummary:
 
     n_qubits: int | None = None
     bandwidth: float | None = None
+    C: float | None = None
+    alpha: float | None = None
+    n_landmarks: int | None = None
     preparation: Preparation | None = None
     feature_map: FeatureMap | None = None
     trained_circuit: Circuit | None = None

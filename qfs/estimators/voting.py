@@ -40,7 +40,9 @@ def class_scores(margins: np.ndarray) -> np.ndarray:
     return scores
 
 
-def likeliest_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+def likeliest_sharpness(
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray, offsets: np.ndarray | float = 0.0
+) -> float:
     """The factor under which held-out labels are most likely.
 
     One factor, unlike Platt's two, never lets ``predict_proba`` contradict ``predict``. His
@@ -50,7 +52,7 @@ def likeliest_sharpness(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) 
     targets = (np.eye(n_classes)[y] * n_rows + 1) / (n_rows + n_classes)
 
     def surprise(log_sharpness: float) -> float:
-        log_probabilities = log_softmax(np.exp(log_sharpness) * scores, axis=1)
+        log_probabilities = log_softmax(np.exp(log_sharpness) * scores + offsets, axis=1)
         return -weights @ (targets * log_probabilities).sum(axis=1)
 
     return float(np.exp(minimize_scalar(surprise, bounds=(-6, 6), method="bounded").x))

@@ -31,5 +31,7 @@ class Plannable(ABC):
     backend: BackendOrExecutor
 
     @abstractmethod
-    def workload(self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None) -> Workload:
+    def workload(
+        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Workload:
         """A copy of the model, set up for this fit. Nothing runs on the backend."""

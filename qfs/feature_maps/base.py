@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,12 +37,15 @@ class InputSpec:
         The number of columns, if it is fixed.
     rescale : bool
         False if the columns have a meaning that scaling would destroy.
+    bandwidths : tuple of float or None
+        The root-mean-square lengths of rows that are worth trying, if not the estimator's own.
     """
 
     centre: float = 0.0
     columns_per_qubit: int = 1
     width: int | None = None
     rescale: bool = True
+    bandwidths: tuple[float, ...] | None = None
 
 
 def may_be_circuit(value: Any) -> bool:
@@ -113,6 +116,10 @@ class FeatureMap(Importable):
     def n_columns(self, n_qubits: int) -> int:
         """The most columns that fit on ``n_qubits``."""
         return n_qubits * self.input.columns_per_qubit
+
+    def on_qubits(self, n_qubits: int) -> Self:
+        """The map at this width, if it can have one that its columns do not decide."""
+        return self
 
     def check_width(self, n_features: int) -> None:
         """Refuse a number of columns that this map cannot take, before building anything."""

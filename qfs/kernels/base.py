@@ -111,6 +111,9 @@ class Kernel(Component):
         for work in filter(None, [*embeddings, self.comparison(X, Y, executor)]):
             yield Phase(name, work.runs)
 
+    def on(self, feature_map: FeatureMap) -> Self:
+        return self.model_copy(update={"feature_map": feature_map})
+
     def simplest(self) -> Self:
         """The kernel with the same exact values that is quickest to simulate."""
         return self

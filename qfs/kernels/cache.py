@@ -46,8 +46,10 @@ def matrix_key(kernel: Kernel, X: np.ndarray) -> str | None:
     A user's map may depend on more than its fields, so it is known by its circuit and angles.
     """
     feature_map = kernel.feature_map
+    if not is_cacheable(kernel):
+        return None
     feature_map.check_width(X.shape[1])
-    if not is_cacheable(kernel) or feature_map.closed_form(X[:1], X[:1]) is not None:
+    if feature_map.closed_form(X[:1], X[:1]) is not None:
         return None
     circuit, values = feature_map.encode(X)
     settings = kernel.get_params(deep=False) | {"feature_map": circuit.digest}

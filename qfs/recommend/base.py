@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.core.archive import File, write_archive
 from qfs.core.component import schema_of
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, QfsWarning, warn_caller
 from qfs.estimators.base import drawn_seed
 from qfs.estimators.saving import settings_to_save
 from qfs.recommend.store import TreeStore
@@ -122,7 +122,10 @@ class Recommender(BaseEstimator, ABC):
             self._version = self.store_.version
 
     def _note(self, *notes: str) -> None:
-        self.notes_.extend(note for note in notes if note not in self.notes_)
+        for note in notes:
+            if note not in self.notes_:
+                self.notes_.append(note)
+            warn_caller(note, QfsWarning)
 
     def _can_serve(self, rows: np.ndarray) -> np.ndarray:
         return self.store_.row_norms(rows) > 0

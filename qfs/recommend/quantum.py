@@ -87,7 +87,12 @@ class QuantumRecommender(PhaseRecommender, Plannable):
         return super().fit(matrix)
 
     def workload(
-        self, X: Any, y: Any = None, X_test: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        X_test: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Workload:
         """What ``qfs.plan`` prices: answers for the users ``X_test``, or else for one user."""
         model = clone(self).fit(X)

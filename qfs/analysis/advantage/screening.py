@@ -13,9 +13,10 @@ from qfs.core import registry
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import displayed_by, track
 from qfs.estimators.base import Estimator
+from qfs.estimators.candidates import AUTO_MAX_QUBITS, Candidate, candidates
 from qfs.estimators.kernel.qsvc import QSVC
 from qfs.estimators.kernel.regressors import QKernelRidge
-from qfs.estimators.preparation import AUTO_MAX_QUBITS, Preparation, preparations
+from qfs.estimators.preparation import Preparation
 from qfs.evaluation.baselines import ridge_penalty
 from qfs.execution import Executor
 from qfs.kernels import Kernel
@@ -56,7 +57,7 @@ class Choice:
         return settings
 
     def estimator(self, training: Training, C: float = 1.0) -> Estimator:
-        shared: Any = {"bandwidth": self.preparation.bandwidth, "n_qubits": self.n_qubits}
+        shared: Any = {"bandwidth": self.preparation.setting, "n_qubits": self.n_qubits}
         if training.task == "classification":
             return QSVC(self.kernel, C=C, **shared)
         return QKernelRidge(self.kernel, alpha=ridge_penalty(C), scale_target=True, **shared)
@@ -80,25 +81,25 @@ def choices(
 ) -> list[Choice]:
     """Each preparation for the given kernel, or for each built-in one that takes these rows."""
 
-    def ways_to_prepare(kernel: Kernel) -> list[Preparation]:
-        return preparations(
+    def ways_to_prepare(kernel: Kernel) -> list[Candidate]:
+        return candidates(
             X,
             kernel.feature_map,
             bandwidth,
             n_qubits,
             executor,
-            circuit_width=kernel.n_qubits,
+            width_of=lambda feature_map, n: kernel.on(feature_map).n_qubits(n),
             bandwidths=grid.bandwidths,
         )
 
     if kernel is not None:
-        return [Choice(kernel, preparation) for preparation in ways_to_prepare(kernel)]
+        return [Choice(kernel.on(c.feature_map), c.preparation) for c in ways_to_prepare(kernel)]
     found, refusals = [], []
     for name in SCREENED_MAPS:
         feature_map = registry.lookup("feature_map", name)()
         kernels = FidelityKernel(feature_map=feature_map), ProjectedKernel(feature_map=feature_map)
         try:
-            prepared = ways_to_prepare(kernels[0])
+            prepared = [each.preparation for each in ways_to_prepare(kernels[0])]
             too_wide = feature_map.n_qubits(prepared[0].n_columns) > AUTO_MAX_QUBITS
             if too_wide and n_qubits == "auto" and bandwidth is not None:
                 continue  # a map that may not reduce its columns

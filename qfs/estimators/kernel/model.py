@@ -1,11 +1,12 @@
 """What the kernel estimators share: preparation, the Gram matrix, and prediction in blocks."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import PositiveInt
@@ -15,23 +16,26 @@ from qfs.circuits import Result
 from qfs.core.component import Described, Settings, checked_as
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
-from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict
-from qfs.estimators.kernel.nystroem import choose_landmarks, whitening
+from qfs.estimators.candidates import Candidate, candidates
+from qfs.estimators.defaults import linear_zz
+from qfs.estimators.inputs import Given, TrainingData, matching_rows
+from qfs.estimators.kernel.nystroem import affordable_landmarks, choose_landmarks, whitening
 from qfs.estimators.kernel.training import KernelTrainer, KernelTraining, KernelTrainingSetting
-from qfs.estimators.preparation import Preparation, preparations
-from qfs.estimators.prepared import CommonSettings, HeldOut, PreparedModel
+from qfs.estimators.prepared import CommonSettings, PreparedModel
 from qfs.estimators.workload import Workload
 from qfs.evaluation.folds import Folds, cross_validate
 from qfs.execution import Executor, Phase
-from qfs.feature_maps.pauli import ZZFeatureMap
+from qfs.feature_maps.packed import PackedFeatureMap
 from qfs.kernels import Kernel
 from qfs.kernels.base import check_matrix_fits
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.gram import RepairMethod, repair_psd
 
-DEFAULT_MIN_QUBITS = 6
+DEFAULT_MIN_QUBITS = 6  # of the default ZZ map
 ENTRIES_IN_A_BLOCK = 2**24
+STATES_IN_A_BLOCK = 2**13
+COSTS = (1.0, 4.0, 16.0, 64.0)  # the values of C to search, and of 1 / alpha
 
 # (coefficients with one column for each output, intercepts)
 Solution = tuple[np.ndarray, np.ndarray]
@@ -88,7 +92,7 @@ class KernelSettings(CommonSettings):
     kernel: Annotated[Kernel | Described, checked_as(Kernel | None)] = field(
         default=None, kw_only=False
     )
-    n_landmarks: PositiveInt | None = None
+    n_landmarks: PositiveInt | Literal["auto"] | None = "auto"
     psd_repair: RepairMethod | None = "clip"
     project_test: bool = False
     train_kernel: KernelTrainingSetting = None
@@ -101,6 +105,8 @@ class KernelModel(KernelSettings, PreparedModel):
     ----------
     kernel_ : Kernel
         The kernel in use, with its data-dependent settings frozen.
+    C_ or alpha_, n_landmarks_
+        As stated or chosen.
     gram_ : Result
         The training (or landmark) matrix as measured, before repair. It is not saved.
     gram_rows_ : ndarray
@@ -113,10 +119,14 @@ class KernelModel(KernelSettings, PreparedModel):
         Those rows, prepared and embedded.
     """
 
-    _search_rows, _search_folds = 600, 5
+    _search_folds = 5
+    _penalty: ClassVar[Literal["C", "alpha"]] = "C"  # the setting that is searched
     saved_attributes: ClassVar[tuple[str, ...]] = (
         *PreparedModel.saved_attributes,
         "n_qubits_",
+        "n_landmarks_",
+        "C_",
+        "alpha_",
         "loss_curve_",
         "negative_eigenvalues_",
         "support_",
@@ -127,8 +137,10 @@ class KernelModel(KernelSettings, PreparedModel):
 
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
-        kernel = FidelityKernel(feature_map=ZZFeatureMap(reps=2, entanglement="linear"))
-        return {**super().default_parts(), "kernel": kernel}
+        return {**super().default_parts(), "kernel": FidelityKernel(PackedFeatureMap())}
+
+    def _search_rows(self, n_rows: int) -> int:
+        return int(np.clip(n_rows // 6, 600, 1500))
 
     @abstractmethod
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
@@ -156,7 +168,7 @@ class KernelModel(KernelSettings, PreparedModel):
         measured = training_matrix(kernel, fit.X[basis], fit.executor)
         self.kernel_, self.gram_ = measured.kernel.__sklearn_clone__(), measured.gram
         self.negative_eigenvalues_ = np.empty(0)
-        self._note(*self.gram_.notes)
+        self._warn(*self.gram_.notes)
         if fit.landmarks is None:
             coefficients, intercept = self._fit_full(fit)
         else:
@@ -167,55 +179,87 @@ class KernelModel(KernelSettings, PreparedModel):
         self.support_rows_ = measured.rows.values[needed]
         self.coefficients_, self.intercept_ = coefficients[needed], intercept
 
-    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> KernelFit:
+    def _setup_fit(self, given: Given, X_test: Any) -> KernelFit:
         checked, executor = self._checked_copy(), self._begin_fit()
-        data = self._training_data(X, y, sample_weight, checked)
+        data = self._training_data(given, checked)
         kernel: Kernel = checked._part("kernel")
-        landmarks = None
-        if checked.n_landmarks is not None and checked.n_landmarks < len(data.X):
-            landmarks = choose_landmarks(data, checked.n_landmarks, self.seed_)
+        landmarks = self._landmarks(data, checked.n_landmarks, executor)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
+        options, engine = self._candidates(data, checked, executor), cache(executor.for_search)
+        penalties = [vars(checked)[self._penalty]]
+        if penalties == ["auto"]:
+            penalties = [cost if self._penalty == "C" else 1 / cost for cost in COSTS]
+        solvers = [checked._with_penalty(value) for value in penalties]
 
-        engine = cache(executor.for_search)
-
-        def held_out(candidate: Preparation, rows: np.ndarray, folds: Folds) -> HeldOut:
-            X = candidate(data.X[rows])
+        def cross_validation(
+            candidate: Candidate, rows: TrainingData, folds: Folds
+        ) -> Callable[[int], np.ndarray]:
+            simplest = kernel.on(candidate.feature_map).simplest()
             try:
-                trial = training_matrix(kernel.simplest(), X, engine(), purpose="search")
+                trial = training_matrix(simplest, candidate.preparation(rows.X), engine(), "search")
             except TooLargeError as error:
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
-            return checked._held_out(trial.gram.values, data, rows, folds)
+            return lambda step: solvers[step]._held_out(trial.gram.values, rows, folds)
 
-        candidates = preparations(
+        parts = kernel, kernel.feature_map
+        chosen, step = self._choose(
+            options, cross_validation, data, self.seed_, executor, parts, len(solvers)
+        )
+        setattr(self, f"{self._penalty}_", penalties[step])
+        self.n_qubits_ = chosen.n_qubits
+        kernel, X = kernel.on(chosen.feature_map), self.preparation_(data.X)
+        return KernelFit(self, executor, solvers[step], data, kernel, X, landmarks, X_test)
+
+    def _candidates(self, data: TrainingData, checked: Self, executor: Executor) -> list[Candidate]:
+        kernel: Kernel = checked._part("kernel")
+        is_default = self._keeps_default("kernel")
+        is_packed = isinstance(kernel.feature_map, PackedFeatureMap)
+        return candidates(
             data.X,
             kernel.feature_map,
             checked.bandwidth,
             checked.n_qubits,
             executor,
-            circuit_width=kernel.n_qubits,
-            fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("kernel") else 0,
+            width_of=lambda feature_map, n: kernel.on(feature_map).n_qubits(n),
+            fill_to=DEFAULT_MIN_QUBITS if is_default and not is_packed else 0,
+            # Columns that are angles already, as Havlíček's are, need the ZZ map.
+            for_unchanged=linear_zz()
+            if is_default and kernel.feature_map == PackedFeatureMap()
+            else None,
         )
-        parts = kernel, kernel.feature_map
-        self._choose_preparation(candidates, held_out, data, self.seed_, executor, parts)
-        self.n_qubits_ = kernel.feature_map.n_qubits(self.preparation_.n_columns)
-        X = self.preparation_(data.X)
-        return KernelFit(self, executor, checked, data, kernel, X, landmarks, X_test)
 
-    def _held_out(
-        self, K: np.ndarray, data: TrainingData, rows: np.ndarray, folds: Folds
-    ) -> HeldOut:
-        """Cross-validate on ``K``, the Gram matrix of ``rows``."""
-        y, weights = data.y[rows], data.weights[rows]
+    def _landmarks(self, data: TrainingData, count: Any, executor: Executor) -> np.ndarray | None:
+        n_rows, is_automatic = len(data.X), count == "auto"
+        if is_automatic:
+            count = affordable_landmarks(n_rows, executor)
+        landmarks = None
+        if count is not None and count < n_rows:
+            landmarks = choose_landmarks(data, count, self.seed_)
+        self.n_landmarks_ = None if landmarks is None else len(landmarks)
+        if is_automatic and landmarks is not None:
+            self._warn(
+                f"The full Gram matrix of {n_rows:,} rows would be too large, so each row is "
+                f"compared with {len(landmarks):,} landmarks only. n_landmarks sets their number."
+            )
+        return landmarks
+
+    def _with_penalty(self, value: float) -> Self:
+        twin = copy.copy(self)
+        setattr(twin, self._penalty, value)
+        return twin
+
+    def _held_out(self, K: np.ndarray, rows: TrainingData, folds: Folds) -> np.ndarray:
+        """The outputs of cross-validation on ``K``, the Gram matrix of ``rows``."""
 
         def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            coefficients, intercept = self._solve(K[np.ix_(train, train)], y[train], weights[train])
-            return K[np.ix_(test, train)] @ coefficients + intercept
+            own = K[train].take(train, axis=1)
+            coefficients, intercept = self._solve(own, rows.y[train], rows.weights[train])
+            return K[test].take(train, axis=1) @ coefficients + intercept
 
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            outputs, tested = cross_validate(fit_and_predict, folds)
-        return outputs, y[tested], weights[tested]
+            return cross_validate(fit_and_predict, folds)[0]
 
     def _fit_full(self, fit: KernelFit) -> Solution:
         checked, data, K = fit.checked, fit.data, self.gram_.values
@@ -252,18 +296,18 @@ class KernelModel(KernelSettings, PreparedModel):
         self, X: np.ndarray, basis: np.ndarray, executor: Executor
     ) -> Iterator[tuple[slice, Result]]:
         with track("Kernel rows", len(X)) as advance:
-            for rows in _blocks(len(X), len(basis)):
+            for rows in _blocks(len(X), len(basis), executor):
                 embedded = self.kernel_.embed(X[rows], executor)
                 block = self.kernel_.compare(embedded, Result(basis), executor)
-                self._note(*block.notes)
+                self._warn(*block.notes)
                 yield rows, block
                 advance(len(block.values))
 
     def _outputs(self, X: Any) -> np.ndarray:
-        X = rows_to_predict(self, X)
+        X, executor = self._begin_prediction(X)
         outputs = np.tile(self.intercept_, (len(X), 1))
         if len(self.support_):
-            X, basis, executor = self.preparation_(X), self.support_rows_, self._executor()
+            X, basis = self.preparation_(X), self.support_rows_
             with executor.approved(_block_phases("predict", self.kernel_, X, basis, executor)):
                 for rows, block in self._kernel_blocks(X, basis, executor):
                     outputs[rows] += block.values @ self.coefficients_
@@ -283,13 +327,15 @@ class KernelModel(KernelSettings, PreparedModel):
             raise InputError("The saved model's arrays do not match. Save it again.")
 
 
-def _blocks(n_rows: int, n_columns: int) -> list[slice]:
+def _blocks(n_rows: int, n_columns: int, executor: Executor) -> list[slice]:
     size = max(1, ENTRIES_IN_A_BLOCK // n_columns)
+    if executor.is_exact and not executor.capabilities.journaled:
+        size = min(size, STATES_IN_A_BLOCK)
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def _block_phases(
     name: str, kernel: Kernel, X: np.ndarray, basis: np.ndarray, executor: Executor
 ) -> Iterator[Phase]:
-    for rows in _blocks(len(X), len(basis)):
+    for rows in _blocks(len(X), len(basis), executor):
         yield from kernel.phases(name, X[rows], basis, executor)

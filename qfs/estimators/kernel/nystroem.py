@@ -6,13 +6,32 @@ import numpy as np
 from scipy.optimize import brentq
 
 from qfs.circuits import Result
+from qfs.core.digest import digest
+from qfs.core.memory import available_memory
 from qfs.estimators.inputs import TrainingData
 from qfs.evaluation.folds import sample_rows
+from qfs.execution import Executor
 from qfs.kernels.gram import is_negative
 
+MOST_ROWS_IN_FULL = 15_000  # 1.7 GiB
+FEATURE_ENTRIES = 160_000_000  # 1.2 GiB
 _ROWS_AT_ONCE = 8192
 _MAX_NEWTON_STEPS = 60
 _LANDMARKS_FOR_A_CLASS = 3
+
+
+def affordable_landmarks(n_rows: int, executor: Executor) -> int | None:
+    """None while the full matrix is affordable. It depends on free memory only if that is short."""
+
+    def choose() -> list[int | None]:
+        # A measured matrix has its variances, raw values and repair beside it.
+        entries = available_memory() // (8 * (3 if executor.is_exact else 10))
+        if n_rows <= MOST_ROWS_IN_FULL and n_rows**2 <= entries:
+            return [None]
+        count = min(max(FEATURE_ENTRIES // n_rows, 400), 1000, entries // n_rows)
+        return [max(100, 100 * (count // 100))]
+
+    return None if n_rows <= 2000 else executor.settled(lambda: digest("rows", n_rows), choose)[0]
 
 
 def choose_landmarks(data: TrainingData, count: int, seed: int | None) -> np.ndarray:

@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat
-from scipy.special import softmax
 from scipy.stats import unitary_group
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
@@ -24,6 +23,7 @@ from qfs.estimators.certainty import (
     certified_by_kernel,
     check_certifiable,
 )
+from qfs.estimators.classifier import CLASSIFIER_ATTRIBUTES, Classifier
 from qfs.estimators.hyperplanes import (
     KernelObservable,
     check_fidelity,
@@ -31,12 +31,11 @@ from qfs.estimators.hyperplanes import (
     observable_of_pair,
     pair_number,
 )
-from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight, rows_to_predict
+from qfs.estimators.inputs import ClassWeight, Given, TrainingData
 from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.baselines import UNUSED_STREAM
-from qfs.evaluation.folds import make_folds, sample_rows
-from qfs.evaluation.scores import score_value
+from qfs.evaluation.folds import tested_rows
 from qfs.execution import Phase, Usage
 from qfs.kernels import Kernel
 
@@ -48,7 +47,7 @@ MAX_EXPLICIT_GATES = 2_000_000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class QSVCSettings(KernelSettings):
-    C: PositiveFloat = 1.0
+    C: PositiveFloat | Literal["auto"] = "auto"
     class_weight: ClassWeight = None
 
 
@@ -57,23 +56,29 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
 
     On an exact simulator a fit prepares one state for each of N rows. With shots or noise the
     fidelity kernel costs N (N - 1) / 2 circuits, and a prediction one for each support vector.
-    Beyond some ten thousand rows, or to make that cost linear, set ``n_landmarks``.
+    To make that cost linear, set ``n_landmarks``.
 
     Parameters
     ----------
     kernel : Kernel, name or mapping, optional
-        None is the fidelity kernel of a linear ZZ map, with columns repeated to fill six qubits.
-    C : float
-        The cost of a margin violation, as in scikit-learn's ``SVC``.
-    bandwidth : float, "auto" or None
-        A number standardises the columns, reduces them to ``n_qubits`` and scales the rows to
-        that root-mean-square length. None passes them on unchanged. "auto" cross-validates both
-        kinds on the built-in engine.
+        None is the fidelity kernel of ``PackedFeatureMap``, or of a linear ZZ map where the
+        columns pass unchanged.
+    C : float or "auto"
+        The cost of a margin violation, as in scikit-learn's ``SVC``. "auto" searches 1 to 64
+        together with the bandwidth, and is 1 where the bandwidth is stated.
+    bandwidth : float, "auto", "clip" or None
+        A number standardises the columns, reduces them to what ``n_qubits`` can take and scales
+        the rows to that root-mean-square length. "clip" only holds new rows near the training
+        range, and None changes nothing. "auto" cross-validates numbers and "clip" on the built-in
+        engine.
     n_qubits : int or "auto"
+    scoring : str or callable, optional
+        A scikit-learn scorer for that search. By default accuracy, with rare classes weighing more.
     backend : name, mapping or Backend, optional
     class_weight : dict or "balanced", optional
-    n_landmarks : int, optional
-        Compare every row with this many only (the Nyström approximation).
+    n_landmarks : int, "auto" or None
+        Compare every row with this many only (the Nyström approximation). "auto" does so beyond
+        15,000 rows, or sooner if memory is short.
     psd_repair : "clip", "flip", "shift" or None
         What is done about the negative eigenvalues of a measured training matrix.
     project_test : bool
@@ -98,21 +103,6 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
     def dual_coef_(self) -> np.ndarray:
         """A row for each pair of classes, a column for each of ``support_``."""
         return self.coefficients_.T
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The margin for ``classes_[1]``, or with more classes the votes for each, as in SVC."""
-        margins = self._outputs(X)
-        return margins[:, 0] if len(self.classes_) == 2 else voting.votes(margins)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The label of each row. With shots, a row costs a circuit for each support vector."""
-        winners = voting.votes(self._outputs(X)).argmax(axis=1)
-        return self.classes_[winners]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated by cross-validation on the training matrix, which took no more circuits."""
-        scores = voting.class_scores(self._outputs(X))
-        return softmax(self.sharpness_ * scores, axis=1)
 
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
         """Labels from about ``shots`` shots a row, and which of them shot noise leaves certain.
@@ -156,28 +146,33 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
             later = y[rows] == j
             lower, upper = np.where(later, 1, -np.inf), np.where(later, np.inf, -1)
             part = features if rows.all() else features[rows]
-            solutions.append(fit_within_bounds(part, lower, upper, self.C * weights[rows]))
+            solutions.append(fit_within_bounds(part, lower, upper, float(self.C) * weights[rows]))
         return np.column_stack([w for w, _ in solutions]), np.array([b for _, b in solutions])
 
-    def _cv_score(
-        self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        accuracy = score_value("classification", y, voting.votes(outputs).argmax(axis=1), weights)
-        margins = voting.worst_margins(outputs)[np.arange(len(y)), y]
-        # Accuracy on a few hundred rows moves in coarse steps; margins tell near ties apart.
-        return accuracy, float(np.average(np.tanh(SOFTNESS * margins), weights=weights))
+    def _scores(self, outputs: np.ndarray) -> np.ndarray:
+        return voting.class_scores(outputs)
+
+    def _decision(self, outputs: np.ndarray) -> np.ndarray:
+        """The margin, or with more classes the votes for each, as in SVC."""
+        return outputs[:, 0] if len(self.classes_) == 2 else voting.votes(outputs)
+
+    def _winners(self, outputs: np.ndarray) -> np.ndarray:
+        return voting.votes(outputs).argmax(axis=1)
+
+    def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
+        return np.tanh(SOFTNESS * voting.worst_margins(outputs)[np.arange(len(outputs)), rows.y])
 
     def _finish(
         self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
     ) -> None:
         data = fit.data
-        self.classes_: np.ndarray = np.asarray(data.classes)
         self.margins_ = margin_table(data.y, lambda pair, rows: outputs[rows, pair], squared_norms)
         self.exact_margins_, self.sharpness_ = fit.executor.is_exact, 1.0
-        rows = sample_rows(data.y, CALIBRATION_ROWS, self.seed_, each_class=2)
-        if folds := make_folds(data.X[rows], data.y[rows], self.seed_):
-            margins, y, weights = fit.checked._held_out(gram_of(rows), data, rows, folds)
-            self.sharpness_ = voting.likeliest_sharpness(voting.class_scores(margins), y, weights)
+        self._warn_of_unpredicted_classes(outputs, data.y)
+        rows, folds = data.folded_sample(CALIBRATION_ROWS, 2, self.seed_)
+        if folds:
+            margins = fit.checked._held_out(gram_of(rows), data[rows], folds)
+            self.sharpness_ = self._likeliest_sharpness(margins, data[rows[tested_rows(folds)]])
 
 
 class ExplicitQSVC(QSVC):
@@ -214,8 +209,8 @@ class ExplicitQSVC(QSVC):
     def _check_kernel(self, kernel: Kernel) -> None:
         check_fidelity(kernel)
 
-    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> KernelFit:
-        fit = super()._setup_fit(X, y, sample_weight, X_test)
+    def _setup_fit(self, given: Given, X_test: Any) -> KernelFit:
+        fit = super()._setup_fit(given, X_test)
         _check_size(self.n_qubits_, _n_pairs(fit.data.y))
         return fit
 
@@ -242,11 +237,11 @@ class ExplicitQSVC(QSVC):
         return certified(self.classes_, self._outputs(X, each), spreads, each * n_pairs, confidence)
 
     def _outputs(self, X: Any, shots: int | None = None) -> np.ndarray:
-        X, executor = rows_to_predict(self, X), self._executor()
+        X, executor = self._begin_prediction(X)
         values = self.kernel_.feature_map.encode(self.preparation_(X))[1]
         batches = [Batch(circuit, values, self._measurement, shots) for circuit in self.circuits_]
         results = executor.run(batches)
-        self._note(*[note for result in results for note in result.notes])
+        self._warn(*[note for result in results for note in result.notes])
         means = [r.values @ D for r, D in zip(results, self.eigenvalues_, strict=True)]
         return np.column_stack(means) + self.intercept_
 

@@ -13,7 +13,6 @@ from sklearn.linear_model import Ridge
 from qfs.estimators.kernel.model import KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.baselines import SeededSVR
-from qfs.evaluation.scores import score_value
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,16 +45,10 @@ class _KernelRegressor(RegressorSettings, RegressorMixin, KernelModel):
     def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         return self._solve(features, y, weights, linear=True)
 
-    def _cv_score(
-        self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        r2 = score_value("regression", y, outputs[:, 0], weights)
-        return r2, r2
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class QSVRSettings(RegressorSettings):
-    C: PositiveFloat = 1.0
+    C: PositiveFloat | Literal["auto"] = "auto"
     epsilon: NonNegativeFloat = 0.1
 
 
@@ -65,7 +58,7 @@ class QSVR(QSVRSettings, _KernelRegressor):
     Parameters
     ----------
     C, epsilon : float
-        As in scikit-learn's ``SVR``, for the target as the solver sees it.
+        As in scikit-learn's ``SVR``, for the target as the solver sees it. C may be "auto".
     scale_target : bool or "auto"
         Standardise the target, so that the defaults suit any unit. "auto" does unless
         ``bandwidth`` is None. Predictions are always in the target's own unit.
@@ -75,7 +68,8 @@ class QSVR(QSVRSettings, _KernelRegressor):
         self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
     ) -> tuple[np.ndarray, float]:
         if linear:
-            return fit_within_bounds(design, y - self.epsilon, y + self.epsilon, self.C * weights)
+            costs = float(self.C) * weights
+            return fit_within_bounds(design, y - self.epsilon, y + self.epsilon, costs)
         machine = SeededSVR(kernel="precomputed", C=self.C, epsilon=self.epsilon)
         machine.fit(design, y, sample_weight=weights)
         coefficients = np.zeros(len(y))
@@ -85,7 +79,7 @@ class QSVR(QSVRSettings, _KernelRegressor):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class QKernelRidgeSettings(RegressorSettings):
-    alpha: NonNegativeFloat = 1.0
+    alpha: NonNegativeFloat | Literal["auto"] = "auto"
 
 
 class QKernelRidge(QKernelRidgeSettings, _KernelRegressor):
@@ -95,9 +89,12 @@ class QKernelRidge(QKernelRidgeSettings, _KernelRegressor):
 
     Parameters
     ----------
-    alpha : float
-        The strength of the penalty, as in scikit-learn's ``KernelRidge``.
+    alpha : float or "auto"
+        The strength of the penalty, as in scikit-learn's ``KernelRidge``. "auto" searches 1 to
+        1/64 together with the bandwidth, and is 1 where the bandwidth is stated.
     """
+
+    _penalty = "alpha"
 
     def _regress(
         self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool

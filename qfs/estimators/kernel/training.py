@@ -173,7 +173,7 @@ class KernelTrainer:
 
     def _kernel_at(self, point: np.ndarray) -> Kernel:
         feature_map = self.kernel.feature_map.model_copy(update={"weights": tuple(point.tolist())})
-        return self.kernel.model_copy(update={"feature_map": feature_map})
+        return self.kernel.on(feature_map)
 
     def _loss(self, K: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and its derivative by each entry of K."""

@@ -15,10 +15,11 @@ from sklearn.base import clone
 from qfs.circuits import Batch
 from qfs.core.component import Described, Settings, checked_as
 from qfs.core.errors import InputError, TooLargeError
-from qfs.estimators.inputs import TrainingData, matching_rows, rows_to_predict
+from qfs.estimators.candidates import Candidate, candidates
+from qfs.estimators.defaults import linear_zz
+from qfs.estimators.inputs import Given, TrainingData, matching_rows, rows_to_predict
 from qfs.estimators.optimizers import SPSA, Descent, Optimizer, SciPy, descend, suitable
-from qfs.estimators.preparation import Preparation, preparations
-from qfs.estimators.prepared import CommonSettings, HeldOut, PreparedModel
+from qfs.estimators.prepared import CommonSettings, PreparedModel
 from qfs.estimators.variational.ansatz import Ansatz, LayeredAnsatz
 from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.head import Head
@@ -32,7 +33,6 @@ from qfs.evaluation.folds import Folds, cross_validate
 from qfs.execution import Executor, Phase
 from qfs.execution.gradients import has_own_gradients
 from qfs.feature_maps import FeatureMap
-from qfs.feature_maps.pauli import ZZFeatureMap
 
 BANDWIDTHS = (0.25, 0.5, 1.0, 1.7)
 DEFAULT_MIN_QUBITS = 4
@@ -51,6 +51,7 @@ class VariationalFit(Workload):
     model: "VariationalModel"
     executor: Executor
     training: Training
+    data: TrainingData
     X_test: Any
 
     def phases(self) -> Iterator[Phase]:
@@ -61,7 +62,7 @@ class VariationalFit(Workload):
                 yield Phase("predict", [[batch]], upper_bound=True)
 
     def run(self) -> None:
-        self.model._train(self.training)
+        self.model._train(self.training, self.data)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -101,7 +102,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
     n_iter_ : int
     """
 
-    _search_rows, _search_folds = 300, 3
+    _search_folds = 3
     saved_attributes: ClassVar[tuple[str, ...]] = (
         *PreparedModel.saved_attributes,
         "parameters_",
@@ -115,11 +116,14 @@ class VariationalModel(VariationalSettings, PreparedModel):
     def default_parts(cls) -> dict[str, Settings]:
         return {
             **super().default_parts(),
-            "feature_map": ZZFeatureMap(reps=2, entanglement="linear"),
+            "feature_map": linear_zz(),
             "ansatz": LayeredAnsatz(),
             "observable": LocalZ(),
             "optimizer": SPSA(),
         }
+
+    def _search_rows(self, n_rows: int) -> int:
+        return 300
 
     def _is_settled(self, name: str) -> bool:
         return name != "optimizer" or self.optimizer is not None
@@ -149,7 +153,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
         """Where a trained factor on a fixed observable starts, if the model trains one."""
         return None
 
-    def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
+    def _finish(self, outputs: np.ndarray, objective: TrainingLoss, data: TrainingData) -> None:
         """Anything further to learn from the outputs on the training rows."""
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -169,35 +173,35 @@ class VariationalModel(VariationalSettings, PreparedModel):
         self.norms_ = np.sqrt(architecture.readout.squared_norms(self.coefficients_))
         self.feature_map_, self.parameters_ = architecture.trained_map(point), point
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from rows X and targets y. If a warm start fails, the earlier model stays."""
         before = dict(vars(self))
         try:
-            super().fit(X, y, sample_weight)
+            super().fit(X, y, sample_weight, groups)
         except BaseException:
             if self.warm_start and "parameters_" in before:
                 self.__dict__.update(before)
             raise
         return self
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: Training, data: TrainingData) -> None:
         self.loss_, values = training.run()
         objective, descent, stopping = training.objective, training.descent, training.stopping
-        self._note(*objective.function.notes)
+        self._warn(*objective.function.notes)
         self.loss_curve_ = np.array(descent.losses)
         self.validation_curve_ = np.array(stopping.losses if stopping else [])
         self.optimizer_memory_ = {repr((training.optimizer, objective.head.loss)): descent.memory}
         self._adopt(descent.point)
         outputs = self.architecture_.outputs(values, descent.point)
-        self._finish(outputs, objective)
+        self._finish(outputs, objective, data)
 
-    def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> VariationalFit:
+    def _setup_fit(self, given: Given, X_test: Any) -> VariationalFit:
         checked = self._checked_copy()
         earlier = copy.copy(self) if checked.warm_start and self.__sklearn_is_fitted__() else None
         if earlier is not None:
-            rows_to_predict(earlier, X)
+            rows_to_predict(earlier, given.X)
         executor = self._begin_fit()
-        data = self._training_data(X, y, sample_weight, checked)
+        data = self._training_data(given, checked)
         self._describe_target(data, earlier)
         loss = checked._loss()
         parts = (getattr(checked, name) or checked._part(name) for name in _CIRCUIT_PARTS)
@@ -212,10 +216,11 @@ class VariationalModel(VariationalSettings, PreparedModel):
             self._first_scale,
         )
         if earlier is None:
-            self._prepare(data, checked, architecture, loss, executor)
+            feature_map = self._prepare(data, checked, architecture, loss, executor).feature_map
         else:
-            self._set_preparation(earlier.preparation_, earlier.bandwidth_scores_)
-        architecture = replace(architecture, n_columns=self.preparation_.n_columns)
+            feature_map = feature_map.on_qubits(earlier.n_qubits_)
+            self._set_preparation(earlier.preparation_.widened(data.X), earlier.bandwidth_scores_)
+        architecture = _for(architecture, Candidate(feature_map, self.preparation_))
         self._set_architecture(architecture)
 
         rows, stopping, seed = np.arange(len(data.X)), None, self._own_seed
@@ -242,7 +247,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
         )
         if checked.checkpoint is not None and training.resume_from(Path(checked.checkpoint)):
             self._note(f"Training resumed from its checkpoint at step {training.descent.step}.")
-        return VariationalFit(self, executor, training, X_test)
+        return VariationalFit(self, executor, training, data, X_test)
 
     @property
     def _own_seed(self) -> int:
@@ -251,9 +256,9 @@ class VariationalModel(VariationalSettings, PreparedModel):
 
     def _prepare(
         self, data: TrainingData, checked: Self, draft: Architecture, loss: Loss, executor: Executor
-    ) -> None:
+    ) -> Candidate:
         """Choose the preparation, by short training runs of ``draft`` at each candidate's width."""
-        candidates = preparations(
+        options = candidates(
             data.X,
             draft.feature_map,
             checked.bandwidth,
@@ -264,22 +269,23 @@ class VariationalModel(VariationalSettings, PreparedModel):
             auto_max_qubits=self._auto_qubits,
         )
         # The candidates can differ in width, and the ansatz or observable may not take every one.
-        fitting = [each for each in candidates if replace(draft, n_columns=each.n_columns).fits]
+        fitting = [each for each in options if _for(draft, each).fits]
         steps = SEARCH_STEPS if checked.max_iter == "auto" else min(SEARCH_STEPS, checked.max_iter)
         seed = self._own_seed
 
-        def held_out(candidate: Preparation, rows: np.ndarray, folds: Folds) -> HeldOut:
-            architecture, X = replace(draft, n_columns=candidate.n_columns), candidate(data.X[rows])
-            targets, weights = self._targets(data.y[rows], architecture.readout), data.weights[rows]
-            head = Head(architecture.readout, loss, targets, weights, data.weights.sum())
-            outputs, tested = _held_out_outputs(architecture, X, head, folds, steps, seed)
-            return outputs, targets[tested], weights[tested]
+        def cross_validation(
+            candidate: Candidate, rows: TrainingData, folds: Folds
+        ) -> Callable[[int], np.ndarray]:
+            architecture, X = _for(draft, candidate), candidate.preparation(rows.X)
+            targets = self._targets(rows.y, architecture.readout)
+            head = Head(architecture.readout, loss, targets, rows.weights, data.weights.sum())
+            return lambda _: _held_out_outputs(architecture, X, head, folds, steps, seed)
 
         stated = [
             part for part in (checked.ansatz, checked.observable) if isinstance(part, Settings)
         ]
         parts = [draft.feature_map, *stated, loss]
-        self._choose_preparation(fitting or candidates, held_out, data, seed, executor, parts)
+        return self._choose(fitting or options, cross_validation, data, seed, executor, parts)[0]
 
     def _prediction_batches(
         self, X: np.ndarray, point: np.ndarray, executor: Executor
@@ -291,7 +297,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
             yield function.values_batch(weights, np.arange(len(block)))
 
     def _outputs(self, X: Any, shots: int | None = None) -> np.ndarray:
-        X, executor = rows_to_predict(self, X), self._executor()
+        X, executor = self._begin_prediction(X)
 
         def batches() -> Iterator[Batch]:
             for batch in self._prediction_batches(X, self.parameters_, executor):
@@ -299,7 +305,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
 
         with executor.approved(Phase("predict", [[batch]]) for batch in batches()):
             results = [executor.run([batch])[0] for batch in batches()]
-        self._note(*[note for result in results for note in result.notes])
+        self._warn(*[note for result in results for note in result.notes])
         values = np.concatenate([result.values for result in results])
         return self.architecture_.outputs(values, self.parameters_)
 
@@ -327,10 +333,15 @@ class VariationalModel(VariationalSettings, PreparedModel):
         self._adopt(self.parameters_)
 
 
+def _for(draft: Architecture, candidate: Candidate) -> Architecture:
+    n_columns = candidate.preparation.n_columns
+    return replace(draft, feature_map=candidate.feature_map, n_columns=n_columns)
+
+
 def _held_out_outputs(
     architecture: Architecture, X: np.ndarray, head: Head, folds: Folds, steps: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The outputs for prepared rows while they were not trained on, and those rows' positions."""
+) -> np.ndarray:
+    """The outputs for prepared rows while they were not trained on."""
     executor, n_qubits = Executor(), architecture.circuit.n_qubits
     if not has_own_gradients(executor, n_qubits, len(X)):
         raise TooLargeError(
@@ -345,7 +356,7 @@ def _held_out_outputs(
         descend(SciPy(), objective, descent, steps, seed, lambda: False)
         return architecture.outputs(objective.measured(descent.point, test), descent.point)
 
-    return cross_validate(fit_and_predict, folds)
+    return cross_validate(fit_and_predict, folds)[0]
 
 
 def _check_continues(
@@ -354,7 +365,7 @@ def _check_continues(
     before = earlier.architecture_
     if (
         (before.circuit, before.observable) != (architecture.circuit, architecture.observable)
-        or checked.bandwidth not in ("auto", earlier.bandwidth_)
+        or checked.bandwidth not in ("auto", earlier.bandwidth_, earlier.preparation_.setting)
         or checked.n_qubits not in ("auto", earlier.n_qubits_)
     ):
         raise InputError(

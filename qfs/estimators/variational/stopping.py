@@ -7,6 +7,7 @@ import numpy as np
 from qfs.core.errors import InputError
 from qfs.estimators.inputs import TrainingData
 from qfs.evaluation.folds import sample_rows
+from qfs.evaluation.splits import choose_test_rows
 
 
 @dataclass
@@ -34,7 +35,10 @@ class EarlyStopping:
 
 def held_out_rows(data: TrainingData, fraction: float, seed: int) -> np.ndarray:
     """Every class keeps a row to train on."""
-    rows = sample_rows(data.y, max(1, round(fraction * len(data.y))), seed)
+    if data.groups is None:
+        rows = sample_rows(data.y, max(1, round(fraction * len(data.y))), seed)
+    else:
+        rows = np.flatnonzero(choose_test_rows(data.y, data.units, fraction, seed, data.task))
     kinds = data.y if data.classes is not None else np.zeros(len(data.y))
     rows = rows[np.isin(kinds[rows], np.delete(kinds, rows))]
     if not len(rows):

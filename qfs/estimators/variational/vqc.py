@@ -13,14 +13,14 @@ from qfs.core.component import Settings
 from qfs.core.errors import InputError
 from qfs.estimators import voting
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
+from qfs.estimators.classifier import CLASSIFIER_ATTRIBUTES, Classifier
 from qfs.estimators.defaults import completed
 from qfs.estimators.hyperplanes import check_pairs_fit, margin_table
-from qfs.estimators.inputs import CLASSIFIER_ATTRIBUTES, Classifier, ClassWeight, TrainingData
+from qfs.estimators.inputs import ClassWeight, TrainingData
 from qfs.estimators.variational.losses import CrossEntropy, Loss, Misclassification
 from qfs.estimators.variational.model import VariationalModel, VariationalSettings
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import Observable, Parity, Readout
-from qfs.evaluation.scores import score_value
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -52,7 +52,7 @@ class VQC(VQCSettings, Classifier, VariationalModel):
         The most steps. "auto" is 100 for SciPy, 200 for Adam and 250 for SPSA.
     batch_size : int, optional
         The rows of one step. By default all.
-    bandwidth, n_qubits, backend, class_weight
+    bandwidth, n_qubits, scoring, backend, class_weight
         As in ``QSVC``.
     warm_start : bool
         Let another ``fit`` go on from this one, with the same preparation.
@@ -90,21 +90,6 @@ class VQC(VQCSettings, Classifier, VariationalModel):
             stated = {} if self.loss is None else self.loss
             return Loss.from_config(completed(stated, _default_loss(self.observable)))
         return super()._part(name)
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """f - d for ``classes_[1]``, or with more classes for each."""
-        outputs = self._outputs(X)
-        return outputs[:, 0] if len(self.classes_) == 2 else outputs
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The label of each row, at one circuit a row."""
-        winners = _winners(self._outputs(X))
-        return self.classes_[winners]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A softmax of the outputs. Unless cross-entropy set their scale, ``sharpness_`` does."""
-        scores = _scores(self._outputs(X))
-        return softmax(self.sharpness_ * scores, axis=1)
 
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
         """Labels from ``shots`` shots a row, and which of them shot noise leaves certain."""
@@ -149,29 +134,35 @@ class VQC(VQCSettings, Classifier, VariationalModel):
                 f"warm_start needs the classes of the earlier fit, {earlier.classes_.tolist()}, "
                 f"but y holds {data.classes.tolist()}. Add rows, or set warm_start=False."
             )
-        self.classes_: np.ndarray = data.classes
 
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         n_classes = len(self.classes_)
         return np.where(y[:, None] == (1 if n_classes == 2 else np.arange(n_classes)), 1.0, -1.0)
 
-    def _cv_score(
-        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        scores, y = _scores(outputs), _winners(targets)
-        accuracy = score_value("classification", y, _winners(outputs), weights)
-        # Accuracy moves in coarse steps. The right class's probability tells ties apart.
-        probabilities = softmax(voting.likeliest_sharpness(scores, y, weights) * scores, axis=1)
-        own = probabilities[np.arange(len(y)), y]
-        return accuracy, float(np.average(own, weights=weights))
+    def _scores(self, outputs: np.ndarray) -> np.ndarray:
+        return _scores(outputs)
 
-    def _finish(self, outputs: np.ndarray, objective: TrainingLoss) -> None:
-        head, rows = objective.head, objective.rows
+    def _decision(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0] if len(self.classes_) == 2 else outputs
+
+    def _winners(self, outputs: np.ndarray) -> np.ndarray:
+        """Ties go to the later class."""
+        scores = _scores(outputs)
+        return scores.shape[1] - 1 - scores[:, ::-1].argmax(axis=1)
+
+    def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
+        scores = _scores(outputs)
+        sharpness = voting.likeliest_sharpness(scores, rows.y, rows.weights)
+        return softmax(sharpness * scores, axis=1)[np.arange(len(scores)), rows.y]
+
+    def _finish(self, outputs: np.ndarray, objective: TrainingLoss, data: TrainingData) -> None:
+        head, rows = objective.head, data[objective.rows]
         self.exact_margins_ = objective.function.executor.is_exact
-        scores, y = _scores(outputs), _winners(head.targets[rows])
-        self.sharpness_ = 1.0
+        scores, y = _scores(outputs), rows.y
+        self.sharpness_ = 1.0  # cross-entropy has set the scale of a trained observable
         if not (isinstance(head.loss, CrossEntropy) and head.readout.trained):
-            self.sharpness_ = voting.likeliest_sharpness(scores, y, head.weights[rows])
+            self.sharpness_ = self._likeliest_sharpness(outputs, rows)
+        self._warn_of_unpredicted_classes(outputs, y)
         pairs = list(combinations(range(len(self.classes_)), 2))
         between = np.column_stack([self.coefficients_between(*pair) for pair in pairs])
         self.margins_ = margin_table(
@@ -191,9 +182,3 @@ def _default_loss(observable: Any) -> Loss:
 def _scores(outputs: np.ndarray) -> np.ndarray:
     """A column for each class."""
     return outputs if outputs.shape[1] > 1 else outputs * [-0.5, 0.5]
-
-
-def _winners(outputs: np.ndarray) -> np.ndarray:
-    """Ties go to the later class."""
-    scores = _scores(outputs)
-    return scores.shape[1] - 1 - scores[:, ::-1].argmax(axis=1)

@@ -11,7 +11,7 @@ from qfs.estimators.inputs import TrainingData
 from qfs.estimators.variational.losses import Loss, SquaredError
 from qfs.estimators.variational.model import VariationalModel
 from qfs.estimators.variational.observables import Readout
-from qfs.evaluation.scores import score_value
+from qfs.evaluation.scoring import Answers
 
 FIRST_REACH = 2.5  # standard deviations of the target, which hold nearly all ordinary rows
 
@@ -35,8 +35,12 @@ class VQR(RegressorMixin, VariationalModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The value for each row in the target's own unit, at one circuit a row."""
-        outputs = self._outputs(X)[:, 0]
-        return self.target_mean_ + self._scale(self.architecture_.readout) * outputs
+        return self.answers(X).predicted
+
+    def _answers(self, outputs: np.ndarray) -> Answers:
+        deviation, reach = self.target_scales_
+        scale = deviation if reach is None else self._scale(self.architecture_.readout)
+        return Answers(self.target_mean_ + scale * outputs[:, 0])
 
     def _scale(self, readout: Readout) -> float:
         deviation, reach = self.target_scales_
@@ -65,9 +69,3 @@ class VQR(RegressorMixin, VariationalModel):
 
     def _targets(self, y: np.ndarray, readout: Readout) -> np.ndarray:
         return (y[:, None] - self.target_mean_) / self._scale(readout)
-
-    def _cv_score(
-        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, float]:
-        r2 = score_value("regression", targets, outputs, weights)
-        return r2, r2

@@ -17,7 +17,7 @@ from qfs.core.errors import BackendError, InputError, TooLargeError, Unsupported
 from qfs.core.memory import require_memory
 from qfs.core.progress import track
 from qfs.estimators.base import Estimator
-from qfs.estimators.preparation import auto_width
+from qfs.estimators.candidates import auto_width
 from qfs.execution import BackendLike, BackendSettings, Executor
 from qfs.experiments.compare.results import BackendResult, Results, Round
 from qfs.experiments.config.schema import MAX_REPEATS, backend_block, without_private_settings
@@ -220,7 +220,10 @@ def _settled(model: Estimator, fitted: Estimator) -> Estimator:
     if stated.get("n_qubits") == "auto" and fit.n_qubits:
         chosen["n_qubits"] = fit.n_qubits
     if stated.get("bandwidth") == "auto" and (fit.bandwidth or fit.preparation):
-        chosen["bandwidth"] = fit.bandwidth
-        if stated.get("scale_target") == "auto":
-            chosen["scale_target"] = True  # which a stated bandwidth of None would switch off
+        chosen["bandwidth"] = fit.bandwidth or fit.preparation and fit.preparation.setting
+    for name, value in (("C", fit.C), ("alpha", fit.alpha), ("n_landmarks", fit.n_landmarks)):
+        if stated.get(name) == "auto" and (value or name == "n_landmarks"):
+            chosen[name] = value
+    if chosen.get("bandwidth", 0) is None and stated.get("scale_target") == "auto":
+        chosen["scale_target"] = True  # which a stated bandwidth of None would switch off
     return clone(model).set_params(**chosen)

@@ -1,0 +1,113 @@
+"""What classifiers share: labels, decision values and probabilities from one set of outputs."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+
+from qfs.estimators import voting
+from qfs.estimators.inputs import (
+    ClassWeight,
+    Given,
+    TrainingData,
+    as_words,
+    plain_targets,
+    training_data,
+)
+from qfs.estimators.prepared import PreparedModel
+from qfs.evaluation.scoring import Answers
+
+CLASSIFIER_ATTRIBUTES = ("classes_", "class_weight_", "sharpness_", "margins_", "exact_margins_")
+
+
+class Classifier(ClassifierMixin, PreparedModel):
+    """A model whose outputs give a score to each class.
+
+    Attributes
+    ----------
+    classes_, class_weight_ : ndarray of shape (classes,)
+    sharpness_ : float
+        The factor on the scores under which probabilities match the real frequencies best.
+    """
+
+    class_weight: ClassWeight
+    classes_: np.ndarray
+
+    @abstractmethod
+    def _scores(self, outputs: np.ndarray) -> np.ndarray:
+        """A column for each class. Times the sharpness, they are weighted log-odds."""
+
+    @abstractmethod
+    def _decision(self, outputs: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _winners(self, outputs: np.ndarray) -> np.ndarray:
+        """Each row's position in ``classes_``."""
+
+    @abstractmethod
+    def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
+        """For each row, up to 1 the more clearly its own class wins."""
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Positive for ``classes_[1]``; with more classes, a column for each, as in ``SVC``."""
+        return self._decision(self._outputs(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row: the one whose class weight times probability is highest."""
+        winners = self._winners(self._outputs(X))
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of ``classes_``, calibrated to their real frequencies."""
+        outputs = self._outputs(X)
+        return self._probabilities(outputs, self.sharpness_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose label is predicted, for labels of every kind that fit takes."""
+        predicted, y = self.predict(X), np.asarray(plain_targets(y))
+        return float(accuracy_score(as_words(y), as_words(predicted), sample_weight=sample_weight))
+
+    def _training_data(self, given: Given, checked: Self) -> TrainingData:
+        data = training_data(self, *given, checked.class_weight)
+        self.classes_, self.class_weight_ = np.asarray(data.classes), data.class_weights
+        return data
+
+    def _probabilities(self, outputs: np.ndarray, sharpness: float) -> np.ndarray:
+        weights = vars(self).get("class_weight_", 1.0)  # files of 0.1.0 hold none
+        return softmax(sharpness * self._scores(outputs) - np.log(weights), axis=1)
+
+    def _likeliest_sharpness(self, outputs: np.ndarray, rows: TrainingData) -> float:
+        offsets = -np.log(rows.class_weights)
+        return voting.likeliest_sharpness(self._scores(outputs), rows.y, rows.frequencies, offsets)
+
+    def _answers(self, outputs: np.ndarray, sharpness: float | None = None) -> Answers:
+        labels, decision = self.classes_[self._winners(outputs)], self._decision(outputs)
+        probabilities = self._probabilities(outputs, sharpness or self.sharpness_)
+        return Answers(labels, self.classes_, decision, probabilities)
+
+    def _held_out_answers(
+        self, outputs: np.ndarray, rows: TrainingData, calibrate: bool
+    ) -> Answers:
+        if not calibrate:
+            return Answers(self.classes_[self._winners(outputs)], self.classes_)
+        return self._answers(outputs, self._likeliest_sharpness(outputs, rows))
+
+    def _merit(self, outputs: np.ndarray, rows: TrainingData) -> float:
+        weights = rows.weights
+        if self.class_weight is None:
+            # Else ignoring a rare class would win. Each counts as at least half an even share.
+            shares = np.bincount(rows.y, weights)[rows.y] / weights.sum()
+            weights = weights * np.maximum(1, 0.5 / len(self.classes_) / shares)
+        return float(np.average(self._rightness(outputs, rows), weights=weights))
+
+    def _warn_of_unpredicted_classes(self, outputs: np.ndarray, y: np.ndarray) -> None:
+        missed = self.classes_[np.setdiff1d(y, self._winners(outputs))].tolist()
+        if missed:
+            self._warn(
+                f"The model never predicts the classes {missed[:5]} on the training rows, so "
+                "its accuracy may flatter it. Try class_weight='balanced', and judge it by "
+                "balanced accuracy."
+            )

@@ -1,0 +1,66 @@
+"""The order in which pairs of a bandwidth and a C are tried, and which of them wins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+# Scores on a few hundred rows are noisy, and more rows or shots favor the narrower kernel.
+LEAN_TO_NARROW = 0.02  # of the error, for each step of the bandwidth
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one setting did on held-out rows.
+
+    ``merit`` is at most 1, and moves smoothly where accuracy takes coarse steps. It ranks the
+    settings unless the user states a score, and then breaks ties.
+    """
+
+    score: float
+    merit: float
+    is_stated: bool
+
+
+class Search:
+    """Tries every candidate at the first C, and from the best of them climbs to a summit.
+
+    ``trial(candidate, step)`` cross-validates by positions among the candidates and the values of
+    C. The first ``n_scaled`` candidates have rising bandwidths.
+    """
+
+    def __init__(
+        self, trial: Callable[[int, int], Trial], n_candidates: int, n_scaled: int, n_steps: int
+    ) -> None:
+        self.trial = cache(trial)
+        self.n_candidates, self.n_scaled, self.n_steps = n_candidates, n_scaled, n_steps
+        self.scores = [-np.inf] * n_candidates
+        self._summits: dict[int, int] = {}
+
+    def _rank(self, point: tuple[int, int]) -> tuple[float, ...]:
+        candidate, trial = point[0], self.trial(*point)
+        self.scores[candidate] = float(np.fmax(self.scores[candidate], trial.score))
+        leans = self.n_steps > 1 and candidate < self.n_scaled
+        merit = trial.merit + LEAN_TO_NARROW * leans * candidate * (1 - trial.merit)
+        return tuple(np.nan_to_num([trial.score if trial.is_stated else 0, merit], nan=-np.inf))
+
+    def _climb(self, point: tuple[int, int], reach: int) -> tuple[int, int]:
+        while True:
+            i, j = point
+            near = [(i, k) for k in (j - 1, j + 1) if 0 <= k < self.n_steps]
+            near += [(k, j) for k in (i - reach, i + reach) if 0 <= k < self.n_scaled > i]
+            if (best := max([point, *near], key=self._rank)) == point:
+                return point
+            point = best
+
+    def best(self) -> int:
+        start = max(((candidate, 0) for candidate in range(self.n_candidates)), key=self._rank)
+        candidate, step = self._climb(start, reach=1)
+        self._summits[candidate] = step
+        return candidate
+
+    def best_step(self, candidate: int) -> int:
+        if candidate not in self._summits:
+            self._summits[candidate] = self._climb((candidate, 0), reach=0)[1]
+        return self._summits[candidate]
