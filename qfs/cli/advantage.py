@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from qfs.analysis.advantage import Advantage
     from qfs.experiments.run import Experiment
 
-_USED_SETTINGS = {"type", "kernel", "feature_map", "bandwidth", "n_qubits"}
+_USED_SETTINGS = {
+    "type",
+    "kernel",
+    "feature_map",
+    "bandwidth",
+    "n_qubits",
+    "class_weight",
+    "scoring",
+}
 
 
 def advantage(
@@ -22,6 +30,7 @@ def advantage(
     target: options.Target = None,
     test: options.Test = None,
     encoding: options.Encoding = None,
+    scoring: options.Scoring = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -49,7 +58,7 @@ def advantage(
     given = {flag: str(value) for flag, value in flags.items() if value is not None}
     study = {flag[2:].replace("-", "_"): parse_yaml(text, flag) for flag, text in given.items()}
     experiment = options.load_experiment(
-        source, target, test, backend, shots, seed, settings, encoding=encoding
+        source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
     )
     split = experiment.split
     with staged_folder(out, [source, *experiment.tables]) as folder:
@@ -59,7 +68,9 @@ def advantage(
             X_test=split.X_test,
             y_test=split.y_test,
             task=split.task,
-            **_groups(experiment),
+            groups=split.groups_train,
+            groups_test=split.groups_test,
+            scoring=experiment.config.stated_scoring,
             **_model_settings(experiment),
             backend=qfs.Executor(experiment.config.all_backends[0], ask=consent(yes).ask),
             **study,
@@ -75,18 +86,6 @@ def advantage(
     say(f"Saved {out / 'report.html'}. To train the chosen model: qfs run {winner}", err=True)
 
 
-def _groups(experiment: "Experiment") -> dict[str, Any]:
-    data, tested = experiment.data, experiment.split.test_lines
-    if data.group is None:
-        return {}
-    names = data.table.words(data.group).loc[data.labels.index]
-    if data.test_table is None:
-        return {"groups": names.drop(tested), "groups_test": names.loc[tested]}
-    if (column := data.test_table.match(data.group)) is None:
-        return {"groups": names}
-    return {"groups": names, "groups_test": data.test_table.words(column).loc[tested]}
-
-
 def _model_settings(experiment: "Experiment") -> dict[str, Any]:
     """The config's kernel, or the fidelity kernel of its map; with neither, all are screened."""
     from qfs.kernels.fidelity import FidelityKernel
@@ -96,7 +95,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
         note(f"The study tunes its own kernel model, and leaves aside: {', '.join(unused)}.")
     if config.has_several_runs:
         note("This runs once, on the first backend.")
-    stated = {key: model[key] for key in config.model.keys() & _USED_SETTINGS - {"type"}}
+    stated = {key: model[key] for key in config.model.keys() & _USED_SETTINGS - {"type", "scoring"}}
     if (feature_map := stated.pop("feature_map", None)) is not None:
         stated["kernel"] = FidelityKernel(feature_map=feature_map)
     return {**stated, "random_state": config.seed}

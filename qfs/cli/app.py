@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 import qfs
 from qfs.cli import advantage, compare, jobs, listings, new_plugin, plan, predict, recommend, run
-from qfs.cli.terminal import note, progress_bars, say
+from qfs.cli.terminal import note, printed_notes, progress_bars, say
 from qfs.core.errors import QfsError
 
 
@@ -19,6 +19,7 @@ class _Commands(TyperGroup):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # labels come in any script
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        printed_notes.clear()
         try:
             with progress_bars(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(str(message))

@@ -18,6 +18,7 @@ def compare(
     target: options.Target = None,
     test: options.Test = None,
     encoding: options.Encoding = None,
+    scoring: options.Scoring = None,
     backend: options.Backends = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -34,7 +35,16 @@ def compare(
     from qfs.experiments.files import staged_folder
 
     experiment = options.load_experiment(
-        source, target, test, backend, shots, seed, settings, repeats, encoding=encoding
+        source,
+        target,
+        test,
+        backend,
+        shots,
+        seed,
+        settings,
+        repeats,
+        encoding=encoding,
+        scoring=scoring,
     )
     with staged_folder(out, [source, *experiment.tables]) as folder:
         comparison = compare_experiment(experiment, consent(yes))

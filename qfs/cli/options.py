@@ -30,6 +30,10 @@ Encoding = Annotated[
     str | None,
     typer.Option("--encoding", help="The table's text encoding, such as cp1252. Else UTF-8."),
 ]
+Scoring = Annotated[
+    str | None,
+    typer.Option("--scoring", help="A scikit-learn scorer, such as balanced_accuracy or roc_auc."),
+]
 Backend = Annotated[
     str | None,
     typer.Option("--backend", help="A name from `qfs backends`, or a mapping in braces."),
@@ -64,13 +68,14 @@ def load_experiment(
     repeats: int | None = None,
     *,
     encoding: str | None = None,
+    scoring: str | None = None,
 ) -> "Experiment":
     """Read the input, apply the flags, split the rows, and say what was assumed."""
     from qfs.experiments.config.loading import load_config
     from qfs.experiments.run import Experiment
 
     flags = {"data.target": target, "data.test": test, "seed": seed, "repeats": repeats}
-    flags["data.encoding"] = encoding
+    flags |= {"data.encoding": encoding, "scoring": scoring}
     changes = [(key, value) for key, value in flags.items() if value is not None]
     config = load_config(source, changes + _parse_changes(shots, settings), parse_backends(backend))
     experiment = Experiment.prepare(config)

@@ -20,6 +20,7 @@ def plan(
     target: options.Target = None,
     test: options.Test = None,
     encoding: options.Encoding = None,
+    scoring: options.Scoring = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -30,7 +31,7 @@ def plan(
     from qfs.analysis import planning
 
     experiment = options.load_experiment(
-        source, target, test, backend, shots, seed, settings, encoding=encoding
+        source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
     )
     if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")

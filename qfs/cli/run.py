@@ -18,6 +18,7 @@ def run(
     target: options.Target = None,
     test: options.Test = None,
     encoding: options.Encoding = None,
+    scoring: options.Scoring = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -32,7 +33,7 @@ def run(
     from qfs.experiments.run import run as run_experiment
 
     experiment = options.load_experiment(
-        source, target, test, backend, shots, seed, settings, encoding=encoding
+        source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
     )
     if experiment.config.has_several_runs:
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")

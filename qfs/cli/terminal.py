@@ -22,6 +22,8 @@ from qfs.core.progress import Advance, displayed_by
 # Where there is no terminal to draw on, long work reports this often.
 SECONDS_BETWEEN_LINES = 15.0
 
+printed_notes: set[str] = set()
+
 
 def printable(text: str) -> str:
     """Text from a file must not move the cursor, recolour the terminal or reverse a line."""
@@ -46,8 +48,11 @@ def say(text: str = "", err: bool = False) -> None:
 
 
 def note(*notes: str) -> None:
+    """A note may come both as a warning and in a result, and is printed once."""
     for text in notes:
-        say(f"Note: {text}", err=True)
+        if text not in printed_notes:
+            printed_notes.add(text)
+            say(f"Note: {text}", err=True)
 
 
 def print_json(value: Any) -> None:

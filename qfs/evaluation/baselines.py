@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -40,13 +39,8 @@ def rbf_baseline(task: Task) -> Pipeline:
     return make_pipeline(StandardScaler(), machine)
 
 
-def constant_model(task: Task) -> DummyClassifier | DummyRegressor:
-    """The commonest class, or the mean: what a model that learned nothing would predict."""
-    return DummyClassifier() if task == "classification" else DummyRegressor()
-
-
 def constant_answers(task: Task, y: np.ndarray, n_rows: int) -> Answers:
-    """What that model says of any ``n_rows`` rows, having seen the target ``y``."""
+    """The commonest class of ``y``, or its mean: what a model that learned nothing would say."""
     if task == "regression":
         return Answers(np.full(n_rows, y.mean()))
     codes, classes = pd.factorize(y, sort=True)

@@ -1,7 +1,7 @@
 """95% intervals for a score and for a difference of two. They count units, and not rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from qfs.evaluation.scoring import Answers, Scoring
 Interval = tuple[float, float]
 
 MOST_BLOCKS = 50
+# Each block costs a pass over the rows, and so many rows leave a narrow interval anyway.
+MANY_ROWS, BLOCKS_FOR_MANY_ROWS = 20_000, 20
 _Z = stats.norm.ppf(0.975)
 
 
@@ -59,7 +61,7 @@ def mean_gain_interval(gains: np.ndarray, units: np.ndarray, are_wins: bool) -> 
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
-    """For any score: leave out each unit in turn, or each of 50 blocks of units.
+    """For any score: leave out each unit in turn, or each of some blocks of units.
 
     A handful of rows of a class may all be right by luck, and then show no scatter. So, as in
     Agresti and Coull's interval, two right and two wrong units are imagined, shared among the
@@ -74,7 +76,9 @@ class Jackknife:
     @cached_property
     def _blocks(self) -> np.ndarray:
         order = np.random.default_rng(0).permutation(self.units.max() + 1)
-        return order[self.units] % MOST_BLOCKS
+        return order[self.units] % (
+            MOST_BLOCKS if len(self.y) < MANY_ROWS else BLOCKS_FOR_MANY_ROWS
+        )
 
     @cached_property
     def _classes(self) -> list[np.ndarray]:
@@ -100,8 +104,22 @@ class Jackknife:
             sizes = [_typical(np.bincount(self.units[rows])) for rows in self._classes]
             weights = np.r_[weights, np.repeat(sizes, 2) * self._imagined]
         y, answers = self.scoring.numbered(y, answers)
+        if self.scoring.counts_labels and k**2 < MOST_BLOCKS:
+            return self._from_confusion(y, answers, weights, blocks)
         kept = (blocks != block for block in range(-1, blocks.max() + 1))
         return np.array([self.scoring.of_numbered(y[r], answers[r], weights[r]) for r in kept])
+
+    def _from_confusion(
+        self, y: np.ndarray, answers: Answers, weights: np.ndarray, blocks: np.ndarray
+    ) -> np.ndarray:
+        """The same to first order, from the score's slope in each cell: ten times as fast."""
+        pairs = y * (answers.predicted.max() + 1) + answers.predicted
+        _, first, cells = np.unique(pairs, return_index=True, return_inverse=True)
+        counts = np.bincount(cells, weights)
+        score = partial(self.scoring.of_numbered, y[first], answers[first])
+        whole, steps = score(counts), np.diag(1e-4 * counts)
+        slopes = np.array([(score(counts + step) - whole) / step.sum() for step in steps])
+        return whole - np.r_[0, np.bincount(blocks, weights * slopes[cells])]
 
     def interval(self, replicates: np.ndarray, best: float) -> Interval:
         """``best`` is the score of flawless answers."""

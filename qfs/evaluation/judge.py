@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qfs.evaluation.intervals import Jackknife, mean_gain_interval, proportion_interval
-from qfs.evaluation.scores import Lead, Outcome, Score
+from qfs.evaluation.scores import Lead, Outcome, Score, json_number
 from qfs.evaluation.scoring import Answers, Scoring
 
 MOST_NAMED_CLASSES = 5
@@ -101,8 +101,11 @@ class Judge:
 
     def performance(self, answers: Answers) -> Performance:
         balanced = self._second.scoring(self.y, answers) if self._has_classes else None
-        plain, flaw = self._plain.scoring(self.y, answers), self.flaw(answers)
-        return Performance(answers, self.score(answers), plain, balanced, flaw)
+        plain = self._plain.scoring(self.y, answers)
+        if answers is self.guess:  # a yardstick, which needs no interval
+            value = self.scoring(self.y, answers)
+            return Performance(answers, Score(value, np.nan, np.nan), plain, balanced)
+        return Performance(answers, self.score(answers), plain, balanced, self.flaw(answers))
 
     @cached_property
     def constant(self) -> Performance:
@@ -116,7 +119,7 @@ class Judge:
         given = pd.unique(answers.predicted).tolist()
         if len(given) == 1 and len(pd.unique(self.y)) > 1:
             alike = repr(given[0]) if self._has_classes else "the same"
-            return f"learned nothing: it predicts {alike} for every test row"
+            return f"learned nothing: it predicts {alike} for every held-out row"
         if self._has_classes:
             assert answers.classes is not None
             learnable = set(self.y.tolist()) & set(answers.classes.tolist())
@@ -127,9 +130,26 @@ class Judge:
         if any(each.lead(answers, self.guess).low > 0 for each in (self._plain, self._second)):
             return None
         return (
-            "learned nothing that these test rows can show: it is not clearly better than the "
+            "learned nothing that the held-out rows can show: it is not clearly better than the "
             + self.guess_name.lower()
         )
+
+    def _others(self, found: Performance) -> dict[str, float]:
+        """What is always shown beside the chosen score."""
+        others = {self._plain.scoring.title: found.plain}
+        if found.balanced_accuracy is not None:
+            others[self._second.scoring.title] = found.balanced_accuracy
+        return {title: value for title, value in others.items() if title != self.scoring.title}
+
+    @property
+    def titles(self) -> list[str]:
+        """Of a table's columns, which ``cells`` fills."""
+        return [self.scoring.title, "95% interval", *self._others(self.constant)]
+
+    def cells(self, found: Performance, digits: int = 3) -> list[str]:
+        values = found.score.value, *self._others(found).values()
+        first, *others = (f"{value:.{digits}f}" for value in values)
+        return [first, found.score.interval, *others]
 
     def entries(self, found: Performance | None, prefix: str = "") -> dict[str, Any]:
         """A model's figures under the keys of ``--json``. Those that do not apply are null."""
@@ -147,7 +167,7 @@ class Judge:
             "positive_class": self.scoring.positive,
             "test_units": len(pd.unique(self.units)),
             "majority_accuracy": self.constant.plain if self._has_classes else None,
-            "guess_score": self.constant.score.to_json()[0],
+            "guess_score": json_number(self.constant.score.value),
         }
 
     @property

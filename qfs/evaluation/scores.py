@@ -30,6 +30,11 @@ def losses(task: Task, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return (y - predicted) ** 2 / (y.var() or 1)
 
 
+def json_number(value: float) -> float | None:
+    """JSON has only null for what is undefined or without end."""
+    return value if np.isfinite(value) else None
+
+
 @dataclass(frozen=True)
 class Score:
     """Accuracy or R², with a 95% interval for the luck of the test rows."""
@@ -44,13 +49,12 @@ class Score:
         return cls(value, float(np.minimum(low, value)), float(np.maximum(high, value)))
 
     def to_json(self) -> tuple[float | None, list[float | None]]:
-        """The value and the interval. JSON has null for what is undefined or without end."""
-        value, *ends = (x if np.isfinite(x) else None for x in (self.value, self.low, self.high))
-        return value, ends
+        """The value and the interval."""
+        return json_number(self.value), [json_number(self.low), json_number(self.high)]
 
     @property
     def interval(self) -> str:
-        return f"{self.low:.3f} to {self.high:.3f}"
+        return "" if np.isnan(self.low) else f"{self.low:.3f} to {self.high:.3f}"
 
 
 def score(task: Task, y: np.ndarray, predicted: np.ndarray, n_distinct: int | None = None) -> Score:

@@ -142,6 +142,12 @@ class Scoring:
             self.needs_probabilities and not _is_made(self.scorer)
         )
 
+    @property
+    def counts_labels(self) -> bool:
+        """Whether the confusion matrix alone decides it."""
+        is_of_labels = self.task == "classification" and self._method == "predict"
+        return self.is_named and is_of_labels and self.takes_weights
+
     def __call__(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None = None) -> float:
         if self.is_default and self.task == "classification":
             return float(np.average(y == answers.predicted, weights=weights))
@@ -175,13 +181,13 @@ class Scoring:
         return classes.get_indexer(y), numbered
 
     @cached_property
-    def _takes_weights(self) -> bool:
+    def takes_weights(self) -> bool:
         function = vars(self.scorer)["_score_func"] if _is_made(self.scorer) else self.scorer
         refuses = self.name.startswith("roc_auc_ovo")
         return "sample_weight" in inspect.signature(function).parameters and not refuses
 
     def _apply(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
-        weighted = {"sample_weight": weights} if weights is not None and self._takes_weights else {}
+        weighted = {"sample_weight": weights} if weights is not None and self.takes_weights else {}
         with ignoring(UserWarning):  # that a class is never predicted
             return float(self.scorer(_Replay(answers), np.arange(len(y))[:, None], y, **weighted))
 

@@ -16,7 +16,7 @@ from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.judge import Judge
 from qfs.evaluation.rows import CheckedRows
 from qfs.evaluation.scoring import Scoring
-from qfs.evaluation.splits import choose_test_rows, independent_units, row_keys
+from qfs.evaluation.splits import choose_test_rows, independent_units, link_units, row_keys
 from qfs.evaluation.targets import Task
 from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.named_datasets import load_named_dataset
@@ -38,6 +38,7 @@ class Split:
     test_lines: np.ndarray
     test_units: np.ndarray
     groups_train: np.ndarray | None = None
+    groups_test: np.ndarray | None = None
     encoding: Encoding | None = None
     notes: list[str] = field(default_factory=list)
     column_names: list[str] = field(default_factory=list)  # where there is no encoding
@@ -145,7 +146,14 @@ class Data:
         is_test, units = np.zeros(len(y), dtype=bool), np.arange(len(y))
         groups = _numbered_groups(table, self.group, lines)
         if self.test_table is None:
-            units = independent_units(table.frame.loc[lines, self.features], groups)
+            rows = table.frame.loc[lines, self.features]
+            keys = independent_units(rows)
+            units = link_units(keys, groups)
+            if (patterns := row_keys(rows).max() + 1) <= keys.max():
+                table.notes.append(
+                    f"The rows have {patterns:,} different patterns. Some recur so often that new "
+                    "rows would repeat them too, so they fall on both sides of the split."
+                )
             is_test = choose_test_rows(y, units, self.test_size, seed, self.task)
             if repeats := len(y) - units.max() - 1:
                 kind = f" or share its {self.group!r}" if self.group else ""
@@ -170,6 +178,7 @@ class Data:
             test_lines=lines[is_test].to_numpy(),
             test_units=units[is_test],
             groups_train=None if groups is None else groups[~is_test],
+            groups_test=None if groups is None else groups[is_test],
             encoding=encoding,
             notes=table.notes,
         )
@@ -196,8 +205,8 @@ class Data:
                 f"Test rows that are also training rows: {seen:,} of {len(labels):,}."
             )
         group = table.match(self.group) if self.group else None
-        groups = _numbered_groups(table, group, labels.index)
-        split.test_units = independent_units(split.X_test, groups)
+        split.groups_test = _numbered_groups(table, group, labels.index)
+        split.test_units = independent_units(split.X_test, split.groups_test)
         if self.group and group:
             known = self.table.words(self.group).dropna()
             if shared := table.words(group).loc[labels.index].isin(known).sum():
@@ -234,7 +243,7 @@ def split_arrays(
         is_test = choose_test_rows(train.y, train.units, test_size, seed, task)
         lines, units = np.flatnonzero(is_test), train.units[is_test]
         train, test = train[~is_test], train[is_test]
-    split = Split(train.X, train.y, test.X, test.y, task, lines, units, train.groups)
+    split = Split(train.X, train.y, test.X, test.y, task, lines, units, train.groups, test.groups)
     split.column_names = [str(name) for name in getattr(X, "columns", ())]
     _check_classes(split)
     return split

@@ -30,8 +30,13 @@ def advise(verdict: Verdict, contest: Contest) -> str:
             "The quantum model won on the test rows, although the decision rule gives no grounds "
             "to expect that. Repeat with the full grid and other seeds before relying on it."
         )
-    if contest.classical_gain.low > 0:
+    if contest.classical_gain.low > 0 and not contest.classical[0].performance.flaw:
         step = f"Use a classical model, such as {contest.classical[0].name}: {_REASONS[verdict]}."
+    elif contest.classical_gain.low > 0:
+        step = (
+            f"Set class_weight to balanced, or get more rows, and repeat: "
+            f"{contest.classical[0].name} {contest.classical[0].performance.flaw}."
+        )
     elif verdict == "classical_learns":
         step = (
             f"Get more rows and repeat: {contest.classical[0].name} learned these labels in "

@@ -14,7 +14,7 @@ from qfs.analysis.advantage.rows import Training
 from qfs.analysis.advantage.tuning import Candidate, Tuned, kernel_machines, tune
 from qfs.core.progress import track
 from qfs.estimators.preparation import Preparation
-from qfs.evaluation.baselines import constant_model, model_families
+from qfs.evaluation.baselines import model_families
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.discrete_log import DiscreteLogFeatureMap
 from qfs.kernels.geometry import classical_kernels
@@ -40,10 +40,10 @@ def classical_views(
     return views
 
 
-def _predict_by_kernel(
+def _kernel_with(
     view: View, seen: np.ndarray, name: str, grid: Grid, model: Any, X: np.ndarray
 ) -> np.ndarray:
-    return model.predict(classical_kernels(seen, grid.gamma_scales, view(X))[name])
+    return classical_kernels(seen, grid.gamma_scales, view(X))[name]
 
 
 def _kernel_families(
@@ -54,8 +54,8 @@ def _kernel_families(
     for label, view in views.items():
         seen = view(training.X)
         for name, K in classical_kernels(seen, grid.gamma_scales).items():
-            predict = partial(_predict_by_kernel, view, seen, name, grid)
-            machines = kernel_machines(K, training, grid, {"kernel": name, "on": label}, predict)
+            design = partial(_kernel_with, view, seen, name, grid)
+            machines = kernel_machines(K, training, grid, {"kernel": name, "on": label}, design)
             (linear if name == "linear" else gaussian).extend(machines)
     machine = "SVM" if training.task == "classification" else "ridge"
     return {f"Linear {machine}": linear, f"Gaussian {machine}": gaussian}
@@ -69,8 +69,8 @@ def tuned_families(
     seen, trees, depths = view(training.X), grid.trees, grid.depths
     build = model_families(training.task, seen.shape[1], seed)
 
-    def predict(model: Any, X: np.ndarray) -> np.ndarray:
-        return model.predict(view(X))
+    def design(model: Any, X: np.ndarray) -> np.ndarray:
+        return view(X)
 
     ranges: dict[str, dict[str, Any]] = {
         "Random forest": {"max_depth": (*depths, None), "n_estimators": trees},
@@ -81,17 +81,12 @@ def tuned_families(
     families = _kernel_families(training, views, grid)
     for name, values in ranges.items():
         points = ParameterGrid(values) if all(values.values()) else []
-        families[name] = [Candidate(each, build[name](**each), seen, predict) for each in points]
+        families[name] = [Candidate(each, build[name](**each), seen, design) for each in points]
     entered = {name: (candidates, training) for name, candidates in families.items() if candidates}
     if pool is not None and trees:
         model = build["Histogram boosting"](max_iter=max(trees))
-        boosting = Candidate({"n_estimators": max(trees)}, model, view(pool.X), predict)
+        boosting = Candidate({"n_estimators": max(trees)}, model, view(pool.X), design)
         entered[f"Boosting on {len(pool.y):,} rows"] = [boosting], pool
     one_thread = threadpool_limits(1, "openmp")  # on a busy machine they wait for each other
     with one_thread, track("Tuning classical models", len(entered)) as advance:
         return {name: tune(*entrant, advance) for name, entrant in entered.items()}
-
-
-def constant_guess(training: Training) -> Tuned:
-    model = constant_model(training.task)
-    return tune([Candidate({}, model, training.X, lambda fitted, X: fitted.predict(X))], training)

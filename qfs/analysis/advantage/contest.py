@@ -5,31 +5,42 @@ from typing import Any
 
 import numpy as np
 
-from qfs.analysis.advantage.rows import Rows
+from qfs.analysis.advantage.division import Division
 from qfs.analysis.advantage.tuning import Tuned
-from qfs.evaluation.scores import Lead, Outcome, losses
-from qfs.evaluation.targets import Task
+from qfs.evaluation.judge import Judge, Performance, winner
+from qfs.evaluation.scores import Lead, Outcome, json_number
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One family's tuned model. Scores are accuracies, or R² for regression."""
+    """One family's tuned model."""
 
     name: str
     settings: dict[str, Any]
     validation_score: float
-    score: float
-    predictions: np.ndarray
+    performance: Performance
     lead: Lead  # of the chosen quantum model over this one
 
+    @property
+    def score(self) -> float:
+        return self.performance.score.value
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return self.performance.answers.predicted
+
     def to_dict(self) -> dict[str, Any]:
+        (score, interval), (lead, ends) = self.performance.score.to_json(), self.lead.to_json()
         return {
             "model": self.name,
             "settings": self.settings,
-            "validation_score": self.validation_score,
-            "score": self.score,
-            "quantum_lead": self.lead.value,
-            "quantum_lead_interval": [self.lead.low, self.lead.high],
+            "validation_score": json_number(self.validation_score),
+            "score": score,
+            "interval": interval,
+            "balanced_accuracy": self.performance.balanced_accuracy,
+            "flaw": self.performance.flaw,
+            "quantum_lead": lead,
+            "quantum_lead_interval": ends,
         }
 
 
@@ -40,37 +51,42 @@ class Contest:
     quantum: list[Entry]
     classical: list[Entry]
     constant_guess: Entry
-    y_test: np.ndarray
+    judge: Judge
     classical_gain: Lead  # of the chosen classical model over the constant guess
 
     @classmethod
     def hold(
-        cls,
-        quantum: dict[str, Tuned],
-        classical: dict[str, Tuned],
-        constant_guess: Tuned,
-        task: Task,
-        test: Rows,
+        cls, quantum: dict[str, Tuned], classical: dict[str, Tuned], division: Division
     ) -> "Contest":
         """The only place where a model meets the test rows."""
+        judge, first = division.judge, len(quantum)
         ranked = sorted(classical.items(), key=lambda item: -item[1].score)
-        field = [*quantum.items(), *ranked, ("Constant guess", constant_guess)]
-        predictions = [tuned.predictions(test.X) for _, tuned in field]
-        lost = [losses(task, test.y, predicted) for predicted in predictions]
-        entries = [
-            Entry(
-                name,
-                tuned.candidate.settings,
-                tuned.score,
-                float(1 - own.mean()),
-                predicted,
-                Lead.of(task, lost[0], own, test.units),
-            )
-            for (name, tuned), predicted, own in zip(field, predictions, lost, strict=True)
+        field = [
+            (name, tuned.candidate.settings, tuned.score, tuned.answers(division.test.X))
+            for name, tuned in (*quantum.items(), *ranked)
         ]
-        first = len(quantum)
-        gain = Lead.of(task, lost[first], lost[-1], test.units)
-        return cls(entries[:first], entries[first:-1], entries[-1], test.y, gain)
+        guessed = division.training.judge.constant.score.value
+        field.append((judge.guess_name, {}, guessed, judge.guess))
+        chosen, rival = field[0][-1], field[first][-1]
+        entries = [
+            Entry(name, settings, validated, judge.performance(said), judge.lead(chosen, said))
+            for name, settings, validated, said in field
+        ]
+        gain = judge.lead(rival, judge.guess)
+        return cls(entries[:first], entries[first:-1], entries[-1], judge, gain)
+
+    @property
+    def y_test(self) -> np.ndarray:
+        return self.judge.y
+
+    @property
+    def flaws(self) -> list[str]:
+        """Why either side's chosen model can win nothing."""
+        chosen = self.quantum[0], self.classical[0]
+        return [note for entry in chosen for note in entry.performance.notes(entry.name)]
+
+    def outcome_against(self, entry: Entry) -> Outcome:
+        return winner(entry.lead, self.quantum[0].performance.flaw, entry.performance.flaw)
 
     @property
     def rival(self) -> Entry:
@@ -82,7 +98,7 @@ class Contest:
 
     @property
     def outcome(self) -> Outcome:
-        return self.rival.lead.outcome
+        return self.outcome_against(self.rival)
 
     def summary(self) -> str:
         quantum, rival, lead = self.quantum[0], self.rival, self.rival.lead
@@ -91,8 +107,12 @@ class Contest:
             "classical": "The classical side wins",
             "tie": "A tie",
         }[self.outcome]
-        return (
+        found = (
             f"{opening}: on {len(self.y_test):,} test rows {quantum.name} scores "
             f"{quantum.score:.3f} and {rival.name} {rival.score:.3f}, a difference of "
             f"{lead.value:+.3f} (95% interval {lead.low:+.3f} to {lead.high:+.3f})."
         )
+        if lead.outcome == self.outcome:
+            return found
+        leader = quantum if lead.outcome == "quantum" else rival
+        return f"{found} {leader.name} wins nothing, since it {leader.performance.flaw}."

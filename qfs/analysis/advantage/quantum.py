@@ -41,13 +41,13 @@ def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) 
     matrix = training_matrix(choice.kernel, choice.preparation(training.X), executor)
     K = matrix.gram.values.copy() if executor.is_exact else repair_psd(matrix.gram.values).matrix
 
-    def predict(model: Any, X: np.ndarray) -> np.ndarray:
+    def design_of(model: Any, X: np.ndarray) -> np.ndarray:
         needed = np.sort(model.support_) if training.task == "classification" else np.arange(len(K))
         embedded = matrix.kernel.embed(choice.preparation(X), executor)
         basis = Result(matrix.rows.values[needed])
         block = np.zeros((len(X), len(K)))
         block[:, needed] = matrix.kernel.compare(embedded, basis, executor).values
-        return model.predict(block)
+        return block
 
-    candidates = kernel_machines(K, training, grid, choice.settings, predict)
+    candidates = kernel_machines(K, training, grid, choice.settings, design_of)
     return Measured(choice, matrix.gram, tune(candidates, training))

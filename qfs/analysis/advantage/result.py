@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from qfs.analysis.advantage.advice import advise
-from qfs.analysis.advantage.contest import Contest
+from qfs.analysis.advantage.contest import Contest, Entry
 from qfs.analysis.advantage.evidence import Evidence
 from qfs.analysis.advantage.rows import Training
 from qfs.analysis.advantage.rule import DecisionRule, DecisionStep, Verdict
@@ -71,7 +71,7 @@ class Advantage:
 
     @property
     def quantum_score(self) -> float:
-        """The test accuracy, or R², of the quantum model that the training rows chose."""
+        """The test score of the quantum model that the training rows chose."""
         return self.contest.quantum[0].score
 
     @property
@@ -80,11 +80,14 @@ class Advantage:
 
     @property
     def quantum_accuracy(self) -> float | None:
-        return self.quantum_score if self.task == "classification" else None
+        return self._plain(self.contest.quantum[0], "classification")
 
     @property
     def classical_accuracy(self) -> float | None:
-        return self.classical_score if self.task == "classification" else None
+        return self._plain(self.contest.classical[0], "classification")
+
+    def _plain(self, entry: Entry, task: Task) -> float | None:
+        return entry.performance.plain if self.task == task else None
 
     @cached_property
     def scaling(self) -> list[ScalingPoint]:
@@ -102,7 +105,8 @@ class Advantage:
 
     def to_dict(self) -> dict[str, Any]:
         """JSON values. The scores of the other task are null."""
-        evidence, contest, regression = self.evidence, self.contest, self.task == "regression"
+        evidence, contest, judge = self.evidence, self.contest, self.contest.judge
+        quantum, classical = contest.quantum[0].performance, contest.classical[0].performance
         return {
             "verdict": self.verdict,
             "advice": self.advice,
@@ -123,10 +127,11 @@ class Advantage:
             | {"shots_to_resolve": self.shots_to_resolve},
             "steps": [asdict(step) for step in self.steps],
             "rule": self.rule.to_config(),
-            "quantum_accuracy": self.quantum_accuracy,
-            "classical_accuracy": self.classical_accuracy,
-            "quantum_r2": self.quantum_score if regression else None,
-            "classical_r2": self.classical_score if regression else None,
+            **judge.to_dict(),
+            **judge.entries(quantum, "quantum_"),
+            **judge.entries(classical, "classical_"),
+            "balanced_accuracy": quantum.balanced_accuracy,
+            "winner": contest.outcome,
             "contest": {
                 "outcome": contest.outcome,
                 "rival": contest.rival.name,

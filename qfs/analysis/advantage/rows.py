@@ -1,49 +1,24 @@
 """Checked rows, and the training rows with their folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from qfs.core.errors import InputError
+from qfs.estimators.inputs import ClassWeight, _class_factors
+from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.folds import Folds, make_folds, tested_rows
-from qfs.evaluation.splits import link_units
-from qfs.evaluation.targets import Task, as_column, checked_target
-from qfs.kernels.base import as_table
+from qfs.evaluation.judge import Judge
+from qfs.evaluation.rows import CheckedRows
+from qfs.evaluation.scoring import Answers, Scoring
+from qfs.evaluation.targets import Task
 
 MIN_TRAINING_ROWS = 10
 _BANDS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """``groups`` numbers the rows' groups, if they have any."""
-
-    X: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, X: Any, y: Any, groups: Any, task: Task | None, suffix: str = "") -> "Rows":
-        X = as_table(X, f"X{suffix}")
-        if groups is not None:
-            names = as_column(groups, len(X), f"groups{suffix}")
-            groups = pd.factorize(names, use_na_sentinel=False)[0]
-        return cls(X, checked_target(y, len(X), f"y{suffix}", task), groups)
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
-
-    @cached_property
-    def units(self) -> np.ndarray:
-        """A number from 0 for each row, shared by identical rows and by the rows of a group."""
-        return link_units(np.unique(self.X, axis=0, return_inverse=True)[1], self.groups)
-
+class Rows(CheckedRows):
     def strata(self, task: Task) -> np.ndarray:
         """For stratifying. A quantity is cut into bands, within which the seed still shuffles."""
         if task == "regression":
@@ -61,8 +36,10 @@ class Rows:
             )
         if (self.y == self.y[0]).all():
             raise InputError("The target is the same in every training row. Check the target.")
+        if not np.ptp(self.X, axis=0).any():
+            raise InputError("Every training row is the same. Add columns that tell them apart.")
         if (count := self.units.max() + 1) < MIN_TRAINING_ROWS:
-            kind, cure = "different rows", "No kernel can beat looking so few up. Add columns."
+            kind, cure = "different rows", "The others are copies. Add rows."
             if self.groups is not None:
                 kind, cure = "separate groups", "Add groups, or check the column that names them."
             raise InputError(
@@ -73,37 +50,60 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All that a choice of model may see. ``y`` holds class numbers, or a standardised target."""
+    """All that a choice of model may see. ``y`` holds class numbers, or a standardised target.
+
+    ``scoring`` is what cross-validation goes by, and ``weights`` are those of the rows' classes.
+    """
 
     X: np.ndarray
     y: np.ndarray
     units: np.ndarray
     classes: np.ndarray | None
     splits: Folds
+    scoring: Scoring
+    weights: np.ndarray | None = None
     mean: float = 0.0
     scale: float = 1.0
 
     @classmethod
-    def of(cls, table: Rows, task: Task, splits: Folds) -> "Training":
+    def of(
+        cls, table: Rows, splits: Folds, scoring: Scoring, class_weight: ClassWeight = None
+    ) -> "Training":
         X, y = table.X, table.y
-        if task == "regression":
-            return cls(X, (y - y.mean()) / y.std(), table.units, None, splits, y.mean(), y.std())
+        if scoring.task == "regression":
+            mean, scale = y.mean(), y.std()
+            return cls(X, (y - mean) / scale, table.units, None, splits, scoring, None, mean, scale)
         classes, codes = np.unique(y, return_inverse=True)
         if len(splits) < 2 or 2 * len(classes) > len(y):
             raise InputError(
                 f"{len(classes):,} classes in {len(y):,} training rows leave too few distinct "
                 "rows of each to cross-validate. Add rows, or set the task to regression."
             )
-        return cls(X, codes, table.units, classes, splits)
+        weights = None
+        if class_weight is not None:
+            weights = _class_factors(class_weight, y, np.ones(len(y)))
+            if scoring.is_default:  # which would choose the settings that undo the weights
+                scoring = Scoring.of("balanced_accuracy", "classification")
+        return cls(X, codes, table.units, classes, splits, scoring, weights)
 
     @property
     def task(self) -> Task:
-        return "regression" if self.classes is None else "classification"
+        return self.scoring.task
 
     @property
     def held_out(self) -> np.ndarray:
         """The rows that cross-validation tests, in its order."""
         return tested_rows(self.splits)
+
+    def guess(self, n_rows: int) -> Answers:
+        return self.decoded(constant_answers(self.task, self.y, n_rows))
+
+    @cached_property
+    def judge(self) -> Judge:
+        """Of the answers that cross-validation gives."""
+        rows = self.held_out
+        truth = self.decoded(Answers(self.y[rows])).predicted
+        return Judge(self.scoring, truth, self.units[rows], self.guess(len(rows)))
 
     def targets(self) -> np.ndarray:
         """A column for each class, or the target: centered, with rows of unit mean square."""
@@ -111,8 +111,8 @@ class Training:
         centered = columns - columns.mean(axis=0)
         return centered * np.sqrt(len(centered) / np.vdot(centered, centered))
 
-    def decode(self, predicted: np.ndarray) -> np.ndarray:
-        """Predictions of ``y`` as the user's own labels or unit."""
+    def decoded(self, answers: Answers) -> Answers:
+        """Answers about ``y``, in the user's own labels or unit."""
         if self.classes is None:
-            return self.mean + self.scale * predicted
-        return self.classes[predicted]
+            return Answers(self.mean + self.scale * answers.predicted)
+        return replace(answers, predicted=self.classes[answers.predicted], classes=self.classes)

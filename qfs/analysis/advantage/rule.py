@@ -64,17 +64,18 @@ class Validation:
     lead: Lead
     gain: Lead
     learned_share: float
+    quantum_flaw: str | None = None
 
     @classmethod
-    def of(
-        cls, training: Training, quantum: Tuned, classical: dict[str, Tuned], constant_guess: Tuned
-    ) -> "Validation":
+    def of(cls, training: Training, quantum: Tuned, classical: dict[str, Tuned]) -> "Validation":
         name, best = max(classical.items(), key=lambda item: item[1].score)
-        at_stake = 1 - constant_guess.score
-        share = (best.score - constant_guess.score) / at_stake if at_stake else 0.0
-        task, units = training.task, training.units[training.held_out]
-        lead = Lead.of(task, quantum.losses, best.losses, units)
-        return cls(name, lead, Lead.of(task, best.losses, constant_guess.losses, units), share)
+        judge = training.judge
+        guess = judge.constant.score.value
+        at_stake = judge.scoring.best(judge.y) - guess
+        share = (best.score - guess) / at_stake if at_stake else 0.0
+        lead = judge.lead(quantum.held_out, best.held_out)
+        gain = judge.lead(best.held_out, judge.guess)
+        return cls(name, lead, gain, share, judge.flaw(quantum.held_out))
 
 
 def decide(
@@ -122,10 +123,12 @@ def _labels(evidence: Evidence, rule: DecisionRule) -> DecisionStep:
 
 
 def _confirmation(validation: Validation) -> DecisionStep:
+    flaw = validation.quantum_flaw
+    caveat = f", but it {flaw}" if flaw and validation.lead.outcome == "quantum" else ""
     return DecisionStep(
         "Does it beat the best classical model in cross-validation?",
-        validation.lead.outcome == "quantum",
-        f"its lead over {validation.model} is {validation.lead}.",
+        validation.lead.outcome == "quantum" and not flaw,
+        f"its lead over {validation.model} is {validation.lead}{caveat}.",
     )
 
 

@@ -1,5 +1,6 @@
 """The study from end to end: choose on training rows, measure, decide, and only then test."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Annotated, Any, cast
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from qfs.analysis.advantage import quantum
-from qfs.analysis.advantage.classical import classical_views, constant_guess, tuned_families
+from qfs.analysis.advantage.classical import classical_views, tuned_families
 from qfs.analysis.advantage.contest import Contest
 from qfs.analysis.advantage.division import divide
 from qfs.analysis.advantage.evidence import Evidence
@@ -19,8 +20,10 @@ from qfs.analysis.advantage.screening import choices, screen
 from qfs.analysis.advantage.tuning import suited_threads
 from qfs.core.arguments import checked
 from qfs.core.component import Described, checked_as
+from qfs.core.errors import QfsWarning, warn_caller
 from qfs.core.memory import require_memory
 from qfs.estimators.base import Bandwidth, QubitCount, RandomState
+from qfs.estimators.inputs import ClassWeight
 from qfs.evaluation.targets import Task
 from qfs.execution import Executor
 from qfs.kernels import Kernel
@@ -41,6 +44,8 @@ def advantage(
     bandwidth: Bandwidth = "auto",
     n_qubits: QubitCount = "auto",
     task: Task | None = None,
+    scoring: Annotated[str | Callable | None, checked_as(Any)] = None,
+    class_weight: ClassWeight = None,
     X_test: Any = None,
     y_test: Any = None,
     groups: Any = None,
@@ -65,6 +70,10 @@ def advantage(
         As for ``QSVC``.
     task : "classification" or "regression", optional
         By default y holds classes if it has text, two values, or up to 20 whole numbers that recur.
+    scoring : str or scorer, optional
+        A scikit-learn scorer, by which every model is tuned and tested. By default accuracy or R².
+    class_weight : "balanced" or mapping, optional
+        For every model. Without ``scoring`` they are then tuned by balanced accuracy.
     X_test, y_test : array-like, optional
         Test rows, in place of holding out ``test_size`` of X.
     groups, groups_test : array-like, optional
@@ -97,6 +106,8 @@ def advantage(
         max_rows=max_rows,
         n_folds=grid.folds,
         seed=seed,
+        scoring=scoring,
+        class_weight=class_weight,
     )
     training, test = division.training, division.test
     n_rows = len(training.y)
@@ -115,17 +126,21 @@ def advantage(
 
         views = classical_views(training.X, choice.kernel.feature_map, choice.preparation)
         classical = tuned_families(training, division.pool, views, grid, seed)
-        guess = constant_guess(training)
         evidence = Evidence.of(best.gram.values, training, views, rule.max_training_difference)
-        validation = Validation.of(training, best.tuned, classical, guess)
+        validation = Validation.of(training, best.tuned, classical)
         is_fidelity = isinstance(choice.kernel, FidelityKernel)
         verdict, steps = decide(evidence, validation, rule, is_fidelity)
 
         entrants = {each.choice.name: each.tuned for each in measured}
-        contest = Contest.hold(entrants, classical, guess, training.task, test)
+        contest = Contest.hold(entrants, classical, division)
 
     shots = evidence.concentration.shots_to_resolve
     model = choice.estimator(training, best.tuned.candidate.settings["C"])
+    if class_weight is not None:
+        model.set_params(class_weight=class_weight)
+    doubts = [*contest.flaws, *best.gram.notes, *_noise_notes(best, evidence, executor)]
+    for doubt in doubts:
+        warn_caller(doubt, QfsWarning)
     return Advantage(
         verdict=verdict,
         steps=steps,
@@ -137,7 +152,7 @@ def advantage(
         screened=screened,
         rule=rule,
         usage=executor.usage,
-        notes=[*division.notes, *best.gram.notes, *_noise_notes(best, evidence, executor)],
+        notes=[*division.notes, *doubts],
         training=training,
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
 from qfs.analysis.advantage.grid import Grid
@@ -18,45 +19,43 @@ from qfs.core.blas import one_blas_thread
 from qfs.core.isolation import ignoring
 from qfs.core.progress import Advance
 from qfs.evaluation.baselines import kernel_machine
-from qfs.evaluation.folds import cross_validate
-from qfs.evaluation.scores import losses
+from qfs.evaluation.scoring import Answers
 
 MOST_ROWS_FOR_ONE_THREAD = 1500
 
-Predict = Callable[[Any, np.ndarray], np.ndarray]
+Design = Callable[[Any, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """An unfitted model, and the features or Gram matrix of the training rows that it learns from.
 
-    ``predict(fitted model, raw rows)`` applies it to other rows.
+    ``design_of(fitted model, raw rows)`` gives the same for other rows.
     """
 
     settings: dict[str, Any]
     model: Any
     design: np.ndarray
-    predict: Predict | None = None
+    design_of: Design | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """The best candidate, with its loss on each training row while that row was held out."""
+    """The best candidate, with its answers for each training row while that row was held out."""
 
     candidate: Candidate
     training: Training
-    losses: np.ndarray
+    held_out: Answers
+    score: float
+    calibration: LogisticRegression | None = None
 
-    @property
-    def score(self) -> float:
-        return float(1 - self.losses.mean())
-
-    def predictions(self, X: np.ndarray) -> np.ndarray:
+    def answers(self, X: np.ndarray) -> Answers:
         candidate, training = self.candidate, self.training
-        assert candidate.predict is not None
+        assert candidate.design_of is not None
         with _quietly():
-            fitted = _fitted(candidate.model, candidate.design, training.y)
-            return training.decode(candidate.predict(fitted, X))
+            fitted = _fitted(candidate.model, candidate.design, training, slice(None))
+            answers = _answers(fitted, candidate.design_of(fitted, X), training)
+        return training.decoded(_calibrated(answers, self.calibration))
 
 
 @contextmanager
@@ -66,13 +65,34 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _fitted(model: Any, X: np.ndarray, y: np.ndarray) -> Any:
+def _fitted(model: Any, X: np.ndarray, training: Training, rows: np.ndarray | slice) -> Any:
+    y, weights = training.y[rows], None if training.weights is None else training.weights[rows]
     try:
-        return clone(model).fit(X, y)
+        return clone(model).fit(X, y, sample_weight=weights)
     except ValueError as error:
         if "worse than random" not in str(error):
             raise
         return DummyClassifier().fit(X, y)  # AdaBoost gives up on labels such as a parity
+
+
+def _answers(fitted: Any, design: np.ndarray, training: Training) -> Answers:
+    """Where the score needs more than labels: decision values, or a forest's shares of votes."""
+    answers, scoring = Answers(fitted.predict(design)), training.scoring
+    if not (scoring.needs_decision or scoring.needs_probabilities):
+        return answers
+    if hasattr(fitted, "decision_function"):
+        return replace(answers, classes=fitted.classes_, decision=fitted.decision_function(design))
+    shares = fitted.predict_proba(design)
+    decision = shares[:, 1] - 0.5 if shares.shape[1] == 2 else shares
+    return replace(answers, classes=fitted.classes_, decision=decision)
+
+
+def _calibrated(answers: Answers, calibration: LogisticRegression | None) -> Answers:
+    if calibration is None or answers.decision is None or answers.classes is None:
+        return answers
+    probabilities = np.zeros((len(answers.decision), len(answers.classes)))
+    probabilities[:, calibration.classes_] = calibration.predict_proba(np.c_[answers.decision])
+    return replace(answers, probabilities=probabilities)
 
 
 def suited_threads(n_rows: int) -> AbstractContextManager[object]:
@@ -85,11 +105,11 @@ def kernel_machines(
     training: Training,
     grid: Grid,
     settings: dict[str, Any],
-    predict: Predict | None = None,
+    design_of: Design | None = None,
 ) -> list[Candidate]:
     """An SVM, or for regression kernel ridge, for each C."""
     return [
-        Candidate({**settings, "C": C}, kernel_machine(training.task, C), K, predict)
+        Candidate({**settings, "C": C}, kernel_machine(training.task, C), K, design_of)
         for C in grid.C
     ]
 
@@ -97,13 +117,20 @@ def kernel_machines(
 def _validated(candidate: Candidate, training: Training) -> Tuned:
     is_gram = get_tags(candidate.model).input_tags.pairwise
 
-    def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    def fit_and_answer(train: np.ndarray, test: np.ndarray) -> Answers:
         design = candidate.design[:, train] if is_gram else candidate.design
-        return _fitted(candidate.model, design[train], training.y[train]).predict(design[test])
+        fitted = _fitted(candidate.model, design[train], training, train)
+        return _answers(fitted, design[test], training)
 
     with _quietly():
-        predicted, tested = cross_validate(fit_and_predict, training.splits)
-    return Tuned(candidate, training, losses(training.task, training.y[tested], predicted))
+        answers = Answers.joined([fit_and_answer(*rows) for rows in training.splits])
+        calibration = None
+        if training.scoring.needs_probabilities:  # Platt's, alike for every family
+            truth = training.y[training.held_out]
+            calibration = LogisticRegression(C=100).fit(np.c_[answers.decision], truth)
+    answers = training.decoded(_calibrated(answers, calibration))
+    score = training.scoring(training.judge.y, answers)
+    return Tuned(candidate, training, answers, score, calibration)
 
 
 def tune(

@@ -1,7 +1,7 @@
 """The config file: its schema, and the estimator that it describes."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -130,6 +130,9 @@ class Config(Settings):
     model: Annotated[dict[str, Any], _EstimatorChoices()] = Field(
         {}, description="An estimator's type and settings. By default qsvc, or qsvr for regression."
     )
+    scoring: str | None = Field(
+        None, description="A scikit-learn scorer, such as roc_auc. By default accuracy, or r2."
+    )
     backend: BackendSettings | None = Field(None, description="By default native.")
     backends: list[BackendSettings] = Field(
         [], max_length=MAX_BACKENDS, description="Several, instead of backend, for qfs compare."
@@ -178,12 +181,18 @@ class Config(Settings):
             return self.data.task
         return "classification" if is_classifier(_build(self.model)) else "regression"
 
+    @property
+    def stated_scoring(self) -> str | None:
+        """What results are scored by. A model's own ``scoring`` serves, if there is no other."""
+        return self.scoring or self.model.get("scoring")
+
     def estimator(self, task: Task) -> Estimator:
         """The unfitted model, on the first backend."""
         try:
             model = _build({"type": DEFAULT_MODELS[task], **self.model})
         except InputError as error:
             raise InputError(f"model: {error}") from None
+        model = searching_by(model, self.scoring)
         return model.set_params(backend=self.all_backends[0], random_state=self.seed)
 
     def shareable(self) -> dict[str, Any]:
@@ -193,10 +202,18 @@ class Config(Settings):
         return {
             "data": self.data.block_for(table.parent),
             **({"model": to_plain(model)} if model else {}),
+            **({"scoring": self.scoring} if self.scoring else {}),
             **backend_block(self.all_backends),
             "seed": self.seed,
             **({"repeats": self.repeats} if self.repeats > 1 else {}),
         }
+
+
+def searching_by(model: Estimator, scoring: str | Callable | None) -> Estimator:
+    """Let the model search by the score that it is tested by, unless it has one of its own."""
+    if model.get_params(deep=False).get("scoring", "has no such setting") is None:
+        model.set_params(scoring=scoring)
+    return model
 
 
 def without_private_settings(model: Estimator) -> Estimator:

@@ -14,7 +14,6 @@ from qfs.analysis.advantage.contest import Contest
 from qfs.analysis.advantage.evidence import BestFit
 from qfs.core import registry
 from qfs.core.component import to_plain
-from qfs.evaluation.scores import METRIC_NAMES
 from qfs.experiments import plots
 from qfs.experiments.config.schema import backend_block
 from qfs.experiments.config.yaml_files import format_yaml
@@ -57,8 +56,12 @@ def winner_config(experiment: Experiment, result: Advantage, home: Path) -> dict
     settings = result.model.get_params(deep=False)
     model = {"type": registry.name_of("estimator", type(result.model))}
     model |= {key: to_plain(settings[key]) for key in _TUNED if key in settings}
-    backend = backend_block(config.all_backends[:1])
-    return {"data": data, "model": model, **backend, "seed": config.seed}
+    if settings.get("class_weight") is not None:
+        model["class_weight"] = settings["class_weight"]
+    scoring = result.contest.judge.scoring
+    rest = {} if scoring.is_default else {"scoring": scoring.name}
+    rest |= backend_block(config.all_backends[:1])
+    return {"data": data, "model": model, **rest, "seed": config.seed}
 
 
 def save_study(
@@ -72,12 +75,14 @@ def save_study(
 
 
 def contest_table(contest: Contest) -> list[list[str]]:
-    table = [["Model", "Validation", "Test", "Lead (95% interval)", "Quantum"]]
+    judge = contest.judge
+    table = [["Model", "Validation", *judge.titles, "Lead (95% interval)", "Quantum"]]
     for entry in (*contest.quantum, *contest.classical, contest.constant_guess):
-        lead = [str(entry.lead), _OUTCOMES[entry.lead.outcome]]
+        lead = [str(entry.lead), _OUTCOMES[contest.outcome_against(entry)]]
         if entry in contest.quantum:
             lead = ["", "chosen" if entry is contest.quantum[0] else "runner-up"]
-        table.append([entry.name, f"{entry.validation_score:.3f}", f"{entry.score:.3f}", *lead])
+        tested = judge.cells(entry.performance)
+        table.append([entry.name, f"{entry.validation_score:.3f}", *tested, *lead])
     return table
 
 
@@ -95,7 +100,7 @@ def describe_settings(settings: dict[str, Any]) -> str:
 def advantage_report(experiment: Experiment, result: Advantage, flags: str = "") -> str:
     """``flags`` are those that the command needs, besides the config, to repeat the study."""
     split, contest, g = experiment.split, result.contest, result.geometric_difference
-    metric, backend = METRIC_NAMES[split.task], experiment.config.all_backends[0]
+    metric, backend = contest.judge.scoring.title, experiment.config.all_backends[0]
     verdict = result.verdict.replace("_", " ").capitalize()
     tiles = [
         Tile("Verdict", verdict, f"on {describe_backend(backend)}"),

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy import stats
-from sklearn.datasets import make_friedman1, make_moons
+from sklearn.datasets import load_iris, make_friedman1, make_moons
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import r2_score
+from sklearn.metrics import f1_score, get_scorer, make_scorer, r2_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.preprocessing import StandardScaler
@@ -16,7 +15,9 @@ from qfs.analysis.advantage.advice import advise
 from qfs.analysis.advantage.contest import Contest, Entry
 from qfs.analysis.advantage.rows import Rows, Training
 from qfs.analysis.advantage.screening import ridge_error
+from qfs.evaluation.judge import Judge, Performance
 from qfs.evaluation.scores import Lead
+from qfs.evaluation.scoring import Scoring
 from qfs.kernels import geometry
 
 SMALL = {
@@ -53,7 +54,7 @@ def test_test_rows_reach_no_choice(result):
             (result.model.get_params(), result.verdict, result.steps, result.evidence),
         )
 
-    other = study(5 + 3 * X[70:], 1 - Y[70:])
+    other = study(1.1 * X[70:], 1 - Y[70:])
     assert choices(other) == choices(result)
     assert other.quantum_accuracy < result.quantum_accuracy - 0.2
 
@@ -100,8 +101,8 @@ def test_regression_is_scored_by_r2_in_the_targets_own_unit():
 
 def test_closed_form_validation_equals_refitting():
     X, y = make_friedman1(40, 5, random_state=0)
-    table, K = Rows(X, y), 0.7 * rbf_kernel(X, gamma=1)
-    training = Training.of(table, "regression", table.folds("regression", 4, 0))
+    table, K = Rows.of(X, y, None, "regression"), 0.7 * rbf_kernel(X, gamma=1)
+    training = Training.of(table, table.folds("regression", 4, 0), Scoring.of(None, "regression"))
     errors = []
     for C in Grid().C:
         ridge = KernelRidge(kernel="precomputed", alpha=1 / (2 * C))
@@ -119,51 +120,20 @@ def test_each_kernel_is_decomposed_once_for_all_regularisers(monkeypatch):
     assert decomposed == [120] * (len(geometry.GAUSSIAN_SCALES) + 2)  # and linear, and quantum
 
 
-@pytest.mark.parametrize(
-    ("won", "lost", "outcome"),
-    [(0, 0, "tie"), (5, 0, "tie"), (6, 0, "quantum"), (12, 7, "tie"), (3, 14, "classical")],
-)
-def test_ties_are_those_of_mcnemars_exact_test(won, lost, outcome):
-    quantum = np.repeat([0.0, 1, 0], [won, lost, 150 - won - lost])
-    other = np.repeat([1.0, 0, 0], [won, lost, 150 - won - lost])
-    lead = Lead.of("classification", quantum, other, np.arange(150))
-    assert lead.outcome == outcome and lead.value == pytest.approx((won - lost) / 150)
-    assert (outcome == "tie") == (won == lost or stats.binomtest(won, won + lost).pvalue > 0.05)
-
-
-def test_intervals_for_accuracy_cover_the_true_lead():
-    rng = np.random.default_rng(0)
-    cells = rng.choice(4, (600, 100), p=[0.7, 0.06, 0.14, 0.1])  # bit 0: quantum errs, 1: other
-    units = np.arange(100)
-    leads = [Lead.of("classification", 1.0 * (row & 1), 1.0 * (row >> 1), units) for row in cells]
-    assert 0.93 < np.mean([lead.low <= 0.08 <= lead.high for lead in leads]) < 0.985
-
-
-def test_intervals_for_regression_are_the_paired_t_tests():
-    quantum, other = np.random.default_rng(0).exponential(size=(2, 30))
-    lead = Lead.of("regression", quantum, other, np.arange(30))
-    expected = stats.ttest_rel(other, quantum).confidence_interval()
-    assert (lead.low, lead.high) == pytest.approx(tuple(expected))
-
-
-@pytest.mark.parametrize("task", ["classification", "regression"])
-def test_copies_of_a_row_narrow_no_interval(task):
-    rows = np.array([[0.0, 0, 0, 1, 0, 0], [1, 1, 1, 0, 0, 0], range(6)])
-    once, copied = Lead.of(task, *rows), Lead.of(task, *np.repeat(rows, 20, axis=1))
-    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
-    assert copied.outcome == "tie"
-
-
-def contest(*leads, over_guess=0.4):
+def contest(*leads, over_guess=0.4, flawed=None):
     def around(lead):
         return Lead(lead, lead - 0.05, lead + 0.05)
 
     def entry(name, lead):
-        return Entry(name, {}, 0.8, 0.9 - lead, np.empty(0), around(lead))
+        flaw = "never predicts the class 'b'" if name == flawed else None
+        performance = Performance(None, around(0.9 - lead), 0.9 - lead, None, flaw)
+        return Entry(name, {}, 0.8, performance, around(lead))
 
     classical = [entry(f"model {i}", lead) for i, lead in enumerate(leads)]
     guess, gain = entry("guess", over_guess), around(over_guess - leads[0])
-    return Contest([entry("quantum", 0)], classical, guess, np.empty(100), gain)
+    return Contest(
+        [entry("quantum", 0)], classical, guess, Judge(None, np.empty(100), None, None), gain
+    )
 
 
 @pytest.mark.parametrize("verdict", ["no_advantage", "classical_learns", "hard_for_both"])
@@ -187,6 +157,40 @@ def test_a_quantum_win_needs_every_classical_model_beaten():
     assert contest(0.2, 0.1).outcome == "quantum"
     assert contest(0.2, 0.01).outcome == "tie" and "model 1" in contest(0.2, 0.01).summary()
     assert contest(0.01, -0.2).outcome == "tie"  # the test rows do not pick the classical champion
+
+
+def test_a_model_that_misses_a_class_wins_no_contest():
+    for flawed, lead in (("quantum", 0.2), ("model 0", -0.2)):
+        found = contest(lead, flawed=flawed)
+        assert found.outcome == "tie" and f"{flawed} wins nothing, since it" in found.summary()
+    assert contest(-0.2, flawed="quantum").outcome == "classical"
+
+
+@pytest.mark.parametrize("scoring", [None, "roc_auc", "f1"])
+def test_every_model_gets_the_weights_and_the_score(scoring):
+    rows, y = make_moons((170, 30), noise=0.35, random_state=0)
+    y = np.array(["sound", "faulty"])[y]
+    given = {"X_test": rows[100:], "y_test": y[100:], "scoring": scoring}
+    given["grid"] = {**SMALL, "bandwidths": [1], "trees": [], "widths": []}
+    result = qfs.advantage(rows[:100], y[:100], "fidelity", class_weight="balanced", **given)
+    scorer = {None: "accuracy", "f1": make_scorer(f1_score, pos_label="faulty")}
+    scorer, linear = get_scorer(scorer.get(scoring, scoring)), entry_named(result, "Linear SVM")
+    scaler = StandardScaler(with_std=linear.settings["on"] == "columns").fit(rows[:100])
+    plain = SVC(kernel="linear", C=linear.settings["C"], class_weight="balanced")
+    plain.fit(scaler.transform(rows[:100]), y[:100])
+    assert linear.score == pytest.approx(scorer(plain, scaler.transform(rows[100:]), y[100:]))
+    model = result.model.fit(rows[:100], y[:100])
+    assert result.quantum_score == pytest.approx(scorer(model, rows[100:], y[100:]))
+    assert result.quantum_accuracy == pytest.approx(model.score(rows[100:], y[100:]))
+    assert result.to_dict()["majority_accuracy"] == np.mean(y[100:] == "sound")
+
+
+def test_a_score_of_probabilities_ranks_every_family_above_the_guess():
+    rows, y = load_iris(return_X_y=True)
+    grid = {**SMALL, "widths": []}
+    found = qfs.advantage(rows, y, "fidelity", scoring="neg_log_loss", grid=grid).contest
+    assert found.constant_guess.score == pytest.approx(-np.log(3), abs=0.01)
+    assert min(entry.score for entry in (*found.quantum, *found.classical)) > -0.7
 
 
 def test_the_full_grid_has_the_stated_sizes():

@@ -7,6 +7,7 @@ import pytest
 
 import qfs
 from qfs.analysis.advantage.division import divide
+from qfs.core.errors import QfsWarning
 from qfs.core.progress import displayed_by
 
 TINY = {"C": [1], "gamma_scales": [1], "bandwidths": [1], "trees": [], "widths": [], "folds": 2}
@@ -107,6 +108,19 @@ def test_a_parity_on_which_adaboost_gives_up_is_studied():
     assert {entry.name: entry.score for entry in result.contest.classical}["AdaBoost"] == 0.5
 
 
+def test_a_table_of_few_patterns_is_scored_as_new_rows_would_be():
+    bits = np.random.default_rng(0).integers(2, size=(200, 3))
+    result = study(bits, bits[:, 0] ^ bits[:, 1], grid={**TINY, "C": [32]})
+    assert (result.quantum_accuracy, result.classical_accuracy) == (1, 1)
+
+
+def test_python_is_warned_once_of_each_model_that_learned_nothing():
+    with pytest.warns(QfsWarning, match="learned nothing") as warned:
+        result = study(y=np.arange(40) < 4, grid={**TINY, "C": [0.01]})
+    assert [str(each.message) for each in warned] == result.contest.flaws and len(warned) == 2
+    assert result.to_dict()["winner"] == "tie"
+
+
 def test_rare_classes_and_one_column_are_studied():
     y = np.r_[Y[:-3], 2, 3, 3]
     assert study(X[:, :1], y, None).classical_accuracy > 0.7
@@ -172,8 +186,11 @@ def test_progress_is_reported_to_its_end():
     [
         ({"X": X[:8], "y": Y[:8]}, "at least 10 training rows"),
         ({"X": np.where(X > 1, np.nan, X)}, "NaN"),
-        ({"X": np.ones((40, 2))}, "10 different rows to train on, but the 40 rows hold 1"),
-        ({"X": X > 0}, "10 different rows to train on, but the 40 rows hold 4"),
+        ({"X": np.ones((40, 2))}, "Every training row is the same"),
+        ({"X": np.tile(X[:8], (5, 1))[:32], "y": Y[:32]}, "10 different rows.* 32 rows hold 8"),
+        ({"scoring": "r2"}, "not a score for classification"),
+        ({"class_weight": {7: 2}}, "class_weight names"),
+        ({"y": X[:, 0], "class_weight": "balanced"}, "class_weight is for classes"),
         ({"groups": np.arange(40) % 5}, "10 separate groups"),
         ({"groups": [1, 2]}, "groups needs one value for each"),
         ({"X_test": X, "y_test": Y, "groups_test": np.ones(40)}, "two test rows that differ"),
