@@ -48,7 +48,7 @@ def compare(
     )
     with staged_folder(out, [source, *experiment.tables]) as folder:
         comparison = compare_experiment(experiment, consent(yes))
-        note(*comparison.notes)
+        note(*(text for text in comparison.notes if as_json or text not in comparison.flaws))
         comparison.write(folder)
     if as_json:
         print_json(comparison.to_dict())
@@ -61,17 +61,16 @@ def compare(
 
 
 def _print_summary(comparison: "Comparison") -> None:
-    from qfs.evaluation.baselines import BASELINE_NAME
     from qfs.experiments.compare.report import kernel_table, results_table
     from qfs.experiments.run import describe_model
 
     repeats = len(comparison.rounds)
     say(f"Data   {comparison.split}" + (f", split {repeats} times" if repeats > 1 else ""))
-    say(f"Model  {type(comparison.model).__name__}, {describe_model(comparison.model)}\n")
+    say(f"Model  {type(comparison.model).__name__}, {describe_model(*comparison.chosen)}\n")
     header, *rows = results_table(comparison, comparison.entries())
-    baseline = comparison.baseline_score
     rows = [row if len(row) == len(header) else [row[0], "failed"] for row in rows]
-    print_table(header, [*rows, [BASELINE_NAME, f"{baseline.value:.3f}", baseline.interval]])
+    print_table(header, rows)
+    say(f"\n{comparison.verdict}")
     header, *rows = kernel_table(comparison)
     if rows:
         say()

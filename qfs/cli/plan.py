@@ -36,7 +36,8 @@ def plan(
     if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")
     split = experiment.split
-    made = planning.plan(experiment.model, split.X_train, split.y_train, split.X_test)
+    rows = split.X_train, split.y_train, split.X_test
+    made = planning.plan(experiment.model, *rows, groups=split.groups_train)
     if as_json:
         print_json(made.to_dict())
     else:

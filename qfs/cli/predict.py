@@ -21,6 +21,9 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column for each class.")
     ] = False,
+    decisions: Annotated[
+        bool, typer.Option("--decisions", help="Add the decision values.")
+    ] = False,
     yes: options.Yes = False,
 ) -> None:
     """Print a saved model's predictions for a table, as CSV."""
@@ -40,5 +43,5 @@ def predict(
     X, notes = read_rows(model, table, **reading)
     note(*notes)
     model.backend, model.notes_ = Executor(device, ask=consent(yes).ask), []
-    write_predictions(model, X, data_stream(), probabilities)
+    write_predictions(model, X, data_stream(), probabilities, decisions)
     note(*model.notes_)

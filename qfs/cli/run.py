@@ -39,7 +39,7 @@ def run(
         note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
     with staged_folder(out, [source, *experiment.tables]) as folder:
         result = run_experiment(experiment, consent(yes))
-        note(*result.fit.model.notes_)
+        note(*(text for text in result.notes if as_json or text not in result.flaws))
         save_run(result, folder)
     if as_json:
         print_json(result.to_dict())
@@ -50,23 +50,21 @@ def run(
 
 def _print_summary(result: "RunResult") -> None:
     from qfs.evaluation.baselines import BASELINE_NAME
-    from qfs.evaluation.scores import METRIC_NAMES
-    from qfs.experiments.run import describe_backend, describe_model, verdict
+    from qfs.experiments.run import describe_backend, describe_model, model_entries
 
     split, fit = result.split, result.fit
     name = type(fit.model).__name__
     say(f"Data     {split}")
-    say(f"Model    {name}, {describe_model(fit.model)}")
+    say(f"Model    {name}, {describe_model(model_entries(fit.model))}")
     say(
         f"Backend  {describe_backend(result.backend)}: "
         f"{fit.usage.circuits:,} circuits in {fit.seconds:.1f} s\n"
     )
-    scores = {name: result.score, BASELINE_NAME: result.baseline_score}
-    print_table(
-        ["", METRIC_NAMES[split.task], "95% interval"],
-        [[label, f"{score.value:.4f}", score.interval] for label, score in scores.items()],
-    )
-    say(f"\n{verdict(split, fit.predictions, result.baseline_predictions)}")
+    judge = result.judge
+    models = {name: result.quantum, BASELINE_NAME: result.baseline}
+    models[judge.guess_name] = judge.constant
+    print_table(["", *judge.titles], [[k, *judge.cells(found, 4)] for k, found in models.items()])
+    say(f"\n{result.verdict}")
     classes = split.classes
     if classes and len(classes) <= MAX_PRINTED_CLASSES:
         say("\nConfusion matrix")

@@ -5,10 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from qfs.evaluation.scoring import Answers
@@ -29,14 +26,6 @@ class SeededSVR(SVR):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.random_state = UNUSED_STREAM
         return super().fit(X, y, sample_weight)
-
-
-def rbf_baseline(task: Task) -> Pipeline:
-    """scikit-learn's default SVM on standardized columns, and on a standardized target."""
-    if task == "classification":
-        return make_pipeline(StandardScaler(), SVC(random_state=0))
-    machine = TransformedTargetRegressor(SeededSVR(), transformer=StandardScaler())
-    return make_pipeline(StandardScaler(), machine)
 
 
 def constant_answers(task: Task, y: np.ndarray, n_rows: int) -> Answers:

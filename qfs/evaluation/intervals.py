@@ -121,11 +121,11 @@ class Jackknife:
         slopes = np.array([(score(counts + step) - whole) / step.sum() for step in steps])
         return whole - np.r_[0, np.bincount(blocks, weights * slopes[cells])]
 
-    def interval(self, replicates: np.ndarray, best: float) -> Interval:
-        """``best`` is the score of flawless answers."""
+    def interval(self, replicates: np.ndarray) -> Interval:
+        best = self.scoring.best(self.y)
         if self._classes or not (replicates < best).all():
             low, high = self._around(replicates[0], *self._changes(replicates))
-            return low, min(high, best)
+            return max(low, self.scoring.worst), min(high, best)
         errors = np.log(best - replicates)  # whose luck is lopsided, but for the logarithm
         least, most = np.exp(self._around(errors[0], *self._changes(errors)))
         return best - most, best - least

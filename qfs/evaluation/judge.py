@@ -81,7 +81,7 @@ class Judge:
             right = self.y == answers.predicted
             ends = proportion_interval(right, jackknife.units, self.n_distinct or len(right))
         else:
-            ends = jackknife.interval(self._replicates(answers), self.scoring.best(self.y))
+            ends = jackknife.interval(self._replicates(answers))
         return Score.within(value, *ends)
 
     def lead(self, own: Answers, other: Answers) -> Lead:
@@ -150,6 +150,26 @@ class Judge:
         values = found.score.value, *self._others(found).values()
         first, *others = (f"{value:.{digits}f}" for value in values)
         return [first, found.score.interval, *others]
+
+    def verdict(self, own: Performance, baseline: Performance, name: str) -> str:
+        """Whether the model called ``name`` and the baseline differ by more than chance."""
+        lead = self.lead(own.answers, baseline.answers)
+        if lead.outcome == "tie":
+            return f"{name} and the baseline differ by no more than chance on these test rows."
+        leader, flaw = (name, own.flaw) if lead.value > 0 else ("The baseline", baseline.flaw)
+        test = f"paired difference {lead.value:+.3f}, 95% interval {lead.interval}"
+        if flaw:
+            return f"{leader} scores higher ({test}), but a model with such a flaw wins nothing."
+        caveat = " That is one rival; qfs advantage holds a wider contest." * (lead.value > 0)
+        return f"{leader} does better on these test rows ({test}).{caveat}"
+
+    def lead_entries(self, own: Performance | None, baseline: Performance) -> dict[str, Any]:
+        if own is None:
+            return dict.fromkeys(["lead", "lead_interval", "winner"])
+        lead = self.lead(own.answers, baseline.answers)
+        value, ends = lead.to_json()
+        outcome = winner(lead, own.flaw, baseline.flaw)
+        return {"lead": value, "lead_interval": ends, "winner": outcome}
 
     def entries(self, found: Performance | None, prefix: str = "") -> dict[str, Any]:
         """A model's figures under the keys of ``--json``. Those that do not apply are null."""

@@ -30,6 +30,7 @@ _USUAL = {
 _TITLES = {"r2": "R²", "roc_auc": "ROC AUC", "f1": "F1", "neg_log_loss": "Negative log loss"}
 _FOR_REGRESSION = re.compile("r2|.*(error|deviance|variance).*")
 _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
+_SIGNED = re.compile("neg_|d2_|adjusted_|matthews")
 _AFFIRMATIVE = ("1", "1.0", "true", "yes", "y", "positive", "pos")
 
 
@@ -54,7 +55,11 @@ class Answers:
 
     @staticmethod
     def joined(parts: "list[Answers]") -> "Answers":
-        """The answers for one set of rows after another, by models with the same classes."""
+        """The answers for one set of rows after another. Only labels join across other classes."""
+        known = [part.classes for part in parts if part.classes is not None]
+        if not all(np.array_equal(classes, known[0]) for classes in known):
+            classes = np.unique(np.concatenate(known))
+            parts = [Answers(part.predicted, classes) for part in parts]
         names = parts[0]._by_row()
         return replace(parts[0], **{n: np.concatenate([vars(p)[n] for p in parts]) for n in names})
 
@@ -158,7 +163,7 @@ class Scoring:
     def of_numbered(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
         try:
             return self._apply(y, answers, weights)
-        except ValueError:  # such as the area under a curve, for a class that no row has
+        except (ValueError, AttributeError):  # such as a curve for a class that no row has
             return np.nan
 
     def numbered(self, y: np.ndarray, answers: Answers) -> tuple[np.ndarray, Answers]:
@@ -202,6 +207,11 @@ class Scoring:
     def best(self, y: np.ndarray) -> float:
         """The score of flawless answers."""
         return float(np.nan_to_num(self(*self._flawless(y)), nan=np.inf))
+
+    @property
+    def worst(self) -> float:
+        is_share = self.is_named and self.task == "classification" and not _SIGNED.match(self.name)
+        return 0.0 if is_share else -np.inf
 
     def _check_suits(self, y: np.ndarray) -> None:
         """So that a scorer that cannot work fails before any circuit runs."""

@@ -64,11 +64,6 @@ class Split:
             return None
         return np.unique(np.concatenate([self.y_train, self.y_test])).tolist()
 
-    @property
-    def fit_arguments(self) -> dict[str, Any]:
-        """For a model's ``fit`` or ``workload``, besides the rows."""
-        return {} if self.groups_train is None else {"groups": self.groups_train}
-
     def judge(self, scoring: Scoring) -> Judge:
         guess = constant_answers(self.task, self.y_train, len(self.y_test))
         return Judge(scoring, self.y_test, self.test_units, guess)

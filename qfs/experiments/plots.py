@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
 from sklearn.metrics import confusion_matrix
 
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, QfsWarning
+from qfs.core.isolation import ignoring
 from qfs.estimators.base import Estimator
 from qfs.execution import Usage
 from qfs.kernels.gram import as_square
@@ -101,7 +102,8 @@ def plot_boundary(
         grid, names = type(X)(grid, columns=X.columns), list(X.columns)
     simulated = copy.copy(model)
     simulated.backend, simulated.usage_, simulated.notes_ = None, Usage(), []
-    surface = simulated.predict(grid).reshape(across.shape)
+    with ignoring(QfsWarning):  # the corners lie beyond the training rows
+        surface = simulated.predict(grid).reshape(across.shape)
 
     ax = _axes(ax)
     frame: dict[str, Any] = {"extent": (low[0], high[0], low[1], high[1]), "origin": "lower"}

@@ -3,11 +3,12 @@
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TextIO, runtime_checkable
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
+from sklearn.base import is_classifier
 
 from qfs.core.errors import InputError
 from qfs.core.progress import track
@@ -16,15 +17,11 @@ from qfs.data.cells import parse_number
 from qfs.data.encoding import Encoding, NumberColumn
 from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import as_words
+from qfs.evaluation.scoring import Answers
 from qfs.execution import settings_of
 from qfs.experiments.data import Split
 
 BLOCK_ROWS = 4096
-
-
-@runtime_checkable
-class _GivesProbabilities(Protocol):
-    def predict_proba(self, X: Any) -> np.ndarray: ...
 
 
 def _saved_encoding(model: Estimator) -> Encoding | None:
@@ -77,23 +74,38 @@ def _plain_rows(X: np.ndarray, encoding: Encoding, table: Table) -> Any:
     return pd.DataFrame(X, columns=names) if encoding.has_header else X
 
 
+def decision_columns(answers: Answers, prefix: str = "") -> dict[str, np.ndarray]:
+    """For two classes one column, which grows toward the second. Else one for each class."""
+    if answers.decision is None or answers.classes is None:
+        return {}
+    if answers.decision.ndim == 1:
+        return {f"{prefix}decision": answers.decision}
+    return _for_each_class(f"{prefix}decision", answers.classes, answers.decision)
+
+
+def _for_each_class(name: str, classes: np.ndarray, table: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"{name}({label})": table[:, i] for i, label in enumerate(as_words(classes))}
+
+
 def write_predictions(
-    model: Estimator, X: Any, stream: TextIO, probabilities: bool = False
+    model: Estimator, X: Any, stream: TextIO, probabilities: bool = False, decisions: bool = False
 ) -> None:
-    """Write a header and a line for each row, a block at a time."""
-    if probabilities and not isinstance(model, _GivesProbabilities):
-        raise InputError("This model predicts numbers, not classes. Leave out --probabilities.")
-    labels = as_words(model.classes_) if probabilities else ()
-    header = ["prediction", *(f"P({label})" for label in labels)]
+    """Write a header and a line for each row, a block at a time and each measured once."""
+    if (probabilities or decisions) and not is_classifier(model):
+        flag = "--probabilities" if probabilities else "--decisions"
+        raise InputError(f"This model predicts numbers, not classes. Leave out {flag}.")
     for number, block in enumerate(_blocks(model, X)):
-        if probabilities:  # one pass, since each costs circuits
-            table = model.predict_proba(block)
-            columns = [model.classes_[table.argmax(axis=1)], *table.T]
-        else:
-            columns = [model.predict(block)]
+        answers = model.answers(block)
+        columns = {"prediction": as_words(answers.predicted)}
+        if probabilities:
+            if answers.classes is None or answers.probabilities is None:
+                raise InputError("This model gives no probabilities. Leave out --probabilities.")
+            columns |= _for_each_class("P", answers.classes, answers.probabilities)
+        if decisions:
+            columns |= decision_columns(answers)
         if number == 0:
-            write_csv(stream, [header])
-        write_csv(stream, zip(*(as_words(column).tolist() for column in columns), strict=True))
+            write_csv(stream, [list(columns)])
+        write_csv(stream, zip(*(column.tolist() for column in columns.values()), strict=True))
         stream.flush()
 
 
@@ -108,19 +120,24 @@ def _blocks(model: Estimator, X: Any) -> Iterator[Any]:
 
 
 def write_test_predictions(
-    path: Path, splits: Sequence[Split], predictions: Mapping[str, np.ndarray]
+    path: Path, splits: Sequence[Split], models: Mapping[str, Sequence[Answers]]
 ) -> None:
-    """Each test row's line in its file and true value, beside the named predictions."""
-    sizes = [len(split.y_test) for split in splits]
-    columns = {
-        **({"repeat": np.repeat(range(len(splits)), sizes)} if len(splits) > 1 else {}),
-        "line": np.concatenate([split.test_lines for split in splits]),
-        "true": np.concatenate([split.y_test for split in splits]),
-        **predictions,
-    }
+    """Each test row's line in its file and true value, beside each model's answers for it.
+
+    ``models`` has the answers for each split, under the name of the column of predictions.
+    """
+    frames = []
+    for i, split in enumerate(splits):
+        columns: dict[str, Any] = {"repeat": i} if len(splits) > 1 else {}
+        columns |= {"line": split.test_lines, "true": split.y_test}
+        columns |= {name: answers[i].predicted for name, answers in models.items()}
+        for name, answers in models.items():
+            columns |= decision_columns(answers[i], "" if name == "prediction" else f"{name}_")
+        frames.append(pd.DataFrame(columns))
+    table = pd.concat(frames).astype(object).fillna("")  # a repeat may not have seen a class
     with path.open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, [list(columns)])
-        write_csv(file, zip(*(column.tolist() for column in columns.values()), strict=True))
+        write_csv(file, [table.columns.tolist()])
+        write_csv(file, table.itertuples(index=False, name=None))
 
 
 def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:

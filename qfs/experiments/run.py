@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix
 
 from qfs.analysis.planning import Consent, approved_together
 from qfs.core import registry
+from qfs.core.errors import QfsWarning
+from qfs.core.isolation import ignoring
 from qfs.estimators.base import Estimator
-from qfs.evaluation.baselines import rbf_baseline
-from qfs.evaluation.scores import Lead, Score, losses, score, score_entries
+from qfs.estimators.baseline import baseline_for
+from qfs.evaluation.judge import Judge, Performance
+from qfs.evaluation.scoring import Answers, Scoring
 from qfs.execution import BackendSettings, Executor, Usage, settings_of
 from qfs.experiments.config.schema import Config
 from qfs.experiments.data import Data, Split
 
-MAX_BASELINE_ROWS = 20_000
+QUANTUM_MODEL, BASELINE = "The quantum model", "The baseline"
 
 
 @dataclass
@@ -30,12 +34,15 @@ class Experiment:
     data: Data
     split: Split
     model: Estimator
+    scoring: Scoring
 
     @classmethod
     def prepare(cls, config: Config) -> "Experiment":
         data = Data.load(config.data.model_copy(update={"task": config.task}), config.seed)
         model = config.estimator(data.task)
-        return cls(config, data, data.split(config.seed), model)
+        split = data.split(config.seed)
+        scoring = Scoring.of(config.stated_scoring, data.task, split.y_train)
+        return cls(config, data, split, model, scoring)
 
     @property
     def tables(self) -> list[Path]:
@@ -51,7 +58,7 @@ class FitResult:
     """A model that has been fitted and has predicted the test rows, and what that took."""
 
     model: Estimator
-    predictions: np.ndarray
+    answers: Answers
     usage: Usage
     seconds: float
     shots: int | None  # for each circuit
@@ -64,7 +71,8 @@ def fit_and_test(
     workloads, setup_seconds = [], []
     for model, executor, split in fits:
         started, model = time.perf_counter(), clone(model).set_params(backend=executor)
-        workloads.append(model.workload(split.X_train, split.y_train, split.X_test))
+        rows = split.X_train, split.y_train, split.X_test
+        workloads.append(model.workload(*rows, groups=split.groups_train))
         setup_seconds.append(time.perf_counter() - started)
     with approved_together(workloads, consent):
         for (_, executor, split), workload, setup in zip(
@@ -72,44 +80,34 @@ def fit_and_test(
         ):
             started, model = time.perf_counter() - setup, workload.model
             workload.run()
-            predictions, seconds = model.predict(split.X_test), time.perf_counter() - started
+            answers, seconds = model.answers(split.X_test), time.perf_counter() - started
             model.set_params(backend=executor.settings)  # the open device is not kept
-            yield FitResult(model, predictions, replace(model.usage_), seconds, executor.shots)
+            yield FitResult(model, answers, replace(model.usage_), seconds, executor.shots)
 
 
-def baseline_predictions(split: Split, seed: int) -> np.ndarray:
-    rows = np.arange(len(split.y_train))
-    if len(rows) > MAX_BASELINE_ROWS:
-        rows = np.random.default_rng(seed).choice(rows, MAX_BASELINE_ROWS, replace=False)
-        split.notes.append(f"The baseline learned from {MAX_BASELINE_ROWS:,} random training rows.")
-    baseline = rbf_baseline(split.task).fit(split.X_train[rows], split.y_train[rows])
-    return baseline.predict(split.X_test)
+@dataclass
+class BaselineResult:
+    answers: Answers
+    notes: list[str]
 
-
-def verdict(
-    split: Split, predicted: np.ndarray, baseline: np.ndarray, name: str = "The quantum model"
-) -> str:
-    """Whether the two models differ by more than chance, on the same test rows."""
-    own, other = (losses(split.task, split.y_test, each) for each in (predicted, baseline))
-    lead = Lead.of(split.task, own, other, units=np.arange(len(own)))
-    if lead.outcome == "tie":
-        return f"{name} and the baseline differ by no more than chance on these test rows."
-    test = f"paired difference {lead.value:+.3f}, 95% interval {lead.interval}"
-    if lead.outcome == "classical":
-        return f"The baseline does better on these test rows ({test})."
-    return (
-        f"{name} does better on these test rows ({test}). "
-        "The baseline is untuned; qfs advantage holds a fair contest."
-    )
+    @classmethod
+    def of(cls, model: Estimator, split: Split) -> "BaselineResult":
+        """An RBF SVM that is searched for as ``model`` is."""
+        with ignoring(QfsWarning):  # they would seem to be about the quantum model
+            baseline = baseline_for(model, split.task)
+            baseline.fit(split.X_train, split.y_train, groups=split.groups_train)
+            answers = baseline.answers(split.X_test)
+        return cls(answers, [f"Baseline: {note}" for note in baseline.notes_])
 
 
 @dataclass
 class RunResult:
     experiment: Experiment
     fit: FitResult
-    baseline_predictions: np.ndarray
-    score: Score
-    baseline_score: Score
+    judge: Judge
+    quantum: Performance
+    baseline: Performance
+    baseline_notes: list[str]
 
     @property
     def split(self) -> Split:
@@ -121,18 +119,32 @@ class RunResult:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.split.notes, *self.fit.model.notes_]
+        given = [*self.split.notes, *self.judge.notes, *self.fit.model.notes_, *self.baseline_notes]
+        return [*given, *self.flaws]
+
+    @property
+    def flaws(self) -> list[str]:
+        return [*self.quantum.notes(QUANTUM_MODEL), *self.baseline.notes(BASELINE)]
+
+    @property
+    def verdict(self) -> str:
+        outcome = self.judge.verdict(self.quantum, self.baseline, QUANTUM_MODEL)
+        return " ".join([*self.flaws, outcome])
 
     def confusion(self) -> np.ndarray:
         """A row for each true class and a column for each predicted one."""
-        return confusion_matrix(self.split.y_test, self.fit.predictions, labels=self.split.classes)
+        classes = pd.Index(self.split.classes)
+        cells = [classes.get_indexer(y) for y in (self.split.y_test, self.fit.answers.predicted)]
+        return confusion_matrix(*cells, labels=range(len(classes)))
 
     def to_dict(self) -> dict[str, Any]:
         split, fit = self.split, self.fit
         return {
             **split.to_dict(),
-            **score_entries(split.task, self.score),
-            **score_entries(split.task, self.baseline_score, "baseline_"),
+            **self.judge.to_dict(),
+            **self.judge.entries(self.quantum),
+            **self.judge.entries(self.baseline, "baseline_"),
+            **self.judge.lead_entries(self.quantum, self.baseline),
             "confusion_matrix": None if split.classes is None else self.confusion().tolist(),
             **model_entries(fit.model),
             "backend": self.backend.label,
@@ -147,22 +159,35 @@ class RunResult:
 def run(experiment: Experiment, consent: Consent) -> RunResult:
     split, executor = experiment.split, Executor(experiment.model.backend, ask=consent.ask)
     (fit,) = fit_and_test([(experiment.model, executor, split)], consent)
-    baseline = baseline_predictions(split, experiment.config.seed)
-    scores = (score(split.task, split.y_test, each) for each in (fit.predictions, baseline))
-    return RunResult(experiment, fit, baseline, *scores)
+    baseline, judge = BaselineResult.of(experiment.model, split), split.judge(experiment.scoring)
+    own, other = judge.performance(fit.answers), judge.performance(baseline.answers)
+    return RunResult(experiment, fit, judge, own, other, baseline.notes)
 
 
 def model_entries(model: Estimator) -> dict[str, Any]:
     """A fitted model under the keys of ``--json``."""
     fit, name = model.summary(), registry.name_of("estimator", type(model))
-    return {"model": name, "qubits": fit.n_qubits, "bandwidth": fit.bandwidth}
+    chosen = {"bandwidth": fit.bandwidth, "C": fit.C, "alpha": fit.alpha}
+    return {"model": name, "qubits": fit.n_qubits, **chosen, "landmarks": fit.n_landmarks}
 
 
-def describe_model(model: Estimator) -> str:
-    fit = model.summary()
-    qubits = "1 qubit" if fit.n_qubits == 1 else f"{fit.n_qubits} qubits"
-    columns = f"bandwidth {fit.bandwidth:g}" if fit.bandwidth else "columns unchanged"
-    return f"{qubits}, {columns}"
+def describe_model(*fits: dict[str, Any]) -> str:
+    """From the entries of one fit, or of each repeat's.
+
+    >>> describe_model({"qubits": 1, "bandwidth": 0.5}, {"qubits": 1, "bandwidth": None})
+    '1 qubit, bandwidth 0.5 / none'
+    """
+    parts = []
+    for key in ("qubits", "bandwidth", "C", "alpha", "landmarks"):
+        values = ["none" if fit.get(key) is None else f"{fit[key]:,g}" for fit in fits]
+        shown = values[0] if len(set(values)) == 1 else " / ".join(values)
+        if shown == "none":
+            parts += ["columns unchanged"] if key == "bandwidth" else []
+        elif key in ("qubits", "landmarks"):
+            parts.append(f"{shown} {key[:-1] if shown == '1' else key}")
+        else:
+            parts.append(f"{key} {shown}")
+    return ", ".join(parts)
 
 
 def describe_backend(backend: BackendSettings) -> str:

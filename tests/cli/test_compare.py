@@ -43,10 +43,8 @@ def test_ideal_noisy_and_mitigated_stand_side_by_side(command, fruit):
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(noisy["kernel_rmse"])
     assert sorted(matrices["y"]) == ["apple"] * 15 + ["pear"] * 15
     columns = pd.read_csv("qfs-comparison/predictions.csv").columns.tolist()
-    assert columns == ["line", "true", "native", "native, noisy", mitigated["label"]] + [
-        "exact",
-        "baseline",
-    ]
+    models = ["native", "native, noisy", mitigated["label"], "exact", "baseline"]
+    assert columns == ["line", "true", *models, *(f"{name}_decision" for name in models)]
 
 
 def test_a_failed_backend_is_shown_and_the_others_are_kept(command, fruit):

@@ -46,6 +46,13 @@ class TestAModelFromRun:
         assert (found["P(apple)"] + found["P(pear)"]).tolist() == pytest.approx([1] * 40)
         assert [len(batch) / len(qfs.load(MODEL).support_) for batch in batches] == [16, 16, 8]
 
+    def test_labels_probabilities_and_decisions_come_from_one_measurement(self, command, batches):
+        flags = "--probabilities", "--decisions", "--shots", "1"
+        found = printed(command("predict", MODEL, "fruit.csv", *flags))
+        is_pear = found["prediction"] == "pear"
+        assert is_pear.equals(found["decision"] > 0) and is_pear.equals(found["P(pear)"] > 0.5)
+        assert len(batches) == 1
+
     def test_another_backend_gives_the_same(self, command):
         there = command("predict", MODEL, "fruit.csv", "--backend", "reference")
         assert there.stdout == command("predict", MODEL, "fruit.csv").stdout

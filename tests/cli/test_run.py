@@ -33,7 +33,8 @@ def test_a_table_alone_gives_a_tested_and_saved_model(command, fruit):
     result = command("run", "fruit.csv")
     assert "Took the last column, 'kind'" in result.stderr
     lines = [line.split() for line in result.stdout.splitlines()]
-    assert ["QSVC", "1.0000", "0.722", "to", "1.000"] in lines  # Wilson: 10 / (10 + 1.96^2)
+    assert ["QSVC", "1.0000", "0.722", "to", "1.000", "1.0000"] in lines  # 10 / (10 + 1.96^2)
+    assert ["Majority", "guess", "0.5000", "0.5000"] in lines
     assert ["apple", "5", "0"] in lines and ["pear", "0", "5"] in lines
     assert contents("qfs-out").keys() == {
         "model.qfs",
@@ -73,13 +74,13 @@ def test_public_tables_run_unedited(
     assert len(command("predict", "qfs-out/model.qfs", path).stdout.splitlines()) == rows + 1
 
 
-@pytest.mark.parametrize(("n", "rows", "rbf"), [(1, 440, 0.525), (2, 400, 0.555), (3, 400, 0.6075)])
-def test_havlicek_needs_no_settings(command, shared_data, n, rows, rbf):
+@pytest.mark.parametrize(("n", "rows"), [(1, 440), (2, 400), (3, 400)])
+def test_havlicek_needs_no_settings(command, shared_data, n, rows):
     train, test = (shared_data / "havlicek" / f"set{n}_{part}.csv" for part in ("train", "test"))
     found = command.json("run", train, "--test", test)
     assert (found["test_rows"], found["features"], found["classes"]) == (rows, 2, [-1, 1])
     assert found["accuracy"] >= 0.97
-    assert found["baseline_accuracy"] == pytest.approx(rbf)
+    assert found["baseline_accuracy"] < 0.8 and found["winner"] == "quantum"
 
 
 def test_a_continuous_target_gives_regression(command, fruit):
@@ -114,6 +115,7 @@ def test_flags_reach_the_model_and_a_seed_repeats(command, fruit):
         (["--shots", "many"], "whole number"),
         (["--shots", "0"], "greater than 0"),
         (["--seed", "-1"], "seed"),
+        (["--scoring", "roc-auc"], "Did you mean 'roc_auc'"),
         (["--backend", "natvie"], "Did you mean 'native'"),
         (["--test", "nowhere.csv"], "Cannot read nowhere.csv"),
         (["--out", "fruit.csv"], "Cannot write to the folder"),

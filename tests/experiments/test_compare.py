@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine, make_moons
+from sklearn.metrics import fbeta_score, make_scorer
 
 import qfs
-from qfs.core.errors import InputError
-from qfs.evaluation.scores import score
+from qfs.core.errors import InputError, QfsWarning
 from qfs.native.reference import ReferenceBackend
 
 X, y = make_moons(60, noise=0.2, random_state=0)
@@ -87,7 +87,7 @@ def test_regression_predicts_as_a_plain_fit_does():
     model.fit(found.split.X_train, found.split.y_train)
     assert model.bandwidth_ is None  # the choice that, if stated, would leave the target unscaled
     np.testing.assert_allclose(
-        found.results[0].predictions[0], model.predict(found.split.X_test), atol=1
+        found.results[0].answers[0].predicted, model.predict(found.split.X_test), atol=1
     )
     assert found.to_frame()["agreement"].iloc[0] == pytest.approx(1)
 
@@ -97,12 +97,6 @@ def test_landmarks_need_no_full_matrix():
     found = qfs.compare(model, X, y, ["reference"])
     assert found.gram_matrices()["reference"].shape == (8, 8)
     assert found.entries()[0]["kernel_rmse"] < 1e-10
-
-
-def test_the_interval_is_wilsons():
-    # The roots of (81 / 263 - p)^2 = 1.96^2 p (1 - p) / 263.
-    found = score("classification", np.zeros(263), np.arange(263) >= 81)
-    assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -134,3 +128,33 @@ def test_noise_caps_the_automatic_qubits_alone_and_in_a_comparison(n_qubits, exp
     comparison = qfs.compare(model, rows, labels, ["native", noisy])
     assert [result.model.n_qubits_ for result in comparison.results] == [expected] * 2
     assert model.set_params(backend=noisy).fit(rows, labels).n_qubits_ == expected
+
+
+def test_each_repeat_reports_its_own_bandwidth():
+    found = qfs.compare(qfs.QSVC(n_qubits=2), X, y, ["native"], repeats=3)
+    alone = [
+        qfs.QSVC(n_qubits=2, random_state=seed).fit(each.split.X_train, each.split.y_train)
+        for seed, each in enumerate(found.rounds)
+    ]
+    reported = found.to_dict()
+    assert reported["bandwidths"] == [model.bandwidth_ for model in alone]
+    assert len(set(reported["bandwidths"])) > 1 and reported["bandwidth"] is None
+
+
+def test_python_is_warned_once_however_many_backends_and_repeats():
+    model, rare = qfs.QSVC(bandwidth=0.1, C=0.01, n_qubits=2), np.arange(60) < 8
+    with pytest.warns(QfsWarning) as warned:
+        found = qfs.compare(model, X, rare, ["native", "reference"], repeats=2)
+    said = [str(each.message) for each in warned]
+    assert len(said) == len(set(said)) and {each.filename for each in warned} == {__file__}
+    assert "The model on native learned nothing: it predicts False for every held-out row." in said
+    assert found.to_dict()["winner"] != "quantum" and "majority guess 0.867" in repr(found)
+
+
+def test_a_scorer_of_ones_own_and_groups_reach_the_comparison():
+    scorer, groups = make_scorer(fbeta_score, beta=2), np.arange(60) // 3
+    found = qfs.compare(qfs.QSVC(n_qubits=2), X, y, ["native"], scoring=scorer, groups=groups)
+    split, reported = found.split, found.to_dict()
+    assert reported["exact_score"] == pytest.approx(scorer(found.model, split.X_test, split.y_test))
+    assert set(split.groups_train).isdisjoint(groups[split.test_lines])
+    assert (reported["scoring"], reported["test_units"]) == ("fbeta_score", len(split.y_test) / 3)

@@ -84,10 +84,12 @@ def plan(
     y: Any = None,
     X_test: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
 ) -> AssessedPlan:
     """Price fitting ``model`` to X and y on its backend, and predicting ``X_test``.
 
     No job is sent and no budget is needed. The model may be the last step of a ``Pipeline``.
+    ``sample_weight`` and ``groups`` are those of ``fit``.
 
     Examples
     --------
@@ -111,7 +113,7 @@ def plan(
         )
     model = copy.copy(model)
     model.backend = Executor(model.backend, only_plans=True)
-    workload = model.workload(X, y, X_test, sample_weight)
+    workload = model.workload(X, y, X_test, sample_weight, groups)
     device = _as_priced(workload.executor)
     made, notes = device.plan(workload.phases()), []
     if device is not workload.executor:

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from qfs.evaluation.baselines import BASELINE_NAME
-from qfs.evaluation.scores import METRIC_NAMES, Score
+from qfs.evaluation.judge import Performance
 from qfs.experiments import plots
-from qfs.experiments.compare.results import Results
+from qfs.experiments.compare.results import EXACT_NAME, Results
 from qfs.experiments.kernel_quality import ROUNDING
 from qfs.experiments.report import sections
 from qfs.experiments.report.page import Section, Tile, draw, render_page
-from qfs.experiments.run import describe_model, verdict
+from qfs.experiments.run import describe_model
 
-EXACT_NAME = "Exact simulation"
 MAX_PICTURED_BACKENDS = 8
 
 # The key of a figure, with its title and format.
@@ -38,15 +37,17 @@ _KERNEL_LEGEND = (
 
 
 def results_table(comparison: Results, entries: list[dict[str, Any]]) -> list[list[str]]:
-    """A header and a row for each of the entries. A failed backend's row holds only why."""
-    columns = _RESULT_COLUMNS
-    table = [["Backend", METRIC_NAMES[comparison.split.task], "95% interval", *_titles(columns)]]
+    """A header, a row for each entry, and the yardsticks. A failed backend's row holds only why."""
+    columns, judge = _RESULT_COLUMNS, comparison.judge
+    table = [["Backend", *judge.titles, *_titles(columns)]]
     for entry in entries:
-        if score := comparison.scores.get(entry["label"]):
-            cells = [f"{score.value:.3f}", score.interval, *_cells(entry, columns)]
+        if found := comparison.performances.get(entry["label"]):
+            cells = [*judge.cells(found), *_cells(entry, columns)]
         else:
             cells = [f"Failed: {entry['error']}"]
         table.append([entry["label"], *cells])
+    for name, found in ((BASELINE_NAME, comparison.baseline), (judge.guess_name, judge.constant)):
+        table.append([name, *judge.cells(found), *[""] * len(columns)])
     return table
 
 
@@ -88,21 +89,22 @@ def comparison_report(comparison: Results) -> str:
     )
 
 
-def _reference_scores(comparison: Results) -> dict[str, Score]:
-    scores = {EXACT_NAME: comparison.exact_score, BASELINE_NAME: comparison.baseline_score}
-    return {name: score for name, score in scores.items() if score is not None}
+def _references(comparison: Results) -> dict[str, Performance]:
+    judge = comparison.judge
+    exact = {EXACT_NAME: comparison.exact} if comparison.exact else {}
+    return exact | {BASELINE_NAME: comparison.baseline, judge.guess_name: judge.constant}
 
 
 def _tiles(comparison: Results, entries: list[dict[str, Any]]) -> list[Tile]:
-    metric, references = METRIC_NAMES[comparison.split.task], _reference_scores(comparison)
-    tiles = [sections.score_tile(name, metric, score) for name, score in references.items()]
+    references = _references(comparison).items()
+    tiles = [sections.score_tile(name, comparison.judge, found) for name, found in references]
     measured = [entry for entry in entries if entry["kernel_rmse"] is not None]
     if measured:
         worst = max(measured, key=lambda entry: entry["kernel_rmse"])
         cause = worst["label"] if worst["kernel_rmse"] > ROUNDING else "rounding only"
         tiles.append(Tile("Largest kernel error", f"{worst['kernel_rmse']:.2g}", cause))
     ran = f"{len(comparison.succeeded)} of {len(comparison.results)}"
-    return [*tiles, Tile("Backends that ran", ran, describe_model(comparison.model))]
+    return [*tiles, Tile("Backends that ran", ran, describe_model(*comparison.chosen))]
 
 
 def _kernel_section(comparison: Results) -> Section | None:
@@ -127,8 +129,9 @@ def _kernel_section(comparison: Results) -> Section | None:
 
 
 def _outcome_section(comparison: Results, entries: list[dict[str, Any]]) -> Section:
-    split, metric = comparison.split, METRIC_NAMES[comparison.split.task]
-    scores = {k: astuple(v) for k, v in (comparison.scores | _reference_scores(comparison)).items()}
+    split, metric = comparison.split, comparison.scoring.title
+    judged = comparison.performances | _references(comparison)
+    scores = {name: astuple(found.score) for name, found in judged.items()}
     figures = [
         draw(
             metric,
@@ -137,15 +140,12 @@ def _outcome_section(comparison: Results, entries: list[dict[str, Any]]) -> Sect
             size=(9, 0.8 + 0.27 * len(scores)),
         )
     ]
-    exact = comparison.exact_predictions
+    exact = comparison.exact_answers
     pictured = {EXACT_NAME: exact[0]} if exact else {}
-    pictured[BASELINE_NAME] = comparison.baseline_predictions[0]
+    pictured[BASELINE_NAME] = comparison.rounds[0].baseline.answers
     for result, entry in zip(comparison.results[:MAX_PICTURED_BACKENDS], entries, strict=False):
         if result.error is None and (entry["agreement"] or 0) < 1 - ROUNDING:
-            pictured[result.label] = result.predictions[0]
-    figures += [sections.outcome_figure(name, split, p) for name, p in pictured.items()]
+            pictured[result.label] = result.answers[0]
+    figures += [sections.outcome_figure(name, split, a.predicted) for name, a in pictured.items()]
     figures += sections.boundary_figures(comparison.model, split)
-    text = ""
-    if exact and len(comparison.rounds) == 1:
-        text = verdict(split, pictured[EXACT_NAME], pictured[BASELINE_NAME], "The exact simulation")
-    return Section("Test results", text, figures=figures)
+    return Section("Test results", comparison.verdict, figures=figures)

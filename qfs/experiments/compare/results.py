@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import mean
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from qfs.core.errors import QfsError
 from qfs.core.secrets import redacted, secrets_in
 from qfs.estimators.base import Estimator
-from qfs.evaluation.scores import Score, score, score_entries, score_value
+from qfs.evaluation.judge import Judge, Performance
+from qfs.evaluation.scoring import Answers, Scoring
 from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
 from qfs.experiments.kernel_quality import KernelQuality
-from qfs.experiments.run import FitResult, model_entries
+from qfs.experiments.run import BASELINE, BaselineResult, FitResult, model_entries
 from qfs.kernels import Kernel
 
+EXACT_NAME = "Exact simulation"
 _MEANS = ("kernel_rmse", "shot_noise_rmse", "alignment", "negative_eigenvalues")
 _TOTALS = ("circuits", "shots", "seconds")
 
@@ -33,8 +36,8 @@ class Round:
 
     split: Split
     model: Estimator
-    baseline_predictions: np.ndarray
-    exact_predictions: np.ndarray | None = None
+    baseline: BaselineResult
+    exact_answers: Answers | None = None
     exact_kernel: Kernel | None = None
     exact_model: Estimator | None = None
 
@@ -48,14 +51,18 @@ class BackendResult:
     error: str | None = None
     model: Estimator | None = None
     quality: KernelQuality | None = None
-    predictions: list[np.ndarray] = field(default_factory=list)
+    answers: list[Answers] = field(default_factory=list)
+    chosen: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     measures: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, fit: FitResult, each: Round) -> None:
         quality = KernelQuality.of(fit.model, each.split, fit.shots, each.exact_kernel)
         if self.model is None:
             self.model, self.quality = fit.model, quality
-        self.predictions.append(fit.predictions)
+        self.answers.append(fit.answers)
+        self.chosen.append(model_entries(fit.model))
+        self.notes += fit.model.notes_
         self.measures.append(
             {
                 "kernel_rmse": quality and quality.rmse,
@@ -96,6 +103,7 @@ class Results:
     rounds: list[Round]
     results: list[BackendResult]
     config: dict[str, Any]
+    scoring: Scoring
 
     @property
     def split(self) -> Split:
@@ -113,43 +121,94 @@ class Results:
         return model
 
     @property
-    def notes(self) -> list[str]:
-        return [f"{r.label}: {note}" for r in self.succeeded if r.model for note in r.model.notes_]
+    def chosen(self) -> list[dict[str, Any]]:
+        """The settings of each round, which all backends share."""
+        return self.succeeded[0].chosen
 
     @property
-    def exact_predictions(self) -> list[np.ndarray] | None:
-        known = [r.exact_predictions for r in self.rounds if r.exact_predictions is not None]
+    def notes(self) -> list[str]:
+        """Each once. What the models said is under a backend's label, unless all said it."""
+        said = {result.label: result.notes for result in self.succeeded}
+        if (exact := self.rounds[0].exact_model) is not None:
+            said[EXACT_NAME] = exact.notes_
+        notes = [
+            note if all(note in others for others in said.values()) else f"{label}: {note}"
+            for label, own in said.items()
+            for note in own
+        ]
+        return list(dict.fromkeys([*self.judge.notes, *notes, *self.baseline_notes, *self.flaws]))
+
+    @property
+    def baseline_notes(self) -> list[str]:
+        return [note for each in self.rounds for note in each.baseline.notes]
+
+    @property
+    def flaws(self) -> list[str]:
+        """Which models can win nothing, and why."""
+        models = {f"The model on {label}": found for label, found in self.performances.items()}
+        if self.exact is not None and all(each.flaw != self.exact.flaw for each in models.values()):
+            models["The exact simulation"] = self.exact
+        models[BASELINE] = self.baseline
+        return [note for name, found in models.items() for note in found.notes(name)]
+
+    @property
+    def exact_answers(self) -> list[Answers] | None:
+        known = [r.exact_answers for r in self.rounds if r.exact_answers is not None]
         return known if len(known) == len(self.rounds) else None
 
-    @property
-    def baseline_predictions(self) -> list[np.ndarray]:
-        return [each.baseline_predictions for each in self.rounds]
+    @cached_property
+    def judge(self) -> Judge:
+        """Of the test rows of all rounds."""
+        judges = [each.split.judge(self.scoring) for each in self.rounds]
+        y, units = (np.concatenate([vars(j)[name] for j in judges]) for name in ("y", "units"))
+        lines = np.concatenate([each.split.test_lines for each in self.rounds])
+        guess = self._pooled([judge.guess for judge in judges])
+        return Judge(self.scoring, y, units, guess, len(np.unique(lines)))
+
+    def _pooled(self, parts: list[Answers]) -> Answers:
+        """Each fit's decision values have a scale of their own, so their ranks are pooled."""
+        if len(parts) > 1 and self.scoring.is_named:
+            parts = [
+                replace(part, decision=(rankdata(values) - 0.5) / len(values))
+                if (values := part.decision) is not None and values.ndim == 1
+                else part
+                for part in parts
+            ]
+        return Answers.joined(parts)
+
+    def _judged(self, parts: list[Answers]) -> Performance:
+        return self.judge.performance(self._pooled(parts))
 
     @cached_property
-    def scores(self) -> dict[str, Score]:
+    def performances(self) -> dict[str, Performance]:
         """Of each backend that ran, by its label."""
-        return {result.label: self._score(result.predictions) for result in self.succeeded}
+        return {result.label: self._judged(result.answers) for result in self.succeeded}
 
     @cached_property
-    def exact_score(self) -> Score | None:
-        return self._score(self.exact_predictions) if self.exact_predictions else None
+    def exact(self) -> Performance | None:
+        return self._judged(self.exact_answers) if self.exact_answers else None
 
     @cached_property
-    def baseline_score(self) -> Score:
-        return self._score(self.baseline_predictions)
+    def baseline(self) -> Performance:
+        return self._judged([each.baseline.answers for each in self.rounds])
 
-    def _score(self, predictions: list[np.ndarray]) -> Score:
-        """Over the test rows of all rounds."""
-        splits = [each.split for each in self.rounds]
-        distinct = np.unique(np.concatenate([split.test_lines for split in splits]))
-        truth = np.concatenate([split.y_test for split in splits])
-        return score(self.split.task, truth, np.concatenate(predictions), len(distinct))
+    @property
+    def contender(self) -> tuple[str, Performance]:
+        """What stands for the quantum model: the exact one, or else the first backend's."""
+        if self.exact is not None:
+            return "The exact simulation", self.exact
+        label, found = next(iter(self.performances.items()))
+        return f"The model on {label}", found
 
-    def _agreement(self, result: BackendResult) -> float | None:
-        if self.exact_predictions is None or result.error is not None:
+    @property
+    def verdict(self) -> str:
+        name, found = self.contender
+        return " ".join([*self.flaws, self.judge.verdict(found, self.baseline, name)])
+
+    def _agreement(self, found: Performance | None) -> float | None:
+        if self.exact is None or found is None:
             return None
-        exact, own = np.concatenate(self.exact_predictions), np.concatenate(result.predictions)
-        return score_value(self.split.task, exact, own)
+        return Scoring.of(None, self.split.task)(self.exact.answers.predicted, found.answers)
 
     def entries(self) -> list[dict[str, Any]]:
         """The figures of each backend. Those that it lacks are None."""
@@ -158,8 +217,9 @@ class Results:
                 "backend": result.backend.label,
                 "label": result.label,
                 "status": "ok" if result.error is None else "failed",
-                **score_entries(self.split.task, self.scores.get(result.label)),
-                "agreement": self._agreement(result),
+                **self.judge.entries(found := self.performances.get(result.label)),
+                **self.judge.lead_entries(found, self.baseline),
+                "agreement": self._agreement(found),
                 **result.summary(),
                 "error": result.error,
             }
@@ -167,28 +227,43 @@ class Results:
         ]
 
     def to_dict(self) -> dict[str, Any]:
+        first, *later = self.chosen
+        shared = {k: v if all(each[k] == v for each in later) else None for k, v in first.items()}
+        contender = self.contender[1]
         return {
             **self.split.to_dict(),
-            **model_entries(self.model),
+            **shared,
+            "bandwidths": [each["bandwidth"] for each in self.chosen],
+            "chosen": self.chosen,
             "seed": self.config["seed"],
             "repeats": len(self.rounds),
-            **score_entries(self.split.task, self.exact_score, "exact_"),
-            **score_entries(self.split.task, self.baseline_score, "baseline_"),
+            **self.judge.to_dict(),
+            **self.judge.entries(self.exact, "exact_"),
+            **self.judge.entries(self.baseline, "baseline_"),
+            "balanced_accuracy": contender.balanced_accuracy,
+            **self.judge.lead_entries(contender, self.baseline),
             "results": self.entries(),
             "notes": [*self.split.notes, *self.notes],
         }
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each backend, indexed by its label."""
+        """A row for each backend, indexed by its label. ``low`` and ``high`` bound ``score``."""
         frame = pd.DataFrame(self.entries()).set_index("label")
         ends = np.array([interval or [None, None] for interval in frame.pop("interval")], float)
-        frame = frame.drop(columns="r2" if self.split.task == "classification" else "accuracy")
-        frame.insert(3, "low", ends[:, 0])
-        frame.insert(4, "high", ends[:, 1])
+        has_classes = self.split.task == "classification"
+        unused = ["r2"] if has_classes else ["accuracy", "balanced_accuracy"]
+        frame = frame.drop(columns=[*unused, "lead_interval"])
+        after = frame.columns.tolist().index("score") + 1
+        frame.insert(after, "low", ends[:, 0])
+        frame.insert(after + 1, "high", ends[:, 1])
         return frame
 
     def __repr__(self) -> str:
-        return self.to_frame().drop(columns="backend").dropna(axis=1, how="all").to_string()
+        frame = self.to_frame().drop(columns=["backend", "flaw"]).dropna(axis=1, how="all")
+        judge, yardsticks = self.judge, {"baseline": self.baseline}
+        yardsticks[judge.guess_name.lower()] = judge.constant
+        scores = ", ".join(f"{name} {found.score.value:.3f}" for name, found in yardsticks.items())
+        return "\n".join([frame.to_string(), f"{self.scoring.title}: {scores}", *self.flaws])
 
     def gram_matrices(self) -> dict[str, Any]:
         """The first round's training matrices as measured, with ``exact`` and the targets ``y``."""

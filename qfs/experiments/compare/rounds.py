@@ -1,6 +1,7 @@
 """Runs a comparison: an exact fit for each repeat, and then each backend in turn."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,21 +14,35 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from qfs.analysis.planning import Consent
-from qfs.core.errors import BackendError, InputError, TooLargeError, UnsupportedError
+from qfs.core.errors import (
+    BackendError,
+    InputError,
+    QfsWarning,
+    TooLargeError,
+    UnsupportedError,
+    warn_caller,
+)
+from qfs.core.isolation import ignoring
 from qfs.core.memory import require_memory
 from qfs.core.progress import track
 from qfs.estimators.base import Estimator
 from qfs.estimators.candidates import auto_width
+from qfs.evaluation.scoring import Scoring
 from qfs.execution import BackendLike, BackendSettings, Executor
 from qfs.experiments.compare.results import BackendResult, Results, Round
-from qfs.experiments.config.schema import MAX_REPEATS, backend_block, without_private_settings
+from qfs.experiments.config.schema import (
+    MAX_REPEATS,
+    backend_block,
+    searching_by,
+    without_private_settings,
+)
 from qfs.experiments.data import Split, split_arrays
 from qfs.experiments.files import staged_folder, write_results
 from qfs.experiments.predict import write_test_predictions
 from qfs.experiments.run import (
+    BaselineResult,
     Experiment,
     FitResult,
-    baseline_predictions,
     describe_backend,
     fit_and_test,
 )
@@ -46,13 +61,12 @@ class Comparison(Results):
     def write(self, folder: Path) -> None:
         from qfs.experiments.compare.report import comparison_report  # loads matplotlib
 
-        columns = {result.label: result.predictions for result in self.succeeded}
-        columns |= {"exact": self.exact_predictions or [], "baseline": self.baseline_predictions}
-        write_test_predictions(
-            folder / "predictions.csv",
-            [each.split for each in self.rounds],
-            {name: np.concatenate(parts) for name, parts in columns.items() if parts},
-        )
+        models = {result.label: result.answers for result in self.succeeded}
+        if self.exact_answers:
+            models["exact"] = self.exact_answers
+        models["baseline"] = [each.baseline.answers for each in self.rounds]
+        splits = [each.split for each in self.rounds]
+        write_test_predictions(folder / "predictions.csv", splits, models)
         np.savez(folder / "gram_matrices.npz", **self.gram_matrices())
         write_results(folder, self.to_dict(), comparison_report(self))
 
@@ -65,6 +79,9 @@ def compare(
     *,
     X_test: Any = None,
     y_test: Any = None,
+    groups: Any = None,
+    groups_test: Any = None,
+    scoring: str | Callable | None = None,
     test_size: float = 0.25,
     repeats: int = 1,
     random_state: int | None = None,
@@ -79,7 +96,12 @@ def compare(
         It is cloned, and its own ``backend`` plays no part.
     backends : list of names, mappings or Backend objects
     X_test, y_test : array-like, optional
-        Without them ``test_size`` of the rows is held out: stratified, identical rows together.
+        Without them ``test_size`` of the rows is held out: stratified, a row's copies together.
+    groups, groups_test : array-like, optional
+        A name for each row of X, or of X_test, such as its patient. Rows that share one stay
+        together in the split and the searches, and are one unit in the intervals.
+    scoring : str or scorer, optional
+        A scikit-learn scorer. By default the model's own, or else accuracy or R².
     repeats : int
         Each repeat has the next seed, for its split and its shots.
     random_state : int, optional
@@ -104,21 +126,31 @@ def compare(
         raise InputError(f"random_state takes a whole number from 0, not {random_state!r}.")
     seed = next(int(s) for s in (random_state, model.random_state, 0) if isinstance(s, Integral))
     settings = [BackendSettings.of(backend) for backend in backends]
-    model = clone(model).set_params(backend=None)
+    model = searching_by(clone(model).set_params(backend=None), scoring)
     task: Any = "classification" if is_classifier(model) else "regression"
-    split = partial(split_arrays, X, y, task, X_test=X_test, y_test=y_test, test_size=test_size)
+    given = {"X_test": X_test, "y_test": y_test, "groups": groups, "groups_test": groups_test}
+    split = partial(split_arrays, X, y, task, test_size=test_size, **given)
     splits = _splits(split(seed), split, seed, repeats)
-    rounds, results = _run(model, splits, settings, seed, Consent())
+    stated = model.get_params(deep=False).get("scoring") if scoring is None else scoring
+    scorer = Scoring.of(stated, task, splits[0].y_train)
     described = " ".join(repr(without_private_settings(model)).split())
-    config = {"model": described, **backend_block(settings), "seed": seed}
-    return Comparison(None, rounds, results, config | {"repeats": repeats})
+    config = {"model": described, **backend_block(settings), "seed": seed, "repeats": repeats}
+    # Every backend and repeat would give the same warnings again.
+    with warnings.catch_warnings(record=True, action="always", category=QfsWarning) as caught:
+        found = Comparison(None, *_run(model, splits, settings, seed, Consent()), config, scorer)
+    said = [(str(each.message), each.category) for each in caught]
+    said += [(note, QfsWarning) for note in (*found.baseline_notes, *found.flaws)]
+    for message, category in dict.fromkeys(said):
+        warn_caller(message, category)
+    return found
 
 
 def compare_experiment(experiment: Experiment, consent: Consent) -> Comparison:
     config = experiment.config
     splits = _splits(experiment.split, experiment.data.split, config.seed, config.repeats)
-    rounds, results = _run(experiment.model, splits, config.all_backends, config.seed, consent)
-    return Comparison(experiment.name, rounds, results, config.shareable())
+    with ignoring(QfsWarning):  # the notes hold them, with their backends
+        rounds, results = _run(experiment.model, splits, config.all_backends, config.seed, consent)
+    return Comparison(experiment.name, rounds, results, config.shareable(), experiment.scoring)
 
 
 def _splits(first: Split, split: Callable[[int], Split], seed: int, repeats: int) -> list[Split]:
@@ -180,7 +212,7 @@ def _exact_round(
 ) -> Round:
     """Fit exactly, which settles the preparation and gives the answers to compare with."""
     model = clone(model).set_params(random_state=seed)
-    baseline = partial(baseline_predictions, split, seed)
+    baseline = partial(BaselineResult.of, model, split)
     try:
         # From this fit's checkpoint, native's own would resume and seem to cost nothing.
         exact = _fit_narrowest(without_private_settings(model), split, devices)
@@ -192,7 +224,7 @@ def _exact_round(
         split,
         _settled(model, exact.model),
         baseline(),
-        exact.predictions,
+        exact.answers,
         exact.model.summary().kernel,
         exact.model if keep_fit else None,
     )

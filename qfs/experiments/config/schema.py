@@ -15,6 +15,8 @@ from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
 from qfs.evaluation.targets import Task
 from qfs.execution import BackendSettings
+from qfs.feature_maps.packed import PackedFeatureMap
+from qfs.feature_maps.pauli import ZZFeatureMap
 
 MAX_REPEATS = 1000
 MAX_BACKENDS = 100
@@ -119,7 +121,10 @@ def _adjustable(
     for name, part in defaults.items():
         if isinstance(part, Component):
             adjusted = _adjustable(type(part), part.get_params(deep=False), handler)
-            properties[name] = {"anyOf": [properties[name], adjusted | {"required": []}]}
+            forms = [adjusted]
+            if isinstance(part, PackedFeatureMap):  # the settings of a ZZ map select that
+                forms.append(_adjustable(ZZFeatureMap, {}, handler))
+            properties[name] = {"anyOf": [properties[name], *(f | {"required": []} for f in forms)]}
     return schema | {"properties": properties}
 
 

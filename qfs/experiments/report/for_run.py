@@ -4,40 +4,40 @@ from pathlib import Path
 
 from qfs.estimators.kernel.model import KernelModel
 from qfs.evaluation.baselines import BASELINE_NAME
-from qfs.evaluation.scores import METRIC_NAMES
 from qfs.experiments.files import write_results
 from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.predict import write_test_predictions
 from qfs.experiments.report import sections
 from qfs.experiments.report.page import Section, Tile, render_page
-from qfs.experiments.run import RunResult, describe_backend, verdict
+from qfs.experiments.run import RunResult, describe_backend
 
 
 def save_run(run: RunResult, folder: Path) -> None:
     split, fit = run.split, run.fit
     assert split.encoding is not None
     fit.model.save(folder / "model.qfs", extra={"encoding": split.encoding.model_dump()})
-    predictions = {"prediction": fit.predictions, "baseline": run.baseline_predictions}
+    predictions = {"prediction": [fit.answers], "baseline": [run.baseline.answers]}
     write_test_predictions(folder / "predictions.csv", [split], predictions)
     write_results(folder, run.to_dict(), run_report(run))
 
 
 def run_report(run: RunResult) -> str:
     split, fit, model = run.split, run.fit, run.fit.model
-    name, metric = type(model).__name__, METRIC_NAMES[split.task]
+    name, judge = type(model).__name__, run.judge
+    models = {name: run.quantum, BASELINE_NAME: run.baseline, judge.guess_name: judge.constant}
     shots = f"{fit.usage.shots:,} shots" if fit.usage.shots else "no shots"
     tiles = [
-        sections.score_tile(name, metric, run.score),
-        sections.score_tile(BASELINE_NAME, metric, run.baseline_score),
+        *(sections.score_tile(label, judge, found) for label, found in models.items()),
         Tile("Qubits", str(model.summary().n_qubits or "?"), describe_backend(run.backend)),
         Tile("Circuits", f"{fit.usage.circuits:,}", f"{shots}, {fit.seconds:.1f} s in all"),
     ]
     outcome = Section(
         "Test results",
-        verdict(split, fit.predictions, run.baseline_predictions),
+        run.verdict,
+        [["Model", *judge.titles], *([k, *judge.cells(found)] for k, found in models.items())],
         figures=[
-            sections.outcome_figure(name, split, fit.predictions),
-            sections.outcome_figure(BASELINE_NAME, split, run.baseline_predictions),
+            sections.outcome_figure(name, split, fit.answers.predicted),
+            sections.outcome_figure(BASELINE_NAME, split, run.baseline.answers.predicted),
             *sections.boundary_figures(model, split),
         ],
     )

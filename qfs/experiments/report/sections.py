@@ -14,19 +14,21 @@ from qfs.core import registry
 from qfs.core.errors import QfsError
 from qfs.data.table import list_some
 from qfs.estimators.base import Estimator
-from qfs.evaluation.scores import Score
+from qfs.evaluation.judge import Judge, Performance
 from qfs.experiments import plots
 from qfs.experiments.config.yaml_files import format_yaml
 from qfs.experiments.data import Split
 from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.report.page import Figure, Section, Tile, draw
+from qfs.experiments.run import describe_model, model_entries
 
 MAX_DRAWN_POINTS = 2000
 MAX_BOUNDARY_QUBITS = 12
 
 
-def score_tile(name: str, metric: str, score: Score) -> Tile:
-    return Tile(name, f"{score.value:.3f}", f"{metric}; 95%: {score.interval}")
+def score_tile(name: str, judge: Judge, found: Performance) -> Tile:
+    interval = found.score.interval and f"; 95%: {found.score.interval}"
+    return Tile(name, f"{found.score.value:.3f}", judge.scoring.title + interval)
 
 
 def data_section(split: Split, notes: list[str]) -> Section:
@@ -105,6 +107,7 @@ def circuit_section(model: Estimator) -> Section | None:
             f"standardised, mapped from {model.n_features_in_:,} to {preparation.n_columns:,}, "
             f"and scaled to bandwidth {preparation.bandwidth:g}"
         )
+    facts["Settings"] = describe_model(model_entries(model))
     section = Section("Circuit", facts=facts)
     with suppress(QfsError):  # a map with a closed form may have no circuit of this size
         circuit = fit.circuit
