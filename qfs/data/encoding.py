@@ -13,6 +13,8 @@ from qfs.data.cells import is_gap, parse_number, places_among
 from qfs.data.table import DateOrder, Precedent, Table, list_some
 
 MAX_CATEGORIES = 50
+# Of the 0/1 columns together. The matrix is dense, and a fit holds a few copies of it.
+MAX_CATEGORY_CELLS = 50_000_000
 # In widths of the training rows' range. Angles wrap around, so such a value gives any answer.
 FAR_OUTSIDE = 5
 
@@ -169,8 +171,22 @@ def _fit_column(table: Table, name: str, lines: pd.Index) -> Column:
         return NumberColumn(name=name, fill=fill, unit=table.units.get(name, ""), span=(low, high))
     counts = values.fillna("").value_counts().to_dict()
     ranked = sorted(counts, key=lambda word: (-counts[word], word))
-    kept = [word for place, word in enumerate(ranked) if place < MAX_CATEGORIES or not word]
-    return CategoryColumn(name=name, categories=kept)
+    return CategoryColumn(name=name, categories=ranked)
+
+
+def _keep_commonest(columns: list[CategoryColumn], table: Table) -> None:
+    """Drop the rarest categories, and more of them where a long table would not fit in memory."""
+    sizes, most = np.array([len(column.categories) for column in columns]), MAX_CATEGORIES
+    while most > 3 and len(table.frame) * np.minimum(sizes, most).sum() > MAX_CATEGORY_CELLS:
+        most -= 1
+    if most < MAX_CATEGORIES:
+        table.notes.append(
+            f"To fit in memory, each text column keeps only its {most} commonest values. "
+            "Leaving some columns out with data.drop makes room for the others."
+        )
+    for column in columns:
+        ranked = enumerate(column.categories)
+        column.categories = [word for place, word in ranked if place < most or not word]
 
 
 def _quantiles(values: pd.Series) -> np.ndarray:
@@ -193,9 +209,11 @@ class Encoding(_Saved):
     @classmethod
     def fit(cls, table: Table, features: list[str], target: str, lines: pd.Index) -> "Encoding":
         """Learn from the rows on ``lines``."""
+        columns = [_fit_column(table, name, lines) for name in features]
+        _keep_commonest([each for each in columns if isinstance(each, CategoryColumn)], table)
         return cls.model_validate(
             {
-                "columns": [_fit_column(table, name, lines) for name in features],
+                "columns": columns,
                 "target": target,
                 "file_columns": table.names,
                 "has_header": table.has_header,

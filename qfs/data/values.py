@@ -15,7 +15,7 @@ from qfs.data.cells import GAPS_AMONG_NUMBERS, Number, is_gap, parse_number, tid
 _MAX_NUMBERED_CATEGORIES = 10
 _MULTIPLES = ("k", "M", "bn")
 _REGIONS = {"EMEA", "APAC", "LATAM"}
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3}|,\d{3}(e.*)?)$"
 _GAPS = pa.array(sorted(GAPS_AMONG_NUMBERS))
 
 
@@ -51,9 +51,9 @@ def parse_column(text: pa.ChunkedArray, decimal: str | None, nominal: bool = Fal
 
 def _plain_numbers(text: pa.ChunkedArray) -> ParsedColumn | None:
     """The quick way, for a column that a program wrote, with either decimal mark."""
-    text = text.combine_chunks()
-    cells = pc.if_else(pc.is_in(pc.utf8_lower(text), _GAPS), None, text)
-    if cells.null_count == len(cells) and not set(text.unique().to_pylist()) <= {"", "NA", "?"}:
+    lowered = pc.utf8_lower(text.combine_chunks())
+    cells = pc.if_else(pc.is_in(lowered, _GAPS), None, lowered)
+    if cells.null_count == len(cells) and {*lowered.unique().to_pylist()} - {"", "na", "nan", "?"}:
         return None  # without a number, "none" and "-" are words
     marked = {mark: cells.filter(pc.match_substring(cells, mark)) for mark in ".,"}
     marks = [mark for mark in marked if len(marked[mark])]
