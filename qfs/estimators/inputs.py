@@ -110,7 +110,7 @@ def training_data(
         _check_labels(y)
         if class_weight is not None:
             present = weights > 0
-            factors[present] = _class_factors(class_weight, y[present], weights[present])
+            factors[present] = class_factors(class_weight, y[present], weights[present])
     else:
         y = _quantities(y)
     data = TrainingData(X, y, weights * factors, np.arange(len(X)), groups)
@@ -219,7 +219,7 @@ def _check_labels(y: np.ndarray) -> None:
         )
 
 
-def _class_factors(class_weight: Any, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def class_factors(class_weight: Any, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     labels, codes = np.unique(y, return_inverse=True)
     if not isinstance(class_weight, Mapping):
         return compute_class_weight(class_weight, classes=labels, y=y, sample_weight=weights)[codes]

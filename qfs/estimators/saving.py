@@ -97,7 +97,7 @@ def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, s
 def _was_measured(content: Mapping[str, Any]) -> bool:
     """Whether the fit shows traces of shots or noise. They are all that 0.1.0 kept of an object."""
     state = content.get("state", {})
-    is_full = content["settings"].get("n_landmarks") is None
+    is_full = not isinstance(content["settings"].get("n_landmarks"), int)
     was_repaired = is_full and len(state.get("negative_eigenvalues_", ())) > 0
     return was_repaired or state.get("exact_margins_") is False
 

@@ -125,9 +125,16 @@ class Executor:
     def __reduce__(self) -> tuple[Any, ...]:
         return Executor, (self.settings, self.seed)  # a connection cannot be copied
 
-    def for_search(self) -> "Executor":
-        """An exact, free executor, on which to choose among models."""
-        return Executor(self.backend.exact_stand_in())
+    @property
+    def fewest_shots(self) -> int | None:
+        """For a circuit, here or on the devices that this executor stands in for."""
+        counts = (each.shots for each in (self, *self._stands_in_for))
+        return min(filter(None, counts), default=None)
+
+    def for_search(self, shots: int | None = None, seed: int = 0) -> "Executor":
+        """A free executor without noise, on which to choose among models."""
+        stand_in = BackendSettings.of(self.backend.exact_stand_in())
+        return Executor(stand_in.model_copy(update={"shots": shots or "auto"}), seed)
 
     def for_repeat(self, number: int) -> "Executor":
         """With a stated seed moved on by ``number``. It measures anew what other repeats ran."""
@@ -196,7 +203,7 @@ class Executor:
         if not devices:
             return choose()
         asked, journal = question(), Journal()
-        keys = [digest(each.identity.device, asked) for each in devices]
+        keys = [digest(each.identity.device, each.shots, asked) for each in devices]
         found = journal.lookup(lambda records: next(filter(None, map(records.choice, keys)), None))
         chosen = found or choose()
         if self.only_plans:

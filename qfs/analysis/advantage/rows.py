@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from qfs.core.errors import InputError
-from qfs.estimators.inputs import ClassWeight, _class_factors
+from qfs.estimators.inputs import ClassWeight, class_factors
 from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.folds import Folds, make_folds, tested_rows
 from qfs.evaluation.judge import Judge
@@ -81,7 +81,7 @@ class Training:
             )
         weights = None
         if class_weight is not None:
-            weights = _class_factors(class_weight, y, np.ones(len(y)))
+            weights = class_factors(class_weight, y, np.ones(len(y)))
             if scoring.is_default:  # which would choose the settings that undo the weights
                 scoring = Scoring.of("balanced_accuracy", "classification")
         return cls(X, codes, table.units, classes, splits, scoring, weights)

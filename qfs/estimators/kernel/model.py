@@ -1,10 +1,10 @@
 """What the kernel estimators share: preparation, the Gram matrix, and prediction in blocks."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import chain
 from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
@@ -36,6 +36,7 @@ DEFAULT_MIN_QUBITS = 6  # of the default ZZ map
 ENTRIES_IN_A_BLOCK = 2**24
 STATES_IN_A_BLOCK = 2**13
 COSTS = (1.0, 4.0, 16.0, 64.0)  # the values of C to search, and of 1 / alpha
+COSTS_WITH_SHOTS = (0.25, 1.0, 4.0, 16.0)  # large coefficients amplify shot noise
 
 # (coefficients with one column for each output, intercepts)
 Solution = tuple[np.ndarray, np.ndarray]
@@ -185,23 +186,32 @@ class KernelModel(KernelSettings, PreparedModel):
         kernel: Kernel = checked._part("kernel")
         landmarks = self._landmarks(data, checked.n_landmarks, executor)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
-        options, engine = self._candidates(data, checked, executor), cache(executor.for_search)
-        penalties = [vars(checked)[self._penalty]]
-        if penalties == ["auto"]:
-            penalties = [cost if self._penalty == "C" else 1 / cost for cost in COSTS]
+        options = self._candidates(data, checked, executor)
+        penalties, shots = [vars(checked)[self._penalty]], None
+        if penalties == ["auto"] and len(options) == 1:
+            penalties = [1.0]
+        elif penalties == ["auto"]:
+            shots = executor.fewest_shots
+            costs = COSTS if shots is None else COSTS_WITH_SHOTS
+            penalties = [cost if self._penalty == "C" else 1 / cost for cost in costs]
         solvers = [checked._with_penalty(value) for value in penalties]
 
         def cross_validation(
             candidate: Candidate, rows: TrainingData, folds: Folds
         ) -> Callable[[int], np.ndarray]:
+            # Noise adds up over the rows, so fewer shots let a sample stand for all of them.
+            fewer = shots and math.ceil(shots * len(rows.y) / len(data.y))
+            engine = executor.for_search(fewer, self.seed_ or 0)
             simplest = kernel.on(candidate.feature_map).simplest()
             try:
-                trial = training_matrix(simplest, candidate.preparation(rows.X), engine(), "search")
+                trial = training_matrix(simplest, candidate.preparation(rows.X), engine, "search")
             except TooLargeError as error:
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
-            return lambda step: solvers[step]._held_out(trial.gram.values, rows, folds)
+            K, repair = trial.gram.values, checked.psd_repair if shots else None
+            repaired = repair and [repair_psd(_block(K, a, a), repair).matrix for a, _ in folds]
+            return lambda step: solvers[step]._held_out(K, rows, folds, repaired)
 
         parts = kernel, kernel.feature_map
         chosen, step = self._choose(
@@ -250,13 +260,18 @@ class KernelModel(KernelSettings, PreparedModel):
         setattr(twin, self._penalty, value)
         return twin
 
-    def _held_out(self, K: np.ndarray, rows: TrainingData, folds: Folds) -> np.ndarray:
-        """The outputs of cross-validation on ``K``, the Gram matrix of ``rows``."""
+    def _held_out(
+        self, K: np.ndarray, rows: TrainingData, folds: Folds, repaired: Any = None
+    ) -> np.ndarray:
+        """The outputs of cross-validation on ``K``, the Gram matrix of ``rows``.
+
+        ``repaired`` may hold each fold's training matrix.
+        """
+        matrices = iter(repaired or (_block(K, train, train) for train, _ in folds))
 
         def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            own = K[train].take(train, axis=1)
-            coefficients, intercept = self._solve(own, rows.y[train], rows.weights[train])
-            return K[test].take(train, axis=1) @ coefficients + intercept
+            coefficients, offset = self._solve(next(matrices), rows.y[train], rows.weights[train])
+            return _block(K, test, train) @ coefficients + offset
 
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return cross_validate(fit_and_predict, folds)[0]
@@ -325,6 +340,10 @@ class KernelModel(KernelSettings, PreparedModel):
         self.kernel_ = Kernel.from_config(state["kernel"])
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
             raise InputError("The saved model's arrays do not match. Save it again.")
+
+
+def _block(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return K[rows].take(columns, axis=1)
 
 
 def _blocks(n_rows: int, n_columns: int, executor: Executor) -> list[slice]:
