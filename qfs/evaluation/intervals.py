@@ -85,7 +85,8 @@ class Jackknife:
         """The rows of each class."""
         if self.scoring.task == "regression":
             return []
-        return list(pd.DataFrame({"y": self.y}).groupby("y").indices.values())
+        codes = pd.factorize(self.y, sort=True)[0]
+        return [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
 
     @property
     def _imagined(self) -> float:

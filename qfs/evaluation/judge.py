@@ -127,12 +127,15 @@ class Judge:
                 more = ", ..." if len(missed) > MOST_NAMED_CLASSES else ""
                 names = ", ".join(map(repr, missed[:MOST_NAMED_CLASSES])) + more
                 return f"never predicts the class{'es' if missed[1:] else ''} {names}"
-        if any(each.lead(answers, self.guess).low > 0 for each in (self._plain, self._second)):
-            return None
-        return (
-            "learned nothing that the held-out rows can show: it is not clearly better than the "
-            + self.guess_name.lower()
-        )
+        leads = []
+        for judge in (self._plain, self._second):
+            leads.append(judge.lead(answers, self.guess))
+            if leads[-1].low > 0:
+                return None
+        guess = self.guess_name.lower()
+        if any(lead.value > 0 for lead in leads):
+            return f"may have learned nothing: its lead over the {guess} could be chance"
+        return f"learned nothing: it is no better than the {guess}"
 
     def _others(self, found: Performance) -> dict[str, float]:
         """What is always shown beside the chosen score."""

@@ -27,7 +27,6 @@ _USUAL = {
     "classification": "accuracy, balanced_accuracy, f1, f1_macro, roc_auc or roc_auc_ovr",
     "regression": "r2, neg_mean_absolute_error or neg_root_mean_squared_error",
 }
-_TITLES = {"r2": "R²", "roc_auc": "ROC AUC", "f1": "F1", "neg_log_loss": "Negative log loss"}
 _FOR_REGRESSION = re.compile("r2|.*(error|deviance|variance).*")
 _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
 _SIGNED = re.compile("neg_|d2_|adjusted_|matthews")
@@ -128,7 +127,8 @@ class Scoring:
 
     @property
     def title(self) -> str:
-        return _TITLES.get(self.name, self.name.replace("_", " ").capitalize())
+        words = self.name.replace("_", " ").capitalize()
+        return "R²" if self.name == "r2" else words.replace("Roc auc", "ROC AUC")
 
     @property
     def _method(self) -> str:
@@ -175,12 +175,14 @@ class Scoring:
         decision, probabilities = answers.decision, answers.probabilities
         if probabilities is not None:
             probabilities = np.pad(probabilities, ((0, 0), (0, len(classes) - len(known))))
-        if len(classes) == 2 and _OF_ONE_CLASS.fullmatch(self.name):
-            positive = positive_class(y) if self.positive is None else self.positive
-            if classes[0] == positive:
-                classes = classes[::-1]
+        if len(known) == 2 and (_OF_ONE_CLASS.fullmatch(self.name) or self.name == "roc_auc"):
+            positive = known[1] if self.name == "roc_auc" else self.positive
+            positive = positive_class(y) if positive is None else positive
+            if known[0] == positive:
                 decision = None if decision is None else -decision
-                probabilities = None if probabilities is None else probabilities[:, ::-1]
+                probabilities = None if probabilities is None else probabilities[:, 1::-1]
+            predicted = 1 * (answers.predicted == positive)  # an unknown class is a negative too
+            return 1 * (y == positive), Answers(predicted, np.arange(2), decision, probabilities)
         predicted = classes.get_indexer(answers.predicted)
         numbered = Answers(predicted, np.arange(len(classes)), decision, probabilities)
         return classes.get_indexer(y), numbered

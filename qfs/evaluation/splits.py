@@ -59,17 +59,17 @@ def _in_order_of_rows(X: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 def _recurs_by_nature(rows: pd.DataFrame, keys: np.ndarray) -> np.ndarray:
-    """Mark all rows if few patterns make up the table, and else those of a very common pattern."""
+    """Mark all rows if few patterns make up the table, or else a pattern that is a tenth of it."""
     n, counts = len(keys), np.bincount(keys)
     common = counts[keys] >= max(COMMON, np.sqrt(n))
     few = len(counts) <= min(n / 5, np.sqrt(n)) or common.sum() > n / 2
-    if not few and len(counts) <= 0.9 * n:
+    if not few and len(counts) <= 0.75 * n:
         # Would columns with these few values, drawn apart, agree about as often?
         shares = [rows.iloc[:, i].value_counts(True, dropna=False) for i in range(rows.shape[1])]
         by_chance = np.prod([each @ each for each in shares])
         seen = counts @ (counts - 1) / (n * (n - 1))
         few = max(map(len, shares)) <= n / COMMON and seen <= 2 * by_chance
-    return common | few
+    return few | (common & (counts[keys] >= n / 10))
 
 
 def link_units(keys: np.ndarray, groups: np.ndarray | pd.Series | None) -> np.ndarray:

@@ -131,7 +131,8 @@ class Data:
         test_table = None
         if config.test is not None:
             like = Precedent(features if table.has_header else (), table.separator, table.decimal)
-            test_table = read_table(config.test, **config.reading | {"sheet": None}, like=like)
+            reading: dict[str, Any] = config.reading | {"sheet": None}
+            test_table = read_table(config.test, **reading, like=like)
         return cls(table, target, task, features, labels, config.test_size, group, test_table)
 
     def split(self, seed: int) -> Split:

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 
 from qfs.backends.remote import RemoteBackend
-from qfs.estimators import prepared
+from qfs.estimators.kernel.qsvc import QSVC
 from qfs.execution import opening
 from qfs.native.backend import NativeBackend
 
@@ -61,9 +61,9 @@ def test_predict_prices_the_whole_table_before_its_first_job(command, sent, monk
 def test_a_command_opens_its_device_once_and_searches_once_for_each_split(
     command, sent, monkeypatch, arguments, searches
 ):
-    opened, searched = Mock(wraps=opening.open_backend), Mock(wraps=prepared.sample_rows)
+    opened, searched = Mock(wraps=opening.open_backend), Mock(wraps=QSVC._search)
     monkeypatch.setattr(opening, "open_backend", opened)
-    monkeypatch.setattr(prepared, "sample_rows", searched)
+    monkeypatch.setattr(QSVC, "_search", lambda *given: searched(*given))
     command(arguments[0], "fruit.csv", "--set", "data.test_size=0.7", *PAID, *arguments[1:])
     assert [call.args[0] for call in opened.call_args_list].count("shop") == 1
-    assert searched.call_count == searches
+    assert [type(call.args[0]) for call in searched.call_args_list].count(QSVC) == searches

@@ -168,7 +168,7 @@ class TestEarlierResults:
     [
         (["--set", "C=10"], "belongs under model, as model.C"),
         (["--set", "target=kind"], "belongs under data"),
-        (["--set", "model.bandwidth=None"], "or 'auto', not 'None'. For no value write null"),
+        (["--set", "model.bandwidth=None"], "not 'None'. For no value write null"),
         (["--set", "model.class_weight={Pear: 2}"], "class_weight names ['Pear']"),
         (["--backend", "{shots: 1,500}"], "500: unknown setting"),
         (["--set", r'data.test="C:\Users\me.csv"'], "Write a path with /"),

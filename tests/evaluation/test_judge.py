@@ -90,7 +90,8 @@ def test_a_few_rare_rows_that_are_all_found_prove_little():
     [
         ("a" * 60, "learned nothing: it predicts 'a' for every held-out row"),
         ("aab" * 20, "never predicts the class 'c'"),
-        ("abc" * 7 + "bca" * 7 + "cab" * 6, "not clearly better than the majority guess"),
+        ("abc" * 7 + "bca" * 7 + "cab" * 6, "may have learned nothing: its lead over the majority"),
+        ("bca" * 20, "learned nothing: it is no better than the majority guess"),
         ("abc" * 18 + "bca" * 2, None),
     ],
 )

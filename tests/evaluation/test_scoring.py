@@ -61,6 +61,13 @@ def test_the_positive_class_is_the_affirmative_or_the_rarer(labels, positive):
         assert scoring.positive == positive and scoring(y, answers) == pytest.approx(expected)
 
 
+def test_a_class_that_training_lacked_counts_as_negative():
+    y = np.array([1, 1, 2, 2])
+    answers = Answers(np.array([1, 1, 1, 0]), np.array([0, 1]), np.array([3.0, 1, 2, -1]))
+    found = [Scoring.of(name, "classification")(y, answers) for name in ("f1", "roc_auc")]
+    assert found == pytest.approx([0.8, 0.75])
+
+
 def test_a_users_scorer_sees_the_labels():
     y = np.array(["sound", "faulty"])[SPECIES % 2]
     model, answers = answers_for(y)
