@@ -4,11 +4,10 @@ from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
-from qfs.estimators import voting
+from qfs.estimators import calibration
 from qfs.estimators.inputs import (
     ClassWeight,
     Given,
@@ -29,12 +28,13 @@ class Classifier(ClassifierMixin, PreparedModel):
     Attributes
     ----------
     classes_, class_weight_ : ndarray of shape (classes,)
-    sharpness_ : float
-        The factor on the scores under which probabilities match the real frequencies best.
+    sharpness_ : float or ndarray of shape (classes,)
+        The factors on the scores under which probabilities match the real frequencies best.
     """
 
     class_weight: ClassWeight
     classes_: np.ndarray
+    sharpness_: np.ndarray | float
 
     @abstractmethod
     def _scores(self, outputs: np.ndarray) -> np.ndarray:
@@ -75,18 +75,18 @@ class Classifier(ClassifierMixin, PreparedModel):
         self.classes_, self.class_weight_ = np.asarray(data.classes), data.class_weights
         return data
 
-    def _probabilities(self, outputs: np.ndarray, sharpness: float) -> np.ndarray:
+    def _probabilities(self, outputs: np.ndarray, sharpness: np.ndarray | float) -> np.ndarray:
         weights = vars(self).get("class_weight_", 1.0)  # files of 0.1.0 hold none
-        return softmax(sharpness * self._scores(outputs) - np.log(weights), axis=1)
+        return np.exp(calibration.log_probabilities(self._scores(outputs), sharpness, weights))
 
-    def _likeliest_sharpness(self, outputs: np.ndarray, rows: TrainingData) -> float:
-        offsets = -np.log(rows.class_weights)
-        return voting.likeliest_sharpness(self._scores(outputs), rows.y, rows.frequencies, offsets)
+    def _likeliest_sharpness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
+        scores = self._scores(outputs)
+        return calibration.likeliest_sharpness(scores, rows.y, rows.frequencies, rows.class_weights)
 
-    def _answers(self, outputs: np.ndarray, sharpness: float | None = None) -> Answers:
+    def _answers(self, outputs: np.ndarray, sharpness: np.ndarray | None = None) -> Answers:
         labels, decision = self.classes_[self._winners(outputs)], self._decision(outputs)
-        probabilities = self._probabilities(outputs, sharpness or self.sharpness_)
-        return Answers(labels, self.classes_, decision, probabilities)
+        factors = self.sharpness_ if sharpness is None else sharpness
+        return Answers(labels, self.classes_, decision, self._probabilities(outputs, factors))
 
     def _held_out_answers(
         self, outputs: np.ndarray, rows: TrainingData, calibrate: bool

@@ -53,7 +53,7 @@ _ATTRIBUTES: dict[str, Any] = {
     "optimizer_memory_": dict[str, dict],
     "loss_": float,
     "classes_": np.ndarray,
-    "sharpness_": FiniteFloat,
+    "sharpness_": FiniteFloat | np.ndarray,
     "target_mean_": FiniteFloat,
     "target_scales_": Annotated[list[FiniteFloat | None], Field(min_length=2, max_length=2)],
 }

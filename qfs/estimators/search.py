@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 
-# Scores on a few hundred rows are noisy, and more rows or shots favor the narrower kernel.
-LEAN_TO_NARROW = 0.02  # of the error, for each step of the bandwidth
+# Scores on a few hundred rows are noisy. Near ties go to the narrower kernel, which more rows
+# favor, and to the smaller C, which is quicker to solve.
+LEAN = 0.02  # of the error, for each step
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,10 @@ class Search:
         self._summits: dict[int, int] = {}
 
     def _rank(self, point: tuple[int, int]) -> tuple[float, ...]:
-        candidate, trial = point[0], self.trial(*point)
+        (candidate, step), trial = point, self.trial(*point)
         self.scores[candidate] = float(np.fmax(self.scores[candidate], trial.score))
-        leans = self.n_steps > 1 and candidate < self.n_scaled
-        merit = trial.merit + LEAN_TO_NARROW * leans * candidate * (1 - trial.merit)
+        narrowness = candidate if self.n_steps > 1 and candidate < self.n_scaled else 0
+        merit = trial.merit + LEAN * (narrowness - step) * (1 - trial.merit)
         return tuple(np.nan_to_num([trial.score if trial.is_stated else 0, merit], nan=-np.inf))
 
     def _climb(self, point: tuple[int, int], reach: int) -> tuple[int, int]:

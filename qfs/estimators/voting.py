@@ -1,11 +1,9 @@
-"""From one margin for each pair of classes to a label and to probabilities.
+"""From one margin for each pair of classes to a label, and to a score for each class.
 
 Pairs run (0, 1), (0, 2), ..., (1, 2), ... and a positive margin favours the later class.
 """
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 
 def _pairwise_margins(margins: np.ndarray) -> list[np.ndarray]:
@@ -31,28 +29,10 @@ def worst_margins(margins: np.ndarray) -> np.ndarray:
 
 
 def class_scores(margins: np.ndarray) -> np.ndarray:
-    """A score for each class. Times the sharpness, their softmax gives the probabilities."""
+    """A score for each class, of which the vote's winner has the highest."""
     scores = worst_margins(margins)
     # Where no class beats every other, the vote's winner must still come out most probable.
     rows, winners = np.arange(len(scores)), votes(margins).argmax(axis=1)
     upset = scores.argmax(axis=1) != winners
     scores[rows[upset], winners[upset]] = scores[upset].max(axis=1) + 1e-9
     return scores
-
-
-def likeliest_sharpness(
-    scores: np.ndarray, y: np.ndarray, weights: np.ndarray, offsets: np.ndarray | float = 0.0
-) -> float:
-    """The factor under which held-out labels are most likely.
-
-    One factor, unlike Platt's two, never lets ``predict_proba`` contradict ``predict``. His
-    softened targets keep it finite when every held-out row is right.
-    """
-    n_rows, n_classes = scores.shape
-    targets = (np.eye(n_classes)[y] * n_rows + 1) / (n_rows + n_classes)
-
-    def surprise(log_sharpness: float) -> float:
-        log_probabilities = log_softmax(np.exp(log_sharpness) * scores + offsets, axis=1)
-        return -weights @ (targets * log_probabilities).sum(axis=1)
-
-    return float(np.exp(minimize_scalar(surprise, bounds=(-6, 6), method="bounded").x))

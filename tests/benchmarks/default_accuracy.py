@@ -1,64 +1,141 @@
-"""QSVC() with no arguments against a standardised RBF SVM, by 5-fold accuracy.
+"""The default models against an equally tuned RBF SVM from scikit-learn, by 5-fold score.
 
-Usage: python tests/benchmarks/default_accuracy.py [folder that holds tables/]
+Usage: python tests/benchmarks/default_accuracy.py [public | generated] [folder that holds tables/]
+
+The SVM gets the default's grid: four widths and four values of C, by 5-fold cross-validation on
+as many rows as the default's search takes. Scores are accuracy or R², in percent.
 """
 
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from sklearn import datasets
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, r2_score
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 import qfs
+from qfs.data.encoding import Encoding
+from qfs.experiments.config.schema import DataConfig
+from qfs.experiments.data import Data
 
-# file: (how to read it, the label's column, columns to leave out)
-TABLES = {
-    "winequality-red.csv": ({"sep": ";"}, "quality", []),
-    "data_banknote_authentication.txt": ({"header": None}, 4, []),
-    "sonar.csv": ({"header": None}, 60, []),
-    "breast-cancer-wisconsin.data": ({"header": None, "na_values": "?"}, 10, [0]),
-    "wdbc_data.csv": ({}, "diagnosis", ["id", "Unnamed: 32"]),
-    "penguins.csv": ({}, "species", ["island", "sex", "year"]),
-    "dataset_graph7.csv": ({"header": None}, 14, []),
+# Every file in tables/, with its target where that is not the last column.
+TARGETS = {
+    "SeoulBikeData.csv": "Rented Bike Count",
+    "auto-mpg.data": 0,
+    "parkinsons.data": "status",
+    "penguins.csv": "species",
+    "wdbc_data.csv": "diagnosis",
 }
 
 
-def problems(folder):
-    for name in ("iris", "wine", "breast_cancer", "digits"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
-    yield "moons", *datasets.make_moons(400, noise=0.2, random_state=0)
-    yield "circles", *datasets.make_circles(400, noise=0.1, factor=0.5, random_state=0)
-    for name, (options, label, unused) in TABLES.items():
-        frame = pd.read_csv(folder / "tables" / name, **options)
-        yield name, frame.drop(columns=[label, *unused]).to_numpy(float), frame[label].to_numpy()
-    for path in sorted(folder.glob("qml-benchmarks/*_train.csv")):
-        parts = [path, path.with_name(path.name.replace("_train", "_test"))]
-        table = np.vstack([np.loadtxt(part, delimiter=",") for part in parts])
-        yield path.name.removesuffix("_train.csv"), table[:, :-1], table[:, -1]
+def public_tables(folder):
+    for name in ("iris", "wine", "breast_cancer", "digits", "diabetes"):
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        yield name, X, y, name != "diabetes"
+    for path in sorted((folder / "tables").iterdir()):
+        data = Data.load(DataConfig(path=path, target=TARGETS.get(path.name)))
+        lines = data.labels.index
+        encoding = Encoding.fit(data.table, data.features, data.target, lines)
+        X = encoding.transform(data.table)[data.table.frame.index.get_indexer(lines)]
+        yield path.name, X, data.labels.to_numpy(), data.task == "classification"
 
 
-def accuracy(X, y, *steps):
-    model = make_pipeline(SimpleImputer(strategy="median"), *steps)
-    splits = StratifiedKFold(5, shuffle=True, random_state=0)
-    return 100 * cross_val_score(model, X, y, cv=splits, error_score="raise").mean()
+def generated_tables():
+    """Numbers, heavy tails, one-hot words, and columns that mean nothing."""
+    # rows, normal, heavy-tailed, words, irrelevant, classes (0 for a quantity)
+    shapes = [
+        (600, 3, 2, 1, 0, 2),
+        (900, 6, 0, 3, 10, 3),
+        (1200, 4, 4, 4, 30, 2),
+        (800, 10, 5, 0, 85, 2),
+        (1500, 12, 8, 5, 160, 2),
+        (400, 30, 20, 6, 60, 4),
+        (1000, 2, 2, 1, 1, 0),
+        (1400, 5, 3, 4, 20, 0),
+        (700, 15, 10, 5, 100, 0),
+        (1500, 40, 20, 10, 100, 0),
+    ]
+    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 1):
+        rng = np.random.default_rng(seed)
+        numbers = rng.normal(size=(n_rows, normal + heavy))
+        shares = rng.dirichlet(np.full(4, 2.0), words)
+        one_hot = [np.eye(4)[rng.choice(4, n_rows, p=p)] for p in shares]
+        causes = np.hstack([numbers, *one_hot])
+        hidden = StandardScaler().fit_transform(causes @ rng.normal(size=(causes.shape[1], 3)))
+        target = hidden[:, 0] + np.sin(2 * hidden[:, 1]) + 0.5 * hidden[:, 1] * hidden[:, 2]
+        target += 0.3 * rng.normal(size=n_rows)
+        numbers[:, normal:] = np.exp(numbers[:, normal:])
+        X = np.hstack([numbers, *one_hot, rng.standard_t(3, size=(n_rows, irrelevant))])
+        if n_classes:
+            cuts = np.quantile(target, np.linspace(0, 1, n_classes + 1)[1:-1] ** 0.8)
+            target = np.digitize(target, cuts)
+        yield f"generated {seed}", X[:, rng.permutation(X.shape[1])], target, n_classes > 0
+
+
+class TunedSVM(BaseEstimator):
+    def __init__(self, classify):
+        self.classify = classify
+
+    def fit(self, X, y):
+        self.scaler = StandardScaler().fit(X)
+        X = self.scaler.transform(X)
+        if not self.classify:
+            self.mean, self.deviation = y.mean(), y.std()
+            y = (y - self.mean) / self.deviation
+        gammas = np.array([0.8, 1.3, 2, 3]) ** 2 / 4 / X.var(axis=0).sum()
+        grid = {"gamma": gammas, "C": [1, 4, 16, 64]}
+        rows, size = np.arange(len(y)), int(np.clip(len(y) // 6, 600, 1500))
+        if len(y) > size + 20:
+            strata = y if self.classify else None
+            rows = train_test_split(rows, train_size=size, stratify=strata, random_state=0)[0]
+        machine = SVC() if self.classify else SVR()
+        search = GridSearchCV(machine, grid, cv=five_folds(self.classify), refit=False)
+        self.machine = machine.set_params(**search.fit(X[rows], y[rows]).best_params_).fit(X, y)
+        return self
+
+    def predict(self, X):
+        predicted = self.machine.predict(self.scaler.transform(X))
+        return predicted if self.classify else self.mean + self.deviation * predicted
+
+
+def five_folds(classify):
+    return (StratifiedKFold if classify else KFold)(5, shuffle=True, random_state=0)
+
+
+def scores(model, X, y, classify):
+    """The mean score and balanced accuracy, and the seconds for all folds."""
+    found, started = [], time.perf_counter()
+    for train, test in five_folds(classify).split(X, y):
+        pair = y[test], model.fit(X[train], y[train]).predict(X[test])
+        both = (accuracy_score, balanced_accuracy_score) if classify else (r2_score, r2_score)
+        found.append([100 * score(*pair) for score in both])
+    return *np.mean(found, axis=0), time.perf_counter() - started
 
 
 if __name__ == "__main__":
-    default = Path(__file__).parents[3] / "shared" / "data"
-    gaps = []
-    print(f"{'data':36}{'QSVC':>7}{'RBF':>7}{'gap':>7}{'seconds':>9}")
-    for name, X, y in problems(Path(sys.argv[1]) if sys.argv[1:] else default):
-        started = time.perf_counter()
-        ours = accuracy(X, y, qfs.QSVC())
-        seconds = time.perf_counter() - started
-        theirs = accuracy(X, y, StandardScaler(), SVC())
-        gaps.append(ours - theirs)
-        print(f"{name:36}{ours:7.1f}{theirs:7.1f}{gaps[-1]:+7.1f}{seconds:9.1f}", flush=True)
-    print(f"mean gap {np.mean(gaps):+.2f}, worst {min(gaps):+.2f}")
+    warnings.simplefilter("ignore")
+    folder = Path(sys.argv[2]) if sys.argv[2:] else Path(__file__).parents[3] / "shared" / "data"
+    tables = generated_tables() if "generated" in sys.argv else public_tables(folder)
+    results = []
+    print(f"{'data':34}{'shape':>12}{'qubits':>7}{'qfs':>7}{'RBF':>7}{'gap':>6}", end="")
+    print(f"{'balanced':>9}{'seconds':>8}{'of RBF':>7}")
+    for name, X, y, classify in tables:
+        model = qfs.QSVC() if classify else qfs.QSVR()
+        ours, balanced, seconds = scores(model, X, y, classify)
+        theirs, _, their_seconds = scores(TunedSVM(classify), X, y, classify)
+        results.append((ours, theirs, ours - theirs))
+        print(
+            f"{name:34}{X.shape!s:>12}{model.n_qubits_:7}{ours:7.1f}{theirs:7.1f}"
+            f"{ours - theirs:+6.1f}{balanced:9.1f}{seconds:8.1f}{seconds / their_seconds:7.2f}",
+            flush=True,
+        )
+    ours, theirs, gap = np.mean(results, axis=0)
+    print(
+        f"mean {ours:.1f} against {theirs:.1f}: {gap:+.2f}, worst {np.min(results, axis=0)[2]:+.2f}"
+    )

@@ -122,6 +122,7 @@ class KernelModel(KernelSettings, PreparedModel):
 
     _search_folds = 5
     _penalty: ClassVar[Literal["C", "alpha"]] = "C"  # the setting that is searched
+    _tolerance = 1e-3  # libsvm's own
     saved_attributes: ClassVar[tuple[str, ...]] = (
         *PreparedModel.saved_attributes,
         "n_qubits_",
@@ -194,7 +195,7 @@ class KernelModel(KernelSettings, PreparedModel):
             shots = executor.fewest_shots
             costs = COSTS if shots is None else COSTS_WITH_SHOTS
             penalties = [cost if self._penalty == "C" else 1 / cost for cost in costs]
-        solvers = [checked._with_penalty(value) for value in penalties]
+        solvers = [checked._solver(value, is_rough=len(penalties) > 1) for value in penalties]
 
         def cross_validation(
             candidate: Candidate, rows: TrainingData, folds: Folds
@@ -218,9 +219,9 @@ class KernelModel(KernelSettings, PreparedModel):
             options, cross_validation, data, self.seed_, executor, parts, len(solvers)
         )
         setattr(self, f"{self._penalty}_", penalties[step])
-        self.n_qubits_ = chosen.n_qubits
+        self.n_qubits_, solver = chosen.n_qubits, checked._solver(penalties[step])
         kernel, X = kernel.on(chosen.feature_map), self.preparation_(data.X)
-        return KernelFit(self, executor, solvers[step], data, kernel, X, landmarks, X_test)
+        return KernelFit(self, executor, solver, data, kernel, X, landmarks, X_test)
 
     def _candidates(self, data: TrainingData, checked: Self, executor: Executor) -> list[Candidate]:
         kernel: Kernel = checked._part("kernel")
@@ -255,9 +256,12 @@ class KernelModel(KernelSettings, PreparedModel):
             )
         return landmarks
 
-    def _with_penalty(self, value: float) -> Self:
+    def _solver(self, penalty: float, is_rough: bool = False) -> Self:
+        """A copy with this C or alpha. A rough one ranks as well, and at a large C much sooner."""
         twin = copy.copy(self)
-        setattr(twin, self._penalty, value)
+        setattr(twin, self._penalty, penalty)
+        if is_rough:
+            twin._tolerance = 0.05
         return twin
 
     def _held_out(

@@ -128,7 +128,9 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
 
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         pairs = _class_pairs(y, len(y))
-        machine = SVC(kernel="precomputed", C=self.C, random_state=UNUSED_STREAM)
+        machine = SVC(
+            kernel="precomputed", C=self.C, tol=self._tolerance, random_state=UNUSED_STREAM
+        )
         machine.fit(K, y, sample_weight=weights)
         coefficients = np.zeros((len(y), len(pairs)))
         sign = 1 if len(pairs) == 1 else -1  # with more classes, libsvm favours the earlier one

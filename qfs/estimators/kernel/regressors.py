@@ -70,7 +70,9 @@ class QSVR(QSVRSettings, _KernelRegressor):
         if linear:
             costs = float(self.C) * weights
             return fit_within_bounds(design, y - self.epsilon, y + self.epsilon, costs)
-        machine = SeededSVR(kernel="precomputed", C=self.C, epsilon=self.epsilon)
+        machine = SeededSVR(
+            kernel="precomputed", C=self.C, epsilon=self.epsilon, tol=self._tolerance
+        )
         machine.fit(design, y, sample_weight=weights)
         coefficients = np.zeros(len(y))
         coefficients[machine.support_] = machine.dual_coef_[0]

@@ -7,11 +7,10 @@ from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
-from qfs.estimators import voting
+from qfs.estimators import calibration
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.classifier import CLASSIFIER_ATTRIBUTES, Classifier
 from qfs.estimators.defaults import completed
@@ -152,8 +151,9 @@ class VQC(VQCSettings, Classifier, VariationalModel):
 
     def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
         scores = _scores(outputs)
-        sharpness = voting.likeliest_sharpness(scores, rows.y, rows.weights)
-        return softmax(sharpness * scores, axis=1)[np.arange(len(scores)), rows.y]
+        sharpness = calibration.common_sharpness(scores, rows.y, rows.weights)
+        found = calibration.log_probabilities(scores, sharpness)
+        return np.exp(found[np.arange(len(scores)), rows.y])
 
     def _finish(self, outputs: np.ndarray, objective: TrainingLoss, data: TrainingData) -> None:
         head, rows = objective.head, data[objective.rows]
