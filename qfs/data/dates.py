@@ -31,8 +31,10 @@ _CELL = (
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt)?"
     r"(?:(?P<zone_hour>[+-]\d\d?):?(?P<zone_minute>\d\d)?|(?P<zone_name>[a-z]{2,3}t))?)?$"
 )
-_CERTAIN_FORMATS = ("%Y %m %d", "%Y %m", "%m %Y", "%b %Y", "%Y %b %d")
-_CERTAIN_FORMATS += ("%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")
+_CERTAIN_FORMATS = (
+    *("%Y %m %d", "%Y %m", "%m %Y"),
+    *("%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d", "%b %Y"),
+)
 _ORDERED_FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
