@@ -20,6 +20,7 @@ from qfs.estimators.prepared import PreparedModel
 from qfs.evaluation.scoring import Answers
 
 CLASSIFIER_ATTRIBUTES = ("classes_", "class_weight_", "sharpness_", "margins_", "exact_margins_")
+POOR_RECALL = 0.1
 
 
 class Classifier(ClassifierMixin, PreparedModel):
@@ -103,11 +104,13 @@ class Classifier(ClassifierMixin, PreparedModel):
             weights = weights * np.maximum(1, 0.5 / len(self.classes_) / shares)
         return float(np.average(self._rightness(outputs, rows), weights=weights))
 
-    def _warn_of_unpredicted_classes(self, outputs: np.ndarray, y: np.ndarray) -> None:
-        missed = self.classes_[np.setdiff1d(y, self._winners(outputs))].tolist()
-        if missed:
+    def _warn_of_missed_classes(self, outputs: np.ndarray, y: np.ndarray) -> None:
+        recall = np.bincount(y, self._winners(outputs) == y) / np.maximum(np.bincount(y), 1)
+        if missed := self.classes_[
+            np.intersect1d(y, np.flatnonzero(recall < POOR_RECALL))
+        ].tolist():
             self._warn(
-                f"The model never predicts the classes {missed[:5]} on the training rows, so "
-                "its accuracy may flatter it. Try class_weight='balanced', and judge it by "
-                "balanced accuracy."
+                f"The model never predicts the classes {missed[:5]}, or finds under a tenth of "
+                "their rows, so its accuracy may flatter it. Judge it by balanced accuracy, and "
+                "try class_weight='balanced'."
             )

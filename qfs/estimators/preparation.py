@@ -12,7 +12,6 @@ from sklearn.preprocessing import StandardScaler
 from qfs.core.errors import InputError
 
 OUTLIER = 3.0  # standard deviations
-REACH = 0.3  # radians beyond the training rows, which is far from where any angle wraps around
 FAR = 1 / 3  # of a column's range
 
 
@@ -20,9 +19,9 @@ FAR = 1 / 3  # of a column's range
 class Preparation:
     """x -> centre + bandwidth * ((x - mean) / scale) @ projection, or x if bandwidth is None.
 
-    Before the bandwidth, the training rows have a root-mean-square length of 1, and ``angle_range``
-    holds their least and greatest values. ``column_range`` holds those of their raw columns. Rows
-    that go further than ``REACH`` beyond either are held there.
+    Before the bandwidth, the training rows have a root-mean-square length of 1 and lie within
+    ``angle_range``, and their raw columns lie within ``column_range``. Other rows are held at the
+    edges of both, since further out their angles would wrap around.
     """
 
     n_columns: int
@@ -35,12 +34,10 @@ class Preparation:
     angle_range: Any = None
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
+        X = _held(X, self.column_range)
         if self.bandwidth is None:
-            return _held(X, self.column_range, REACH)
-        reach = REACH / self.bandwidth
-        slopes = np.linalg.norm(np.atleast_2d(self.projection), axis=1) / self.scale
-        unit = self._unit_angles(_held(X, self.column_range, reach / np.maximum(slopes, 1e-300)))
-        return self.centre + self.bandwidth * _held(unit, self.angle_range, reach)
+            return X
+        return self.centre + self.bandwidth * _held(self._unit_angles(X), self.angle_range)
 
     def _unit_angles(self, X: np.ndarray) -> np.ndarray:
         return np.dot((X - self.mean) / self.scale, self.projection)
@@ -52,8 +49,8 @@ class Preparation:
 
     def within(self, X: np.ndarray) -> "Preparation":
         """Holding new rows near the range of these."""
-        angles = None if self.bandwidth is None else _range_of(self._unit_angles(X))
-        return replace(self, column_range=_range_of(X), angle_range=angles)
+        angles = None if self.bandwidth is None else _reach_of(self._unit_angles(X))
+        return replace(self, column_range=_reach_of(X), angle_range=angles)
 
     def widened(self, X: np.ndarray) -> "Preparation":
         """With a range that takes in these training rows too."""
@@ -123,5 +120,12 @@ def _range_of(X: np.ndarray) -> np.ndarray:
     return np.array([X.min(axis=0), X.max(axis=0)])
 
 
-def _held(X: np.ndarray, limits: np.ndarray | None, reach: np.ndarray | float) -> np.ndarray:
-    return X if limits is None else X.clip(limits[0] - reach, limits[1] + reach)
+def _reach_of(X: np.ndarray) -> np.ndarray:
+    """The range, and as far beyond it as two gaps between rows, but at most a twentieth."""
+    low, high = _range_of(X)
+    margin = (high - low) * min(2 / len(X), 0.05)
+    return np.array([low - margin, high + margin])
+
+
+def _held(X: np.ndarray, limits: np.ndarray | None) -> np.ndarray:
+    return X if limits is None else X.clip(*limits)

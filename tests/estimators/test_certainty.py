@@ -51,7 +51,8 @@ def test_shots_spent_by_coefficient_beat_equal_shares():
 @pytest.mark.parametrize("cls", [qfs.QSVC, qfs.VQC])
 def test_of_many_classes_certain_labels_are_the_exact_ones(cls):
     rows, labels = load_iris(return_X_y=True)
-    model = cls(bandwidth=0.5, n_qubits=2, random_state=0).fit(rows, labels)
+    model = cls(bandwidth=2.0 if cls is qfs.QSVC else 0.5, n_qubits=2, random_state=0)
+    model.fit(rows, labels)
     few, many = (model.predict_certified(rows, shots) for shots in (2_000, 10**8))
     assert 0 < few.certain.sum() < many.certain.sum()
     assert many.certain.mean() > 0.95

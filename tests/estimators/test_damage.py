@@ -27,9 +27,10 @@ NOISY = {
     "mitigation": {"type": "readout", "shots": 100},
 }
 SMALL = {"bandwidth": 1.0, "n_qubits": 2, "random_state": 0}
+ZZ = qfs.FidelityKernel("zz")  # files without a checksum hold no later map
 FITS = {
-    "qsvc": lambda: qfs.QSVC(backend=NOISY, **SMALL).fit(FRAME, NAMES),
-    "explicit": lambda: qfs.ExplicitQSVC(**SMALL).fit(FRAME, y),
+    "qsvc": lambda: qfs.QSVC(ZZ, backend=NOISY, **SMALL).fit(FRAME, NAMES),
+    "explicit": lambda: qfs.ExplicitQSVC(ZZ, **SMALL).fit(FRAME, y),
     "qsvr": lambda: qfs.QSVR("projected", bandwidth=None).fit(FRAME, y),
     "ridge": lambda: qfs.QKernelRidge(qfs.FidelityKernel("iqp"), **SMALL).fit(FRAME, y),
     "vqc": lambda: qfs.VQC(max_iter=2, **SMALL).fit(FRAME, NAMES),

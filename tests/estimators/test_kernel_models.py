@@ -68,8 +68,8 @@ def test_the_default_works_on_raw_wine_and_shows_its_choice():
     model = qfs.QSVC().fit(X, y)
     assert model.score(X_test, y_test) >= 0.95
     assert model.bandwidth_scores_[model.bandwidth_] > 0.95
-    prepared = model.preparation_(X) - np.pi
-    assert prepared.shape[1] == model.n_qubits_
+    prepared = model.preparation_(X)
+    assert (prepared.shape[1], model.n_qubits_, model.notes_) == (13, 10, [])
     assert np.sqrt((prepared**2).sum(axis=1).mean()) == pytest.approx(model.bandwidth_)
 
 
@@ -82,10 +82,11 @@ def test_havlicek_sets(shared_data, number, published):
         .to_numpy()
         for part in ("train", "test")
     )
-    for model in (qfs.QSVC(qfs.FidelityKernel(), bandwidth=None), qfs.QSVC()):
-        model.fit(train[:, :2], train[:, 2])
-        assert model.bandwidth_ is None
-        assert model.score(test[:, :2], test[:, 2]) == published
+    for model in (qfs.QSVC(qfs.FidelityKernel(), bandwidth=None), qfs.QSVC(bandwidth=None)):
+        assert model.fit(train[:, :2], train[:, 2]).score(test[:, :2], test[:, 2]) == published
+    default = qfs.QSVC().fit(train[:, :2], train[:, 2])
+    assert default.bandwidth_ is None
+    assert default.score(test[:, :2], test[:, 2]) >= 0.97
 
 
 @pytest.mark.parametrize(

@@ -95,3 +95,24 @@ def test_setting_the_map_gives_what_the_constructor_gives(feature_map, width):
     built = qfs.QSVC({"feature_map": feature_map}, bandwidth=1.0).fit(X, y)
     changed = qfs.QSVC(bandwidth=1.0).set_params(kernel__feature_map=feature_map).fit(X, y)
     assert (changed.kernel_, changed.n_qubits_, built.n_qubits_) == (built.kernel_, width, width)
+
+
+@pytest.mark.parametrize(
+    ("params", "feature_map"),
+    [
+        ({}, qfs.PackedFeatureMap(6)),
+        ({"kernel__test": "hadamard"}, qfs.PackedFeatureMap(6)),
+        ({"kernel__feature_map__qubits": 3}, qfs.PackedFeatureMap(3)),
+        ({"n_qubits": 3}, qfs.PackedFeatureMap(3)),
+        ({"kernel__feature_map__reps": 2}, qfs.ZZFeatureMap(2, "linear")),
+        ({"kernel__feature_map__entanglement": "full"}, qfs.ZZFeatureMap(2, "full")),
+        ({"kernel": {"feature_map": {"reps": 1}}}, qfs.ZZFeatureMap(1, "linear")),
+        ({"bandwidth": None}, qfs.ZZFeatureMap(2, "linear")),
+        ({"bandwidth": "clip"}, qfs.ZZFeatureMap(2, "linear")),
+    ],
+)
+def test_zz_settings_and_unchanged_columns_select_the_linear_zz_map(params, feature_map):
+    model, stream = qfs.QSVC(bandwidth=1.0).set_params(**params), io.BytesIO()
+    model.fit(X, y).save(stream)
+    for each in (model, clone(model).fit(X, y), qfs.load(stream).fit(X, y)):
+        assert each.kernel_.feature_map == feature_map

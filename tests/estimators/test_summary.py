@@ -16,7 +16,7 @@ def test_a_kernel_model_gives_its_matrix_and_its_maps_circuit():
     summary = model.summary()
     assert (summary.n_qubits, summary.bandwidth, summary.loss_curve) == (2, 0.5, None)
     assert summary.gram.values.shape == (12, 12) and summary.gram_rows.tolist() == [*range(12)]
-    assert summary.circuit == qfs.ZZFeatureMap(2, "linear").circuit(2)
+    assert summary.circuit == qfs.PackedFeatureMap(2).circuit(2)
     assert summary.feature_names.tolist() == ["a", "b"]
     assert summary.classes.tolist() == ["no", "yes"]
     with pytest.raises(FrozenInstanceError):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
@@ -62,3 +63,14 @@ def test_saved_models_predict_the_same_and_import_no_other_vendor(vendor, fitted
     np.testing.assert_array_equal(their_labels, labels)
     assert vendor == "native" or min(circuits) > 0
     assert SDKS.intersection(modules) == SDKS & {vendor}
+
+
+def test_the_default_on_a_wide_mixed_table_predicts_the_same_everywhere(shared_data):
+    frame = pd.read_csv(shared_data / "tables/bank.csv")
+    X, y = pd.get_dummies(frame.drop(columns="deposit")), frame["deposit"]
+    model, rows = qfs.QSVC().fit(X[::200], y[::200]), X[7::2000]
+    assert (model.n_qubits_, model.preparation_.n_columns) == (10, X.shape[1])
+    expected = model.decision_function(rows)
+    for name in MAIN:
+        found = model.set_params(backend=name).decision_function(rows)
+        np.testing.assert_allclose(found, expected, atol=1e-9, err_msg=name)

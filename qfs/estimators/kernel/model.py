@@ -13,6 +13,7 @@ from pydantic import PositiveInt
 from sklearn import config_context
 
 from qfs.circuits import Result
+from qfs.core.blas import one_blas_thread
 from qfs.core.component import Described, Settings, checked_as
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
@@ -277,7 +278,7 @@ class KernelModel(KernelSettings, PreparedModel):
             coefficients, offset = self._solve(next(matrices), rows.y[train], rows.weights[train])
             return _block(K, test, train) @ coefficients + offset
 
-        with config_context(assume_finite=True, skip_parameter_validation=True):
+        with config_context(assume_finite=True, skip_parameter_validation=True), one_blas_thread():
             return cross_validate(fit_and_predict, folds)[0]
 
     def _fit_full(self, fit: KernelFit) -> Solution:

@@ -170,11 +170,12 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
         data = fit.data
         self.margins_ = margin_table(data.y, lambda pair, rows: outputs[rows, pair], squared_norms)
         self.exact_margins_, self.sharpness_ = fit.executor.is_exact, 1.0
-        self._warn_of_unpredicted_classes(outputs, data.y)
         rows, folds = data.folded_sample(CALIBRATION_ROWS, 2, self.seed_)
-        if folds:
-            margins = fit.checked._held_out(gram_of(rows), data[rows], folds)
-            self.sharpness_ = self._likeliest_sharpness(margins, data[rows[tested_rows(folds)]])
+        if folds:  # held-out rows then tell more than those that the model has learnt
+            outputs = fit.checked._held_out(gram_of(rows), data[rows], folds)
+            data = data[rows[tested_rows(folds)]]
+            self.sharpness_ = self._likeliest_sharpness(outputs, data)
+        self._warn_of_missed_classes(outputs, data.y)
 
 
 class ExplicitQSVC(QSVC):

@@ -162,7 +162,7 @@ class VQC(VQCSettings, Classifier, VariationalModel):
         self.sharpness_ = 1.0  # cross-entropy has set the scale of a trained observable
         if not (isinstance(head.loss, CrossEntropy) and head.readout.trained):
             self.sharpness_ = self._likeliest_sharpness(outputs, rows)
-        self._warn_of_unpredicted_classes(outputs, y)
+        self._warn_of_missed_classes(outputs, y)
         pairs = list(combinations(range(len(self.classes_)), 2))
         between = np.column_stack([self.coefficients_between(*pair) for pair in pairs])
         self.margins_ = margin_table(

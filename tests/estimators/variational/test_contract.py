@@ -51,6 +51,7 @@ def test_clone_keeps_every_option():
         "batch_size": 5,
         "bandwidth": 0.4,
         "n_qubits": 2,
+        "scoring": "f1",
         "backend": {"shots": 77, "seed": 5, "noise": {"readout": [0, 0.1]}, "mitigation": ["zne"]},
         "class_weight": "balanced",
         "warm_start": True,

@@ -138,7 +138,8 @@ def test_a_warm_start_goes_on_from_a_saved_model(tmp_path):
     assert model.n_iter_ == 24
     assert model.loss_curve_[12] == pytest.approx(first) and model.loss_ < first
     np.testing.assert_array_equal(loaded.weights_, model.weights_)
-    assert model.fit(X + 1, y).preparation_ is preparation
+    np.testing.assert_array_equal(model.fit(X + 9, y).preparation_(X), preparation(X))
+    assert np.ptp(model.preparation_(X + 9), axis=0).all()  # the new rows are not held at an edge
 
 
 @pytest.mark.parametrize(
