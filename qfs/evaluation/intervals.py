@@ -105,22 +105,15 @@ class Jackknife:
             sizes = [_typical(np.bincount(self.units[rows])) for rows in self._classes]
             weights = np.r_[weights, np.repeat(sizes, 2) * self._imagined]
         y, answers = self.scoring.numbered(y, answers)
+        # The usual scores have a slope in each row's weight, which spares a pass for each block.
         if self.scoring.counts_labels and k**2 < MOST_BLOCKS:
-            return self._from_confusion(y, answers, weights, blocks)
-        kept = (blocks != block for block in range(-1, blocks.max() + 1))
-        return np.array([self.scoring.of_numbered(y[r], answers[r], weights[r]) for r in kept])
-
-    def _from_confusion(
-        self, y: np.ndarray, answers: Answers, weights: np.ndarray, blocks: np.ndarray
-    ) -> np.ndarray:
-        """The same to first order, from the score's slope in each cell: ten times as fast."""
-        pairs = y * (answers.predicted.max() + 1) + answers.predicted
-        _, first, cells = np.unique(pairs, return_index=True, return_inverse=True)
-        counts = np.bincount(cells, weights)
-        score = partial(self.scoring.of_numbered, y[first], answers[first])
-        whole, steps = score(counts), np.diag(1e-4 * counts)
-        slopes = np.array([(score(counts + step) - whole) / step.sum() for step in steps])
-        return whole - np.r_[0, np.bincount(blocks, weights * slopes[cells])]
+            whole, slopes = _confusion_slopes(self.scoring, y, answers, weights)
+        elif self.scoring.is_area and k == 2 and answers.decision is not None and np.ptp(y):
+            whole, slopes = _area_slopes(y, answers.decision, weights)
+        else:
+            kept = (blocks != block for block in range(-1, blocks.max() + 1))
+            return np.array([self.scoring.of_numbered(y[r], answers[r], weights[r]) for r in kept])
+        return whole - np.r_[0, np.bincount(blocks, weights * slopes)]
 
     def interval(self, replicates: np.ndarray) -> Interval:
         best = self.scoring.best(self.y)
@@ -146,6 +139,29 @@ class Jackknife:
         variance = (len(real) - 1) * real.var() + np.nansum(imagined**2) / self._imagined
         reach = _student(len(real)) * np.sqrt(variance)
         return center - reach, center + reach
+
+
+def _confusion_slopes(
+    scoring: Scoring, y: np.ndarray, answers: Answers, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    pairs = y * (answers.predicted.max() + 1) + answers.predicted
+    _, first, cells = np.unique(pairs, return_index=True, return_inverse=True)
+    counts = np.bincount(cells, weights)
+    score = partial(scoring.of_numbered, y[first], answers[first])
+    whole, steps = score(counts), np.diag(1e-4 * counts)
+    return whole, np.array([(score(counts + step) - whole) / step.sum() for step in steps])[cells]
+
+
+def _area_slopes(
+    y: np.ndarray, decision: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """DeLong's: from the share of the other class that each row is ranked rightly against."""
+    level = np.unique(decision, return_inverse=True)[1]
+    totals = np.bincount(y, weights)
+    negative, positive = (np.bincount(level, weights * (y == c)) / totals[c] for c in (0, 1))
+    below, above = negative.cumsum() - negative / 2, 1 - positive.cumsum() + positive / 2
+    area = float(positive @ below)
+    return area, (np.where(y, below[level], above[level]) - area) / totals[y]
 
 
 def _extremes(answers: Answers, y: np.ndarray) -> Answers:

@@ -153,6 +153,10 @@ class Scoring:
         is_of_labels = self.task == "classification" and self._method == "predict"
         return self.is_named and is_of_labels and self.takes_weights
 
+    @property
+    def is_area(self) -> bool:
+        return self.is_named and self.name == "roc_auc"
+
     def __call__(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None = None) -> float:
         if self.is_default and self.task == "classification":
             return float(np.average(y == answers.predicted, weights=weights))
@@ -175,8 +179,8 @@ class Scoring:
         decision, probabilities = answers.decision, answers.probabilities
         if probabilities is not None:
             probabilities = np.pad(probabilities, ((0, 0), (0, len(classes) - len(known))))
-        if len(known) == 2 and (_OF_ONE_CLASS.fullmatch(self.name) or self.name == "roc_auc"):
-            positive = known[1] if self.name == "roc_auc" else self.positive
+        if len(known) == 2 and (_OF_ONE_CLASS.fullmatch(self.name) or self.is_area):
+            positive = known[1] if self.is_area else self.positive
             positive = positive_class(y) if positive is None else positive
             if known[0] == positive:
                 decision = None if decision is None else -decision

@@ -1,8 +1,10 @@
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.metrics import f1_score, make_scorer, roc_auc_score
 
 from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.judge import Judge, winner
@@ -73,6 +75,17 @@ def test_copies_of_a_row_narrow_no_interval(scoring):
     assert ends(np.arange(16).repeat(20)) == pytest.approx(ends(np.arange(16)))
 
 
+@pytest.mark.parametrize(("name", "metric"), [("roc_auc", roc_auc_score), ("f1", f1_score)])
+def test_slopes_give_the_interval_that_leaving_rows_out_gives(name, metric):
+    y = 1 * (np.arange(300) % 3 == 0)
+    values = np.round(np.random.default_rng(0).normal(y - 0.5), 1)
+    answers = Answers(1 * (values > 0), CLASSES, values)
+    method = "predict" if name == "f1" else "decision_function"
+    quick = judge_of(y, name).score(answers)
+    slow = judge_of(y, make_scorer(metric, response_method=method)).score(answers)
+    assert astuple(quick) == pytest.approx(astuple(slow), abs=0.005)  # to first order
+
+
 def test_groups_whose_rows_err_apart_are_worth_more_than_a_row_each():
     y, wrong = np.arange(3000) % 2, np.random.default_rng(0).random(3000) < 0.2
     found = judge_of(y, units=np.arange(3000) // 15).score(erring(y, wrong))
@@ -131,8 +144,8 @@ def test_a_score_without_a_value_is_null_and_explained():
     ],
 )
 def test_intervals_hold_the_truth_and_equals_seldom_win(kind, scoring):
-    found = honest_scores.measure(kind, scoring, 25, new_rows=6000)
-    assert found["held"] >= 0.88 and found["winner"] <= 0.08
+    found = honest_scores.measure(kind, scoring, 20, new_rows=6000)
+    assert found["held"] >= 0.9 and found["winner"] <= 0.08
     assert kind is not honest_scores.independent or found["width / Wilson's"] <= 1.2
 
 
