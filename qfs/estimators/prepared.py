@@ -194,8 +194,7 @@ class PreparedModel(CommonSettings, Estimator):
         held_out = []
         with track("Choosing the bandwidth", len(candidates)) as advance:
             for candidate in candidates:
-                held_out.append(cache(cross_validation(candidate, sample, folds)))
-                held_out[-1](0)
+                held_out.append(cross_validation(candidate, sample, folds))
                 advance(1)
 
         def trial(candidate: int, step: int) -> Trial:

@@ -8,7 +8,7 @@ import numpy as np
 
 # Scores on a few hundred rows are noisy. Near ties go to the narrower kernel, which more rows
 # favor, and to the smaller C, which is quicker to solve.
-LEAN = 0.02  # of the error, for each step
+LEAN = 0.01  # of the error, for each step
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Trial:
 
 
 class Search:
-    """Tries every candidate at the first C, and from the best of them climbs to a summit.
+    """Tries every candidate at one C, and from the best of them climbs to a summit.
 
     ``trial(candidate, step)`` cross-validates by positions among the candidates and the values of
     C. The first ``n_scaled`` candidates have rising bandwidths.
@@ -46,6 +46,10 @@ class Search:
         merit = trial.merit + LEAN * (narrowness - step) * (1 - trial.merit)
         return tuple(np.nan_to_num([trial.score if trial.is_stated else 0, merit], nan=-np.inf))
 
+    def _first_step(self, candidate: int) -> int:
+        """A wide kernel needs a larger C to bend as much."""
+        return int(self.n_steps > 1 and candidate < self.n_scaled // 2)
+
     def _climb(self, point: tuple[int, int], reach: int) -> tuple[int, int]:
         while True:
             i, j = point
@@ -56,12 +60,12 @@ class Search:
             point = best
 
     def best(self) -> int:
-        start = max(((candidate, 0) for candidate in range(self.n_candidates)), key=self._rank)
-        candidate, step = self._climb(start, reach=1)
+        starts = [(i, self._first_step(i)) for i in range(self.n_candidates)]
+        candidate, step = self._climb(max(starts, key=self._rank), reach=1)
         self._summits[candidate] = step
         return candidate
 
     def best_step(self, candidate: int) -> int:
         if candidate not in self._summits:
-            self._summits[candidate] = self._climb((candidate, 0), reach=0)[1]
+            self._summits[candidate] = self._climb((candidate, self._first_step(candidate)), 0)[1]
         return self._summits[candidate]

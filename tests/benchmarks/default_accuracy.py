@@ -50,18 +50,18 @@ def generated_tables():
     """Numbers, heavy tails, one-hot words, and columns that mean nothing."""
     # rows, normal, heavy-tailed, words, irrelevant, classes (0 for a quantity)
     shapes = [
-        (600, 3, 2, 1, 0, 2),
-        (900, 6, 0, 3, 10, 3),
-        (1200, 4, 4, 4, 30, 2),
-        (800, 10, 5, 0, 85, 2),
-        (1500, 12, 8, 5, 160, 2),
-        (400, 30, 20, 6, 60, 4),
-        (1000, 2, 2, 1, 1, 0),
-        (1400, 5, 3, 4, 20, 0),
-        (700, 15, 10, 5, 100, 0),
-        (1500, 40, 20, 10, 100, 0),
+        (500, 2, 3, 2, 2, 3),
+        (1000, 5, 1, 2, 15, 2),
+        (700, 6, 6, 5, 40, 2),
+        (900, 4, 4, 2, 110, 3),
+        (1200, 20, 10, 5, 150, 2),
+        (600, 25, 15, 10, 20, 2),
+        (800, 3, 1, 2, 4, 0),
+        (1000, 6, 4, 3, 30, 0),
+        (600, 10, 5, 5, 70, 0),
+        (1000, 50, 30, 10, 80, 0),
     ]
-    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 1):
+    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 11):
         rng = np.random.default_rng(seed)
         numbers = rng.normal(size=(n_rows, normal + heavy))
         shares = rng.dirichlet(np.full(4, 2.0), words)

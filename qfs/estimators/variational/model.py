@@ -279,7 +279,8 @@ class VariationalModel(VariationalSettings, PreparedModel):
             architecture, X = _for(draft, candidate), candidate.preparation(rows.X)
             targets = self._targets(rows.y, architecture.readout)
             head = Head(architecture.readout, loss, targets, rows.weights, data.weights.sum())
-            return lambda _: _held_out_outputs(architecture, X, head, folds, steps, seed)
+            outputs = _held_out_outputs(architecture, X, head, folds, steps, seed)
+            return lambda _: outputs
 
         stated = [
             part for part in (checked.ansatz, checked.observable) if isinstance(part, Settings)
