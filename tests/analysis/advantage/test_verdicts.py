@@ -109,7 +109,7 @@ def test_screening_finds_the_map_that_made_the_labels():
     X, y = datasets.make_havlicek(120, random_state=0)
     result = qfs.advantage(X, y, grid={**KERNELS_ONLY, "bandwidths": [1]})
     assert result.model.kernel == qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2))
-    assert result.model.bandwidth is None
+    assert result.model.bandwidth == "clip"
     assert result.verdict == "potential_advantage"
     assert [entry.name.split()[0] for entry in result.contest.quantum] == ["Fidelity", "Projected"]
 
