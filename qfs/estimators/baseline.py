@@ -28,7 +28,7 @@ class GaussianKernel(Kernel):
 
 class _OnAllColumns(KernelModel):
     def _candidates(self, data: TrainingData, checked: Self, executor: Executor) -> list[Candidate]:
-        scaling = Preparation.scaling(data.X, None, 0.0).within(data.X)
+        scaling = Preparation.scaling(data.X, None, 0.0, softens=True).within(data.X)
         return [Candidate(PackedFeatureMap(), replace(scaling, bandwidth=b)) for b in BANDWIDTHS]
 
 

@@ -13,7 +13,7 @@ from qfs.core.errors import InputError, UnsupportedError
 from qfs.estimators.preparation import Preparation
 from qfs.execution import Executor
 from qfs.execution.identity import rounded
-from qfs.feature_maps import FeatureMap
+from qfs.feature_maps import FeatureMap, InputSpec
 
 AUTO_MAX_QUBITS = 10
 # Each further qubit adds error on a device, and quadruples the cost of simulating one.
@@ -111,7 +111,7 @@ def candidates(
         return n_columns
 
     n_columns = checked(feature_map, columns_for(feature_map))
-    scaling = _settled_scaling(X, n_columns, spec.centre, executor).within(X)
+    scaling = _settled_scaling(X, n_columns, spec, executor).within(X)
     values = (spec.bandwidths or bandwidths) if bandwidth == "auto" else [bandwidth]
     found = [Candidate(feature_map, replace(scaling, bandwidth=value)) for value in values]
     if bandwidth == "auto" and n_features <= columns_for(plain_map):
@@ -122,13 +122,14 @@ def candidates(
 
 
 def _settled_scaling(
-    X: np.ndarray, n_columns: int, centre: float, executor: Executor
+    X: np.ndarray, n_columns: int, spec: InputSpec, executor: Executor
 ) -> Preparation:
     """Where principal components tie, each BLAS build finds others."""
+    settings = n_columns, spec.centre, spec.softens
 
     def scaling() -> dict[str, Any]:
-        return to_plain(asdict(Preparation.scaling(X, n_columns, centre)))
+        return to_plain(asdict(Preparation.scaling(X, *settings)))
 
-    fields = executor.settled(lambda: digest("scaling", rounded(X), n_columns, centre), scaling)
+    fields = executor.settled(lambda: digest("scaling", rounded(X), *settings), scaling)
     fields |= {name: np.array(fields[name]) for name in ("mean", "scale", "projection")}
     return Preparation(**fields)

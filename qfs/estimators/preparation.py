@@ -19,6 +19,7 @@ FAR = 1 / 3  # of a column's range
 class Preparation:
     """x -> centre + bandwidth * ((x - mean) / scale) @ projection, or x if bandwidth is None.
 
+    With ``softens``, the standardised columns pass through arcsinh, which draws in their tails.
     Before the bandwidth, the training rows have a root-mean-square length of 1 and lie within
     ``angle_range``, and their raw columns lie within ``column_range``. Other rows are held at the
     edges of both, since further out their angles would wrap around.
@@ -30,6 +31,7 @@ class Preparation:
     mean: Any = None
     scale: Any = None
     projection: Any = None
+    softens: bool = False
     column_range: Any = None
     angle_range: Any = None
 
@@ -40,7 +42,8 @@ class Preparation:
         return self.centre + self.bandwidth * _held(self._unit_angles(X), self.angle_range)
 
     def _unit_angles(self, X: np.ndarray) -> np.ndarray:
-        return np.dot((X - self.mean) / self.scale, self.projection)
+        standard = (X - self.mean) / self.scale
+        return np.dot(np.arcsinh(standard) if self.softens else standard, self.projection)
 
     @property
     def setting(self) -> float | Literal["clip"] | None:
@@ -82,12 +85,14 @@ class Preparation:
             fits = fits and type(bandwidth) in (int, float) and type(centre) in (int, float)
         for name, width in (("column_range", n_features), ("angle_range", n_columns)):
             fits = fits and (saved.get(name) is None or np.shape(saved[name]) == (2, width))
-        if not fits or type(n_columns) is not int:
+        if not fits or type(n_columns) is not int or type(saved.get("softens", False)) is not bool:
             raise ValueError("its preparation does not fit its columns")
         return cls(**saved)
 
     @classmethod
-    def scaling(cls, X: np.ndarray, n_columns: int | None, centre: float) -> "Preparation":
+    def scaling(
+        cls, X: np.ndarray, n_columns: int | None, centre: float, softens: bool = False
+    ) -> "Preparation":
         """Standardise, then reduce by PCA or repeat to reach any ``n_columns``. Bandwidth 1."""
         with np.errstate(over="ignore", invalid="ignore"):
             scaler = StandardScaler().fit(X)
@@ -95,9 +100,10 @@ class Preparation:
             raise InputError(f"Column {huge[0]} holds numbers too large to square. Rescale it.")
         standard = (X - scaler.mean_) / scaler.scale_
         n_rows, n_features = X.shape
+        standard = np.arcsinh(standard) if softens else standard
+        shift = 1.0, centre, scaler.mean_, scaler.scale_
         if n_columns is None:  # a number serves, where a matrix for many columns would be large
-            length = np.sqrt(standard.any(axis=0).sum() or 1)
-            return cls(n_features, 1.0, centre, scaler.mean_, scaler.scale_, 1 / length)
+            return cls(n_features, *shift, 1 / _length(standard), softens)
         projection = np.zeros((n_features, n_columns))
         if n_columns >= n_features:
             source = np.arange(n_columns) % n_features
@@ -111,9 +117,13 @@ class Preparation:
         if n_columns != n_features:
             # A rotation keeps distances and evens out the qubits' angles, so none wraps early.
             projection = dct(projection, type=4, norm="ortho")
-        length = np.sqrt(np.sum((standard @ projection) ** 2) / n_rows)
-        projection /= length if length > 1e-12 else 1
-        return cls(n_columns, 1.0, centre, scaler.mean_, scaler.scale_, projection)
+        return cls(n_columns, *shift, projection / _length(standard @ projection), softens)
+
+
+def _length(rows: np.ndarray) -> float:
+    """The root-mean-square length, or 1 if there is none to scale."""
+    length = float(np.sqrt(np.sum(rows**2) / len(rows)))
+    return length if length > 1e-12 else 1.0
 
 
 def _range_of(X: np.ndarray) -> np.ndarray:

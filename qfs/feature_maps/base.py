@@ -39,6 +39,8 @@ class InputSpec:
         False if the columns have a meaning that scaling would destroy.
     bandwidths : tuple of float or None
         The root-mean-square lengths of rows that are worth trying, if not the estimator's own.
+    softens : bool
+        Draw in the tails of the scaled columns, so that outliers do not wrap around.
     """
 
     centre: float = 0.0
@@ -46,6 +48,7 @@ class InputSpec:
     width: int | None = None
     rescale: bool = True
     bandwidths: tuple[float, ...] | None = None
+    softens: bool = False
 
 
 def may_be_circuit(value: Any) -> bool:

@@ -40,7 +40,7 @@ class PackedFeatureMap(FeatureMap):
 
     @property
     def input(self) -> InputSpec:
-        return InputSpec(bandwidths=BANDWIDTHS)
+        return InputSpec(bandwidths=BANDWIDTHS, softens=True)
 
     def n_qubits(self, n_features: int) -> int:
         return self.qubits or min(max(n_features, FEWEST_QUBITS), MOST_QUBITS)

@@ -3,7 +3,8 @@
 Usage: python tests/benchmarks/default_accuracy.py [public | generated] [folder that holds tables/]
 
 The SVM gets the default's grid: four widths and four values of C, by 5-fold cross-validation on
-as many rows as the default's search takes. Scores are accuracy or R², in percent.
+as many rows as the default's search takes. It runs on standardised columns, and again with
+the arcsinh that the default takes of those. Scores are accuracy or R², in percent.
 """
 
 import sys
@@ -16,7 +17,8 @@ from sklearn import datasets
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, r2_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, SVR
 
 import qfs
@@ -50,18 +52,18 @@ def generated_tables():
     """Numbers, heavy tails, one-hot words, and columns that mean nothing."""
     # rows, normal, heavy-tailed, words, irrelevant, classes (0 for a quantity)
     shapes = [
-        (500, 2, 3, 2, 2, 3),
-        (1000, 5, 1, 2, 15, 2),
-        (700, 6, 6, 5, 40, 2),
-        (900, 4, 4, 2, 110, 3),
-        (1200, 20, 10, 5, 150, 2),
-        (600, 25, 15, 10, 20, 2),
-        (800, 3, 1, 2, 4, 0),
-        (1000, 6, 4, 3, 30, 0),
-        (600, 10, 5, 5, 70, 0),
-        (1000, 50, 30, 10, 80, 0),
+        (700, 4, 2, 1, 1, 2),
+        (800, 3, 3, 3, 12, 4),
+        (1100, 8, 8, 3, 25, 2),
+        (600, 5, 3, 4, 95, 2),
+        (1000, 15, 15, 10, 130, 3),
+        (900, 2, 3, 1, 3, 0),
+        (1200, 4, 4, 2, 20, 0),
+        (800, 7, 5, 4, 40, 0),
+        (700, 12, 8, 6, 80, 0),
+        (1000, 30, 30, 15, 80, 0),
     ]
-    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 11):
+    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 21):
         rng = np.random.default_rng(seed)
         numbers = rng.normal(size=(n_rows, normal + heavy))
         shares = rng.dirichlet(np.full(4, 2.0), words)
@@ -79,16 +81,18 @@ def generated_tables():
 
 
 class TunedSVM(BaseEstimator):
-    def __init__(self, classify):
-        self.classify = classify
+    def __init__(self, classify, softens):
+        self.classify, self.softens = classify, softens
 
     def fit(self, X, y):
-        self.scaler = StandardScaler().fit(X)
+        self.scaler = make_pipeline(
+            StandardScaler(), FunctionTransformer(np.arcsinh if self.softens else None)
+        ).fit(X)
         X = self.scaler.transform(X)
         if not self.classify:
             self.mean, self.deviation = y.mean(), y.std()
             y = (y - self.mean) / self.deviation
-        gammas = np.array([0.8, 1.3, 2, 3]) ** 2 / 4 / X.var(axis=0).sum()
+        gammas = np.array([0.8, 1.3, 2, 3]) ** 2 / 4 / np.mean(np.sum(X**2, axis=1))
         grid = {"gamma": gammas, "C": [1, 4, 16, 64]}
         rows, size = np.arange(len(y)), int(np.clip(len(y) // 6, 600, 1500))
         if len(y) > size + 20:
@@ -123,19 +127,14 @@ if __name__ == "__main__":
     folder = Path(sys.argv[2]) if sys.argv[2:] else Path(__file__).parents[3] / "shared" / "data"
     tables = generated_tables() if "generated" in sys.argv else public_tables(folder)
     results = []
-    print(f"{'data':34}{'shape':>12}{'qubits':>7}{'qfs':>7}{'RBF':>7}{'gap':>6}", end="")
-    print(f"{'balanced':>9}{'seconds':>8}{'of RBF':>7}")
+    print(f"{'data':34}{'shape':>12} qubits     qfs     RBF arcsinh balanced seconds")
     for name, X, y, classify in tables:
         model = qfs.QSVC() if classify else qfs.QSVR()
         ours, balanced, seconds = scores(model, X, y, classify)
-        theirs, _, their_seconds = scores(TunedSVM(classify), X, y, classify)
-        results.append((ours, theirs, ours - theirs))
-        print(
-            f"{name:34}{X.shape!s:>12}{model.n_qubits_:7}{ours:7.1f}{theirs:7.1f}"
-            f"{ours - theirs:+6.1f}{balanced:9.1f}{seconds:8.1f}{seconds / their_seconds:7.2f}",
-            flush=True,
-        )
-    ours, theirs, gap = np.mean(results, axis=0)
-    print(
-        f"mean {ours:.1f} against {theirs:.1f}: {gap:+.2f}, worst {np.min(results, axis=0)[2]:+.2f}"
-    )
+        rivals = [scores(TunedSVM(classify, each), X, y, classify)[0] for each in (False, True)]
+        results.append([ours, *rivals])
+        figures = "".join(f"{value:8.1f}" for value in (ours, *rivals, balanced, seconds))
+        print(f"{name:34}{X.shape!s:>12}{model.n_qubits_:7}{figures}", flush=True)
+    gaps = np.array(results)[:, :1] - np.array(results)[:, 1:]
+    print("means", np.mean(results, axis=0).round(1), "mean gaps", gaps.mean(axis=0).round(2))
+    print("worst gaps", gaps.min(axis=0).round(1))

@@ -14,7 +14,7 @@ from sklearn.model_selection import (
     train_test_split,
 )
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, SVR
 
 import qfs
@@ -27,6 +27,12 @@ MOONS, SIDE = make_moons(80, noise=0.3, random_state=0)
 def table(path, **options):
     frame = pd.read_csv(path, **options)
     return pd.get_dummies(frame.iloc[:, :-1]).to_numpy(float), frame.iloc[:, -1].to_numpy()
+
+
+def softened(X, baseline):
+    """The baseline's preparation from scikit-learn's parts, and its gamma."""
+    prepare = make_pipeline(StandardScaler(), FunctionTransformer(np.arcsinh))
+    return prepare, baseline.bandwidth_**2 / 4 / np.mean(np.sum(prepare.fit_transform(X) ** 2, 1))
 
 
 def subjects(n, seed):
@@ -150,9 +156,9 @@ def test_the_baseline_is_scikit_learns_svm_with_the_models_weights(class_weight)
     X, y = make_classification(150, 12, weights=[0.8], random_state=0)
     model = qfs.QSVC(class_weight=class_weight, scoring="roc_auc")
     baseline = baseline_for(model, "classification").fit(X, y)
-    gamma = baseline.bandwidth_**2 / 4 / 12
+    prepare, gamma = softened(X, baseline)
     theirs = SVC(C=baseline.C_, gamma=gamma, class_weight=class_weight)
-    expected = make_pipeline(StandardScaler(), theirs).fit(X, y).decision_function(X)
+    expected = make_pipeline(prepare, theirs).fit(X, y).decision_function(X)
     np.testing.assert_allclose(baseline.decision_function(X), expected, atol=5e-3)
     assert (baseline.scoring, baseline.usage_.circuits) == ("roc_auc", 0)
 
@@ -160,6 +166,7 @@ def test_the_baseline_is_scikit_learns_svm_with_the_models_weights(class_weight)
 def test_the_baseline_for_a_quantity_is_scikit_learns_svr():
     X, y = (part[:150] for part in load_diabetes(return_X_y=True))
     baseline = baseline_for(qfs.VQR(), "regression").fit(X, y)
-    theirs = make_pipeline(StandardScaler(), SVR(C=baseline.C_, gamma=baseline.bandwidth_**2 / 40))
+    prepare, gamma = softened(X, baseline)
+    theirs = make_pipeline(prepare, SVR(C=baseline.C_, gamma=gamma))
     expected = y.mean() + y.std() * theirs.fit(X, (y - y.mean()) / y.std()).predict(X)
     np.testing.assert_allclose(baseline.predict(X), expected, atol=0.5)

@@ -43,12 +43,12 @@ def scaling(choice: Choice, X: np.ndarray, max_training: float) -> list[ScalingP
     if not isinstance(projected, ProjectedKernel):
         projected = ProjectedKernel(feature_map=feature_map)
     kernels = {"fidelity": FidelityKernel(feature_map=feature_map), "projected": projected}
-    counts, points = _column_counts(choice), []
+    counts, points, spec = _column_counts(choice), [], feature_map.input
     with track("Varying the qubits", len(counts)) as advance, displayed_by(None):
         for count in counts:
             rows = X[:, :count]
             if bandwidth is not None:
-                reduction = Preparation.scaling(X, count, feature_map.input.centre)
+                reduction = Preparation.scaling(X, count, spec.centre, spec.softens)
                 rows = replace(reduction, bandwidth=bandwidth)(X)
             try:
                 classical = geometry.classical_spectra(rows - rows.mean(axis=0))
