@@ -12,6 +12,7 @@ import pluggy
 from qfs.core.errors import InputError, PluginError
 from qfs.core.hooks import Hooks, Lazy
 from qfs.core.isolation import load, undisturbed
+from qfs.core.memory import available_memory, describe_size
 from qfs.core.validation import suggestion
 
 
@@ -132,8 +133,11 @@ def lookup(kind: str, name: str) -> Any:
     except PluginError:
         raise
     except Exception as error:
+        cure = offer.cure
+        if (free := available_memory()) < 2**29:  # too little to map a large library
+            cure = f"Only {describe_size(free)} of memory is free. Raise the limit on it."
         raise PluginError(
-            f"The {label} {name!r} cannot be loaded ({type(error).__name__}: {error}). {offer.cure}"
+            f"The {label} {name!r} cannot be loaded ({type(error).__name__}: {error}). {cure}"
         ) from error
 
 

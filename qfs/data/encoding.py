@@ -15,7 +15,7 @@ from qfs.data.table import DateOrder, Precedent, Table, list_some
 MAX_CATEGORIES = 50
 # Of the 0/1 columns together. The matrix is dense, and a fit holds a few copies of it.
 MAX_CATEGORY_CELLS = 50_000_000
-# In widths of the training rows' range. Angles wrap around, so such a value gives any answer.
+# In widths of the training rows' range. So far out, a value is more likely a mistake.
 FAR_OUTSIDE = 5
 
 

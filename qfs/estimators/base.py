@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -81,6 +81,7 @@ class Estimator(BaseEstimator, Plannable):
     backend: BackendSetting
     random_state: RandomState
     extra_: dict[str, Any]
+    _column_names: Sequence[str] = ()
 
     @abstractmethod
     def _setup_fit(self, given: Given, X_test: Any) -> Workload:
@@ -108,6 +109,10 @@ class Estimator(BaseEstimator, Plannable):
         draft = copy.copy(self)
         draft.random_state = copy.deepcopy(self.random_state)
         return draft._setup_fit(Given(X, y, sample_weight, groups), X_test)
+
+    def name_columns(self, names: Sequence[str]) -> None:
+        """For warnings to use, where the rows come as arrays."""
+        self._column_names = names
 
     def summary(self) -> FitSummary:
         """What reports show of the fit.

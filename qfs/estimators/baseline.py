@@ -15,7 +15,7 @@ from qfs.estimators.kernel.regressors import QSVR
 from qfs.estimators.preparation import Preparation
 from qfs.evaluation.targets import Task
 from qfs.execution import Executor
-from qfs.feature_maps.packed import BANDWIDTHS, PackedFeatureMap
+from qfs.feature_maps.packed import BANDWIDTHS, NARROW_BANDWIDTHS, PackedFeatureMap
 from qfs.kernels import Kernel
 
 
@@ -29,7 +29,8 @@ class GaussianKernel(Kernel):
 class _OnAllColumns(KernelModel):
     def _candidates(self, data: TrainingData, checked: Self, executor: Executor) -> list[Candidate]:
         scaling = Preparation.scaling(data.X, None, 0.0, softens=True).within(data.X)
-        return [Candidate(PackedFeatureMap(), replace(scaling, bandwidth=b)) for b in BANDWIDTHS]
+        values = BANDWIDTHS + NARROW_BANDWIDTHS
+        return [Candidate(PackedFeatureMap(), replace(scaling, bandwidth=b)) for b in values]
 
 
 class GaussianSVC(_OnAllColumns, QSVC):

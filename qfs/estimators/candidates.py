@@ -32,6 +32,10 @@ class Candidate:
     preparation: Preparation
 
     @property
+    def is_spare(self) -> bool:
+        return self.preparation.bandwidth in self.feature_map.input.spare_bandwidths
+
+    @property
     def n_qubits(self) -> int:
         return self.feature_map.n_qubits(self.preparation.n_columns)
 
@@ -112,7 +116,8 @@ def candidates(
 
     n_columns = checked(feature_map, columns_for(feature_map))
     scaling = _settled_scaling(X, n_columns, spec, executor).within(X)
-    values = (spec.bandwidths or bandwidths) if bandwidth == "auto" else [bandwidth]
+    searched = *(spec.bandwidths or bandwidths), *spec.spare_bandwidths
+    values = searched if bandwidth == "auto" else [bandwidth]
     found = [Candidate(feature_map, replace(scaling, bandwidth=value)) for value in values]
     if bandwidth == "auto" and n_features <= columns_for(plain_map):
         with suppress(InputError):  # the stated qubits are more than these columns take

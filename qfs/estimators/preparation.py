@@ -64,13 +64,14 @@ class Preparation:
         ranges = {k: _range_of(np.vstack(pair)) for k, pair in both.items() if pair[0] is not None}
         return replace(self, **ranges)  # type: ignore[arg-type]
 
-    def columns_far_outside(self, X: np.ndarray) -> np.ndarray:
-        """The columns that varied in training, and in which some row lies far beyond that range."""
+    def columns_outside(self, X: np.ndarray) -> np.ndarray:
+        """The columns that varied in training, and whose range one row leaves far, or most do."""
         if self.column_range is None:
             return np.empty(0, dtype=int)
-        (low, high), (least, most) = self.column_range, _range_of(X)
-        beyond = np.maximum(low - least, most - high)
-        return np.flatnonzero((high > low) & (beyond > FAR * (high - low)))
+        low, high = self.column_range
+        beyond = np.maximum(low - X, X - high)
+        is_far, are_most = beyond.max(axis=0) > FAR * (high - low), (beyond > 0).mean(axis=0) > 0.5
+        return np.flatnonzero((high > low) & (is_far | are_most))
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Preparation":

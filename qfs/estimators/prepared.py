@@ -101,11 +101,11 @@ class PreparedModel(CommonSettings, Estimator):
     def _begin_prediction(self, X: Any) -> tuple[np.ndarray, Executor]:
         """The checked rows and an open backend, after warning of what may spoil the answers."""
         X, executor = rows_to_predict(self, X), self._executor()
-        if len(columns := self.preparation_.columns_far_outside(X)):
-            name = vars(self).get("feature_names_in_", range(X.shape[1]))[columns[0]]
+        if len(columns := self.preparation_.columns_outside(X)):
+            names = vars(self).get("feature_names_in_", self._column_names or range(X.shape[1]))
             self._warn(
-                f"Some rows lie far beyond the training range, as in column {name!r}. They are "
-                "predicted as if they lay near its edge. To do better, train on such rows."
+                f"Some rows lie beyond the training range, as in column {names[columns[0]]!r}. "
+                "They are predicted as if they lay at its edge. To do better, train on such rows."
             )
         if vars(self).get("noise_key_") not in (None, noise_key(executor.settings)):
             self._warn(
@@ -138,7 +138,7 @@ class PreparedModel(CommonSettings, Estimator):
         then stands for all models of this class, rows and ``parts``.
         """
         scoring = Scoring.of(self.scoring, data.task, data.targets)
-        best, step, scores = 0, 0, list[float]()
+        best, step, scores = 0, 0, list[float | None]()
         if len(candidates) > 1:
 
             @cache
@@ -151,9 +151,9 @@ class PreparedModel(CommonSettings, Estimator):
             def search() -> Search | None:
                 return self._search(candidates, cross_validation, data, seed, scoring, n_steps)
 
-            def choose_candidate() -> tuple[int, list[float]]:
+            def choose_candidate() -> tuple[int, list[float | None]]:
                 if (found := search()) is None:
-                    return (len(candidates) - 1) // 2, []
+                    return (sum(not each.is_spare for each in candidates) - 1) // 2, []
                 return found.best(), found.scores
 
             def choose_step() -> list[int]:
@@ -162,9 +162,19 @@ class PreparedModel(CommonSettings, Estimator):
             best, scores = executor.settled(question, choose_candidate)
             if n_steps > 1:  # C picks the support vectors, and so the circuits of a prediction
                 (step,) = executor.settled(lambda: digest(question(), scoring.name), choose_step)
-        bandwidths = [candidate.preparation.bandwidth for candidate in candidates]
-        chosen = candidates[best]
-        self._set_preparation(chosen.preparation, dict(zip(bandwidths, scores, strict=False)))
+        chosen, scored = candidates[best], zip(candidates, scores, strict=False)
+        found = {each.preparation.bandwidth: score for each, score in scored if score is not None}
+        self._set_preparation(chosen.preparation, found)
+        if len(candidates) > 1 and not scores:
+            self._warn(
+                "No rows could be held out, so the bandwidth is a guess and no probability is "
+                "calibrated. Each class needs at least two different rows, in different groups."
+            )
+        elif scores and not found and not scoring.is_default:
+            self._warn(
+                f"{scoring.title} has no value on the rows that the search held out, so the "
+                "default score chose the bandwidth. Add rows of the rarest class."
+            )
         if (kept := chosen.preparation.n_columns) < (given := data.X.shape[1]):
             self._warn(
                 f"{given:,} columns were reduced to {kept:,} by PCA to fit {chosen.n_qubits} "
@@ -191,20 +201,20 @@ class PreparedModel(CommonSettings, Estimator):
         tested, is_stated = sample[tested_rows(folds)], not scoring.is_default
         # The usual score is the one that the solver aims at, with its class weights.
         weights = tested.frequencies if is_stated else tested.weights
-        held_out = []
-        with track("Choosing the bandwidth", len(candidates)) as advance:
-            for candidate in candidates:
-                held_out.append(cross_validation(candidate, sample, folds))
-                advance(1)
+        held_out = cache(lambda position: cross_validation(candidates[position], sample, folds))
 
         def trial(candidate: int, step: int) -> Trial:
-            outputs = held_out[candidate](step)
+            outputs = held_out(candidate)(step)
             answers = self._held_out_answers(outputs, tested, calibrate=is_stated)
             score = scoring(tested.targets, answers, weights)
             return Trial(score, self._merit(outputs, tested), is_stated)
 
-        n_scaled = sum(each.preparation.bandwidth is not None for each in candidates)
-        return Search(trial, len(candidates), n_scaled, n_steps)
+        search = Search(trial, candidates, n_steps)
+        with track("Choosing the bandwidth", len(search.usual)) as advance:
+            for position in search.usual:
+                held_out(position)
+                advance(1)
+        return search
 
     def saved_settings(self) -> dict[str, Any]:
         settings = super().saved_settings()

@@ -6,6 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from qfs.estimators.candidates import Candidate
+
 # Scores on a few hundred rows are noisy. Near ties go to the narrower kernel, which more rows
 # favor, and to the smaller C, which is quicker to solve.
 LEAN = 0.01  # of the error, for each step
@@ -25,30 +27,33 @@ class Trial:
 
 
 class Search:
-    """Tries every candidate at one C, and from the best of them climbs to a summit.
+    """Tries each candidate but the spare ones at one C, and from the best climbs to a summit.
 
     ``trial(candidate, step)`` cross-validates by positions among the candidates and the values of
-    C. The first ``n_scaled`` candidates have rising bandwidths.
+    C. The scaled candidates come first, with rising bandwidths.
     """
 
     def __init__(
-        self, trial: Callable[[int, int], Trial], n_candidates: int, n_scaled: int, n_steps: int
+        self, trial: Callable[[int, int], Trial], candidates: list[Candidate], n_steps: int
     ) -> None:
-        self.trial = cache(trial)
-        self.n_candidates, self.n_scaled, self.n_steps = n_candidates, n_scaled, n_steps
-        self.scores = [-np.inf] * n_candidates
+        self.trial, self.n_steps = cache(trial), n_steps
+        self.usual = [i for i, each in enumerate(candidates) if not each.is_spare]
+        self.n_scaled = sum(each.preparation.bandwidth is not None for each in candidates)
+        self.scores: list[float | None] = [None] * len(candidates)
         self._summits: dict[int, int] = {}
 
     def _rank(self, point: tuple[int, int]) -> tuple[float, ...]:
         (candidate, step), trial = point, self.trial(*point)
-        self.scores[candidate] = float(np.fmax(self.scores[candidate], trial.score))
+        if np.isfinite(trial.score):
+            earlier = self.scores[candidate]
+            self.scores[candidate] = trial.score if earlier is None else max(earlier, trial.score)
         narrowness = candidate if self.n_steps > 1 and candidate < self.n_scaled else 0
         merit = trial.merit + LEAN * (narrowness - step) * (1 - trial.merit)
         return tuple(np.nan_to_num([trial.score if trial.is_stated else 0, merit], nan=-np.inf))
 
     def _first_step(self, candidate: int) -> int:
         """A wide kernel needs a larger C to bend as much."""
-        return int(self.n_steps > 1 and candidate < self.n_scaled // 2)
+        return int(self.n_steps > 1 and candidate < len(self.usual) // 2)
 
     def _climb(self, point: tuple[int, int], reach: int) -> tuple[int, int]:
         while True:
@@ -60,7 +65,7 @@ class Search:
             point = best
 
     def best(self) -> int:
-        starts = [(i, self._first_step(i)) for i in range(self.n_candidates)]
+        starts = [(i, self._first_step(i)) for i in self.usual]
         candidate, step = self._climb(max(starts, key=self._rank), reach=1)
         self._summits[candidate] = step
         return candidate

@@ -45,6 +45,7 @@ def read_rows(model: Estimator, path: Path, **options: Any) -> tuple[Any, list[s
     if options.get("header") is None and not encoding.has_header and not encoding.has_numbers:
         options["header"] = False  # a few rows of words cannot show that they have none
     table = read_table(path, **options, like=encoding.precedent)
+    model.name_columns(encoding.feature_names)
     X = encoding.transform(table)
     lines = table.frame.index.to_numpy()
     if len(skipped := lines[:-1][np.diff(lines) > 1] + 1):

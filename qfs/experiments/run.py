@@ -80,6 +80,7 @@ def fit_and_test(
         ):
             started, model = time.perf_counter() - setup, workload.model
             workload.run()
+            model.name_columns(split.feature_names)
             answers, seconds = model.answers(split.X_test), time.perf_counter() - started
             model.set_params(backend=executor.settings)  # the open device is not kept
             yield FitResult(model, answers, replace(model.usage_), seconds, executor.shots)

@@ -39,6 +39,8 @@ class InputSpec:
         False if the columns have a meaning that scaling would destroy.
     bandwidths : tuple of float or None
         The root-mean-square lengths of rows that are worth trying, if not the estimator's own.
+    spare_bandwidths : tuple of float
+        Larger ones, which are tried only while the score keeps rising.
     softens : bool
         Draw in the tails of the scaled columns, so that outliers do not wrap around.
     """
@@ -48,6 +50,7 @@ class InputSpec:
     width: int | None = None
     rescale: bool = True
     bandwidths: tuple[float, ...] | None = None
+    spare_bandwidths: tuple[float, ...] = ()
     softens: bool = False
 
 

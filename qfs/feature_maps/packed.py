@@ -15,6 +15,7 @@ from qfs.feature_maps.entanglement import groups
 FEWEST_QUBITS, MOST_QUBITS = 6, 10  # unless `qubits` is stated
 MOST_COLUMNS_ON_A_QUBIT = 40
 BANDWIDTHS = (0.8, 1.3, 2.0, 3.0)  # 2 matches scikit-learn's default gamma
+NARROW_BANDWIDTHS = (4.5, 7.0, 11.0, 17.0)
 
 
 class PackedFeatureMap(FeatureMap):
@@ -40,7 +41,7 @@ class PackedFeatureMap(FeatureMap):
 
     @property
     def input(self) -> InputSpec:
-        return InputSpec(bandwidths=BANDWIDTHS, softens=True)
+        return InputSpec(bandwidths=BANDWIDTHS, spare_bandwidths=NARROW_BANDWIDTHS, softens=True)
 
     def n_qubits(self, n_features: int) -> int:
         return self.qubits or min(max(n_features, FEWEST_QUBITS), MOST_QUBITS)

@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
-from qfs.core import memory
+import qfs
+from qfs.core import memory, registry
+from qfs.core.hooks import Lazy
 
 GIB = 2**30
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these limits are Linux's")
@@ -68,3 +70,10 @@ def test_under_ulimit_the_default_takes_landmarks_and_the_full_matrix_is_refused
     done = subprocess.run([sys.executable, "-c", UNDER_A_LIMIT], capture_output=True, text=True)
     assert done.stdout.startswith("1000 True\nA 12,000 x 12,000 kernel matrix needs"), done.stderr
     assert "QfsWarning: The full Gram matrix of 12,000 rows" in done.stderr
+
+
+def test_a_library_that_does_not_load_for_want_of_memory_says_so(plugin, monkeypatch):
+    plugin(qfs_backends=lambda: {"large": Lazy("no_such_library:Backend")})
+    monkeypatch.setattr(registry, "available_memory", lambda: 2**20)
+    with pytest.raises(qfs.PluginError, match="Only 1 MiB of memory is free"):
+        registry.lookup("backend", "large")

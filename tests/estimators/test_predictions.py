@@ -111,3 +111,11 @@ def test_files_of_the_first_release_hold_no_row_at_an_edge():
     model = qfs.load(Path(__file__).parents[1] / "stored/vqc_v1.qfs")
     far = np.full((2, model.n_features_in_), [[50.0], [51.0]])
     assert np.ptp(model.preparation_(far), axis=0).any()
+
+
+def test_rows_that_mostly_lie_a_little_beyond_the_range_are_told_too():
+    days = np.arange(110.0)[:, None]
+    model = qfs.QSVR().fit(days[:100], days[:100, 0])
+    model.name_columns(["day"])
+    with pytest.warns(qfs.QfsWarning, match="as in column 'day'"):
+        model.predict(days[100:])

@@ -170,3 +170,19 @@ def test_the_baseline_for_a_quantity_is_scikit_learns_svr():
     theirs = make_pipeline(prepare, SVR(C=baseline.C_, gamma=gamma))
     expected = y.mean() + y.std() * theirs.fit(X, (y - y.mean()) / y.std()).predict(X)
     np.testing.assert_allclose(baseline.predict(X), expected, atol=0.5)
+
+
+def test_the_search_goes_on_to_narrow_kernels_while_they_do_better():
+    rng = np.random.default_rng(0)
+    X = rng.integers(10, size=(900, 2))
+    y = rng.integers(2, size=(10, 10))[*X.T]
+    for model in (qfs.QSVC(), baseline_for(qfs.QSVC(), "classification")):
+        assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
+        assert model.bandwidth_ > 3
+
+
+def test_a_search_that_cannot_do_as_asked_says_so():
+    with pytest.warns(qfs.QfsWarning, match="No rows could be held out"):
+        qfs.QSVC().fit(MOONS, SIDE, groups=SIDE)
+    with pytest.warns(qfs.QfsWarning, match="has no value on the rows that the search held out"):
+        qfs.QSVC(scoring="roc_auc_ovr").fit(MOONS, np.r_[2, SIDE[1:]])
