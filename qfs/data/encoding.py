@@ -69,11 +69,12 @@ class NumberColumn(_Saved):
 
 
 class DateColumn(_Saved):
-    """Days since 1970, or the hour of the day. A gap becomes the training rows' median."""
+    """Days since 1970, or 14.5 for ``14:30``. A gap becomes the training rows' median."""
 
     name: str
     kind: dates.Kind
     order: DateOrder | None
+    clock: dates.Clock | None = None
     fill: float
     span: tuple[float, float]
 
@@ -82,7 +83,7 @@ class DateColumn(_Saved):
         return [self.name]
 
     def read(self, table: Table, name: str) -> pd.Series:
-        values = dates.read_dates(table, name, self.kind, self.order).values
+        values = dates.read_dates(table, name, self.kind, self.order, self.clock).values
         _note_far_values(table, name, values, self.span, lambda x: dates.spell(x, self.kind))
         return values
 
@@ -158,13 +159,15 @@ Column = NumberColumn | DateColumn | CategoryColumn
 def _fit_column(table: Table, name: str, lines: pd.Index) -> Column:
     if kind := dates.kind_of(table, name):
         # The order is a matter of spelling, so test rows may show it too.
-        values, order = dates.read_dates(table, name, kind)
+        values, order, clock = dates.read_dates(table, name, kind)
         low, fill, high = _quantiles(values.loc[lines])
         first, last = (dates.spell(value, kind) for value in (values.min(), values.max()))
         table.notes.append(
             f"The column {name!r} holds {kind}s, {first} to {last}, read as numbers."
         )
-        return DateColumn(name=name, kind=kind, order=order, fill=fill, span=(low, high))
+        return DateColumn(
+            name=name, kind=kind, order=order, clock=clock, fill=fill, span=(low, high)
+        )
     values = table.values(name).loc[lines]
     if table.is_numeric(name):
         low, fill, high = _quantiles(values)

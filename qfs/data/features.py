@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from qfs.core.errors import InputError
 from qfs.data.dates import kind_of
@@ -20,6 +21,7 @@ _TARGET_WORDS = {"target", "label", "class", "y", "result", "prediction", "predi
 _YEARS = (1800, 2100)
 # In fewer rows, a column may count up, or follow the target, by chance.
 _ENOUGH_ROWS = 20
+_RANKED_ROWS = 2_000
 
 
 def choose_features(table: Table, target: str, labels: pd.Series, unused: list[str]) -> list[str]:
@@ -130,7 +132,23 @@ def _likenesses(table: Table, names: list[str], labels: pd.Series) -> dict[str, 
             found[name] = True
         elif (agreement := np.mean(values == y)) >= enough:
             found[name] = agreement == 1
+        if y.dtype.kind == "f" and table.is_numeric(name):
+            # Another unit is a copy. A curve, such as a logarithm, may also be a law to learn.
+            linear, ranked = _correlations(values.astype(float), y)
+            if ranked > 0.99 and max(linear, ranked) > 0.9999:
+                found[name] = linear > 0.999999
     return found
+
+
+def _correlations(values: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """The size of Pearson's and Spearman's. One shared outlier is enough to raise the first."""
+    known = np.isfinite(values)
+    if known.sum() < _ENOUGH_ROWS:
+        return 0.0, 0.0
+    pair = np.array([values[known], y[known]])
+    ranks = rankdata(pair[:, :: 1 + known.sum() // _RANKED_ROWS], axis=1)
+    with np.errstate(all="ignore"):  # a constant has none
+        return abs(np.corrcoef(pair)[0, 1]), abs(np.corrcoef(ranks)[0, 1])
 
 
 def _recodes(values: np.ndarray, classes: np.ndarray) -> bool:

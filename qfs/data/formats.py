@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -172,6 +173,8 @@ def _check_unpacked_size(content: bytes, path: Path) -> None:
 
 
 def _cell_text(value: object) -> str:
+    if isinstance(value, timedelta) and value.days > 0:  # str gives "1 day, 1:42:00"
+        return f"{value // timedelta(hours=1)}:{str(value).split(':', 1)[1]}"
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")

@@ -1,6 +1,6 @@
 """From a path to a table of values."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +38,7 @@ class _Grid(NamedTuple):
     lines: np.ndarray
     notes: list[str]
     nominal: Container[int] = ()
+    orders: Mapping[int, DateOrder] = {}
 
 
 def read_table(
@@ -84,8 +85,9 @@ def read_table(
         lines = np.arange(1, len(columns[0]) + 1 if columns else 1)
         grid, usual_decimal = _Grid(list(named), columns, lines, notes), "."
     elif weka.is_arff(text := _decoded(content, path, encoding)) and like.reads_arff:
-        names, nominal, rows = weka.arff_rows(text, path)
-        grid, usual_decimal = _Grid(names, *_columns(rows, len(names), path), [], nominal), "."
+        names, nominal, orders, rows = weka.arff_rows(text, path)
+        grid = _Grid(names, *_columns(rows, len(names), path), [], nominal, orders)
+        usual_decimal = "."
     else:
         rows, separator = formats.text_rows(text, path, like.separator)
         grid = _gather(rows, path, header, like.names)
@@ -223,6 +225,8 @@ def _interpret(grid: _Grid, path: Path, decimal: str | None, usual_decimal: str 
         text=text.to_pandas(types_mapper=pd.ArrowDtype).set_axis(index),
         has_header=grid.names is not None,
         decimal=decimal,
+        declared_orders={names[i]: order for i, order in grid.orders.items()},
+        nominal={name for i, name in enumerate(names) if i in grid.nominal},
         notes=grid.notes,
     )
     for name, column, cells in zip(names, columns, texts, strict=True):

@@ -9,9 +9,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from qfs.core.errors import InputError
 from qfs.data.cells import name_key, tidy
+from qfs.data.values import parse_column
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -37,6 +39,8 @@ class Table:
         ``column N``, counted from 0.
     text : DataFrame
         The same cells as they were written, for ids such as ``007``.
+    nominal : set
+        The columns that the file or the user declares to be text, whatever they look like.
     problems : dict
         For each column that cannot be trusted, the message that ``values`` raises.
     """
@@ -48,6 +52,8 @@ class Table:
     decimal: str | None = None
     separator: str | None = None
     date_order: DateOrder | None = None
+    declared_orders: dict[str, DateOrder] = field(default_factory=dict)
+    nominal: set[str] = field(default_factory=set)
     units: dict[str, str] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -75,6 +81,17 @@ class Table:
     def is_constant(self, name: str) -> bool:
         column = self.frame[name]
         return len(column) > 1 and bool((column == column.iloc[0]).all())
+
+    def note_once(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def keep_as_text(self, name: str) -> None:
+        words = parse_column(pa.chunked_array([self.written(name)]), None, nominal=True).values
+        self.frame = self.frame.copy(deep=False)  # it may be ``text`` too
+        self.frame[name] = pd.Series(words).set_axis(self.frame.index)
+        self.nominal.add(name)
+        self.problems.pop(name, None)
 
     def values(self, name: str) -> pd.Series:
         """A column that is about to be used. One with a bad cell is refused, naming the line."""

@@ -13,6 +13,7 @@ from qfs.data.cells import GAPS_AMONG_NUMBERS, Number, is_gap, parse_number, tid
 
 # With more distinct numbers than this, a word among them is a slip and not a category like "5+".
 _MAX_NUMBERED_CATEGORIES = 10
+MERGED = "which were merged"
 _MULTIPLES = ("k", "M", "bn")
 _REGIONS = {"EMEA", "APAC", "LATAM"}
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3}|,\d{3}(e.*)?)$"
@@ -158,7 +159,7 @@ class _Cells:
     def _note_spellings(self, kept: set[str]) -> None:
         merged = [cell for cell in self.cells if cell not in kept and not is_gap(cell)]
         if merged:
-            self.notes.append(f"has other spellings, such as {merged[0]!r}, which were merged")
+            self.notes.append(f"has other spellings, such as {merged[0]!r}, {MERGED}")
         elif len(cased := Counter(word.casefold() for word in kept)) < len(kept):
             twins = sorted(word for word in kept if word.casefold() == cased.most_common(1)[0][0])
             self.notes.append(f"holds {twins[0]!r} and {twins[1]!r}, kept as different values")

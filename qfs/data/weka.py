@@ -8,14 +8,17 @@ import arff
 
 from qfs.core.errors import InputError
 from qfs.data.formats import Row, check_size, lines_of
+from qfs.data.table import DateOrder
 
 _START = re.compile(r"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _WORD = r"""(?:'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^\s,'"{}]++)"""
 _ATTRIBUTE = re.compile(
     rf"@attribute\s+(?P<name>{_WORD})\s*+"
-    rf"(?:(?P<values>\{{\s*+{_WORD}(?:\s*+,\s*+{_WORD})*+\s*+\}})|numeric|real|integer|string|date)",
+    rf"(?:(?P<values>\{{\s*+{_WORD}(?:\s*+,\s*+{_WORD})*+\s*+\}})|numeric|real|integer|string"
+    r"|date(?P<format>[^%]*+))",
     re.IGNORECASE,
 )
+_ORDERS: dict[str, DateOrder] = {"dMy": "dmy", "Mdy": "mdy", "yMd": "ymd"}
 _CAUSES: dict[type, str] = {
     arff.BadAttributeName: "an earlier attribute has this name. Rename one",
     arff.BadDataFormat: "the row does not match the attributes. Give each a value, or a ?",
@@ -27,13 +30,20 @@ def is_arff(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def arff_rows(text: str, path: Path) -> tuple[list[str], set[int], Iterator[Row]]:
-    """Return the attributes' names, the places of the nominal ones, and the rows as text."""
+def arff_rows(
+    text: str, path: Path
+) -> tuple[list[str], set[int], dict[int, DateOrder], Iterator[Row]]:
+    """Return the names, the nominal attributes and the dates' orders by place, and the rows."""
     line = 0
+    date_fields: list[str] = []
 
     def lines() -> Iterator[str]:
         nonlocal line
         for line, content in enumerate(map(str.strip, lines_of(text)), 1):
+            if match := _ATTRIBUTE.match(content):
+                date_fields.append(
+                    "".join(dict.fromkeys(re.findall("[dMy]", match["format"] or "")))
+                )
             yield _declaration(content, path, line) if content.startswith("@") else content
 
     def refusal(error: Exception) -> InputError:
@@ -54,7 +64,11 @@ def arff_rows(text: str, path: Path) -> tuple[list[str], set[int], Iterator[Row]
     names, types = zip(*parsed["attributes"], strict=True)
     # A sparse row takes a few bytes for any number of cells.
     check_size(path, text.count("\n") - line, len(names))
-    return list(names), {i for i, kind in enumerate(types) if kind != "STRING"}, rows()
+    orders = {i: _ORDERS[fields] for i, fields in enumerate(date_fields) if fields in _ORDERS}
+    nominal = {i for i, kind in enumerate(types) if kind != "STRING"}
+    # A date in another order, such as yyyy-dd-MM, would be misread.
+    nominal |= {i for i, fields in enumerate(date_fields) if len(fields) == 3 and i not in orders}
+    return list(names), nominal, orders, rows()
 
 
 def _declaration(content: str, path: Path, line: int) -> str:

@@ -16,8 +16,9 @@ from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.judge import Judge
 from qfs.evaluation.rows import CheckedRows
 from qfs.evaluation.scoring import Scoring
-from qfs.evaluation.splits import choose_test_rows, independent_units, link_units, row_keys
+from qfs.evaluation.splits import choose_test_rows, size_notes
 from qfs.evaluation.targets import Task
+from qfs.evaluation.units import independent_units, row_keys
 from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.named_datasets import load_named_dataset
 
@@ -113,6 +114,8 @@ class Data:
 
     @classmethod
     def from_table(cls, table: Table, config: DataConfig) -> "Data":
+        for column in config.text:
+            table.keep_as_text(table.find(column))
         group = None if config.group is None else table.find(config.group)
         named = list(dict.fromkeys(map(table.find, config.features or [])))
         dropped = [table.find(column) for column in config.drop]
@@ -143,20 +146,9 @@ class Data:
         groups = _numbered_groups(table, self.group, lines)
         if self.test_table is None:
             rows = table.frame.loc[lines, self.features]
-            keys = independent_units(rows)
-            units = link_units(keys, groups)
-            if (patterns := row_keys(rows).max() + 1) <= keys.max():
-                table.notes.append(
-                    f"The rows have {patterns:,} different patterns. Some recur so often that new "
-                    "rows would repeat them too, so they fall on both sides of the split."
-                )
+            units = independent_units(rows, groups)
             is_test = choose_test_rows(y, units, self.test_size, seed, self.task)
-            if repeats := len(y) - units.max() - 1:
-                kind = f" or share its {self.group!r}" if self.group else ""
-                table.notes.append(
-                    f"Rows that repeat another{kind}, and stay on its side of the split: "
-                    f"{repeats:,}."
-                )
+            table.notes += self._split_notes(row_keys(rows), units, is_test)
 
         encoding = Encoding.fit(table, self.features, self.target, lines[~is_test])
         if len(table.frame) * len(encoding.feature_names) > MAX_CELLS:
@@ -182,6 +174,21 @@ class Data:
             self._take_test_rows(split, encoding, replace(self.test_table, notes=[]))
         _check_classes(split)
         return split
+
+    def _split_notes(self, keys: np.ndarray, units: np.ndarray, is_test: np.ndarray) -> list[str]:
+        notes, seen = [], np.isin(keys[is_test], keys[~is_test]).sum()
+        if seen and self.group:
+            notes.append(f"Test rows that equal a training row of another {self.group!r}: {seen:,}.")
+        elif seen:
+            notes.append(
+                f"The rows have {keys.max() + 1:,} different patterns. Some recur so often that "
+                "new rows would repeat them too, so they fall on both sides of the split."
+            )
+        if repeats := len(units) - units.max() - 1:
+            kind = f" or share its {self.group!r}" if self.group else ""
+            kind = f"share another's {self.group!r}" if seen and kind else f"repeat another{kind}"
+            notes.append(f"Rows that {kind}, and stay on its side of the split: {repeats:,}.")
+        return notes + size_notes(is_test, units, self.test_size)
 
     def _take_test_rows(self, split: Split, encoding: Encoding, table: Table) -> None:
         assert self.test_table is not None
@@ -234,12 +241,14 @@ def split_arrays(
         raise InputError(f"test_size is a share of the rows, between 0 and 1, not {test_size!r}.")
     train = CheckedRows.of(X, y, groups, task)
     if (test := train.given_test_rows(X, X_test, y_test, groups_test, task)) is not None:
-        lines, units = np.arange(len(test)), test.units
+        lines, units, notes = np.arange(len(test)), test.units, []
     else:
         is_test = choose_test_rows(train.y, train.units, test_size, seed, task)
         lines, units = np.flatnonzero(is_test), train.units[is_test]
+        notes = size_notes(is_test, train.units, test_size)
         train, test = train[~is_test], train[is_test]
     split = Split(train.X, train.y, test.X, test.y, task, lines, units, train.groups, test.groups)
+    split.notes += notes
     split.column_names = [str(name) for name in getattr(X, "columns", ())]
     _check_classes(split)
     return split

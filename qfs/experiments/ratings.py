@@ -13,6 +13,7 @@ from qfs.core.errors import InputError
 from qfs.data import Table, dates, read_table
 from qfs.data.cells import parse_number
 from qfs.data.table import list_some
+from qfs.data.values import MERGED
 from qfs.recommend import TreeStore
 from qfs.recommend.columns import column_for, name_words
 
@@ -37,7 +38,12 @@ def read_ratings(
         reading["header"] = False
         table = read_table(path, **reading)
     columns, assumed = _choose_columns(table, stated, implicit)
-    notes = table.notes + assumed
+    # In an id such as a hash, the case counts.
+    of_ids = tuple(f"The column {columns[role]!r} " for role in ("user", "item"))
+    notes = [
+        note.replace(MERGED, "which count as other ids") if note.startswith(of_ids) else note
+        for note in table.notes + assumed
+    ]
     values = _ratings(table, columns.get("rating"))
     if n_gaps := int(values.isna().sum()):
         notes.append(
@@ -88,8 +94,9 @@ def _times(table: Table, name: str) -> pd.Series:
 
 
 def _ids(table: Table, name: str, lines: pd.Index) -> np.ndarray:
-    """Integers if all are written as such, else the text."""
-    positions, words = pd.factorize(table.text[name].loc[lines].fillna(""))
+    """Integers if all are written as such, else the text, less what nobody can see."""
+    cells = table.text[name] if table.is_numeric(name) else table.written(name)
+    positions, words = pd.factorize(cells.loc[lines].fillna(""))
     words = pd.Series(words, dtype="str")
 
     def refuse(bad: np.ndarray, reason: str) -> None:

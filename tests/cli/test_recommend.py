@@ -166,3 +166,12 @@ def test_mistakes(run, flags, text, cause):
     result = run(flags, text)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_ids_differ_only_in_what_can_be_seen(tmp_path):
+    users = ["Jos\u00e9", "Jose\u0301", "Li Wei", "Li\u00a0Wei", "Li Wei\0", "aBc", "abc"]
+    rows = [(user, item, 3) for item, user in enumerate(users)]
+    (tmp_path / "ratings.csv").write_text(written(rows=rows), encoding="utf-8")
+    store = read_ratings(tmp_path / "ratings.csv", {})
+    assert list(store.users) == ["Jos\u00e9", "Li Wei", "aBc", "abc"]
+    assert any("'abc', which count as other ids" in note for note in store.notes)

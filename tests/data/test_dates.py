@@ -66,8 +66,26 @@ def test_a_time_is_a_fraction_of_its_day_in_utc(column, spelling, minutes_east):
 
 
 def test_a_time_of_day_is_its_hour(column):
-    cells = ["0:30", "12:15 AM", "12:15 p.m.", "3pm", "23:59:24", "01:00+02:00"]
-    np.testing.assert_allclose(numbers(column(cells)), [0.5, 0.25, 12.25, 15, 23.99, 23])
+    cells = ["0:30:00", "12:15 AM", "12:15 p.m.", "3pm", "23:59:24", "01:00+02:00"]
+    np.testing.assert_allclose(numbers(column(cells)), [0.5, 0.25, 12.25, 15, 23.99, -1])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["23:39", "24:30", "25:42", "100:06", "1:23.4"], [23.65, 24.5, 25.7, 100.1, 1.39]),
+        (["23:00:36", "24:00:00", "100:15:00"], [23.01, 24, 100.25]),
+        (["23:39", "25:42:00"], [23.65, 25.7]),
+    ],
+)
+def test_a_duration_does_not_wrap_around(column, cells, expected):
+    np.testing.assert_allclose(numbers(column(cells)), expected)
+
+
+@pytest.mark.parametrize(("trained", "new"), [("59:30", "1:02:10"), ("1:02:10", "59:30")])
+def test_a_new_row_in_another_unit_is_refused(column, trained, new):
+    with pytest.raises(InputError, match="line 2.*is not a time like"):
+        numbers(column([new]), fitted(column([trained])))
 
 
 def test_spellings_may_be_mixed_and_a_gap_is_the_median(column):
@@ -84,13 +102,14 @@ def test_the_name_of_a_zone_is_pointed_out(column):
 
 def test_a_workbooks_date_cells_are_dates(tmp_path):
     book = openpyxl.Workbook()
-    book.active.append(["when", "clock", "y"])
+    book.active.append(["when", "clock", "lasted", "y"])
     for moment in [*MOMENTS, date(2024, 1, 2)]:
-        book.active.append([moment, time(6, 45), 1])
+        book.active.append([moment, time(6, 45), timedelta(hours=25, minutes=45), 1])
     book.save(tmp_path / "table.xlsx")
     table = read_table(tmp_path / "table.xlsx")
     np.testing.assert_allclose(numbers(table), [*DAYS, day(2024, 1, 2)], rtol=0, atol=1e-7)
     assert set(dates.read_dates(table, "clock", "time").values) == {6.75}
+    assert set(dates.read_dates(table, "lasted", "time").values) == {25.75}
 
 
 @pytest.mark.parametrize("zone", [None, "UTC", "America/St_Johns"])
@@ -118,6 +137,23 @@ def test_codes_that_resemble_dates_stay_words(column, cells):
     assert dates.kind_of(column(cells), "when") is None
 
 
+@pytest.mark.parametrize("repeats", [9, 1_001])
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ("2007-08", "2013-14"),
+        ("2011/12", "2012/13"),
+        ("1:20", "1:100"),
+        ("12-10-08", "40-47-84"),
+        ("59:30", "1:02:10"),
+    ],
+)
+def test_one_cell_shows_that_a_column_only_resembles_dates(column, usual, odd, repeats):
+    table = column([usual] * repeats + [odd])
+    assert fitted(table).columns[0].categories == [usual, odd]
+    assert f"{odd!r} on line {repeats + 2} does not fit, so it is text" in table.notes[-1]
+
+
 def test_dates_that_all_differ_are_a_feature(column):
     table = column(MOMENTS)
     assert choose_features(table, "y", pd.Series(DAYS, table.frame.index), []) == ["when"]
@@ -130,7 +166,8 @@ def test_dates_that_all_differ_are_a_feature(column):
         (["24-01-15", "23-02-16"], "line 2.*2015-01-24 or 2024-01-15.*ymd"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "line 4.*no day/month/year date"),
         (["2024-01-02"] * 9 + ["2024-02-30"], "line 11.*is not a date"),
-        (["10:00"] * 9 + ["noonish"], "line 11.*is not a time of day"),
+        (["2 Jan 24"] * 9 + ["2 Jan 24 25:00"], "line 11.*is not a date.*data.text"),
+        (["10:00 AM"] * 9 + ["13:00 AM"], "line 11.*is not a time"),
         (["13/01/85", "14/01/55"], "line 3.*century"),
     ],
 )

@@ -1,8 +1,10 @@
 import gzip
 
+import numpy as np
 import pytest
 
 from qfs.core.errors import InputError
+from qfs.data.encoding import Encoding
 
 ARFF = """% Measured in spring, summer, and autumn
 
@@ -52,3 +54,20 @@ def test_dense_and_sparse_rows_keep_their_values_and_lines(read, content):
 def test_a_faulty_file_is_refused_with_its_line(read, old, new, message):
     with pytest.raises(InputError, match=message):
         read(ARFF.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("declared", "meant"),
+    [
+        ("date 'dd/MM/yy'", "2003-02-01"),
+        ('DATE "MM/dd/yy" % day by day', "2003-01-02"),
+        ("date yy/MM/dd", "2001-02-03"),
+        ("date yy/dd/MM", None),
+        ("{01/02/03}", None),
+    ],
+)
+def test_a_date_is_read_as_it_is_declared(read, declared, meant):
+    table = read(f"@relation r\n@attribute y real\n@attribute when {declared}\n@data\n1,01/02/03\n")
+    encoding = Encoding.fit(table, ["when"], "y", table.frame.index)
+    expected = np.datetime64(meant).astype(int) if meant else 1
+    assert encoding.transform(table).tolist() == [[expected]]

@@ -43,6 +43,7 @@ class DataConfig(Settings):
     task: Task | None = Field(None, description="By default the target's values decide.")
     features: list[NameOrNumber] | None = Field(None, description="The only columns to learn from.")
     drop: list[NameOrNumber] = Field([], description="Columns not to learn from.")
+    text: list[NameOrNumber] = Field([], description="Columns to read as text, not as numbers.")
     group: NameOrNumber | None = Field(
         None, description="Rows that share this value are never split."
     )
@@ -58,12 +59,12 @@ class DataConfig(Settings):
         "utf-8", coerce_numbers_to_str=True, description="For text without a byte-order mark."
     )
 
-    @field_validator("features", "drop", mode="before")
+    @field_validator("features", "drop", "text", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | int) else value
 
-    @field_validator("drop", mode="before")
+    @field_validator("drop", "text", mode="before")
     @classmethod
     def _none_if_blank(cls, value: Any) -> Any:
         return [] if value is None else value
