@@ -343,7 +343,8 @@ class KernelModel(KernelSettings, PreparedModel):
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
         self.kernel_ = Kernel.from_config(state["kernel"])
-        vars(self).setdefault(f"{self._penalty}_", vars(self)[self._penalty])  # 0.1.0 searched none
+        if (chosen := f"{self._penalty}_") not in state:  # 0.1.0 searched none
+            setattr(self, chosen, vars(self)[self._penalty])
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
             raise InputError("The saved model's arrays do not match. Save it again.")
 
