@@ -1,9 +1,8 @@
 """A file to predict may have one row, and must then be read as the training file was."""
 
-from types import SimpleNamespace
-
 import pytest
 
+from qfs import QSVC
 from qfs.core.errors import InputError
 from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.data import Data
@@ -23,7 +22,8 @@ def rows(tmp_path):
         train.write_text(training)
         (tmp_path / "new.csv").write_text(new)
         encoding = Data.load(DataConfig(path=train, test=train)).split(0).encoding
-        model = SimpleNamespace(extra_={"encoding": encoding.model_dump()})
+        model = QSVC()
+        model.extra_ = {"encoding": encoding.model_dump()}
         return read_rows(model, tmp_path / "new.csv")[0].tolist()
 
     return rows
