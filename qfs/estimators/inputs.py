@@ -20,8 +20,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
 from qfs.evaluation.folds import Folds, make_folds, sample_rows
-from qfs.evaluation.splits import independent_units
 from qfs.evaluation.targets import Task, as_column
+from qfs.evaluation.units import independent_units
 
 LARGEST_TARGET = 1e150  # its square must stay finite
 

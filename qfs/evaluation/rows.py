@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from qfs.core.errors import InputError
-from qfs.evaluation.splits import independent_units, link_units
 from qfs.evaluation.targets import Task, as_column, check_shared_labels, checked_target
+from qfs.evaluation.units import independent_units, link_units
 from qfs.kernels.base import as_table, checked_rows
 
 

@@ -6,79 +6,9 @@ what their journal holds.
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from qfs.core.errors import InputError
 from qfs.evaluation.targets import Task
-
-# A value or a row that occurs less often than this may be a copy.
-COMMON = 10
-
-
-def row_keys(rows: pd.DataFrame) -> np.ndarray:
-    """A whole number for each row, the same for identical rows."""
-    # Adding zero makes -0.0 and 0.0 hash alike.
-    numbers = pd.DataFrame(rows.select_dtypes("number").to_numpy(float) + 0.0, rows.index)
-    rows = pd.concat([numbers, rows.select_dtypes(exclude="number")], axis=1, ignore_index=True)
-    return pd.factorize(pd.util.hash_pandas_object(rows, index=False))[0]
-
-
-def independent_units(
-    X: np.ndarray | pd.DataFrame, groups: np.ndarray | pd.Series | None = None
-) -> np.ndarray:
-    """A number for each row, shared by rows that must not be split: a group, or copies of a row.
-
-    Repeats that new rows would show too are the data and not copies, so each is its own unit.
-
-    >>> independent_units(np.array([[0.5], [0.1], [0.5]])).tolist()
-    [1, 0, 1]
-    >>> len(set(independent_units(np.array([[0], [1]] * 50))))
-    100
-    """
-    rows = pd.DataFrame(X)
-    keys = row_keys(rows)
-    if isinstance(X, np.ndarray):
-        keys = _in_order_of_rows(X, keys)
-    recurs = _recurs_by_nature(rows, keys)
-    if recurs.any():
-        keys = np.unique(keys * (len(keys) + 1) + recurs * recurs.cumsum(), return_inverse=True)[1]
-    return link_units(keys, groups)
-
-
-def _in_order_of_rows(X: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """The numbers that ``np.unique(X, axis=0)`` gives, which folds follow, but sooner."""
-    first = np.unique(keys, return_index=True)[1]
-    ranks = np.zeros(len(first), dtype=int)
-    for column in X.T:
-        within = np.unique(column[first], return_inverse=True)[1]
-        ranks = np.unique(ranks * len(first) + within, return_inverse=True)[1]
-        if ranks.max(initial=-1) == len(first) - 1:
-            break
-    return ranks[keys]
-
-
-def _recurs_by_nature(rows: pd.DataFrame, keys: np.ndarray) -> np.ndarray:
-    """Mark all rows if few patterns make up the table, or else a pattern that is a tenth of it."""
-    n, counts = len(keys), np.bincount(keys)
-    common = counts[keys] >= max(COMMON, np.sqrt(n))
-    few = len(counts) <= min(n / 5, np.sqrt(n)) or common.sum() > n / 2
-    if not few and len(counts) <= 0.75 * n:
-        # Would columns with these few values, drawn apart, agree about as often?
-        shares = [rows.iloc[:, i].value_counts(True, dropna=False) for i in range(rows.shape[1])]
-        by_chance = np.prod([each @ each for each in shares])
-        seen = counts @ (counts - 1) / (n * (n - 1))
-        few = max(map(len, shares)) <= n / COMMON and seen <= 2 * by_chance
-    return few | (common & (counts[keys] >= n / 10))
-
-
-def link_units(keys: np.ndarray, groups: np.ndarray | pd.Series | None) -> np.ndarray:
-    """Number the units that must not be split: rows with one key, joined through any groups."""
-    if groups is None:
-        return keys
-    group_keys = pd.factorize(groups, use_na_sentinel=False)[0] + len(keys)
-    links = coo_array((np.ones(len(keys)), (keys, group_keys)), shape=(2 * len(keys),) * 2)
-    return connected_components(links, directed=False)[1][keys]
 
 
 def choose_test_rows(
@@ -115,3 +45,14 @@ def choose_test_rows(
             f"leaves {len(sizes):,} units. {cure}"
         )
     return chosen[units]
+
+
+def size_notes(is_test: np.ndarray, units: np.ndarray, test_size: float) -> list[str]:
+    """Say so if large units left either side with far fewer rows than were asked for."""
+    share = is_test.mean()
+    if units.max() + 1 == len(units) or min(share / test_size, (1 - share) / (1 - test_size)) > 0.7:
+        return []
+    return [
+        f"The test rows are {share:.0%} of the table and not {test_size:.0%}, because groups and "
+        "copies of a row stay whole."
+    ]

@@ -178,7 +178,9 @@ class Data:
     def _split_notes(self, keys: np.ndarray, units: np.ndarray, is_test: np.ndarray) -> list[str]:
         notes, seen = [], np.isin(keys[is_test], keys[~is_test]).sum()
         if seen and self.group:
-            notes.append(f"Test rows that equal a training row of another {self.group!r}: {seen:,}.")
+            notes.append(
+                f"Test rows that equal a training row of another {self.group!r}: {seen:,}."
+            )
         elif seen:
             notes.append(
                 f"The rows have {keys.max() + 1:,} different patterns. Some recur so often that "

@@ -12,7 +12,7 @@ from qfs.estimators.inputs import ClassWeight
 from qfs.evaluation.folds import sample_rows
 from qfs.evaluation.judge import Judge
 from qfs.evaluation.scoring import Scoring
-from qfs.evaluation.splits import choose_test_rows
+from qfs.evaluation.splits import choose_test_rows, size_notes
 from qfs.evaluation.targets import Task, guess_task, is_whole
 
 TEST_ROWS_FOR_A_TRAINING_ROW = 4
@@ -58,6 +58,7 @@ def divide(
     if (test := table.given_test_rows(X, X_test, y_test, groups_test, task)) is None:
         table.check_variety()
         is_test = choose_test_rows(table.y, table.units, test_size, seed, task)
+        notes += size_notes(is_test, table.units, test_size)
         table, test = table[~is_test], table[is_test]
 
     table.check_variety()
