@@ -10,6 +10,7 @@ import pandas as pd
 from qfs.evaluation.intervals import Jackknife, mean_gain_interval, proportion_interval
 from qfs.evaluation.scores import Lead, Outcome, Score, json_number
 from qfs.evaluation.scoring import Answers, Scoring
+from qfs.evaluation.targets import plain_labels
 
 MOST_NAMED_CLASSES = 5
 
@@ -18,7 +19,8 @@ MOST_NAMED_CLASSES = 5
 class Performance:
     """A model on the test rows.
 
-    ``plain`` is its accuracy or R². ``flaw`` ends a sentence that says why it can win nothing.
+    ``plain`` is its accuracy or R². ``flaw`` ends a sentence that says what is wrong with it. It
+    never predicts the ``missed`` classes, and ``only_misses`` says that it is sound but for that.
     """
 
     answers: Answers
@@ -26,14 +28,20 @@ class Performance:
     plain: float
     balanced_accuracy: float | None
     flaw: str | None = None
+    missed: frozenset = frozenset()
+    only_misses: bool = False
+
+    def flaw_against(self, other: "Performance") -> str | None:
+        """Why it cannot win. Missing a class that the other misses too is no reason."""
+        return None if self.only_misses and self.missed <= other.missed else self.flaw
 
     def notes(self, name: str) -> list[str]:
         return [] if self.flaw is None else [f"{name} {self.flaw}."]
 
 
-def winner(lead: Lead, quantum_flaw: str | None, classical_flaw: str | None) -> Outcome:
-    """The side with a clear lead, unless its model learned nothing or misses a class."""
-    flaws = {"quantum": quantum_flaw, "classical": classical_flaw, "tie": None}
+def winner(lead: Lead, own: Performance, other: Performance) -> Outcome:
+    """The side with a clear lead, unless its model learned nothing or alone misses a class."""
+    flaws = {"quantum": own.flaw_against(other), "classical": other.flaw_against(own), "tie": None}
     return "tie" if flaws[lead.outcome] else lead.outcome
 
 
@@ -70,7 +78,7 @@ class Judge:
 
     @cached_property
     def _second(self) -> "Judge":
-        """Where else than in accuracy or R² a model may show that it learned something."""
+        """Of the balanced accuracy, where there are classes."""
         if self._has_classes and self.scoring.name != "balanced_accuracy":
             return replace(self, scoring=Scoring.of("balanced_accuracy", "classification"))
         return self
@@ -105,7 +113,25 @@ class Judge:
         if answers is self.guess:  # a yardstick, which needs no interval
             value = self.scoring(self.y, answers)
             return Performance(answers, Score(value, np.nan, np.nan), plain, balanced)
-        return Performance(answers, self.score(answers), plain, balanced, self.flaw(answers))
+        score, missed = self.score(answers), self._missed(answers)
+        found = Performance(answers, score, plain, balanced, missed=frozenset(missed))
+        if np.isnan(score.value):
+            cause = "the held-out rows lack a class, or training did"
+            cause = cause if self._has_classes else "a value or a prediction is outside its domain"
+            return replace(found, flaw=f"cannot be judged by {self.scoring.name}: {cause}")
+        doubt, given = self._doubt(answers), pd.unique(answers.predicted)
+        is_constant = len(given) == 1 and len(pd.unique(self.y)) > 1
+        if is_constant and not (missed and self._ranks_better(answers)):
+            alike = repr(plain_labels(given)[0]) if self._has_classes else "the same"
+            return replace(
+                found, flaw=f"learned nothing: it predicts {alike} for every held-out row"
+            )
+        if not missed:
+            return replace(found, flaw=doubt)
+        more = ", ..." if len(missed) > MOST_NAMED_CLASSES else ""
+        names = ", ".join(map(repr, missed[:MOST_NAMED_CLASSES])) + more
+        flaw = f"never predicts the class{'es' if missed[1:] else ''} {names}"
+        return replace(found, flaw=flaw, only_misses=not (doubt or is_constant))
 
     @cached_property
     def constant(self) -> Performance:
@@ -115,20 +141,24 @@ class Judge:
     def guess_name(self) -> str:
         return "Majority guess" if self._has_classes else "Mean guess"
 
-    def flaw(self, answers: Answers) -> str | None:
-        given = pd.unique(answers.predicted).tolist()
-        if len(given) == 1 and len(pd.unique(self.y)) > 1:
-            alike = repr(given[0]) if self._has_classes else "the same"
-            return f"learned nothing: it predicts {alike} for every held-out row"
-        if self._has_classes:
-            assert answers.classes is not None
-            learnable = set(self.y.tolist()) & set(answers.classes.tolist())
-            if missed := sorted(learnable - set(given)):
-                more = ", ..." if len(missed) > MOST_NAMED_CLASSES else ""
-                names = ", ".join(map(repr, missed[:MOST_NAMED_CLASSES])) + more
-                return f"never predicts the class{'es' if missed[1:] else ''} {names}"
+    def _missed(self, answers: Answers) -> list:
+        """The classes of both the training and the held-out rows that are never predicted."""
+        if answers.classes is None:
+            return []
+        labels = pd.Index(answers.classes)
+        return plain_labels(answers.classes[labels.isin(self.y) & ~labels.isin(answers.predicted)])
+
+    def _ranks_better(self, answers: Answers) -> bool:
+        """Whether the chosen score sees more than the labels, and puts the guess behind."""
+        is_graded = self.scoring.needs_decision or self.scoring.needs_probabilities
+        return is_graded and self.scoring(self.y, answers) > self.constant.score.value
+
+    def _doubt(self, answers: Answers) -> str | None:
+        """Unless the model is clearly better than the guess, by any score that is shown."""
+        if len(pd.unique(self.y)) == 1:
+            return "cannot show what it learned: the held-out rows all have the same target"
         leads = []
-        for judge in (self._plain, self._second):
+        for judge in dict.fromkeys([self._plain, self._second, self]):
             leads.append(judge.lead(answers, self.guess))
             if leads[-1].low > 0:
                 return None
@@ -157,11 +187,13 @@ class Judge:
     def verdict(self, own: Performance, baseline: Performance, name: str) -> str:
         """Whether the model called ``name`` and the baseline differ by more than chance."""
         lead = self.lead(own.answers, baseline.answers)
+        if np.isnan(lead.value):
+            return f"{name} and the baseline cannot be compared. Choose another score."
         if lead.outcome == "tie":
             return f"{name} and the baseline differ by no more than chance on these test rows."
-        leader, flaw = (name, own.flaw) if lead.value > 0 else ("The baseline", baseline.flaw)
+        leader = name if lead.value > 0 else "The baseline"
         test = f"paired difference {lead.value:+.3f}, 95% interval {lead.interval}"
-        if flaw:
+        if winner(lead, own, baseline) == "tie":
             return f"{leader} scores higher ({test}), but a model with such a flaw wins nothing."
         caveat = " That is one rival; qfs advantage holds a wider contest." * (lead.value > 0)
         return f"{leader} does better on these test rows ({test}).{caveat}"
@@ -171,7 +203,7 @@ class Judge:
             return dict.fromkeys(["lead", "lead_interval", "winner"])
         lead = self.lead(own.answers, baseline.answers)
         value, ends = lead.to_json()
-        outcome = winner(lead, own.flaw, baseline.flaw)
+        outcome = None if np.isnan(lead.value) else winner(lead, own, baseline)
         return {"lead": value, "lead_interval": ends, "winner": outcome}
 
     def entries(self, found: Performance | None, prefix: str = "") -> dict[str, Any]:
@@ -187,17 +219,18 @@ class Judge:
     def to_dict(self) -> dict[str, Any]:
         return {
             "scoring": self.scoring.name,
-            "positive_class": self.scoring.positive,
+            "positive_class": self._positive,
             "test_units": len(pd.unique(self.units)),
             "majority_accuracy": self.constant.plain if self._has_classes else None,
             "guess_score": json_number(self.constant.score.value),
         }
 
     @property
+    def _positive(self) -> Any:
+        return None if self.scoring.positive is None else plain_labels([self.scoring.positive])[0]
+
+    @property
     def notes(self) -> list[str]:
-        notes, scoring = [], self.scoring
-        if scoring.positive is not None:
-            notes.append(f"{scoring.title} takes {scoring.positive!r} for the positive class.")
-        if np.isnan(self.constant.score.value):
-            notes.append(f"{scoring.title} has no value on these test rows, which lack a class.")
-        return notes
+        if self._positive is None:
+            return []
+        return [f"{self.scoring.title} takes {self._positive!r} for the positive class."]

@@ -3,18 +3,19 @@
 A scorer asks its model again, which here would cost circuits and give another draw of shots.
 """
 
+import copy
 import difflib
 import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer, get_scorer_names, r2_score
+from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -29,6 +30,7 @@ _USUAL = {
 }
 _FOR_REGRESSION = re.compile("r2|.*(error|deviance|variance).*")
 _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
+_OF_PROBABILITIES = re.compile("log_loss|brier|top_k")
 _SIGNED = re.compile("neg_|d2_|adjusted_|matthews")
 _AFFIRMATIVE = ("1", "1.0", "true", "yes", "y", "positive", "pos")
 
@@ -63,8 +65,41 @@ class Answers:
         return replace(parts[0], **{n: np.concatenate([vars(p)[n] for p in parts]) for n in names})
 
 
+class _ColumnsRead(InputError):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Stands in for ``X``: rows that a scorer may count, pick from and hand to the model."""
+
+    positions: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: Any) -> "_Rows":
+        if not isinstance(rows, slice | list | np.ndarray):
+            self._refuse()
+        return _Rows(self.positions[rows])
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise _ColumnsRead(
+            "The scorer reads X, but qfs scores answers that were measured once. A scorer may "
+            "only pass X to the model's predict, predict_proba, decision_function or score."
+        )
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # which Python and NumPy probe for
+            raise AttributeError(name)
+        self._refuse()
+
+    __array__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __matmul__ = _refuse
+
+
 class _Replay(BaseEstimator):
-    """Stands in for the model before a scorer. Its ``X`` holds the positions of rows."""
+    """Stands in for the model before a scorer."""
 
     def __init__(self, answers: Answers) -> None:
         self.answers = answers
@@ -78,16 +113,20 @@ class _Replay(BaseEstimator):
         tags.estimator_type = "regressor" if self.answers.classes is None else "classifier"
         return tags
 
-    def predict(self, X: np.ndarray) -> Any:
-        return self.answers.predicted[X[:, 0]]
+    def predict(self, X: _Rows) -> Any:
+        return self.answers.predicted[X.positions]
+
+    def score(self, X: _Rows, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+        metric = r2_score if self.answers.classes is None else accuracy_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
 
     @available_if(lambda self: self.answers.decision is not None)
-    def decision_function(self, X: np.ndarray) -> Any:
-        return self.answers[X[:, 0]].decision
+    def decision_function(self, X: _Rows) -> Any:
+        return self.answers[X.positions].decision
 
     @available_if(lambda self: self.answers.probabilities is not None)
-    def predict_proba(self, X: np.ndarray) -> Any:
-        return self.answers[X[:, 0]].probabilities
+    def predict_proba(self, X: _Rows) -> Any:
+        return self.answers[X.positions].probabilities
 
 
 @dataclass(frozen=True)
@@ -167,6 +206,8 @@ class Scoring:
     def of_numbered(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
         try:
             return self._apply(y, answers, weights)
+        except _ColumnsRead:
+            raise
         except (ValueError, AttributeError):  # such as a curve for a class that no row has
             return np.nan
 
@@ -200,7 +241,16 @@ class Scoring:
     def _apply(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
         weighted = {"sample_weight": weights} if weights is not None and self.takes_weights else {}
         with ignoring(UserWarning):  # that a class is never predicted
-            return float(self.scorer(_Replay(answers), np.arange(len(y))[:, None], y, **weighted))
+            scorer = self._told_of(answers.classes)
+            return float(scorer(_Replay(answers), _Rows(np.arange(len(y))), y, **weighted))
+
+    def _told_of(self, classes: np.ndarray | None) -> Callable[..., float]:
+        """A loss of probabilities has a value on rows that lack a class, if it knows them all."""
+        if not (self.is_named and _OF_PROBABILITIES.search(self.name)):
+            return self.scorer
+        scorer = copy.copy(self.scorer)
+        vars(scorer)["_kwargs"] = vars(scorer)["_kwargs"] | {"labels": classes}
+        return scorer
 
     def _flawless(self, y: np.ndarray) -> tuple[np.ndarray, Answers]:
         if self.task == "regression":
@@ -224,6 +274,8 @@ class Scoring:
         y, flawless = self._flawless(y)
         try:
             self._apply(*self.numbered(y, flawless), None)
+        except _ColumnsRead:
+            raise
         except (ValueError, TypeError, AttributeError) as error:
             what = "this target" if self.task == "regression" else f"these {len(y):,} classes"
             cause = f"{str(error).rstrip('.')}. Choose another, such as {_USUAL[self.task]}."
@@ -239,7 +291,7 @@ def positive_class(y: np.ndarray) -> Any:
     >>> positive_class(np.array(["no", "Yes", "Yes"])), positive_class(np.array(["a", "b", "b"]))
     ('Yes', 'a')
     """
-    counts = pd.Series(y).value_counts().sort_index(ascending=False)
+    counts = pd.Series(y, dtype=object).value_counts().sort_index(ascending=False)
     labels = counts.sort_values(kind="stable").index.tolist()
     return next((label for label in labels if str(label).lower() in _AFFIRMATIVE), labels[0])
 

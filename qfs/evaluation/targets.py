@@ -29,10 +29,21 @@ def is_whole(values: np.ndarray | pd.Series) -> bool:
     return bool((np.abs(numbers) < 2**63).all() and (numbers % 1 == 0).all())
 
 
+def plain_labels(labels: Any) -> list:
+    """As JSON can hold them: numbers, truth values and text, and anything else spelled out.
+
+    >>> plain_labels(np.array(["2024-05-01"], "datetime64[ns]")), plain_labels(np.arange(2))
+    (['2024-05-01'], [0, 1])
+    """
+    index = pd.Index(labels).infer_objects()
+    return (index if index.dtype.kind in "biuf" else index.astype(str)).tolist()
+
+
 def as_column(given: Any, n_rows: int, name: str) -> pd.Series:
     """One value for each row. ``name`` is the argument's, for the message."""
     # Through objects, so that NumPy does not turn the NaN among words into a word.
-    values = np.asarray(given, dtype=object)
+    is_time = isinstance(given, np.ndarray) and given.dtype.kind in "mM"  # would become integers
+    values = np.asarray(given, dtype=None if is_time else object)
     if values.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(
             f"{name} needs one value for each of the {n_rows:,} rows, but has the shape "
@@ -59,6 +70,8 @@ def checked_target(y: Any, n_rows: int, name: str, task: Task | None) -> np.ndar
         )
     if pd.api.types.infer_dtype(values).startswith("mixed"):
         raise InputError(f"{name} mixes words and numbers. Give its values one type.")
+    if pd.api.types.infer_dtype(values) == "date":  # as the models give them back
+        values = pd.to_datetime(values)
     return values.to_numpy()
 
 

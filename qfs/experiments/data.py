@@ -17,7 +17,7 @@ from qfs.evaluation.judge import Judge
 from qfs.evaluation.rows import CheckedRows
 from qfs.evaluation.scoring import Scoring
 from qfs.evaluation.splits import choose_test_rows, size_notes
-from qfs.evaluation.targets import Task
+from qfs.evaluation.targets import Task, plain_labels
 from qfs.evaluation.units import independent_units, row_keys
 from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.named_datasets import load_named_dataset
@@ -60,10 +60,13 @@ class Split:
         return self.column_names or [f"column {i}" for i in range(self.X_train.shape[1])]
 
     @property
+    def labels(self) -> np.ndarray:
+        return np.unique(np.concatenate([self.y_train, self.y_test]))
+
+    @property
     def classes(self) -> list | None:
-        if self.task == "regression":
-            return None
-        return np.unique(np.concatenate([self.y_train, self.y_test])).tolist()
+        """As they are shown and written."""
+        return None if self.task == "regression" else plain_labels(self.labels)
 
     def judge(self, scoring: Scoring) -> Judge:
         guess = constant_answers(self.task, self.y_train, len(self.y_test))

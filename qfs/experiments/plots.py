@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
-from sklearn.metrics import confusion_matrix
 
 from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
@@ -56,8 +55,9 @@ def plot_spectrum(matrices: Any, ax: Axes | None = None) -> Axes:
 
 def plot_confusion(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
-    classes = np.unique(np.concatenate([y_true, y_predicted]))
-    counts = confusion_matrix(y_true, y_predicted, labels=classes)
+    classes, codes = np.unique(np.concatenate([y_true, y_predicted]), return_inverse=True)
+    counts = np.zeros((len(classes), len(classes)), dtype=int)
+    np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
     ax.imshow(counts, cmap="Blues", vmin=0)
     if len(classes) <= _MOST_TICKS:
         _name_ticks(ax, np.arange(len(classes)), classes)

@@ -134,7 +134,7 @@ class RunResult:
 
     def confusion(self) -> np.ndarray:
         """A row for each true class and a column for each predicted one."""
-        classes = pd.Index(self.split.classes)
+        classes = pd.Index(self.split.labels)
         cells = [classes.get_indexer(y) for y in (self.split.y_test, self.fit.answers.predicted)]
         return confusion_matrix(*cells, labels=range(len(classes)))
 

@@ -97,7 +97,7 @@ def measure(kind, name, n_sets, new_rows=NEW_ROWS):
         own, other = (judge.performance(model(X)) for X in (split.X_test, split.X_test[:, ::-1]))
         lead, score = judge.lead(own.answers, other.answers), own.score
         found["held"].append(score.low <= true_score(name, y_new, model(X_new)) <= score.high)
-        found["winner"].append(winner(lead, own.flaw, other.flaw) != "tie")
+        found["winner"].append(winner(lead, own, other) != "tie")
         found["clear lead"].append(lead.outcome != "tie")
         found["width"].append(score.high - score.low)
         if name == "accuracy":
@@ -126,7 +126,7 @@ def gap_found(name, n_sets):
         judge = split.judge(Scoring.of(name, task, split.y_train))
         own, other = (judge.performance(stand_in(split, [i])(split.X_test)) for i in (0, 1))
         lead = judge.lead(own.answers, other.answers)
-        wins.append(winner(lead, own.flaw, other.flaw) == "quantum")
+        wins.append(winner(lead, own, other) == "quantum")
     return float(np.mean(wins))
 
 

@@ -110,7 +110,7 @@ def test_a_few_rare_rows_that_are_all_found_prove_little():
 )
 def test_a_flaw_is_named(predicted, flaw):
     y = np.array(list("abc" * 20))
-    found = judge_of(y).flaw(Answers(np.array(list(predicted)), np.unique(y)))
+    found = judge_of(y).performance(Answers(np.array(list(predicted)), np.unique(y))).flaw
     assert found is None if flaw is None else flaw in found
 
 
@@ -122,7 +122,7 @@ def test_predicting_one_class_wins_nothing_however_accurate():
     lead = judge.lead(weighted.answers, lazy.answers)
     assert (weighted.plain, lazy.plain, lazy.balanced_accuracy) == (0.84, 0.96, 0.5)
     assert lead.outcome == "classical" and weighted.flaw is None
-    assert winner(lead, weighted.flaw, lazy.flaw) == "tie"
+    assert winner(lead, weighted, lazy) == "tie"
 
 
 def test_a_score_without_a_value_is_null_and_explained():
@@ -131,7 +131,49 @@ def test_a_score_without_a_value_is_null_and_explained():
     judge = Judge(Scoring.of("roc_auc", "classification", trained), y, np.arange(9), guess)
     entries = judge.entries(judge.performance(Answers(y, CLASSES, np.arange(9.0))))
     assert json.loads(json.dumps(entries | judge.to_dict(), allow_nan=False))["score"] is None
-    assert "no value" in judge.notes[0]
+    assert "cannot be judged by roc_auc" in entries["flaw"]
+
+
+def test_a_score_that_one_model_lacks_names_no_winner_and_no_tie():
+    y = np.arange(1.0, 31)
+    judge = judge_of(y, "neg_mean_poisson_deviance", task="regression")
+    own, other = judge.performance(Answers(y - 2)), judge.performance(Answers(y + 1))
+    assert "outside its domain" in own.flaw and other.flaw is None
+    assert judge.lead_entries(own, other)["winner"] is None
+    assert "cannot be compared" in judge.verdict(own, other, "Ours")
+
+
+def test_a_model_that_only_ranks_well_learned_something_but_wins_nothing():
+    y, noise = 1 * (np.arange(600) < 60), np.random.default_rng(0).normal(size=600)
+    judge = judge_of(y, "roc_auc")
+    own, other = (judge.performance(Answers(0 * y, CLASSES, k * y + noise - 9)) for k in (2, -1))
+    assert own.flaw == "never predicts the class 1" and "learned nothing" in other.flaw
+    lead = judge.lead(own.answers, other.answers)
+    assert lead.outcome == "quantum" and winner(lead, own, other) == "tie"
+    guessing = Answers(np.arange(600) % 2, CLASSES, own.answers.decision)
+    assert judge.performance(guessing).flaw is None
+
+
+def test_a_missed_class_cancels_a_lead_only_if_the_other_model_finds_it():
+    y, rows = np.array(list("ab" * 100 + "c")), np.arange(201)
+    judge, good = judge_of(y), np.where(y == "c", "a", y)
+    poor = np.where(rows < 120, "a", y)
+    own, finds, misses = (
+        judge.performance(Answers(said, np.unique(y)))
+        for said in (good, poor, np.where(y == "c", "a", poor))
+    )
+    assert own.flaw == misses.flaw == "never predicts the class 'c'"
+    assert judge.lead_entries(own, finds)["winner"] == "tie"
+    assert judge.lead_entries(misses, own)["winner"] == "classical"
+    assert "Ours does better" in judge.verdict(own, misses, "Ours")
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_of_one_class_do_not_show_that_a_model_learned_nothing():
+    y, trained = np.zeros(9, int), np.array([0, 0, 1])
+    guess = constant_answers("classification", trained, 9)
+    judge = Judge(Scoring.of("f1_macro", "classification", trained), y, np.arange(9), guess)
+    assert judge.performance(Answers(y, CLASSES)).flaw.startswith("cannot show what it learned")
 
 
 @pytest.mark.parametrize(

@@ -74,9 +74,32 @@ def test_a_users_scorer_sees_the_labels():
     for scorer in (
         make_scorer(f1_score, pos_label="sound"),
         lambda model, X, y: model.predict_proba(X)[y == "sound", 1].mean(),
+        lambda model, X, y: model.score(X, y),
+        lambda model, X, y: model.score(X[y == "sound"], y[y == "sound"]),
     ):
         found = Scoring.of(scorer, "classification", y)(y, answers, np.ones(len(y)))
         assert found == pytest.approx(scorer(model, X, y))
+
+
+@pytest.mark.parametrize(
+    "read", [lambda X: X[:, 0], lambda X: X["age"], lambda X: X > 0, lambda X: X.T, np.sum, list]
+)
+def test_a_scorer_that_reads_the_columns_is_refused(read):
+    def scorer(model, X, y):
+        return np.mean(read(X))
+
+    with pytest.raises(InputError, match="The scorer reads X"):
+        Scoring.of(scorer, "classification", SPECIES)
+    with pytest.raises(InputError, match="The scorer reads X"):
+        Scoring.of(scorer, "classification")(SPECIES, Answers(SPECIES, np.arange(3)))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_log_loss_has_a_value_on_rows_that_lack_a_class(n_classes):
+    y = SPECIES % n_classes
+    answers, y = answers_for(y)[1][y > 0], y[y > 0]
+    expected = np.log(answers.probabilities[np.arange(len(y)), y]).mean()
+    assert Scoring.of("neg_log_loss", "classification")(y, answers) == pytest.approx(expected)
 
 
 def test_a_score_says_what_it_needs():

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -131,6 +132,7 @@ def test_noise_caps_the_automatic_qubits_alone_and_in_a_comparison(n_qubits, exp
 
 
 def test_each_repeat_reports_its_own_bandwidth():
+    X, y = make_moons(60, noise=0.5, random_state=0)  # so noisy that the searches disagree
     found = qfs.compare(qfs.QSVC(n_qubits=2), X, y, ["native"], repeats=3)
     alone = [
         qfs.QSVC(n_qubits=2, random_state=seed).fit(each.split.X_train, each.split.y_train)
@@ -158,3 +160,22 @@ def test_a_scorer_of_ones_own_and_groups_reach_the_comparison():
     assert reported["exact_score"] == pytest.approx(scorer(found.model, split.X_test, split.y_test))
     assert set(split.groups_train).isdisjoint(groups[split.test_lines])
     assert (reported["scoring"], reported["test_units"]) == ("fbeta_score", len(split.y_test) / 3)
+
+
+@pytest.mark.parametrize("kind", ["datetime64[D]", "datetime64[ns]", object])
+def test_dates_as_labels_are_written_as_text(kind, tmp_path):
+    days = ["2024-01-01", "2024-05-02"]
+    labels = np.array(days, "datetime64[D]").astype(kind)[y]
+    found = qfs.compare(qfs.QSVC(bandwidth=1.0), X, labels, ["native"], scoring="f1")
+    written = json.loads(json.dumps(found.to_dict()))
+    found.save(tmp_path)
+    assert written["classes"] == days and written["positive_class"] in days
+    assert written["exact_score"] > 0.7
+
+
+def test_a_report_on_rows_of_one_class_gives_no_foreign_warning(tmp_path):
+    sure = X[:, 1] > 0.8
+    with pytest.warns(QfsWarning, match="cannot show what it learned") as warned:
+        found = qfs.compare(qfs.QSVC(), X, y, ["native"], X_test=X[sure], y_test=0 * y[sure])
+        found.save(tmp_path)
+    assert {each.category for each in warned} == {QfsWarning}

@@ -81,12 +81,12 @@ class Contest:
 
     @property
     def flaws(self) -> list[str]:
-        """Why either side's chosen model can win nothing."""
+        """What is wrong with either side's chosen model."""
         chosen = self.quantum[0], self.classical[0]
         return [note for entry in chosen for note in entry.performance.notes(entry.name)]
 
     def outcome_against(self, entry: Entry) -> Outcome:
-        return winner(entry.lead, self.quantum[0].performance.flaw, entry.performance.flaw)
+        return winner(entry.lead, self.quantum[0].performance, entry.performance)
 
     @property
     def rival(self) -> Entry:
@@ -102,6 +102,8 @@ class Contest:
 
     def summary(self) -> str:
         quantum, rival, lead = self.quantum[0], self.rival, self.rival.lead
+        if np.isnan(lead.value):
+            return f"{quantum.name} and {rival.name} cannot be compared. Choose another score."
         opening = {
             "quantum": "The quantum model wins",
             "classical": "The classical side wins",

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from math import isnan
 from typing import Any
 
 from qfs.analysis.advantage.advice import advise
@@ -131,7 +132,7 @@ class Advantage:
             **judge.entries(quantum, "quantum_"),
             **judge.entries(classical, "classical_"),
             "balanced_accuracy": quantum.balanced_accuracy,
-            "winner": contest.outcome,
+            "winner": None if isnan(contest.rival.lead.value) else contest.outcome,
             "contest": {
                 "outcome": contest.outcome,
                 "rival": contest.rival.name,

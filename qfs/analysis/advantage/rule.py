@@ -75,7 +75,8 @@ class Validation:
         share = (best.score - guess) / at_stake if at_stake else 0.0
         lead = judge.lead(quantum.held_out, best.held_out)
         gain = judge.lead(best.held_out, judge.guess)
-        return cls(name, lead, gain, share, judge.flaw(quantum.held_out))
+        own, other = (judge.performance(tuned.held_out) for tuned in (quantum, best))
+        return cls(name, lead, gain, share, own.flaw_against(other))
 
 
 def decide(

@@ -144,7 +144,7 @@ class Results:
 
     @property
     def flaws(self) -> list[str]:
-        """Which models can win nothing, and why."""
+        """What is wrong with each model."""
         models = {f"The model on {label}": found for label, found in self.performances.items()}
         if self.exact is not None and all(each.flaw != self.exact.flaw for each in models.values()):
             models["The exact simulation"] = self.exact
