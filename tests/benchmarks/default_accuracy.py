@@ -2,9 +2,9 @@
 
 Usage: python tests/benchmarks/default_accuracy.py [public | generated] [folder that holds tables/]
 
-The SVM gets the default's preparation (the arcsinh of standardised columns), its first six widths
-and its four values of C, by 5-fold cross-validation on as many rows as the default's search takes.
-Scores are accuracy or R², in percent.
+The SVM gets the default's first six widths and its four values of C, by 5-fold cross-validation on
+as many rows as the default's search takes. It runs on standardised columns, and again on their
+arcsinh, as the default does. Scores are accuracy or R², in percent.
 """
 
 import sys
@@ -81,11 +81,12 @@ def generated_tables():
 
 
 class TunedSVM(BaseEstimator):
-    def __init__(self, classify):
-        self.classify = classify
+    def __init__(self, classify, softens):
+        self.classify, self.softens = classify, softens
 
     def fit(self, X, y):
-        self.scaler = make_pipeline(StandardScaler(), FunctionTransformer(np.arcsinh)).fit(X)
+        soften = FunctionTransformer(np.arcsinh if self.softens else None)
+        self.scaler = make_pipeline(StandardScaler(), soften).fit(X)
         X = self.scaler.transform(X)
         if not self.classify:
             self.mean, self.deviation = y.mean(), y.std()
@@ -125,12 +126,14 @@ if __name__ == "__main__":
     folder = Path(sys.argv[2]) if sys.argv[2:] else Path(__file__).parents[3] / "shared" / "data"
     tables = generated_tables() if "generated" in sys.argv else public_tables(folder)
     results = []
-    print(f"{'data':34}{'shape':>12} qubits     qfs     RBF balanced seconds")
+    print(f"{'data':34}{'shape':>12} qubits     qfs     RBF arcsinh balanced seconds")
     for name, X, y, classify in tables:
         model = qfs.QSVC() if classify else qfs.QSVR()
         ours, balanced, seconds = scores(model, X, y, classify)
-        results.append([ours, scores(TunedSVM(classify), X, y, classify)[0]])
+        rivals = [scores(TunedSVM(classify, each), X, y, classify)[0] for each in (False, True)]
+        results.append([ours, *rivals])
         figures = "".join(f"{value:8.1f}" for value in (*results[-1], balanced, seconds))
         print(f"{name:34}{X.shape!s:>12}{model.n_qubits_:7}{figures}", flush=True)
-    (ours, theirs), gaps = np.mean(results, axis=0), -np.diff(results)
-    print(f"mean {ours:.1f} against {theirs:.1f}: {gaps.mean():+.2f}, worst {gaps.min():+.2f}")
+    gaps = np.array(results)[:, :1] - np.array(results)[:, 1:]
+    print("means", np.mean(results, axis=0).round(1), "mean gaps", gaps.mean(axis=0).round(2))
+    print("worst gaps", gaps.min(axis=0).round(1))
