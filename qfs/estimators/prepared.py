@@ -173,7 +173,8 @@ class PreparedModel(CommonSettings, Estimator):
         elif scores and not found and not scoring.is_default:
             self._warn(
                 f"{scoring.title} has no value on the rows that the search held out, so the "
-                "default score chose the bandwidth. Add rows of the rarest class."
+                "default score chose the bandwidth. It may need a class that is too rare, or "
+                "predictions that are all positive."
             )
         if (kept := chosen.preparation.n_columns) < (given := data.X.shape[1]):
             self._warn(
@@ -209,7 +210,9 @@ class PreparedModel(CommonSettings, Estimator):
             score = scoring(tested.targets, answers, weights)
             return Trial(score, self._merit(outputs, tested), is_stated)
 
-        search = Search(trial, candidates, n_steps)
+        # Where rows recur, a very narrow kernel can win with no rising score to lead there.
+        rows_recur = 2 * len(np.unique(sample.X, axis=0)) < len(sample.X)
+        search = Search(trial, candidates, n_steps, tries_all=rows_recur)
         with track("Choosing the bandwidth", len(search.usual)) as advance:
             for position in search.usual:
                 held_out(position)

@@ -27,17 +27,21 @@ class Trial:
 
 
 class Search:
-    """Tries each candidate but the spare ones at one C, and from the best climbs to a summit.
+    """Tries the usual candidates, or all, at one C, and from the best climbs to a summit.
 
     ``trial(candidate, step)`` cross-validates by positions among the candidates and the values of
     C. The scaled candidates come first, with rising bandwidths.
     """
 
     def __init__(
-        self, trial: Callable[[int, int], Trial], candidates: list[Candidate], n_steps: int
+        self,
+        trial: Callable[[int, int], Trial],
+        candidates: list[Candidate],
+        n_steps: int,
+        tries_all: bool,
     ) -> None:
         self.trial, self.n_steps = cache(trial), n_steps
-        self.usual = [i for i, each in enumerate(candidates) if not each.is_spare]
+        self.usual = [i for i, each in enumerate(candidates) if tries_all or not each.is_spare]
         self.n_scaled = sum(each.preparation.bandwidth is not None for each in candidates)
         self.scores: list[float | None] = [None] * len(candidates)
         self._summits: dict[int, int] = {}

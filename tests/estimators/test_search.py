@@ -172,10 +172,11 @@ def test_the_baseline_for_a_quantity_is_scikit_learns_svr():
     np.testing.assert_allclose(baseline.predict(X), expected, atol=0.5)
 
 
-def test_the_search_goes_on_to_narrow_kernels_while_they_do_better():
+@pytest.mark.parametrize("shape", [(10, 10), (12, 7)])
+def test_the_search_goes_on_to_narrow_kernels_where_they_do_better(shape):
     rng = np.random.default_rng(0)
-    X = rng.integers(10, size=(900, 2))
-    y = rng.integers(2, size=(10, 10))[*X.T]
+    X = rng.integers(shape, size=(900, 2))
+    y = rng.integers(2, size=shape)[*X.T]
     for model in (qfs.QSVC(), baseline_for(qfs.QSVC(), "classification")):
         assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
         assert model.bandwidth_ > 3
