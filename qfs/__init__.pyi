@@ -80,6 +80,7 @@ from .core.errors import (
 )
 
 # What a plugin builds on
+from .backends.device import Device as Device
 from .backends import (
     Backend as Backend,
     Capabilities as Capabilities,

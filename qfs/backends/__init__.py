@@ -15,6 +15,7 @@ from qfs.backends.base import (
     provider_of,
 )
 from qfs.backends.chip import Chip
+from qfs.backends.device import Coupler, Device, Limits, Qubit, Rates
 from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
 from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
@@ -25,12 +26,17 @@ __all__ = [
     "Capabilities",
     "Channels",
     "Chip",
+    "Coupler",
+    "Device",
     "JobFailed",
+    "Limits",
     "NoiseModel",
     "Options",
     "Placement",
     "Price",
     "Provider",
+    "Qubit",
+    "Rates",
     "Rejected",
     "RemoteBackend",
     "TryLater",

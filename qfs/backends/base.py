@@ -4,11 +4,13 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from qfs.backends.chip import Chip
+from qfs.backends.device import Device
 from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
 from qfs.circuits import GATES, Batch, Circuit, Measurement, PairBatch, Result
@@ -38,6 +40,8 @@ class Capabilities:
         Its width, and the most and the fewest shots for one circuit.
     max_rows, max_executions, min_executions : int or None
         The most circuits, and the most and the fewest circuits times shots, in one call or job.
+    max_gates : int or None
+        The most gates in a circuit. ``rz``, which hardware applies in software, does not count.
     max_batches : int
         The most batches in a remote job. Above 1, implement ``submit_together``.
     rate_limit : (int, float) or None
@@ -80,6 +84,7 @@ class Capabilities:
     min_executions: int = 0
     max_batches: int = 1
     rate_limit: tuple[int, float] | None = None
+    max_gates: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):
@@ -283,9 +288,14 @@ class Backend(Provider):
         )
 
     @property
-    def chip(self) -> Chip | None:
-        """The qubits and couplers among which :meth:`compile` chooses. ``copies`` needs them."""
+    def description(self) -> Device | None:
+        """The machine that it runs on or imitates. ``copies`` and ``qfs snapshot`` need it."""
         return None
+
+    @cached_property
+    def chip(self) -> Chip | None:
+        """The parts of its description that work."""
+        return None if self.description is None else Chip.of(self.description)
 
     def price(self, circuits: int, shots: int) -> Price:
         """Of one job of so many circuits, with ``shots`` for each (0 if exact)."""

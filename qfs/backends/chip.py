@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
+from qfs.backends.device import Device
 from qfs.circuits import Circuit
 
 Layout = tuple[int, ...]
@@ -32,6 +33,23 @@ class Chip:
 
     qubits: Mapping[int, float]
     couplers: Mapping[tuple[int, int], float]
+
+    @classmethod
+    def of(cls, device: Device) -> "Chip":
+        """A part whose error is not stated ranks as a median one."""
+        usual = {kind: error or 0.0 for kind, error in device.median_errors.items()}
+        qubits = {
+            q: usual["readout"] if qubit.readout_error is None else qubit.readout_error
+            for q, qubit in device.qubits.items()
+            if qubit.works
+        }
+        couplers = {
+            pair: usual["two_qubit"] if coupler.error is None else coupler.error
+            for (a, b), coupler in device.couplers.items()
+            if coupler.works and a in qubits and b in qubits
+            for pair in ([(a, b)] if device.directed else [(a, b), (b, a)])
+        }
+        return cls(qubits, couplers)
 
     @cached_property
     def neighbours(self) -> dict[int, set[int]]:

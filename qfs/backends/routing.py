@@ -5,10 +5,18 @@ from dataclasses import replace
 
 from qfs.backends.base import Placement
 from qfs.backends.chip import Chip
-from qfs.circuits import Circuit, Op, gate
+from qfs.backends.device import Device
+from qfs.circuits import Circuit, Op, gate, translate
 from qfs.core.errors import UnsupportedError
 
 _STARTS = 12
+
+
+def compiled(circuit: Circuit, device: Device) -> Placement:
+    """On good qubits of the device, and in its native gates."""
+    gates = frozenset(device.gates)
+    placement = placed(translate(circuit, gates), Chip.of(device))
+    return replace(placement, circuit=translate(placement.circuit, gates))
 
 
 def placed(circuit: Circuit, chip: Chip) -> Placement:

@@ -62,6 +62,11 @@ def notify(hook: str, **arguments: Any) -> None:
     getattr(_current().manager.hook, hook)(**arguments)
 
 
+def ask(hook: str, **arguments: Any) -> Any:
+    """The first answer that a plugin gives, or None."""
+    return getattr(_current().manager.hook, hook)(**arguments)
+
+
 def is_observed(hook: str) -> bool:
     return bool(getattr(_current().manager.hook, hook).get_hookimpls())
 

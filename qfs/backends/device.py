@@ -1,0 +1,297 @@
+"""The one description of a machine, which routing, packing, noise, plans and checks all read."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from datetime import date as Date
+from math import ceil
+from pathlib import Path
+from statistics import median
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PlainSerializer,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from qfs.backends.device_files import FORMAT, VERSION, is_path, read_record
+from qfs.backends.noise import Probability
+from qfs.backends.price import Price
+from qfs.circuits import GATES, Circuit
+from qfs.core import registry
+from qfs.core.errors import InputError
+from qfs.core.files import replacing
+from qfs.core.validation import explained, suggestion
+
+# A machine makes these by shifting the phase of later pulses, at no cost in time or error.
+VIRTUAL_GATES = frozenset({"rz", "p", "z", "s", "sdg", "t", "tdg"})
+# Vendors mark a broken part with an error of one half, or of one.
+BROKEN = 0.5
+
+Pair = Annotated[
+    tuple[NonNegativeInt, NonNegativeInt],
+    BeforeValidator(lambda pair: pair.split("-") if isinstance(pair, str) else pair),
+    PlainSerializer(lambda pair: f"{pair[0]}-{pair[1]}", return_type=str, when_used="json"),
+]
+
+
+class _Facts(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Qubit(_Facts):
+    """What is known of one qubit. Times are in seconds.
+
+    Attributes
+    ----------
+    error, duration : float or None
+        The average infidelity and the length of a one-qubit gate.
+    readout : (float, float) or None
+        P(1 given 0) and P(0 given 1). One number stands for both.
+    readout_duration, t1, t2 : float or None
+    """
+
+    error: Probability | None = None
+    duration: NonNegativeFloat | None = None
+    readout: tuple[Probability, Probability] | None = None
+    readout_duration: NonNegativeFloat | None = None
+    t1: PositiveFloat | None = None
+    t2: PositiveFloat | None = None
+
+    @field_validator("readout", mode="before")
+    @classmethod
+    def _both_ways(cls, value: Any) -> Any:
+        return (value, value) if isinstance(value, int | float) else value
+
+    @property
+    def readout_error(self) -> float | None:
+        return None if self.readout is None else sum(self.readout) / 2
+
+    @property
+    def works(self) -> bool:
+        return max(self.error or 0, self.readout_error or 0) < BROKEN
+
+
+class Coupler(_Facts):
+    """The average infidelity of the two-qubit gate on a pair, and its length in seconds."""
+
+    error: Probability | None = None
+    duration: NonNegativeFloat | None = None
+
+    @property
+    def works(self) -> bool:
+        return (self.error or 0) < BROKEN
+
+
+class Limits(_Facts):
+    """What a machine accepts.
+
+    Attributes
+    ----------
+    min_shots, max_shots, max_gates : int or None
+        For one circuit.
+    max_circuits, min_executions, max_executions : int or None
+        For one job. Executions are circuits times shots.
+    """
+
+    min_shots: PositiveInt | None = None
+    max_shots: PositiveInt | None = None
+    max_gates: PositiveInt | None = None
+    max_circuits: PositiveInt | None = None
+    min_executions: NonNegativeInt | None = None
+    max_executions: PositiveInt | None = None
+
+
+class Rates(_Facts):
+    """What a machine charges, in US dollars or in QPU seconds."""
+
+    usd_per_job: NonNegativeFloat | None = None
+    usd_per_shot: NonNegativeFloat | None = None
+    seconds_per_job: NonNegativeFloat | None = None
+    seconds_per_shot: NonNegativeFloat | None = None
+
+    def of_job(self, circuits: int, shots: int) -> Price:
+        """With ``shots`` for each circuit. A job's time is billed in whole seconds."""
+        usd = seconds = None
+        if shots and self.usd_per_shot is not None:
+            usd = (self.usd_per_job or 0) + self.usd_per_shot * circuits * shots
+        if shots and self.seconds_per_shot is not None:
+            seconds = (self.seconds_per_job or 0) + self.seconds_per_shot * circuits * shots
+            seconds = float(ceil(round(seconds, 6)))
+        return Price(seconds, usd)
+
+
+class Device(_Facts):
+    """A machine, as its vendor states it. What the vendor does not state is None.
+
+    Get one from :meth:`of`, or write one down. ``noise=device`` makes ``native`` imitate it.
+
+    Attributes
+    ----------
+    name : str
+    qubits : dict of int to Qubit
+        By the machine's own numbers, which may skip some. Broken qubits are listed too.
+    couplers : dict of (int, int) to Coupler
+        The pairs that take a two-qubit gate. Each is listed once, unless ``directed``.
+    gates : tuple of str
+        The native gates, by their names in qfs, with "rz" if the machine can shift phases.
+    directed : bool
+        A coupler works only in the order in which its qubits are listed.
+    limits : Limits
+    price : Rates
+    windows : tuple of str
+        When it runs jobs, in words.
+    date : datetime.date or None
+        Of the calibration.
+    source : str or None
+        Where the figures come from.
+    typical : bool
+        The figures are typical of the machine, and not a calibration of each part.
+    """
+
+    name: str
+    qubits: Annotated[dict[NonNegativeInt, Qubit], Field(min_length=1)]
+    couplers: dict[Pair, Coupler]
+    gates: tuple[str, ...]
+    directed: bool = False
+    limits: Limits = Field(default_factory=Limits)
+    price: Rates = Field(default_factory=Rates)
+    windows: tuple[str, ...] = ()
+    date: Date | None = None
+    source: str | None = None
+    typical: bool = False
+
+    def __init__(self, **facts: Any) -> None:
+        with explained(type(self)):
+            super().__init__(**facts)
+
+    @field_validator("qubits", "couplers")
+    @classmethod
+    def _in_order(cls, parts: dict[Any, Any]) -> dict[Any, Any]:
+        return dict(sorted(parts.items()))
+
+    @field_validator("gates")
+    @classmethod
+    def _known_gates(cls, gates: tuple[str, ...]) -> tuple[str, ...]:
+        known = [name for name, gate in GATES.items() if gate.n_qubits <= 2]
+        if unknown := set(gates).difference(known):
+            raise InputError(f"Unknown gate {min(unknown)!r}. {suggestion(min(unknown), known)}")
+        return tuple(sorted(set(gates)))
+
+    @model_validator(mode="after")
+    def _couplers_join_qubits(self) -> Self:
+        for a, b in self.couplers:
+            if a == b or a not in self.qubits or b not in self.qubits:
+                raise InputError(f"The coupler {a}-{b} must join two of the listed qubits.")
+            if not self.directed and (b, a) in self.couplers:
+                raise InputError(
+                    f"The coupler {a}-{b} is listed both ways. List it once, or set `directed`."
+                )
+        return self
+
+    @classmethod
+    def of(cls, source: Any) -> "Device":
+        """The description of a machine. No job is sent.
+
+        Parameters
+        ----------
+        source
+            A profile, such as ``"profile:ionq_forte"``; a file that :meth:`save` or
+            ``qfs snapshot`` wrote; a vendor's own JSON record, as a file or a mapping; a backend
+            or its name; or an SDK's device object.
+        """
+        if isinstance(source, Device):
+            return source
+        if is_path(source):
+            return cls._of_file(Path(source))
+        if isinstance(source, Mapping) and source.get("format") == FORMAT:
+            if source.get("version") != VERSION:
+                raise InputError(
+                    f"This description has version {source.get('version')!r}, and this qfs reads "
+                    f"version {VERSION}. Upgrade qfs."
+                )
+            return cls(**{str(k): v for k, v in source.items() if k not in ("format", "version")})
+        if (device := registry.ask("qfs_read_device", source=source)) is None:
+            raise InputError(
+                f"No installed plugin can read a device from this {type(source).__name__}. Give a "
+                "profile, a backend's name, a file from `qfs snapshot`, or a vendor's own record."
+            )
+        return device
+
+    @classmethod
+    def _of_file(cls, path: Path) -> "Device":
+        record = read_record(path)
+        try:
+            return cls.of(record)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def to_config(self) -> dict[str, Any]:
+        """As plain JSON values, which :meth:`of` and ``noise`` take."""
+        facts = self.model_dump(mode="json", exclude_defaults=True)
+        return {"format": FORMAT, "version": VERSION, **facts}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file that :meth:`of` and ``noise`` take."""
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(self.to_config(), indent=1) + "\n", encoding="utf-8")
+
+    @property
+    def n_qubits(self) -> int:
+        return len(self.qubits)
+
+    @property
+    def median_errors(self) -> dict[str, float | None]:
+        """Under "one_qubit", "two_qubit" and "readout", over all parts, broken ones too."""
+        return {
+            "one_qubit": known_median(qubit.error for qubit in self.qubits.values()),
+            "two_qubit": known_median(coupler.error for coupler in self.couplers.values()),
+            "readout": known_median(qubit.readout_error for qubit in self.qubits.values()),
+        }
+
+    def part(self, qubits: tuple[int, ...]) -> Qubit | Coupler | None:
+        """The qubit or coupler that runs a gate on these physical qubits, if there is one."""
+        if len(qubits) == 1:
+            return self.qubits.get(qubits[0])
+        a, b = qubits
+        return self.couplers.get((a, b), None if self.directed else self.couplers.get((b, a)))
+
+    def duration(self, circuit: Circuit) -> float | None:
+        """The seconds of one shot of a compiled circuit, with its readout; None if not stated."""
+        layout = circuit.physical_qubits
+        busy_until = dict.fromkeys(layout, 0.0)
+        for op in circuit.ops:
+            if op.name in VIRTUAL_GATES:
+                continue
+            qubits, seconds = tuple(layout[q] for q in op.qubits), 0.0
+            if qubits:  # a barrier has none, and makes all wait
+                if (part := self.part(qubits)) is None or part.duration is None:
+                    return None
+                seconds = part.duration
+            end = seconds + max(busy_until[q] for q in qubits or layout)
+            busy_until.update(dict.fromkeys(qubits or layout, end))
+        readouts = [self.qubits[q].readout_duration for q in layout]
+        if None in readouts:
+            return None
+        return max(busy_until.values()) + max(each or 0.0 for each in readouts)
+
+    def __repr__(self) -> str:
+        kind = "typical figures" if self.typical else "calibration"
+        dated = f", {kind} of {self.date}" if self.date else ""
+        return f"<Device {self.name}: {self.n_qubits} qubits{dated}>"
+
+    __str__ = __repr__
+
+
+def known_median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return median(known) if known else None
