@@ -2,8 +2,9 @@
 
 ``gates``, ``angles`` and ``circuit`` make a circuit; ``measurements``, ``batch``, ``expansion`` and
 ``outcomes`` state work and read its results; ``gradients`` has the chain rule. ``translation``,
-``preparation`` and ``synthesis`` produce gates. ``converters``, ``qasm`` and ``importing`` exchange
-circuits with other tools, and ``drawing`` and ``notation`` write them as text.
+``rules``, ``preparation``, ``euler`` and ``synthesis`` produce gates, and ``hardware`` compiles for
+a device's own. ``converters``, ``qasm`` and ``importing`` exchange circuits with other tools, and
+``drawing`` and ``notation`` write them as text.
 
 Qubit 0 is the most significant bit of a state's index and comes first in a bit string.
 Rotations are exp(-i angle P / 2). Circuits are equal up to a global phase.
@@ -12,7 +13,8 @@ Rotations are exp(-i angle P / 2). Circuits are equal up to a global phase.
 from qfs.circuits.angles import Angle, Call, Expression, Slot, features, weights
 from qfs.circuits.batch import AnyBatch, Batch, PairBatch, Pairs, Result
 from qfs.circuits.circuit import Circuit, Op, gate
-from qfs.circuits.gates import GATES
+from qfs.circuits.gates import ALL_GATES, GATES, PULSES
+from qfs.circuits.hardware import for_hardware, to_native
 from qfs.circuits.measurements import (
     Expectations,
     Measurement,
@@ -21,10 +23,12 @@ from qfs.circuits.measurements import (
     States,
     Weighted,
 )
-from qfs.circuits.translation import translate
+from qfs.circuits.translation import require_universal, translate
 
 __all__ = [
+    "ALL_GATES",
     "GATES",
+    "PULSES",
     "Angle",
     "AnyBatch",
     "Batch",
@@ -43,7 +47,10 @@ __all__ = [
     "States",
     "Weighted",
     "features",
+    "for_hardware",
     "gate",
+    "require_universal",
+    "to_native",
     "translate",
     "weights",
 ]

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from qfs.circuits.euler import of_rotations
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "sub": np.subtract,
@@ -24,6 +26,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "log": np.log,
     "sqrt": np.sqrt,
+}
+# Only compiling makes the others. They are evaluated, and never differentiated or exported.
+_EVALUATED = FUNCTIONS | {
+    "euler_tilt": lambda *rotations: of_rotations(*rotations).tilt,
+    "euler_after": lambda *rotations: of_rotations(*rotations).after,
+    "euler_before": lambda *rotations: of_rotations(*rotations).before,
 }
 
 
@@ -137,7 +145,7 @@ def evaluate(angle: Angle, value_of: Callable[[Slot], Any]) -> Any:
     if isinstance(angle, Slot):
         return value_of(angle)
     if isinstance(angle, Call):
-        return FUNCTIONS[angle.function](*[evaluate(part, value_of) for part in angle.arguments])
+        return _EVALUATED[angle.function](*[evaluate(part, value_of) for part in angle.arguments])
     return angle
 
 
@@ -150,7 +158,7 @@ def substitute(angle: Angle, replacement: Callable[[Slot], Angle]) -> Angle:
     arguments = tuple(substitute(part, replacement) for part in angle.arguments)
     if any(isinstance(part, Expression) for part in arguments):
         return Call(angle.function, arguments)
-    return float(FUNCTIONS[angle.function](*arguments))
+    return float(_EVALUATED[angle.function](*arguments))
 
 
 _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qfs.circuits.angles import Angle, Expression, Slot, as_angle, evaluate, slots_of, substitute
-from qfs.circuits.gates import BARRIER, GATES
+from qfs.circuits.gates import ALL_GATES, BARRIER
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
 from qfs.core.validation import suggestion
@@ -30,9 +30,19 @@ class Op(NamedTuple):
     def inverse(self) -> list["Op"]:
         if self.name == "iswap":
             return [self, Op("z", self.qubits[:1]), Op("z", self.qubits[1:])]
-        angles = [-angle for angle in self.angles]
-        if self.name == "u":
-            angles = [angles[0], angles[2], angles[1]]
+        match self.name, self.angles:
+            case "u", (tilt, after, before):
+                angles = [-tilt, -before, -after]
+            case "prx", (turn, phase):
+                angles = [-turn, phase]
+            case "ms", (first, second, turn):
+                angles = [first, second, -turn]
+            case "gpi", (phase,):
+                angles = [phase]
+            case "gpi2", (phase,):
+                angles = [phase + np.pi]
+            case _:
+                angles = [-angle for angle in self.angles]
         return [Op(_INVERSES.get(self.name, self.name), self.qubits, tuple(angles))]
 
 
@@ -40,10 +50,10 @@ def gate(name: str, qubits: int | Iterable[int] = (), *angles: Any) -> Op:
     """``gate("h", 0)``, ``gate("rzz", (0, 1), 2 * x[0])`` or ``gate("barrier")``."""
     if name == BARRIER:
         return Op(BARRIER)
-    if name not in GATES:
-        raise InputError(f"Unknown gate {name!r}. {suggestion(name, GATES)}")
+    if name not in ALL_GATES:
+        raise InputError(f"Unknown gate {name!r}. {suggestion(name, ALL_GATES)}")
     targets = tuple(map(int, qubits)) if isinstance(qubits, Iterable) else (int(qubits),)
-    known = GATES[name]
+    known = ALL_GATES[name]
     if not len(targets) == len(set(targets)) == known.n_qubits or len(angles) != known.n_angles:
         raise InputError(
             f"The gate {name!r} takes {known.n_qubits} different qubit(s) and {known.n_angles} "

@@ -90,5 +90,26 @@ GATES: dict[str, Gate] = {
 for _name in ("x", "y", "z", "p", "rx", "ry", "rz", "cx", "swap"):
     GATES[f"c{_name}"] = _controlled(GATES[_name])
 
+
+def _phased(name: str, turn: Any, *phases: Any) -> np.ndarray:
+    """A rotation about X or XX, with each qubit's axis turned about Z by its phase."""
+    frame = np.ones(1)
+    for phase in phases:
+        own = np.exp(1j * np.asarray(phase)[..., None] * np.arange(2))
+        outer = frame[..., :, None] * own[..., None, :]
+        frame = outer.reshape(*outer.shape[:-2], -1)
+    return frame[..., :, None] * GATES[name].matrix(turn) * frame[..., None, :].conj()
+
+
+# The pulses of hardware, as Braket defines them. Only a backend that names them is sent them.
+PULSES: dict[str, Gate] = {
+    "prx": Gate(1, 2, lambda turn, phase: _phased("rx", turn, phase)),
+    "gpi": Gate(1, 1, lambda phase: 1j * _phased("rx", np.pi, phase)),
+    "gpi2": Gate(1, 1, lambda phase: _phased("rx", np.pi / 2, phase)),
+    "ms": Gate(2, 3, lambda first, second, turn: _phased("rxx", turn, first, second)),
+}
+ALL_GATES = GATES | PULSES
+ONE_QUBIT_GATES = frozenset(name for name, gate in ALL_GATES.items() if gate.n_qubits == 1)
+
 # Not a gate: no compiler may merge or cancel gates across it. It spans every qubit.
 BARRIER = "barrier"

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.linalg import cossin, schur
 
 from qfs.circuits.circuit import Op, gate
+from qfs.circuits.euler import euler_angles
 from qfs.circuits.preparation import multiplexed, multiplexer_rotations
 
 
 def synthesized(unitary: np.ndarray, qubits: Sequence[int]) -> list[Op]:
     """Equal up to a global phase, with about 3/4 * 4**n CX. The first qubit is most significant."""
     if len(qubits) == 1:
-        a, b = unitary[:, 0] / np.sqrt(complex(np.linalg.det(unitary)))
-        tilt = 2 * np.arctan2(abs(b), abs(a))
-        return [gate("u", qubits[0], tilt, np.angle(b) - np.angle(a), -np.angle(b) - np.angle(a))]
+        column = unitary[:, 0] / np.sqrt(complex(np.linalg.det(unitary)))
+        return [gate("u", qubits[0], *euler_angles(*column))]
     half = len(unitary) // 2
     after, angles, before = cossin(unitary, p=half, q=half, separate=True)
     return [

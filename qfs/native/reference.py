@@ -3,7 +3,7 @@
 import numpy as np
 
 from qfs.backends import Backend, Capabilities
-from qfs.circuits import GATES, Batch, Circuit, Result, Samples
+from qfs.circuits import ALL_GATES, Batch, Circuit, Result, Samples
 from qfs.circuits.angles import evaluate
 from qfs.circuits.outcomes import draw_samples, marginal
 from qfs.core.memory import require_memory
@@ -20,7 +20,7 @@ def reference_states(circuit: Circuit, values: np.ndarray) -> np.ndarray:
         k = len(op.qubits)
         axes, front = [q + 1 for q in op.qubits], list(range(1, k + 1))
         tensor = np.moveaxis(states.reshape(rows, *[2] * n), axes, front)
-        turned = GATES[op.name].matrix(*angles) @ tensor.reshape(rows, 2**k, 2 ** (n - k))
+        turned = ALL_GATES[op.name].matrix(*angles) @ tensor.reshape(rows, 2**k, 2 ** (n - k))
         states = np.moveaxis(turned.reshape(tensor.shape), front, axes).reshape(rows, 2**n)
     return states
 

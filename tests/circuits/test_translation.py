@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from qfs.circuits import GATES, Circuit, gate, translate
-from qfs.circuits.translation import RULES, controlled
+from qfs.circuits import ALL_GATES, GATES, Circuit, gate, require_universal, to_native, translate
+from qfs.circuits.rules import MORE_RULES, RULES
+from qfs.circuits.translation import controlled
 from qfs.core.errors import UnsupportedError
 from qfs.native.reference import reference_states
 from tests.random_circuits import random_circuit
@@ -15,11 +16,12 @@ def assert_same_states(first, second):
     np.testing.assert_allclose(abs(overlaps), 1, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", GATES)
+@pytest.mark.parametrize("name", ALL_GATES)
 def test_each_rule_and_inverse_matches_its_gate(name):
-    op = gate(name, [2, 0, 1][: GATES[name].n_qubits], *[0.7, -1.9, 2.3][: GATES[name].n_angles])
+    known = ALL_GATES[name]
+    op = gate(name, [2, 0, 1][: known.n_qubits], *[0.7, -1.9, 2.3][: known.n_angles])
     start = random_circuit(1, n_gates=40, names=("u", "cx"))
-    for rule in RULES[name]:
+    for rule in RULES[name] + MORE_RULES.get(name, []):
         assert_same_states(
             start.with_ops([*start.ops, op]),
             start.with_ops([*start.ops, *rule(*op.qubits, *op.angles)]),
@@ -39,9 +41,26 @@ def test_every_gate_reaches_a_device_basis(basis):
     assert_same_states(circuit, translated)
 
 
-def test_a_gate_set_without_entanglement_is_refused():
-    with pytest.raises(UnsupportedError, match="'cx' cannot be built"):
-        translate(Circuit(2, [gate("cx", (0, 1))]), frozenset({"rx", "rz"}))
+@pytest.mark.parametrize(
+    ("basis", "cause"),
+    [
+        ("rx rz", "no two-qubit gate entangles"),
+        ("u swap", "no two-qubit gate entangles"),
+        ("h t cx", "no one-qubit gate has a free angle"),
+        ("rz x cz", "do not reach every rotation"),
+        ("gpi rzz", "do not reach every rotation"),
+    ],
+)
+def test_a_gate_set_that_is_not_universal_is_refused_with_the_cause(basis, cause):
+    gates, circuit = frozenset(basis.split()), random_circuit(0, names=("u", "cx"))
+    for refuse in (translate, to_native, lambda _, gates: require_universal(gates)):
+        with pytest.raises(UnsupportedError, match=cause):
+            refuse(circuit, gates)
+
+
+def test_a_misspelled_gate_is_refused():
+    with pytest.raises(UnsupportedError, match="Unknown gate 'rzzz'.*rzz"):
+        require_universal({"u", "rzzz"})
 
 
 def test_controlled_ops_act_only_where_the_control_is_one():

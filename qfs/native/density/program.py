@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from qfs.backends import Channels
-from qfs.circuits import GATES, Angle, Circuit, Expression
+from qfs.circuits import ALL_GATES, GATES, Angle, Circuit, Expression
 from qfs.circuits.gates import PAULIS
 from qfs.circuits.translation import translate_ops
 
@@ -138,8 +138,8 @@ def _fused(steps: Iterator[Transfer | ZRotation]) -> list[Transfer | ZRotation]:
 
 @lru_cache(maxsize=1024)
 def _transfer_matrix(name: str, angles: tuple[float, ...]) -> np.ndarray:
-    unitary = GATES[name].matrix(*angles)
-    paulis = _pauli_strings(GATES[name].n_qubits)
+    unitary = ALL_GATES[name].matrix(*angles)
+    paulis = _pauli_strings(ALL_GATES[name].n_qubits)
     images = unitary @ paulis @ unitary.conj().T
     return np.einsum("pab,qba->pq", paulis, images).real / len(unitary)
 

@@ -1,0 +1,98 @@
+"""Compiles a circuit into a device's own gates."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Set
+
+from qfs.circuits.circuit import Circuit, Op
+from qfs.circuits.gates import ONE_QUBIT_GATES
+from qfs.circuits.hardware.frames import with_frames
+from qfs.circuits.hardware.runs import merged
+from qfs.circuits.translation import translate_ops
+
+_SYMMETRIC = frozenset({"cz", "cp", "rxx", "ryy", "rzz", "swap", "iswap"})
+
+
+def to_native(
+    circuit: Circuit, gates: Set[str], couplers: Container[tuple[int, int]] | None = None
+) -> Circuit:
+    """The circuit in few of the given gates, equal up to a global phase.
+
+    Each run of one-qubit gates becomes one gate, or as few as the set allows, whatever its angles
+    depend on. A two-qubit gate with a free angle is used wherever that saves one. Slots, barriers
+    and the layout stay, and nothing is merged across a barrier.
+
+    Parameters
+    ----------
+    circuit : Circuit
+        Routed already, if the device needs that.
+    gates : set of str
+        Any universal set. Include ``rz`` if the device applies it as a change of phase.
+    couplers : container of (int, int), optional
+        The ordered pairs of physical qubits that take a gate. One that lies against its coupler
+        is turned around.
+
+    Examples
+    --------
+    >>> from qfs.circuits import features, gate
+    >>> x = features(2)
+    >>> circuit = Circuit(1, [gate("h", 0), gate("rx", 0, x[0]), gate("ry", 0, x[1])])
+    >>> [op.name for op in to_native(circuit, {"prx", "rz", "cz"}).ops]
+    ['prx', 'rz']
+    """
+    gates = frozenset(gates)
+    ops = _with_native_entanglers(_with_whole_rzz(circuit.ops), gates)
+    if couplers is not None:
+        ops = _along_couplers(ops, gates, couplers, circuit)
+    ops = with_frames(_with_runs_merged(ops, gates), gates)
+    return circuit.with_ops(translate_ops(ops, gates, fewest=True))
+
+
+def _with_whole_rzz(ops: Iterable[Op]) -> list[Op]:
+    """Other tools write rzz as cx, rz, cx."""
+    kept: dict[int, Op] = {}
+    history: defaultdict[int, list[int]] = defaultdict(list)
+    for position, op in enumerate(ops):
+        if op.name == "cx":
+            control, target = (history[q] for q in op.qubits)
+            opened = control and target[-2:-1] == control[-1:] and kept[control[-1]] == op
+            if opened and kept[target[-1]].name in ("rz", "p"):
+                kept[control[-1]] = Op("rzz", op.qubits, kept.pop(target.pop()).angles)
+                continue
+        kept[position] = op
+        for q in op.qubits or history:
+            history[q].append(position)
+    return list(kept.values())
+
+
+def _with_native_entanglers(ops: Iterable[Op], gates: frozenset[str]) -> Iterable[Op]:
+    # Frames give ms its phases.
+    stand_ins = {"rxx"} if "ms" in gates else set()
+    return translate_ops(ops, gates - {"ms"} | stand_ins, fewest=True, kept=ONE_QUBIT_GATES)
+
+
+def _along_couplers(
+    ops: Iterable[Op], gates: frozenset[str], couplers: Container[tuple[int, int]], circuit: Circuit
+) -> Iterator[Op]:
+    layout = circuit.physical_qubits
+    for op in ops:
+        pair = tuple(layout[q] for q in op.qubits)
+        if len(pair) != 2 or pair in couplers or pair[::-1] not in couplers:
+            yield op
+            continue
+        parts = translate_ops([op], _SYMMETRIC, fewest=True, kept=ONE_QUBIT_GATES)
+        turned = [part._replace(qubits=part.qubits[::-1]) for part in parts]
+        yield from _with_native_entanglers(turned, gates)
+
+
+def _with_runs_merged(ops: Iterable[Op], gates: frozenset[str]) -> Iterator[Op]:
+    runs: defaultdict[int, list[Op]] = defaultdict(list)
+    for op in ops:
+        if len(op.qubits) == 1:
+            runs[op.qubits[0]].append(op)
+            continue
+        for q in op.qubits or sorted(runs):
+            if q in runs:
+                yield from merged(runs.pop(q), gates)
+        yield op
+    for q in sorted(runs):
+        yield from merged(runs[q], gates)
