@@ -37,10 +37,14 @@ class Answer:
         failed may have any shape.
     failed : mapping
         The reason for each failed row, by (batch, row).
+    short : mapping
+        For each row of samples that has fewer shots than were asked for, how many it has, by
+        (batch, row). They come first, and the rest of the row is never read.
     """
 
     results: Sequence[Result]
     failed: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    short: Mapping[tuple[int, int], int] = field(default_factory=dict)
 
 
 class RemoteBackend(Backend):
@@ -97,6 +101,21 @@ class RemoteBackend(Backend):
 
     def find(self, tag: str) -> list[str] | None:
         """The uncancelled jobs with this tag, oldest first; None if there is no telling."""
+        return None
+
+    def find_since(self, tag: str, created: float) -> list[str] | None:
+        """As :meth:`find`, for a service that searches by date. No such job is older than this."""
+        return self.find(tag)
+
+    def is_accepted(self, handle: str) -> bool:
+        """Whether a job has passed the checks that the service makes after ``submit`` returns.
+
+        A run's most demanding job goes first, and the others wait for this.
+        """
+        return True
+
+    def availability(self) -> str | None:
+        """A sentence for plans that says when the device runs jobs."""
         return None
 
     def cancel(self, handle: str) -> bool:

@@ -1,9 +1,10 @@
 """From what a model asks for to results, by way of one plan.
 
-``work`` is how a model states what it needs. ``planner`` compiles, mitigates, splits (``chunks``),
-packs (``jobs``) and prices it into a ``plan``. ``budget`` checks, asks and charges, and the
-``executor`` hands the plan to one of the ``runners`` or to a ``remote`` device, whose jobs are
-kept in the ``journal``. ``identity`` names results, so that they can be found again.
+``work`` is how a model states what it needs. ``planner`` compiles, mitigates, splits (``shots``,
+``chunks``), packs (``jobs``) and prices it into a ``plan``, which must keep the device's
+``limits``. ``budget`` checks, asks and charges, and the ``executor`` hands the plan to one of the
+``runners`` or to a ``remote`` device, whose jobs are kept in the ``journal``. ``identity`` names
+results, so that they can be found again.
 """
 
 from qfs.execution.cost import Cost, Usage

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from math import inf
 from shlex import quote
 
-from qfs.backends import Backend
+from qfs.core.deadlines import within
 from qfs.core.errors import BudgetError
 from qfs.execution.cost import Cost, amount
-from qfs.execution.journal import Journal, JournalTransaction, new_tag
+from qfs.execution.journal import JournalTransaction, new_tag
 from qfs.execution.journal.outstanding import Outstanding, outstanding
 from qfs.execution.plan import Plan, PlannedRun
+from qfs.execution.remote.tracking import Tracker
 from qfs.execution.settings import BackendSettings
 
 _ROUNDING = 1e-9
@@ -44,21 +45,20 @@ class _Approval:
 class Guard:
     """The budget as it applies to one backend. A free backend keeps one too, as a rehearsal.
 
-    ``settle`` brings in the bills of jobs that have ended. With ``ask``, a budget is not enough:
-    paid work also needs a person's consent.
+    With ``ask``, a budget is not enough: paid work also needs a person's consent.
     """
 
     def __init__(
         self,
-        backend: Backend,
         settings: BackendSettings,
-        journal: Journal,
-        settle: Callable[[], object] | None,
+        tracker: Tracker,
         ask: Ask | None,
     ) -> None:
+        backend = tracker.backend
         budget, self.is_paid = settings.budget, backend.capabilities.paid
         self.backend, self.side_by_side = backend, settings.copies != 1
-        self.journal, self._settle, self._ask = journal, settle, ask
+        self.journal, self._tracker, self._ask = tracker.journal, tracker, ask
+        self._timeout = settings.timeout or inf
         self.limits = budget.limits if budget else {}
         self.account = (budget and budget.name) or backend.name.lower()
         if budget and budget.name and not self.is_paid:
@@ -103,6 +103,11 @@ class Guard:
         with self.journal.open() as journal:
             return outstanding(journal, runs, self.backend, self.side_by_side)
 
+    def check_device(self, runs: Sequence[PlannedRun]) -> None:
+        """Refuse what the device would. It makes no journal, and needs no budget."""
+        jobs = [job for run in runs for job in run.jobs]
+        self._tracker.check(self.outstanding(runs).jobs if self.journal.path.exists() else jobs)
+
     def may_resume(self, plan: Plan) -> bool:
         """Whether the journal may hold more of the plan than can be told beforehand."""
         if not self.backend.capabilities.journaled or all(run.is_known for run in plan.runs):
@@ -110,12 +115,18 @@ class Guard:
         return not (plan.runs[0].is_known and self.outstanding(plan.runs[:1]).cost.jobs)
 
     def check(self, runs: Sequence[PlannedRun]) -> Outstanding:
-        """Hold what the runs would send against the budget, and at first all that is ahead too."""
+        """Hold what the runs would send against the device's limits and the budget.
+
+        The first time, so is all that is ahead. Work that the journal holds needs neither.
+        """
         if not (due := self.outstanding(runs)).cost.jobs:
             return due
-        if self._settle is not None:
-            self._settle()
         approval = self._approval or _Approval()
+        self._tracker.check(due.jobs)
+        if not approval.checked:
+            self.check_device([run for run in approval.runs.values() if run not in runs])
+        if self.backend.capabilities.journaled:
+            within(self._timeout, self._tracker.settle)
         # One transaction, or jobs that another client reserves meanwhile would count twice.
         with self.journal.open() as journal:
             due = outstanding(journal, runs, self.backend, self.side_by_side)

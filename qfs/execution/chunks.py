@@ -1,7 +1,9 @@
 """Cuts a batch into chunks that fit the device and memory. A chunk builds its rows on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -22,17 +24,23 @@ from qfs.circuits.outcomes import as_weighted, from_distribution, from_samples, 
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.memory import require_memory
+from qfs.execution.shots import in_turns, pooled
 
 _BYTES_FOR_A_CHUNK = 2**28
 # Fixed, since each tile has its own seed and samples must not depend on where they are drawn.
 SAMPLED_TILE = 1024
+
+NOT_BITS = "samples hold only the bits 0 and 1; an eigenvalue z of Z is the bit (1 - z) / 2"
+
+RowLimit = Callable[[AnyBatch], int]
 
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
     """Rows ``start`` to ``stop`` of a batch, of which the device is asked for ``request``.
 
-    ``key`` is its name in the journal, if it has one.
+    ``key`` is its name in the journal, if it has one. Where the shots take several turns,
+    ``source`` has only those of this ``turn``.
     """
 
     source: AnyBatch
@@ -41,6 +49,7 @@ class Chunk:
     request: Measurement
     as_pairs: bool = False
     key: str = ""
+    turn: int = 0
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -91,7 +100,11 @@ def joined(batch: AnyBatch, chunks: Sequence[Chunk], results: Sequence[Result]) 
         values: np.ndarray = np.empty(result_shape(batch), dtype=kind)
         sampled = batch.shots is not None and not isinstance(batch.measurement, Samples)
         return Result(values, values if sampled else None)
-    result, circuit = _in_order(batch, chunks, results), batch.circuit
+    turns = []
+    for _, turn in groupby(zip(chunks, results, strict=True), lambda pair: pair[0].turn):
+        own, answers = zip(*turn, strict=True)
+        turns.append((own[0].source, _in_order(batch, own, answers)))
+    result, circuit = pooled(turns), batch.circuit
     info = {"depth": circuit.depth, "two_qubit_gates": circuit.two_qubit_gates}
     layout = {} if circuit.layout is None else {"layout": list(circuit.layout)}
     return replace(result, info=info | layout | result.info)
@@ -114,22 +127,39 @@ def _in_order(whole: AnyBatch, chunks: Sequence[Chunk], results: Sequence[Result
     return Result.merged(results, scatter)
 
 
+def values_of(answer: object) -> np.ndarray:
+    """Anything but a ``Result`` with a rectangular table gives an array of no shape."""
+    with suppress(ValueError):
+        if isinstance(answer, Result):
+            return np.asarray(answer.values)
+    return np.empty(())
+
+
+def rows_without_bits(samples: np.ndarray) -> np.ndarray:
+    if samples.dtype.kind in "bu":
+        return np.flatnonzero(samples.max(axis=(1, 2)) > 1)
+    return np.flatnonzero(((samples != 0) & (samples != 1)).any(axis=(1, 2)))
+
+
 def checked(answer: Result, batch: AnyBatch, backend: Backend) -> Result:
     """Refuse an answer that cannot be right, before it turns into a believable number."""
-    shape = result_shape(batch)
-    if not isinstance(answer, Result) or np.shape(answer.values) != shape:
-        got = np.shape(answer.values) if isinstance(answer, Result) else type(answer).__name__
+    shape, values = result_shape(batch), values_of(answer)
+    if values.shape != shape:
+        got = values.shape if isinstance(answer, Result) else type(answer).__name__
         raise BackendError(
             f"{backend.name!r} returned {got} for {batch.measurement.kind}, where a Result with "
             f"values of shape {shape} was due. Run qfs.testing's suite on its plugin."
         )
     if isinstance(batch.measurement, Samples):
-        return replace(answer, values=np.asarray(answer.values, dtype=np.uint8))
+        if rows_without_bits(values).size:
+            wrong = values[(values != 0) & (values != 1)][0]
+            raise BackendError(f"{backend.name!r} returned samples with {wrong}, but {NOT_BITS}.")
+        return replace(answer, values=values.astype(np.uint8, copy=False))
     # A NaN in a state spreads through any gate, so a thin slice of the columns finds it.
-    probe = answer.values[:, :2] if isinstance(batch.measurement, States) else answer.values
+    probe = values[:, :2] if isinstance(batch.measurement, States) else values
     if not np.isfinite(probe).all():
         raise BackendError(f"{backend.name!r} returned NaN or infinity. Check its options.")
-    return answer
+    return replace(answer, values=values)
 
 
 def request_for(batch: AnyBatch, backend: Backend, weights_may_change: bool) -> Measurement:
@@ -189,24 +219,24 @@ def _tile_chunks(batch: PairBatch, request: Measurement, shares: int) -> list[Ch
     return chunks
 
 
-def split(batch: AnyBatch, request: Measurement, backend: Backend, shares: int) -> list[Chunk]:
+def split(
+    batch: AnyBatch, request: Measurement, backend: Backend, shares: int, most_rows: RowLimit
+) -> list[Chunk]:
     """Exact work comes in about ``shares`` chunks or more. Sampled work is always cut alike."""
-    device = backend.capabilities
-    most = min(filter(None, [device.max_shots, device.max_executions]), default=None)
-    if batch.shots and most and batch.shots > most:
-        raise UnsupportedError(
-            f"{backend.name!r} takes at most {most} shots for a circuit, not {batch.shots}. "
-            "Lower `shots`."
-        )
-    if 0 < (batch.shots or 0) < device.min_shots:
-        raise UnsupportedError(
-            f"{backend.name!r} takes at least {device.min_shots} shots for a circuit, and one "
-            f"would have {batch.shots}. Raise `shots`."
-        )
+    return [
+        replace(chunk, turn=number) if number else chunk
+        for number, turn in enumerate(in_turns(batch, backend))
+        for chunk in _cut(turn, request, backend.capabilities, shares, most_rows(turn))
+    ]
+
+
+def _cut(
+    batch: AnyBatch, request: Measurement, device: Capabilities, shares: int, most_rows: int
+) -> list[Chunk]:
     takes_pairs = device.pairs and not device.journaled
     if isinstance(batch, PairBatch) and takes_pairs and isinstance(request, Weighted):
         return _tile_chunks(batch, request, shares) if len(batch) else []
-    step = _rows_for_a_chunk(batch, request, device)
+    step = min(most_rows, _rows_for_a_chunk(batch, request, device))
     if batch.shots is None:
         step = min(step, max(1, -(-len(batch) // shares)))
     return [

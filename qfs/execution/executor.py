@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from math import inf
 from typing import Any, Self, TypeVar
 
 from qfs.backends import Backend, Capabilities
@@ -13,7 +12,6 @@ from qfs.circuits import AnyBatch, Circuit, Result
 from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
 from qfs.core.contents import is_cacheable
-from qfs.core.deadlines import within
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
 from qfs.core.progress import track
@@ -103,13 +101,11 @@ class Executor:
         self.guard: Guard | None = None
         self.cluster = None
         self._remote: RemoteRunner | None = None
-        if device.journaled:  # never on a cluster's workers: there is one journal and budget
+        if device.journaled or settings.budget is not None:
             tracker = Tracker(self.backend, Journal())
-            settle = partial(within, settings.timeout or inf, tracker.settle)
-            self.guard = Guard(self.backend, settings, tracker.journal, settle, ask)
-            self._remote = RemoteRunner(tracker, self.guard, settings)
-        elif settings.budget is not None:
-            self.guard = Guard(self.backend, settings, Journal(), None, ask)
+            self.guard = Guard(settings, tracker, ask)
+            if device.journaled:  # never on a cluster's workers: there is one journal and budget
+                self._remote = RemoteRunner(tracker, self.guard, settings)
         if settings.scheduler is not None and not device.journaled:
             self.cluster = ClusterRunner(settings)
         if self.guard is not None and not only_plans:
@@ -217,6 +213,8 @@ class Executor:
                         run, phase=phase.name, repeats=phase.repeats, upper_bound=phase.upper_bound
                     )
                 )
+        if self.only_plans and self.guard is not None:  # a run checks once it has to send
+            self.guard.check_device(runs)
         return Plan.of(self.backend.name, runs)
 
     def approved(self, phases: Iterable[Phase]) -> AbstractContextManager[None]:

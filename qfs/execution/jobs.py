@@ -59,6 +59,10 @@ class Program:
     def n_angles(self) -> int:
         return len(self) * sum(piece.circuit.n_columns for piece in self.pieces)
 
+    @property
+    def n_gates(self) -> int:
+        return sum(_n_gates(piece.circuit) for piece in self.pieces)
+
     def _measured(self) -> tuple[list[list[int]], list[int]]:
         """The qubits of the wide circuit that each piece wants, and all in physical order."""
         each, physical, offset = [], dict[int, int](), 0
@@ -117,7 +121,10 @@ class Job:
 
 
 def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) -> list[Job]:
-    programs = _sharing_the_chip(pieces) if side_by_side else [Program((p,)) for p in pieces]
+    if side_by_side:
+        programs = _sharing_the_chip(pieces, device.max_gates or np.inf)
+    else:
+        programs = [Program((piece,)) for piece in pieces]
     if device.max_batches == 1:
         return [Job((program,)) for program in programs]
     limits = device.max_batches, device.max_rows, device.max_executions, MAX_BITS, MAX_ANGLES
@@ -145,7 +152,13 @@ def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
     return sum((job.cost(backend) for job in jobs), Cost())
 
 
-def _sharing_the_chip(pieces: Iterable[Piece]) -> list[Program]:
+@lru_cache(maxsize=256)
+def _n_gates(circuit: Circuit) -> int:
+    """As ``Capabilities.max_gates`` counts them."""
+    return sum(op.name != "rz" for op in circuit.gates)
+
+
+def _sharing_the_chip(pieces: Iterable[Piece], max_gates: float) -> list[Program]:
     """Only circuits of like depth share a program: a shallow one would wait, and decay."""
     programs: list[list[Piece]] = []
     groups: dict[tuple, list[tuple[list[Piece], set[int]]]] = {}
@@ -163,7 +176,7 @@ def _sharing_the_chip(pieces: Iterable[Piece]) -> list[Program]:
             circuit.n_columns > 0,
         )
         for program, taken in groups.setdefault(kind, []):
-            if taken.isdisjoint(circuit.layout):
+            if taken.isdisjoint(circuit.layout) and Program((*program, piece)).n_gates <= max_gates:
                 program.append(piece)
                 taken.update(circuit.layout)
                 break

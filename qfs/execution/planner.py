@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from qfs.backends import Backend, Placement
@@ -17,6 +17,7 @@ from qfs.execution.copies import round_robin
 from qfs.execution.identity import content_of
 from qfs.execution.jobs import MAX_ANGLES, MAX_BITS, Job, Piece, packed, total_cost
 from qfs.execution.journal.placements import from_record, to_record
+from qfs.execution.limits import check_jobs
 from qfs.execution.plan import ChunkedBatch, PlannedRun
 from qfs.execution.settings import BackendSettings
 from qfs.mitigation import Mitigation
@@ -58,6 +59,8 @@ class Planner:
         groups.append(batches_of(expansions))
         planned = tuple(self._stage(group, bool(to_calibrate)) for group in groups)
         jobs = self._jobs(planned)
+        if self.device is None:  # the guard checks the others, once it knows what they lack
+            check_jobs(jobs, self.backend)
         cost = plain = total_cost(jobs, self.backend)
         if mitigations:
             unmitigated = replace(self, _keys=Counter())._stage(batches_of(placed), False)
@@ -132,28 +135,24 @@ class Planner:
             if batch.seed is not None:
                 batch = replace(batch, seed=derive_seed(batch.seed, position, batch.circuit.digest))
             request = request_for(batch, self.backend, weights_may_change)
-            chunks = self._within_size(batch, split(batch, request, self.backend, self.shares))
-            stage.append(ChunkedBatch(given, batch, self._keyed(batch, chunks)))
+            chunks = split(batch, request, self.backend, self.shares, self._most_rows)
+            stage.append(ChunkedBatch(given, batch, self._keyed(chunks)))
         return tuple(stage)
 
-    def _within_size(self, batch: AnyBatch, chunks: list[Chunk]) -> list[Chunk]:
-        """Chunks that a client can hold even with all the copies side by side."""
-        if not chunks or (self._side_by_side == 1 and self.device is None):
-            return chunks
+    def _most_rows(self, batch: AnyBatch) -> int:
+        """For a chunk that a client can hold even with all the copies side by side."""
+        if self._side_by_side == 1 and self.device is None:
+            return max(1, len(batch))
         bits, angles = (batch.shots or 1) * batch.circuit.n_qubits, batch.circuit.n_columns or 1
-        rows = min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side
-        step = max(1, min(rows, len(chunks[0])))
-        if step == len(chunks[0]) or chunks[0].as_pairs:
-            return chunks
-        starts = range(0, len(batch), step)
-        return [replace(chunks[0], start=at, stop=min(at + step, len(batch))) for at in starts]
+        return max(1, min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side)
 
-    def _keyed(self, batch: AnyBatch, chunks: list[Chunk]) -> tuple[Chunk, ...]:
+    def _keyed(self, chunks: list[Chunk]) -> tuple[Chunk, ...]:
         if self.device is None:
             return tuple(chunks)
-        content, keyed = content_of(batch), []
+        content, keyed = cache(content_of), []
         for chunk in chunks:
-            key = digest(self.device, content, batch.seed, chunk.start, chunk.stop, chunk.request)
+            batch, rows = chunk.source, (chunk.start, chunk.stop)
+            key = digest(self.device, content(batch), batch.seed, *rows, chunk.request)
             self._keys[key] += 1
             keyed.append(replace(chunk, key=f"{key}-{self._keys[key]}"))
         return tuple(keyed)
@@ -200,6 +199,11 @@ def reweighted(stage: Stage, batches: Sequence[AnyBatch], backend: Backend) -> S
     for (_, translated, chunks), batch in zip(stage, batches, strict=True):
         source = replace(translated, measurement=batch.measurement)
         request = request_for(source, backend, weights_may_change=True)
-        chunks = tuple(replace(chunk, source=source, request=request) for chunk in chunks)
+        chunks = tuple(
+            replace(
+                chunk, source=replace(chunk.source, measurement=batch.measurement), request=request
+            )
+            for chunk in chunks
+        )
         changed.append(ChunkedBatch(batch, source, chunks))
     return tuple(changed)

@@ -31,7 +31,6 @@ def test_a_limit_that_cannot_be_priced(ibm):
 
 def test_ibm_limits(ibm):
     refused(ibm, ibm.backend(), r"needs 6 qubits.*has 5", np.ones((2, 6)))
-    refused(ibm, ibm.backend(shots=10**7 + 1), "at most 10000000 shots")
     refused(ibm, ibm.backend(shots=None), "cannot be exact")
     refused(ibm, ibm.backend(seed=1), "cannot be seeded")
     refused(ibm, ibm.backend("ibm_nowhere"), "does not reach a device 'ibm_nowhere'")
@@ -100,7 +99,6 @@ def test_a_wrong_ibm_key(ibm):
 
 def test_braket_limits(braket):
     refused(braket, braket.backend("ionq", shots=99), "at least 100 shots")
-    refused(braket, braket.backend("ionq", shots=5001), "at most 5000 shots")
     refused(braket, braket.backend("sv1", budget={"usd": 5}), "no price in usd")
     refused(braket, braket.backend(options={"task_fee": 0}), "task_fee")
     refused(braket, braket.backend(name="braket:arn:aws"), "not a device's ARN")

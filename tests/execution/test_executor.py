@@ -125,7 +125,7 @@ def test_an_empty_batch_reaches_no_backend(batches):
         ({"name": "reference", "options": {"method": "x"}}, "unknown setting"),
         ({"name": device(exact=()), "shots": None}, "cannot be exact"),
         ({"name": device(seeded=False), "seed": 1}, "cannot be seeded"),
-        ({"name": device(max_shots=10), "shots": 11}, "at most 10 shots"),
+        ({"name": device(min_shots=10), "shots": 9}, "at least 10 shots"),
         (device(max_qubits=1), "needs 2 qubits.*has 1"),
     ],
 )

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning.resolution import Resolution, resolution
+from qfs.backends import RemoteBackend
 from qfs.core.errors import BudgetError, InputError, TooLargeError, UnsupportedError
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
@@ -134,6 +135,8 @@ def assessed(
         found = resolution(first.batches[0], device.shots, _survival(device, first))
         if found is None:
             own.append("Whether the shots can resolve this kernel could not be simulated.")
+    if isinstance(device.backend, RemoteBackend) and (hours := device.backend.availability()):
+        own.append(hours)
     if made.seconds:
         own.append(
             "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "

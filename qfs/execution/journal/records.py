@@ -202,19 +202,25 @@ class JournalTransaction:
         alive = f"EXISTS (SELECT 1 FROM jobs WHERE jobs.tag = parts.tag AND {_ALIVE})"
         return self._select(ChunkRecord, "parts", f"key = ? AND {alive}", key)
 
-    def store(self, chunk: ChunkRecord, result: Result, failed: Sequence[int]) -> None:
+    def store(
+        self, chunk: ChunkRecord, result: Result, failed: Sequence[int], lost: np.ndarray
+    ) -> None:
+        """``lost`` says how many shots at the end of each row were not measured."""
         arrays: dict[str, Any] = {"shape": result.values.shape, "values": result.values}
         if chunk.columns is not None:
             arrays["values"] = np.packbits(result.values)
         elif result.variances is not None:
             arrays["variances"] = result.variances
+        if lost.any():
+            arrays["lost"] = lost
         np.savez(stream := io.BytesIO(), **arrays)
         self.db.execute(
             "UPDATE parts SET result = ?, failed = ? WHERE tag = ? AND key = ?",
             [stream.getbuffer(), json.dumps(list(failed)), chunk.tag, chunk.key],
         )
 
-    def result(self, chunk: ChunkRecord) -> Result:
+    def result(self, chunk: ChunkRecord) -> tuple[Result, np.ndarray]:
+        """The values, and each row's lost shots."""
         query = "SELECT result FROM parts WHERE tag = ? AND key = ?"
         if (row := self.db.execute(query, [chunk.tag, chunk.key]).fetchone()) is None:
             raise sqlite3.DatabaseError("its indexes disagree")
@@ -226,9 +232,10 @@ class JournalTransaction:
             values, shape = arrays["values"], arrays["shape"].tolist()
         except Exception:  # zipfile reports damage in many ways
             raise DamagedResult(chunk.tag) from None
-        if chunk.columns is None:
-            return Result(values, arrays.get("variances"))
-        return Result(np.unpackbits(values, count=math.prod(shape)).reshape(shape))
+        if chunk.columns is not None:
+            values = np.unpackbits(values, count=math.prod(shape)).reshape(shape)
+        lost = arrays.get("lost", np.zeros(chunk.size, dtype=int))
+        return Result(values, arrays.get("variances")), lost
 
     def placements(self, work: str) -> dict[str, Any]:
         """How the work's circuits were put on the chip, if any job rests on that."""

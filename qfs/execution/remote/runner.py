@@ -8,7 +8,7 @@ from math import floor
 
 from qfs.circuits import Batch, Result
 from qfs.core import registry
-from qfs.core.errors import BackendError, UnsupportedError
+from qfs.core.errors import BackendError
 from qfs.execution.budget import Guard
 from qfs.execution.chunks import Chunk
 from qfs.execution.cost import Cost
@@ -19,6 +19,7 @@ from qfs.execution.journal.file import logger
 from qfs.execution.journal.outstanding import missing, outstanding
 from qfs.execution.journal.records import DamagedResult
 from qfs.execution.plan import PlannedRun
+from qfs.execution.remote.answers import recorded, reduced
 from qfs.execution.remote.tracking import Tracker
 from qfs.execution.remote.waiting import Wait
 from qfs.execution.settings import BackendSettings
@@ -48,7 +49,7 @@ class RemoteRunner:
         notes = self._reuse_notes(run)
         while tags := self._reserve(run):
             try:
-                wait.until_ended(tags)
+                wait.until_ended({tag: self._demand(chunks, tag) for tag in tags})
             except KeyboardInterrupt:
                 logger.warning("Interrupted. Jobs that were sent keep running. %s", _HOW_TO_RESUME)
                 raise
@@ -66,14 +67,14 @@ class RemoteRunner:
         for chunk in chunks:
             try:
                 with self.journal.open() as journal:
-                    answer = replace(_recorded(journal, chunk), notes=notes)
+                    answer, lost = recorded(journal, chunk)
             except DamagedResult as damage:
                 raise self.tracker.fetch_again(damage.tag) from None
             if registry.is_observed("qfs_observe_batch"):
                 registry.notify(
                     "qfs_observe_batch", backend=self.backend, batch=chunk.batch(), result=answer
                 )
-            yield chunk, chunk.reduce(answer)
+            yield chunk, reduced(chunk, replace(answer, notes=notes), lost)
 
     def _reuse_notes(self, run: PlannedRun) -> tuple[str, ...]:
         with self.journal.open() as journal:
@@ -97,7 +98,6 @@ class RemoteRunner:
         if due.jobs and not self._has_verified:  # they may only seem to be missing
             self.journal.verify()
             self._has_verified = True
-        self._check_device(due.jobs)
         self.guard.get_consent(due.cost)
         with self.journal.open(writing=True) as journal:
             if journal.placements(run.name) not in ({}, run.placements):
@@ -136,20 +136,6 @@ class RemoteRunner:
             journal.update(tag, time_limit=limit)
         return costs
 
-    def _check_device(self, jobs: Sequence[Job]) -> None:
-        checked, device = set(), self.backend.capabilities
-        for job in jobs:
-            if job.circuits * job.shots < device.min_executions:
-                raise UnsupportedError(
-                    f"{self.backend.name!r} takes no job of under {device.min_executions} shots "
-                    f"in all, and one would have {job.circuits * job.shots}. Raise `shots`."
-                )
-            for program in job.programs:
-                if (kind := (program.shots, *(p.circuit for p in program.pieces))) not in checked:
-                    checked.add(kind)
-                    with self.tracker.asking("check a circuit"):
-                        self.backend.check(program.batch(1))
-
     def _record(self, journal: JournalTransaction, job: Job, cost: Cost, run_name: str) -> str:
         tag = new_tag()
         record = JobRecord(
@@ -169,22 +155,15 @@ class RemoteRunner:
         self._own_tags.add(tag)
         return tag
 
-    def _batches(self, chunks: dict[str, Chunk], tag: str) -> list[Batch]:
+    def _programs(self, chunks: dict[str, Chunk], tag: str) -> list[Program]:
         programs: dict[int, list[Piece]] = {}
         with self.journal.open() as journal:
             for record in journal.chunks_of(tag):
                 programs.setdefault(record.batch, []).append(Piece(chunks[record.key], record.rows))
-        return [Program(tuple(pieces)).batch() for pieces in programs.values()]
+        return [Program(tuple(pieces)) for pieces in programs.values()]
 
+    def _batches(self, chunks: dict[str, Chunk], tag: str) -> list[Batch]:
+        return [program.batch() for program in self._programs(chunks, tag)]
 
-def _recorded(journal: JournalTransaction, chunk: Chunk) -> Result:
-    if missing(journal, [chunk])[0]:
-        raise BackendError("A job that this run needs was forgotten meanwhile. Run it again.")
-    first, *repairs = journal.chunks_for(chunk.key)
-    result = journal.result(first)
-    for record in repairs:
-        repair = journal.result(record)
-        result.values[record.positions] = repair.values
-        if result.variances is not None:
-            result.variances[record.positions] = repair.variances
-    return result
+    def _demand(self, chunks: dict[str, Chunk], tag: str) -> int:
+        return max((program.n_gates for program in self._programs(chunks, tag)), default=0)

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import numpy as np
-
 from qfs.backends import Backend
 from qfs.backends.price import Price
 from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
-from qfs.circuits import Batch, Result
+from qfs.circuits import Batch
 from qfs.core.errors import BackendError, QfsError, UnsupportedError
 from qfs.core.secrets import redacted, secrets_in
 from qfs.execution.identity import stored_options
+from qfs.execution.jobs import Job
 from qfs.execution.journal import JobRecord, Journal
 from qfs.execution.journal.file import logger
+from qfs.execution.limits import check_jobs
+from qfs.execution.remote.answers import examined, part_for
 
 
 class Tracker:
@@ -53,6 +54,10 @@ class Tracker:
         except Exception as error:
             cause = self._redacted(f"{type(error).__name__}: {error}")
             raise BackendError(f"Could not {to} on {self.backend.name!r} ({cause}).") from None
+
+    def check(self, jobs: Sequence[Job]) -> None:
+        with self.asking("check a circuit"):
+            check_jobs(jobs, self.backend)
 
     def _update(self, job: JobRecord, **cells: Any) -> bool:
         with self.journal.open(writing=True) as journal:
@@ -130,7 +135,7 @@ class Tracker:
     def _adopt(self, job: JobRecord, handle: str | None) -> bool | None:
         """Keep the oldest job with the tag and cancel the rest. None if there is no telling."""
         with self.asking(f"look for the job {job.tag}"):
-            found = self.queue.find(job.tag)
+            found = self.queue.find_since(job.tag, job.created)
         handles = list(dict.fromkeys([*(found or []), *filter(None, [handle])]))
         if not handles:
             return None if found is None else False
@@ -175,6 +180,11 @@ class Tracker:
         self.settle(only=job.tag)
         return True
 
+    def is_accepted(self, job: JobRecord) -> bool:
+        assert job.handle is not None
+        with self.asking(f"ask after the job {job.handle}"):
+            return self.queue.is_accepted(job.handle)
+
     def settle(self, only: str | None = None) -> None:
         """Replace ended jobs' charges by their bills. Until a bill can be had, the charge stays."""
         with self.journal.open() as journal:
@@ -214,37 +224,14 @@ class Tracker:
         )
 
     def _store(self, job: JobRecord, answer: Answer) -> None:
-        results = list(answer.results)
-        for number, shape in enumerate(job.shapes[: len(results)]):
-            if all((number, row) in answer.failed for row in range(shape[0])):
-                results[number] = Result(np.zeros(shape, dtype=np.uint8))
-        shapes = [list(np.shape(r.values)) if isinstance(r, Result) else [] for r in results]
-        if shapes != job.shapes:
-            raise BackendError(
-                f"The job {job.label} gave results of the shapes {shapes}, where {job.shapes} "
-                f"were due. Check the plugin. To send it again, run `qfs jobs forget {job.tag}`."
-            )
-        failed = {
-            (number, int(row)): "not a measurement"
-            for number, result in enumerate(results)
-            for row in _impossible_rows(np.asarray(result.values))
-        } | dict(answer.failed)
-        reason = None
-        if failed:
+        answer, reason = examined(answer, job), None
+        if failed := answer.failed:
             why = "; ".join(list(dict.fromkeys(failed.values()))[:3])
             reason = self._redacted(f"{len(failed)} of its {job.circuits} circuits failed ({why})")
         with self.journal.open(writing=True) as journal:
-            if not journal.update(job.tag, state="done", reason=reason):
-                return
-            for chunk in journal.chunks_of(job.tag):
-                result = results[chunk.batch]
-                values = np.asarray(result.values)[: chunk.size]
-                if chunk.columns is not None:
-                    values = values.take(chunk.columns, axis=2) == 1
-                rows = sorted(
-                    row for batch, row in failed if batch == chunk.batch and row < chunk.size
-                )
-                journal.store(chunk, Result(values, result.variances), [*map(int, rows)])
+            if journal.update(job.tag, state="done", reason=reason):
+                for chunk in journal.chunks_of(job.tag):
+                    journal.store(chunk, *part_for(chunk, answer))
 
     def cancel(self, job: JobRecord) -> None:
         """A job that has finished is fetched instead, and one that will not stop stays queued."""
@@ -263,11 +250,3 @@ class Tracker:
             )
             if ended and job.state == "reserved":
                 journal.refund(job.tag)
-
-
-def _impossible_rows(values: np.ndarray) -> np.ndarray:
-    if values.ndim == 2:
-        return np.flatnonzero(~np.isfinite(values).all(axis=1))
-    if values.dtype.kind in "bu":
-        return np.flatnonzero(values.max(axis=(1, 2)) > 1)
-    return np.flatnonzero(((values != 0) & (values != 1)).any(axis=(1, 2)))

@@ -1,7 +1,7 @@
 """Sends recorded jobs in their turn, and waits until they have ended."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -26,18 +26,26 @@ class Wait:
     batches: Callable[[str], Sequence[Batch]]
     timeout: float | None
     began: float = field(default_factory=time.monotonic)
+    _leader: str | None = None
 
     @property
     def deadline(self) -> float:
         return self.began + (self.timeout or float("inf"))
 
-    def until_ended(self, tags: list[str]) -> None:
+    def until_ended(self, demands: Mapping[str, int]) -> None:
+        """``demands`` holds each job's tag with the gates of its largest circuit.
+
+        Services have limits that they do not state. So the most demanding job goes first, and
+        unless all are alike, the others wait until the service has accepted it.
+        """
+        tags = sorted(demands, key=demands.__getitem__, reverse=True)
+        self._leader = tags[0] if demands[tags[0]] > demands[tags[-1]] else None
         pause, last_contact, n_open = FIRST_PAUSE, time.monotonic(), len(tags)
         name, deadline = self.tracker.backend.name, self.deadline
         with track(f"Jobs on {name}", len(tags)) as advance:
             while True:
                 with self.tracker.journal.open() as journal:
-                    jobs = journal.jobs(tags)
+                    jobs = sorted(journal.jobs(tags), key=lambda job: -demands[job.tag])
                 _raise_failures(jobs)
                 waiting = [job for job in jobs if job.is_open]
                 advance(n_open - len(waiting))
@@ -71,6 +79,13 @@ class Wait:
                 moved, unfinished = moved or ended, unfinished + (not ended)
         if moved:
             return True  # a failure must be seen before more is sent
+        if (first := waiting[0]).tag == self._leader:
+            if first.state != "queued":
+                waiting = [first]
+            elif self._in_time(partial(self.tracker.is_accepted, first)):
+                self._leader = None
+            else:
+                return False
         for job in waiting:
             if job.state != "queued":
                 build = partial(self.batches, job.tag)
