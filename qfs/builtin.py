@@ -1,5 +1,7 @@
 """Registers the built-in parts, through the same hooks as any plugin."""
 
+from typing import Any
+
 from qfs.core.hooks import Lazy, Offer, hookimpl
 
 
@@ -10,6 +12,13 @@ def _lazy(package: str, **targets: str) -> Offer:
 @hookimpl
 def qfs_backends() -> Offer:
     return _lazy("native", native="backend:NativeBackend", reference="reference:ReferenceBackend")
+
+
+@hookimpl(trylast=True)
+def qfs_read_device(source: Any) -> Any:
+    from qfs.execution.describing import read_device
+
+    return read_device(source)
 
 
 @hookimpl

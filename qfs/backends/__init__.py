@@ -1,13 +1,15 @@
 """What a simulator or device implements, and all that a plugin's author needs to import.
 
 ``base`` has ``Backend``, its ``Capabilities`` and ``Provider``; ``remote`` the device behind a
-queue; ``noise``, ``chip`` and ``price`` describe a device. ``noisy``, ``simulators``, ``routing``
-and ``sdk`` hold what adapters share.
+queue; ``foreign`` and ``traits`` an SDK's own device object. ``device`` describes a machine, with
+``noise``, ``chip`` and ``price``. ``noisy``, ``simulators``, ``counts``, ``routing`` and ``sdk``
+hold what plugins share.
 """
 
 from qfs.backends.base import (
     Backend,
     Capabilities,
+    Noise,
     Options,
     Placement,
     Provider,
@@ -15,21 +17,28 @@ from qfs.backends.base import (
     provider_of,
 )
 from qfs.backends.chip import Chip
+from qfs.backends.described import DescribedBackend
 from qfs.backends.device import Coupler, Device, Limits, Qubit, Rates
+from qfs.backends.foreign import AdaptedBackend, Adapter, ForeignDevice
 from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
 from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
 
 __all__ = [
+    "AdaptedBackend",
+    "Adapter",
     "Answer",
     "Backend",
     "Capabilities",
     "Channels",
     "Chip",
     "Coupler",
+    "DescribedBackend",
     "Device",
+    "ForeignDevice",
     "JobFailed",
     "Limits",
+    "Noise",
     "NoiseModel",
     "Options",
     "Placement",

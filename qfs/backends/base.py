@@ -15,12 +15,16 @@ from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
 from qfs.circuits import GATES, Batch, Circuit, Measurement, PairBatch, Result
 from qfs.circuits.gradients import Differentiable
+from qfs.circuits.hardware import is_hardware_set, to_native
 from qfs.core import registry
 from qfs.core.component import Settings
 from qfs.core.contents import content_digest, is_cacheable
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, PluginError, UnsupportedError
 from qfs.core.secrets import is_surely_secret_name
+
+# A description, or the name of a backend, stands for a device to imitate.
+Noise = NoiseModel | Device | str | None
 
 
 @dataclass(frozen=True)
@@ -136,9 +140,7 @@ class Provider(ABC):
 
     @classmethod
     @abstractmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> "Backend":
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> "Backend":
         """The backend for what follows the colon in a name."""
 
     @classmethod
@@ -164,8 +166,8 @@ class Backend(Provider):
     ----------
     device : str
         The part of the backend's name after the first colon.
-    noise : NoiseModel, str or None
-        Refused unless the class sets ``takes_noise``. A string names a device to imitate.
+    noise : NoiseModel, Device, str or None
+        Refused unless the class sets ``takes_noise``. A string names a backend to imitate.
     options : mapping, optional
         Checked against the class's ``Options``.
 
@@ -197,7 +199,7 @@ class Backend(Provider):
     def __init__(
         self,
         device: str = "",
-        noise: NoiseModel | str | None = None,
+        noise: Noise = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(device, str):
@@ -238,9 +240,7 @@ class Backend(Provider):
         return is_cacheable(self)
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> "Backend":
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> "Backend":
         if device not in (known := cls.devices()):
             raise InputError(
                 f"Unknown device {device!r}. After the colon, use one of: {', '.join(known)}."
@@ -276,8 +276,11 @@ class Backend(Provider):
     def compile(self, circuit: Circuit) -> Placement:
         """Fit a circuit to the device's qubits and gates, keeping its slots and barriers.
 
-        Afterwards the core only inverts it, repeats gates and adds one-qubit gates.
+        Afterwards the core only inverts it, repeats gates and adds one-qubit gates. By default
+        its qubits stay, and it is merged into few gates if the backend has only a machine's own.
         """
+        if is_hardware_set(gates := self.capabilities.gates):
+            circuit = to_native(circuit, gates)
         return Placement.in_place(circuit)
 
     def channels(self, circuit: Circuit) -> Channels:
@@ -345,7 +348,7 @@ def provider_of(name: str) -> tuple[type[Provider], str]:
 
 
 def open_backend(
-    name: str, noise: NoiseModel | str | None = None, options: Mapping[str, Any] | None = None
+    name: str, noise: Noise = None, options: Mapping[str, Any] | None = None
 ) -> Backend:
     provider, device = provider_of(name)
     backend, prefix = provider.create(device, noise, options or {}), name.partition(":")[0]

@@ -1,4 +1,4 @@
-"""A device's qubits and couplers with their error rates, and the search for good places on it."""
+"""The search for good places on a device."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -21,14 +21,16 @@ def _interactions(circuit: Circuit) -> Counter[tuple[int, ...]]:
 
 @dataclass(frozen=True, eq=False)
 class Chip:
-    """The parts of a device that work.
+    """The parts of a ``Device`` that work, with what it costs in errors to use each.
+
+    A circuit has about one pulse for each qubit, and one more for each end of a two-qubit gate.
 
     Attributes
     ----------
     qubits : mapping
-        The readout error of each physical qubit.
+        For each physical qubit, the error of its readout and of a pulse.
     couplers : mapping
-        The error of the two-qubit gate on each ordered pair that can take one.
+        For each ordered pair that can take a gate, the error of that gate and of two pulses.
     """
 
     qubits: Mapping[int, float]
@@ -37,19 +39,21 @@ class Chip:
     @classmethod
     def of(cls, device: Device) -> "Chip":
         """A part whose error is not stated ranks as a median one."""
-        usual = {kind: error or 0.0 for kind, error in device.median_errors.items()}
-        qubits = {
-            q: usual["readout"] if qubit.readout_error is None else qubit.readout_error
-            for q, qubit in device.qubits.items()
-            if qubit.works
-        }
+        medians = device.median_errors
+
+        def ranked(error: float | None, kind: str) -> float:
+            return medians[kind] or 0.0 if error is None else error
+
+        working = {q: qubit for q, qubit in device.qubits.items() if qubit.works}
+        pulses = {q: ranked(qubit.error, "one_qubit") for q, qubit in working.items()}
         couplers = {
-            pair: usual["two_qubit"] if coupler.error is None else coupler.error
+            pair: ranked(coupler.error, "two_qubit") + pulses[a] + pulses[b]
             for (a, b), coupler in device.couplers.items()
-            if coupler.works and a in qubits and b in qubits
+            if coupler.works and a in working and b in working
             for pair in ([(a, b)] if device.directed else [(a, b), (b, a)])
         }
-        return cls(qubits, couplers)
+        readout = {q: ranked(qubit.readout_error, "readout") for q, qubit in working.items()}
+        return cls({q: readout[q] + pulses[q] for q in working}, couplers)
 
     @cached_property
     def neighbours(self) -> dict[int, set[int]]:

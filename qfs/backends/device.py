@@ -10,9 +10,7 @@ from statistics import median
 from typing import Annotated, Any, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -23,11 +21,12 @@ from pydantic import (
     model_validator,
 )
 
-from qfs.backends.device_files import FORMAT, VERSION, is_path, read_record
+from qfs.backends.device_files import FORMAT, expanded, is_path, own_facts, read_record, to_record
 from qfs.backends.noise import Probability
 from qfs.backends.price import Price
-from qfs.circuits import GATES, Circuit
+from qfs.circuits import ALL_GATES, Circuit
 from qfs.core import registry
+from qfs.core.component import Record
 from qfs.core.errors import InputError
 from qfs.core.files import replacing
 from qfs.core.validation import explained, suggestion
@@ -44,11 +43,7 @@ Pair = Annotated[
 ]
 
 
-class _Facts(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class Qubit(_Facts):
+class Qubit(Record):
     """What is known of one qubit. Times are in seconds.
 
     Attributes
@@ -81,7 +76,7 @@ class Qubit(_Facts):
         return max(self.error or 0, self.readout_error or 0) < BROKEN
 
 
-class Coupler(_Facts):
+class Coupler(Record):
     """The average infidelity of the two-qubit gate on a pair, and its length in seconds."""
 
     error: Probability | None = None
@@ -92,7 +87,7 @@ class Coupler(_Facts):
         return (self.error or 0) < BROKEN
 
 
-class Limits(_Facts):
+class Limits(Record):
     """What a machine accepts.
 
     Attributes
@@ -111,7 +106,7 @@ class Limits(_Facts):
     max_executions: PositiveInt | None = None
 
 
-class Rates(_Facts):
+class Rates(Record):
     """What a machine charges, in US dollars or in QPU seconds."""
 
     usd_per_job: NonNegativeFloat | None = None
@@ -130,10 +125,13 @@ class Rates(_Facts):
         return Price(seconds, usd)
 
 
-class Device(_Facts):
+class Device(Record):
     """A machine, as its vendor states it. What the vendor does not state is None.
 
     Get one from :meth:`of`, or write one down. ``noise=device`` makes ``native`` imitate it.
+
+    Where all parts are alike, ``qubits`` may be a count or a list, and ``couplers`` a list or
+    ``"all"``. Their figures then go in ``each_qubit`` and ``each_coupler``.
 
     Attributes
     ----------
@@ -170,9 +168,9 @@ class Device(_Facts):
     source: str | None = None
     typical: bool = False
 
-    def __init__(self, **facts: Any) -> None:
+    def __init__(self, /, **facts: Any) -> None:
         with explained(type(self)):
-            super().__init__(**facts)
+            super().__init__(**expanded(facts, Qubit, Coupler))
 
     @field_validator("qubits", "couplers")
     @classmethod
@@ -182,7 +180,7 @@ class Device(_Facts):
     @field_validator("gates")
     @classmethod
     def _known_gates(cls, gates: tuple[str, ...]) -> tuple[str, ...]:
-        known = [name for name, gate in GATES.items() if gate.n_qubits <= 2]
+        known = [name for name, gate in ALL_GATES.items() if gate.n_qubits <= 2]
         if unknown := set(gates).difference(known):
             raise InputError(f"Unknown gate {min(unknown)!r}. {suggestion(min(unknown), known)}")
         return tuple(sorted(set(gates)))
@@ -213,19 +211,21 @@ class Device(_Facts):
             return source
         if is_path(source):
             return cls._of_file(Path(source))
-        if isinstance(source, Mapping) and source.get("format") == FORMAT:
-            if source.get("version") != VERSION:
-                raise InputError(
-                    f"This description has version {source.get('version')!r}, and this qfs reads "
-                    f"version {VERSION}. Upgrade qfs."
-                )
-            return cls(**{str(k): v for k, v in source.items() if k not in ("format", "version")})
-        if (device := registry.ask("qfs_read_device", source=source)) is None:
+        if (device := cls.recognized(source)) is None:
             raise InputError(
                 f"No installed plugin can read a device from this {type(source).__name__}. Give a "
                 "profile, a backend's name, a file from `qfs snapshot`, or a vendor's own record."
             )
         return device
+
+    @classmethod
+    def recognized(cls, source: Any) -> "Device | None":
+        """As :meth:`of` for all but files, but None for what no reader takes for a device."""
+        if not (isinstance(source, Mapping) and source.get("format") == FORMAT):
+            device = registry.ask("qfs_read_device", source=source)
+            if device is not None or not (isinstance(source, Mapping) and "couplers" in source):
+                return device
+        return cls(**own_facts(source))
 
     @classmethod
     def _of_file(cls, path: Path) -> "Device":
@@ -237,8 +237,7 @@ class Device(_Facts):
 
     def to_config(self) -> dict[str, Any]:
         """As plain JSON values, which :meth:`of` and ``noise`` take."""
-        facts = self.model_dump(mode="json", exclude_defaults=True)
-        return {"format": FORMAT, "version": VERSION, **facts}
+        return to_record(super().to_config())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file that :meth:`of` and ``noise`` take."""
@@ -253,10 +252,16 @@ class Device(_Facts):
     def median_errors(self) -> dict[str, float | None]:
         """Under "one_qubit", "two_qubit" and "readout", over all parts, broken ones too."""
         return {
-            "one_qubit": known_median(qubit.error for qubit in self.qubits.values()),
-            "two_qubit": known_median(coupler.error for coupler in self.couplers.values()),
-            "readout": known_median(qubit.readout_error for qubit in self.qubits.values()),
+            "one_qubit": _known_median(qubit.error for qubit in self.qubits.values()),
+            "two_qubit": _known_median(coupler.error for coupler in self.couplers.values()),
+            "readout": _known_median(qubit.readout_error for qubit in self.qubits.values()),
         }
+
+    @property
+    def basis(self) -> str:
+        """What kind of figures these are, and of when."""
+        kind = "typical figures" if self.typical else "stated figures"
+        return f"{kind} of {self.date}" if self.date else f"undated {kind}"
 
     def part(self, qubits: tuple[int, ...]) -> Qubit | Coupler | None:
         """The qubit or coupler that runs a gate on these physical qubits, if there is one."""
@@ -285,13 +290,11 @@ class Device(_Facts):
         return max(busy_until.values()) + max(each or 0.0 for each in readouts)
 
     def __repr__(self) -> str:
-        kind = "typical figures" if self.typical else "calibration"
-        dated = f", {kind} of {self.date}" if self.date else ""
-        return f"<Device {self.name}: {self.n_qubits} qubits{dated}>"
+        return f"<Device {self.name}: {self.n_qubits} qubits, {self.basis}>"
 
     __str__ = __repr__
 
 
-def known_median(values: Iterable[float | None]) -> float | None:
+def _known_median(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return median(known) if known else None

@@ -83,17 +83,22 @@ class NoiseModel(Settings):
 
     def channels(self, circuit: Circuit) -> Channels:
         excited = 1 - self.amplitude_damping
-        coherent = np.sqrt(excited * (1 - self.phase_damping))
-        damping = np.diag([1, coherent, coherent, excited])
-        damping[3, 0] = self.amplitude_damping
+        decay = damping(excited, np.sqrt(excited * (1 - self.phase_damping)))
         after = {}
         for n in (1, 2):
             kept = np.r_[1.0, np.full(4**n - 1, 1 - self.depolarizing(n))]
-            after[n] = reduce(np.kron, [damping] * n) * kept
+            after[n] = reduce(np.kron, [decay] * n) * kept
         return Channels(
             {(op.name, op.qubits): after[len(op.qubits)] for op in circuit.gates},
             np.tile(self.readout, (circuit.n_qubits, 1)),
         )
+
+
+def damping(excited: float, coherent: float) -> np.ndarray:
+    """The transfer matrix that keeps so much of a qubit's state 1, and of its coherences."""
+    matrix = np.diag([1, coherent, coherent, excited])
+    matrix[3, 0] = 1 - excited
+    return matrix
 
 
 def confusion_matrices(errors: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ class NoisySimulator(Backend):
         if not isinstance(self.noise, NoiseModel):
             raise UnsupportedError(
                 f"Only 'native' can imitate a device, so {self.name!r} cannot take the noise "
-                f"{self.noise!r}. Use that as the backend's name, or give `noise` as a mapping."
+                f"{self.noise!r}. Use the backend 'native', or give `noise` as a mapping."
             )
         return self.noise
 

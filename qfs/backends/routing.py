@@ -6,17 +6,21 @@ from dataclasses import replace
 from qfs.backends.base import Placement
 from qfs.backends.chip import Chip
 from qfs.backends.device import Device
-from qfs.circuits import Circuit, Op, gate, translate
+from qfs.circuits import ALL_GATES, Circuit, Op, gate, to_native, translate
 from qfs.core.errors import UnsupportedError
 
 _STARTS = 12
+_ON_ONE_OR_TWO_QUBITS = frozenset(name for name, gate in ALL_GATES.items() if gate.n_qubits <= 2)
 
 
 def compiled(circuit: Circuit, device: Device) -> Placement:
-    """On good qubits of the device, and in its native gates."""
-    gates = frozenset(device.gates)
-    placement = placed(translate(circuit, gates), Chip.of(device))
-    return replace(placement, circuit=translate(placement.circuit, gates))
+    """On good qubits of the device, along its couplers and in its native gates."""
+    chip = Chip.of(device)
+    turned = {(b, a): error for (a, b), error in chip.couplers.items()}
+    both_ways = Chip(chip.qubits, {**turned, **chip.couplers})
+    placement = placed(translate(circuit, _ON_ONE_OR_TWO_QUBITS), both_ways)
+    native = to_native(placement.circuit, set(device.gates), chip.couplers)
+    return replace(placement, circuit=native)
 
 
 def placed(circuit: Circuit, chip: Chip) -> Placement:

@@ -9,7 +9,18 @@ import typer
 from typer.core import TyperGroup
 
 import qfs
-from qfs.cli import advantage, compare, jobs, listings, new_plugin, plan, predict, recommend, run
+from qfs.cli import (
+    advantage,
+    compare,
+    jobs,
+    listings,
+    new_plugin,
+    plan,
+    predict,
+    recommend,
+    run,
+    snapshot,
+)
 from qfs.cli.terminal import note, progress_bars, say
 from qfs.core.errors import QfsError
 
@@ -52,6 +63,7 @@ app.command()(run.run)
 app.command()(predict.predict)
 app.command()(compare.compare)
 app.command()(plan.plan)
+app.command()(snapshot.snapshot)
 app.add_typer(jobs.app, name="jobs")
 app.command()(advantage.advantage)
 app.command()(recommend.recommend)

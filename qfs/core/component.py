@@ -97,6 +97,16 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
         return {name: to_plain(value) for name, value in self.get_params(deep=False).items()}
 
 
+class Record(BaseModel):
+    """Checked facts that a setting may hold. They are not parameters, and never change."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def to_config(self) -> dict[str, Any]:
+        """As plain JSON values, without the defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
 class Component(Settings):
     """Settings whose class is chosen by name: ``{"type": "zz", "reps": 3}``, or just ``"zz"``.
 
@@ -190,7 +200,7 @@ def split_params(params: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, d
 
 def to_plain(value: Any) -> Any:
     """``value`` with settings, arrays and tuples turned into JSON's own types."""
-    if isinstance(value, Settings):
+    if isinstance(value, Settings | Record):
         return value.to_config()
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()

@@ -171,10 +171,9 @@ class Executor:
 
     def check_width(self, n_qubits: int) -> None:
         if self.max_qubits is not None and n_qubits > self.max_qubits:
-            noise = self.backend.noise
             raise UnsupportedError(
                 f"The circuit needs {n_qubits} qubits, but "
-                f"{noise if isinstance(noise, str) else self.backend.name!r} has "
+                f"{self.settings.imitated or self.backend.name!r} has "
                 f"{self.max_qubits}. Use fewer features or a smaller n_qubits, or a larger device."
             )
 
@@ -252,7 +251,7 @@ class Executor:
         if self._remote is not None:
             planner.device = self.identity.device
             kept = self._remote.journal.lookup(lambda records: records.placements(planner.name))
-            planner.placements = kept or {}
+            planner.placements, planner.began_uncompiled = kept or {}, kept == {}
         return subject, planner.plan(batches)
 
     def _answer(self, request: RunRequest) -> Any:

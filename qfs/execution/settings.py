@@ -1,4 +1,4 @@
-"""What ``backend=`` accepts: a name, a ``Backend``, or the config file's block."""
+"""What ``backend=`` accepts: a name, a ``Backend``, an SDK's device, or the config file's block."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -7,12 +7,22 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    InstanceOf,
     WithJsonSchema,
     field_validator,
     model_validator,
 )
 
-from qfs.backends import Backend, NoiseModel
+from qfs.backends import Backend, Device, NoiseModel
+from qfs.backends.device_files import is_path
+from qfs.backends.foreign import (
+    OBJECT_PREFIX,
+    ForeignDevice,
+    SDKDevice,
+    device_adapter,
+    noise_adapter,
+)
+from qfs.backends.profiles import is_profile
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
 from qfs.core.secrets import without_secrets
@@ -33,6 +43,14 @@ _PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_no_boolean)]
 _Shots = Annotated[int, Field(gt=0, le=MAX_SHOTS), BeforeValidator(_no_boolean)]
 _Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
 _Seconds = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
+_Described = Annotated[
+    InstanceOf[Device], WithJsonSchema({"type": "object", "required": ["couplers"]})
+]
+_Name = Annotated[
+    str | Backend | InstanceOf[ForeignDevice],
+    BeforeValidator(lambda name: ForeignDevice(name) if device_adapter(name) else name),
+    WithJsonSchema({"type": "string"}),
+]
 
 
 class Budget(Settings):
@@ -66,10 +84,10 @@ class BackendSettings(Settings):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    name: Annotated[str | Backend, WithJsonSchema({"type": "string"})] = "native"
+    name: _Name = "native"
     shots: _Shots | Literal["auto"] | None = "auto"
     seed: _Count | None = None
-    noise: NoiseModel | str | None = None
+    noise: NoiseModel | _Described | str | None = None
     mitigation: list[Mitigation] = []
     budget: Budget | None = None
     scheduler: str | None = None
@@ -81,12 +99,37 @@ class BackendSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str | Backend) else value
+        is_name = isinstance(value, str | Backend | ForeignDevice | Device) or device_adapter(value)
+        return {"name": value} if is_name else value
 
     @field_validator("noise", mode="before")
     @classmethod
-    def _check_noise_mapping(cls, value: Any) -> Any:
-        return NoiseModel(**value) if isinstance(value, Mapping) else value
+    def _read_noise(cls, value: Any) -> Any:
+        """A description is read now, so that all that follows depends on its content alone."""
+        if is_path(value) or is_profile(value):
+            return Device.of(value)
+        if value is None or isinstance(value, str | NoiseModel | Device):
+            return value
+        if not isinstance(value, Mapping):
+            return Device.recognized(value) or value
+        is_model = value.keys() <= NoiseModel.model_fields.keys()
+        return (None if is_model else Device.recognized(value)) or NoiseModel(**value)
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _is_no_description(cls, value: Any) -> Any:
+        if is_profile(value) or isinstance(value, Device):
+            given = repr(value) if isinstance(value, str) else "device"
+            raise InputError(
+                f"{value!r} describes a machine, and runs nothing. For 'native' to imitate it, "
+                f"give the backend as {{'noise': {given}}}."
+            )
+        return value
+
+    @field_validator("noise", mode="wrap")
+    @classmethod
+    def _keep_an_sdks_own_noise(cls, value: Any, check: Any) -> Any:
+        return value if noise_adapter(value) else check(value)
 
     @field_validator("mitigation", mode="before")
     @classmethod
@@ -110,6 +153,13 @@ class BackendSettings(Settings):
         return self.name if isinstance(self.name, str) else self.name.name
 
     @property
+    def imitated(self) -> str | None:
+        """The name of the device that ``noise`` stands for."""
+        if isinstance(self.noise, Device):
+            return self.noise.name
+        return self.noise if isinstance(self.noise, str) else None
+
+    @property
     def mitigations_in_order(self) -> list[Mitigation]:
         return sorted(self.mitigation, key=lambda each: (each.order, type(each).__name__))
 
@@ -120,8 +170,10 @@ class BackendSettings(Settings):
     def shareable(self) -> dict[str, Any]:
         """The config block for a saved model or report: no budget, address or credential."""
         config = self.model_copy(update={"name": self.label}).to_config()
+        if noise_adapter(self.noise):
+            config["noise"] = OBJECT_PREFIX + type(self.noise).__name__
         config["options"] = without_secrets(config["options"])
         return {key: value for key, value in config.items() if key not in ("budget", "scheduler")}
 
 
-BackendLike = str | Mapping[str, Any] | Backend | BackendSettings | None
+BackendLike = str | Mapping[str, Any] | Backend | SDKDevice | BackendSettings | None

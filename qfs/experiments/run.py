@@ -174,7 +174,7 @@ def describe_backend(backend: BackendSettings) -> str:
     if isinstance(backend.shots, int):
         parts.append(f"{backend.shots:,} shots")
     if backend.noise is not None:
-        parts.append(f"noise of {backend.noise}" if isinstance(backend.noise, str) else "noisy")
+        parts.append(f"noise of {backend.imitated}" if backend.imitated else "noisy")
     if backend.mitigation:
         parts.append("+".join(each.to_config()["type"] for each in backend.mitigation))
     parts += [f"{key}={value}" for key, value in backend.shareable()["options"].items()]

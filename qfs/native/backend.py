@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 from scipy.spatial.distance import squareform
 
-from qfs.backends import Backend, Capabilities, NoiseModel
+from qfs.backends import Backend, Capabilities, Noise, NoiseModel
 from qfs.backends.base import Options
 from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import (
@@ -70,7 +70,7 @@ class NativeBackend(Backend):
     def __init__(
         self,
         device: str = "",
-        noise: NoiseModel | str | None = None,
+        noise: Noise = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(device, noise, options)
@@ -79,14 +79,15 @@ class NativeBackend(Backend):
             self.capabilities = replace(self.capabilities, gradients=False)
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> Backend:
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
         if noise is None:
             return super().create(device, noise, options)
         from qfs.native.density.backend import NoisyNativeBackend
+        from qfs.native.density.imitation import imitation_of
 
-        return NoisyNativeBackend.create(device, noise, options)
+        if isinstance(noise, NoiseModel):
+            return NoisyNativeBackend.create(device, noise, options)
+        return imitation_of(noise, device, options)
 
     def exact_stand_in(self) -> Mapping[str, Any]:
         return {"options": self.options.to_config()}  # any truncation that was asked for stays

@@ -1,19 +1,16 @@
 """The backend ``native`` when it is given ``noise``."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
-from qfs.backends import Backend, Capabilities, Channels, NoiseModel, Placement, open_backend
+from qfs.backends import Backend, Capabilities
 from qfs.backends.noise import confusion_matrices, per_qubit
 from qfs.backends.noisy import NoisySimulator
 from qfs.backends.simulators import from_outcome_probabilities
 from qfs.circuits import Batch, Circuit, PairBatch, Probabilities, Result, Weighted
 from qfs.circuits.outcomes import as_weighted, bits_of
-from qfs.core.errors import InputError
 from qfs.native.density.evolution import TO_PROBABILITIES, ZERO_STATE, evolved, operator_bytes
 from qfs.native.density.pairs import pair_means
 from qfs.native.density.program import DensityProgram, density_program
@@ -23,41 +20,13 @@ _MOST_PAIR_OUTCOMES = 2**25
 
 
 class NoisyNativeBackend(NoisySimulator):
-    """Density matrices under a noise mapping, or under a named device's compiler and channels."""
+    """Density matrices under the channels of a noise mapping."""
 
     cacheable = True
 
-    def __init__(
-        self,
-        device: str = "",
-        noise: NoiseModel | str | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
-        super().__init__(device, noise, options)
-        self.imitated: Backend | None = None
-        if isinstance(noise, str):
-            try:
-                self.imitated = open_backend(noise)
-            except InputError as error:
-                raise InputError(f"noise must be a mapping or a device's name. {error}") from None
-
-    @property
-    def is_cacheable(self) -> bool:
-        return super().is_cacheable and (self.imitated is None or self.imitated.is_cacheable)
-
     @cached_property
     def capabilities(self) -> Capabilities:
-        own = replace(super().capabilities, pairs=True, max_rows=None)
-        if self.imitated is None:
-            return own
-        device = self.imitated.capabilities
-        return replace(own, gates=device.gates, max_qubits=device.max_qubits)
-
-    def compile(self, circuit: Circuit) -> Placement:
-        return self.imitated.compile(circuit) if self.imitated else super().compile(circuit)
-
-    def channels(self, circuit: Circuit) -> Channels:
-        return self.imitated.channels(circuit) if self.imitated else super().channels(circuit)
+        return replace(super().capabilities, pairs=True, max_rows=None)
 
     def row_bytes(self, n_qubits: int) -> int:
         operator_bytes(n_qubits)
