@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Integral
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import BeforeValidator, PositiveFloat, PositiveInt, WithJsonSchema
@@ -13,13 +13,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from qfs.backends import Device
+from qfs.backends.foreign import SharesDevice
 from qfs.core import registry
 from qfs.core.archive import File, write_archive
 from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
 from qfs.core.errors import InputError
 from qfs.estimators.completeness import check_state
 from qfs.estimators.defaults import completed, keeps_default, replaces_a_part, restated
-from qfs.estimators.saving import load_saved, settings_to_save
+from qfs.estimators.saving import load_saved, noise_file, saved_device, settings_to_save
 from qfs.estimators.summary import FitSummary
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import BackendOrExecutor, BackendSettings, Executor, Usage, settings_of
@@ -51,7 +53,7 @@ RandomState = Annotated[
 ]
 
 
-class Estimator(BaseEstimator, Plannable):
+class Estimator(SharesDevice, BaseEstimator, Plannable):
     """A scikit-learn estimator whose circuits run on ``backend``.
 
     A subclass annotates its constructor, which must take ``backend`` and ``random_state``. The
@@ -63,6 +65,8 @@ class Estimator(BaseEstimator, Plannable):
         Circuits, shots, jobs and seconds on the backend since ``fit`` began, predictions included.
     notes_ : list of str
         What the user should know about the fit.
+    device_ : Device or None
+        The machine that the fit ran on or imitated, as it was described then.
     extra_ : dict
         After ``qfs.load``, what was given to :meth:`save` as ``extra``.
     """
@@ -77,6 +81,7 @@ class Estimator(BaseEstimator, Plannable):
     backend: BackendSetting
     random_state: RandomState
     extra_: dict[str, Any]
+    device_: Device | None
 
     @abstractmethod
     def _setup_fit(self, X: Any, y: Any, sample_weight: Any, X_test: Any) -> Workload:
@@ -205,10 +210,20 @@ class Estimator(BaseEstimator, Plannable):
         self.seed_ = state if state is None or isinstance(state, int) else drawn_seed(state)
         self.usage_ = Usage()
         self.notes_: list[str] = []
-        return self._executor()
+        executor = Executor(self.backend, self.seed_, self.usage_)
+        self.device_ = executor.backend.description
+        self._noise_file = noise_file(self.backend)
+        return executor
+
+    def _fitted_backend(self) -> BackendOrExecutor:
+        """``backend``, with what a file of noise held at the fit, whatever it holds by now."""
+        file = noise_file(self.backend)
+        if file is None or file != vars(self).get("_noise_file"):
+            return self.backend
+        return {**cast(Mapping[str, Any], self.backend), "noise": self.device_}
 
     def _executor(self) -> Executor:
-        return Executor(self.backend, self.seed_, self.usage_)
+        return Executor(self._fitted_backend(), self.seed_, self.usage_)
 
     def _note(self, *notes: str) -> None:
         self.notes_.extend(note for note in notes if note not in self.notes_)
@@ -225,12 +240,14 @@ class Estimator(BaseEstimator, Plannable):
 
     def saved_settings(self) -> dict[str, Any]:
         """The arguments for the model that a file will give back."""
-        return self.checked_arguments(super().get_params(deep=False))
+        stated = super().get_params(deep=False) | {"backend": self._fitted_backend()}
+        return self.checked_arguments(stated)
 
     def saved_content(self) -> dict[str, Any]:
+        settings = self.saved_settings() | {"backend": self._fitted_backend()}
         return {
             "type": registry.name_of("estimator", type(self)),
-            **settings_to_save(self.saved_settings() | {"backend": self.backend}, self.seed_),
+            **settings_to_save(settings, self.seed_, vars(self).get("device_")),
             "state": self.fitted_state(),
         }
 
@@ -264,6 +281,7 @@ def _restored(content: dict[str, Any], settings: dict[str, Any]) -> Estimator:
     )
     check_state(content, model.saved_attributes)
     model.restore_state(content["state"])
+    model.device_ = saved_device(content)
     model.extra_ = dict(content["extra"].items())
     check_is_fitted(model)
     return model

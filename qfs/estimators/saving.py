@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, Self, TypeVar
 
-from qfs.backends import provider_of
+from qfs.backends import Device, provider_of
+from qfs.backends.device_files import is_path, own_facts
+from qfs.backends.foreign import ForeignDevice, noise_adapter
 from qfs.core.archive import File, damage_reported, file_name, read_archive
 from qfs.core.component import to_plain
 from qfs.core.errors import InputError, PluginError, warn_caller
@@ -20,15 +22,30 @@ class _Saveable(Protocol):
 Model = TypeVar("Model", bound=_Saveable)
 
 
-def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
+def noise_file(backend: BackendOrExecutor) -> Any:
+    """The path that unchecked settings give as ``noise``, if they do."""
+    noise = backend.get("noise") if isinstance(backend, Mapping) else None
+    return noise if is_path(noise) else None
+
+
+def saved_device(content: Mapping[str, Any]) -> Device | None:
+    return Device(**own_facts(content["device"])) if "device" in content else None
+
+
+def settings_to_save(
+    settings: Mapping[str, Any], seed: int | None, device: Device | None = None
+) -> dict[str, Any]:
     """A file's entries for checked settings. They hold no budget, address or credential."""
-    saved, entries = {**settings, "random_state": seed}, {}
+    saved = {**settings, "random_state": seed}
+    entries: dict[str, Any] = {} if device is None else {"device": device.to_config()}
     if "backend" in saved:
         backend = settings_of(given := saved["backend"])
         if isinstance(given, Executor) and seed is None:  # then the executor's own seed counts
             backend = backend.model_copy(update={"seed": given.seed})
-        if not isinstance(backend.name, str):  # an object has no name by which to find it again
-            entries["backend_object"] = type(backend.name).__name__
+        held = backend.noise if noise_adapter(backend.noise) else backend.name
+        if not isinstance(held, str):  # an object has no name by which to find it again
+            held = held.device if isinstance(held, ForeignDevice) else held
+            entries["backend_object"] = type(held).__name__
             shots = Executor(backend, only_plans=True).shots
             backend = BackendSettings(shots=shots or "auto", seed=backend.seed)
         saved["backend"] = backend.shareable()
@@ -65,6 +82,10 @@ def load_saved(
 def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, str | None]:
     """The backend that a file may select, and a warning if the model was fitted on another."""
     saved = content["settings"]["backend"]
+    if is_path(saved["noise"]):
+        raise ValueError("its noise names another file")
+    if "device" in content and isinstance(saved["noise"], str) and _may_be_remote(saved["noise"]):
+        saved = saved | {"noise": content["device"]}
     remote = [
         n for n in (saved["name"], saved["noise"]) if isinstance(n, str) and _may_be_remote(n)
     ]

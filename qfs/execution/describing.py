@@ -14,9 +14,9 @@ def read_device(source: Any) -> Device | None:
     """None for anything else. A remote device is asked for its figures, and is sent no job."""
     if is_profile(source):
         return profile(source)
-    if not isinstance(source, str | Backend | BackendSettings | ForeignDevice):
-        if device_adapter(source) is None:
-            return None
+    is_backend = isinstance(source, str | Backend | BackendSettings | ForeignDevice)
+    if not is_backend and device_adapter(source) is None:
+        return None
     backend = opened(BackendSettings.of(source), needs_budget=False)
     if backend.description is None:
         raise UnsupportedError(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from qfs.backends import NoiseModel, open_backend, provider_of
+from qfs.backends.profiles import PROFILES, profile
 from qfs.core import registry
 from qfs.core.errors import QfsError, UnsupportedError
 from qfs.core.progress import track
@@ -29,6 +30,7 @@ def list_devices(containing: str = "") -> list[ListedDevice]:
         ListedDevice(plugin, "unavailable", problem=f"The plugin failed to load: {why}")
         for plugin, why in registry.broken_plugins().items()
     ]
+    devices += [ListedDevice(name, "for `noise`", profile(name).n_qubits) for name in PROFILES]
     devices = [device for device in devices if _matches(device, containing.lower())]
     with track("Opening simulators", len(devices)) as advance:
         for device in devices:

@@ -119,8 +119,10 @@ def plan(
         notes.append("This backend is free. The figures are those of the real device.")
     elif device.guard is not None and device.capabilities.journaled:
         notes += _budget_notes(device.guard, made)
-    elif made.seconds is None:
-        notes.append("This backend is free. Set `shots` to see the real device's QPU time.")
+    elif made.seconds is None or device.backend.real_device is not None:
+        notes.append(
+            "This backend is free. Set `shots` to see the real device's QPU time or price."
+        )
     if X_test is None and isinstance(workload, KernelFit):
         notes.append("This is the fit alone. Give X_test to include prediction.")
     return replace(assessed(made, workload, device, notes), projected=_projected(workload, device))
@@ -159,7 +161,7 @@ def _survival(executor: Executor, run: PlannedRun) -> float:
     if chip is None or not circuits:
         return 1.0
     circuit = min(circuits, key=lambda circuit: circuit.two_qubit_gates)
-    return math.exp(-chip.error(circuit, circuit.physical_qubits))
+    return 1.0 if circuit.layout is None else math.exp(-chip.error(circuit, circuit.layout))
 
 
 def _budget_notes(guard: Guard, made: Plan) -> list[str]:

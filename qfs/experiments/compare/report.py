@@ -11,6 +11,7 @@ from qfs.experiments import plots
 from qfs.experiments.compare.results import Results
 from qfs.experiments.kernel_quality import ROUNDING
 from qfs.experiments.report import sections
+from qfs.experiments.report.devices import device_section
 from qfs.experiments.report.page import Section, Tile, draw, render_page
 from qfs.experiments.run import describe_model, verdict
 
@@ -82,6 +83,7 @@ def comparison_report(comparison: Results) -> str:
             _outcome_section(comparison, entries),
             sections.training_section(model),
             sections.circuit_section(model),
+            device_section(each.model.device_ for each in comparison.succeeded if each.model),
             sections.data_section(split, [*split.notes, *comparison.notes]),
             sections.repeat_section(comparison.config, "compare" if comparison.name else None),
         ],

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from qfs.backends.device_files import is_path
 from qfs.circuits.qasm import MAX_BYTES
 from qfs.core import registry
 from qfs.core.errors import InputError
@@ -80,6 +81,10 @@ def _read_config(path: Path) -> dict[str, Any]:
                 data[key] = str(_beside(path.parent, data[key]))
     if isinstance(model := raw.get("model"), dict) and isinstance(model.get("checkpoint"), str):
         model["checkpoint"] = str(_beside(path.parent, model["checkpoint"]))
+    for stated in (raw.get("backend"), raw.get("backends")):
+        for block in stated if isinstance(stated, list) else [stated]:
+            if isinstance(block, dict) and is_path(block.get("noise")):
+                block["noise"] = _beside(path.parent, block["noise"])
     return raw
 
 

@@ -9,6 +9,7 @@ from qfs.experiments.files import write_results
 from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.predict import write_test_predictions
 from qfs.experiments.report import sections
+from qfs.experiments.report.devices import device_section
 from qfs.experiments.report.page import Section, Tile, render_page
 from qfs.experiments.run import RunResult, describe_backend, verdict
 
@@ -50,6 +51,7 @@ def run_report(run: RunResult) -> str:
             _kernel_section(run),
             sections.training_section(model),
             sections.circuit_section(model),
+            device_section([model.device_]),
             sections.data_section(split, run.notes),
             sections.repeat_section(run.experiment.config.shareable(), "run"),
         ],
