@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel, Provider
+from qfs.backends import Backend, Noise, Provider
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
@@ -32,9 +32,7 @@ class BraketProvider(Provider):
         return device.startswith("arn:")
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> Backend:
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
         if device.startswith("arn:"):
             return load("qfs_braket.cloud:BraketCloudBackend")(device, noise, options)
         if (device := device.lower()) not in cls.devices():

@@ -45,11 +45,11 @@ def _shared_loader(_search_path):
 
 
 @pytest.fixture
-def braket(tmp_path, monkeypatch, _own_journal_and_cache):
+def braket(tmp_path, monkeypatch, shared_data, _own_journal_and_cache):
     from tests.cloud.standins.braket import BraketStandIn
 
     monkeypatch.setattr("botocore.session.create_loader", _shared_loader)
-    with _served(BraketStandIn(), tmp_path) as stand_in:
+    with _served(BraketStandIn(shared_data / "devices"), tmp_path) as stand_in:
         yield stand_in
 
 

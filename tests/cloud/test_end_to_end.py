@@ -83,12 +83,12 @@ def test_bit_order_and_idle_qubits(service):
     assert_bits_keep_their_order(service.backend())
 
 
-@pytest.mark.parametrize("device", ["rigetti", "ionq", "xx", "iswap", "sv1"])
+@pytest.mark.parametrize("device", ["emerald", "cepheus", "forte", "ibex", "unknown gates", "sv1"])
 def test_each_kind_of_braket_device(braket, device):
     executor = qfs.Executor(braket.backend(device, shots=1700))  # shares of it are not round
     kernel = model_on(None).kernel
     assert_within_shot_noise(kernel(X[:4], backend=executor), kernel(X[:4]), 1700)
-    assert braket.counted == (6, 10_200, 6 if device == "sv1" else 1)
+    assert braket.counted == (6, 10_200, {"forte": 6, "sv1": 6, "ibex": 2}.get(device, 1))
     assert_bits_keep_their_order(braket.backend(device), rows=1)
 
 
@@ -106,7 +106,7 @@ def test_the_projected_kernel_takes_three_circuits_a_row(service):
     assert service.counted == (9, 9000, 1)
 
 
-@pytest.mark.parametrize("vendor, device, most", [("ibm", "ibm_fez", 10), ("braket", "iqm", 2)])
+@pytest.mark.parametrize("vendor, device, most", [("ibm", "ibm_fez", 10), ("braket", "garnet", 2)])
 def test_copies_share_the_chip_and_each_is_mitigated_for_its_own_qubits(
     request, vendor, device, most
 ):

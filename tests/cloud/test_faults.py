@@ -30,7 +30,7 @@ class Trial:
         if self.is_ibm:
             service.window = 0
         else:
-            service.devices["iqm"].max_executables = 10
+            service.devices["garnet"].sets["maximumExecutables"] = 10
         self.backend = service.backend(shots=SHOTS, budget={"shots": 10**6, "name": "lab"})
 
     def run(self, **settings):

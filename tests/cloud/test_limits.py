@@ -98,18 +98,20 @@ def test_a_wrong_ibm_key(ibm):
 
 
 def test_braket_limits(braket):
-    refused(braket, braket.backend("ionq", shots=99), "at least 100 shots")
+    refused(braket, braket.backend("forte", shots=99), "at least 100 shots")
     refused(braket, braket.backend("sv1", budget={"usd": 5}), "no price in usd")
     refused(braket, braket.backend(options={"task_fee": 0}), "task_fee")
     refused(braket, braket.backend(name="braket:arn:aws"), "not a device's ARN")
     refused(braket, braket.backend(name=braket.backend()["name"] + "x"), "not found")
-    braket.devices["iqm"].status = "RETIRED"
+    braket.devices["garnet"].status = "RETIRED"
     refused(braket, braket.backend(), "retired")
 
 
 @pytest.mark.parametrize("mitigation", ["zne", "readout"])
 def test_no_mitigation_where_the_service_compiles(braket, mitigation):
-    refused(braket, braket.backend("iswap", mitigation=mitigation), f"Leave out `{mitigation}`")
+    refused(
+        braket, braket.backend("unknown gates", mitigation=mitigation), f"Leave out `{mitigation}`"
+    )
     compiled_there = braket.backend(mitigation=mitigation, options={"verbatim": False})
     refused(braket, compiled_there, f"Leave out `{mitigation}`")
 
@@ -125,7 +127,7 @@ def test_braket_tasks_keep_within_total_shots_and_are_priced(braket):
     assert qfs.plan(model.set_params(backend=braket.backend("sv1")), X[:4], y[:4]).usd is None
     assert not braket.jobs
 
-    braket.devices["iqm"].max_total_shots = 2500
+    braket.devices["garnet"].sets["maximumTotalShots"] = 2500
     KERNEL(ROWS[:4], backend=braket.backend())
     assert [job.circuits for job in braket.jobs.values()] == [2, 2, 2]
 
@@ -143,7 +145,7 @@ def test_a_chosen_aws_profile_also_reads_the_results(braket, tmp_path):
     assert matrix.tolist() == [[1, 1], [1, 1]]
 
 
-@pytest.mark.parametrize("device", ["iqm", "sv1"])
+@pytest.mark.parametrize("device", ["garnet", "sv1"])
 def test_the_sdk_reads_the_stand_ins_results_as_qfs_does(braket, device):
     from braket.aws import AwsQuantumTask
 

@@ -1,43 +1,40 @@
 """Sends tasks to a Braket device and fetches them."""
 
 import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
-import boto3
 from botocore import exceptions as aws
-from braket.aws import AwsDevice, AwsSession
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from qfs.backends import (
     Answer,
     Capabilities,
-    Chip,
+    Device,
     JobFailed,
-    NoiseModel,
+    Noise,
     Options,
     Placement,
     Price,
+    Rates,
     Rejected,
     RemoteBackend,
-    TryLater,
 )
+from qfs.backends.routing import compiled
 from qfs.circuits import Batch, Circuit
 from qfs.core.errors import BackendError, InputError, QfsError, UnsupportedError
 from qfs.core.secrets import redacted
-from qfs_braket.cloud.device import chip_of, listed_couplers
-from qfs_braket.cloud.native import PULSE_GATES, NativeGates, compiled
+from qfs_braket import records
+from qfs_braket.cloud.native import NativeGates
+from qfs_braket.cloud.service import ARN, connect, translated
 from qfs_braket.cloud.tasks import answer_from, program_set, single_program
 from qfs_braket.convert import METHODS
 
-_ARN = re.compile(r"arn:aws[a-z-]*:braket:(?P<region>[a-z0-9-]*):\d*:device/[\w./-]+")
-_PROGRAM, _PROGRAM_SET = "braket.ir.openqasm.program", "braket.ir.openqasm.program_set"
-_BUSY = ("ThrottlingException", "ServiceQuotaExceededException", "SlowDown")
-_TASK_FEE = 0.30
-_LOG_IN = "Set or renew your AWS credentials, with `aws configure` or `aws sso login`."
+# Journals hold placements in these gates, and name work by its gates. So a QPU takes them all.
+_STORED_GATES = frozenset({"rz", "sx", "sxdg", "x", "cz"})
+_CLOCK_ERROR = 3600  # seconds; AWS refuses requests from a clock that is 15 minutes off
 
 
 class BraketCloudOptions(Options):
@@ -46,79 +43,120 @@ class BraketCloudOptions(Options):
     ----------
     profile, bucket : str, optional
         The AWS profile, and the S3 bucket for results. By default the SDK's own choices.
+    region : str, optional
+        Where a device runs whose ARN names no region, such as SV1. By default the profile's.
     verbatim : bool
         Choose qubits and native gates here where the device allows it. False lets the service
         compile, which rules out mitigation and ``copies``.
     task_fee : float
         US dollars for each task on a QPU. Devices state only the price of a shot. It can only be
         raised, so that a config cannot make a run look cheaper than it is.
+    max_gates : int, optional
+        The most gates in a circuit, where that differs from what AWS documents for the device.
     """
 
     profile: str | None = None
     bucket: str | None = None
+    region: Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)+-\d+$")] | None = None
     verbatim: bool = True
-    task_fee: Annotated[float, Field(ge=_TASK_FEE)] = _TASK_FEE
+    task_fee: Annotated[float, Field(ge=records.TASK_FEE)] = records.TASK_FEE
+    max_gates: PositiveInt | None = None
 
 
 class BraketCloudBackend(RemoteBackend):
     Options: ClassVar[type[Options]] = BraketCloudOptions
-    account_options: ClassVar[frozenset[str]] = frozenset(("profile", "bucket", "task_fee"))
+    account_options: ClassVar[frozenset[str]] = frozenset(
+        ("profile", "bucket", "region", "task_fee", "max_gates")
+    )
     idempotent: ClassVar[bool] = True
 
     def __init__(
         self,
         device: str,
-        noise: NoiseModel | str | None = None,
+        noise: Noise = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(device, noise, options)
         self.session: Any = None
-        self.aws_device = self._open()
-        self.properties = properties = self.aws_device.properties
-        if properties is None or _PROGRAM not in properties.action:
+        self._elsewhere: dict[str, Any] = {}
+        reply = self._open()
+        self.status, self.is_qpu = reply["deviceStatus"], reply["deviceType"] == "QPU"
+        self.record = record = json.loads(reply["deviceCapabilities"])
+        if records.PROGRAM not in record.get("action", ()):
             raise UnsupportedError(f"{device} runs no gate circuits. Choose another device.")
-        self.is_qpu = self.aws_device.type == "QPU"
-        self.sets = properties.action.get(_PROGRAM_SET)
+        self.takes_sets = records.PROGRAM_SET in record["action"]
         self.native = None
-        pragmas = properties.action[_PROGRAM].supportedPragmas or ()
-        if self.is_qpu and self.options.verbatim and "verbatim" in pragmas:
-            names = properties.paradigm.nativeGateSet
-            self.native = NativeGates.among(names, listed_couplers(properties))
+        pragmas = record["action"][records.PROGRAM].get("supportedPragmas") or ()
+        if records.is_qpu(record) and self.options.verbatim and "verbatim" in pragmas:
+            _, couplers = records.connectivity_of(record)
+            self.native = NativeGates.among(records.native_names(record), set(couplers))
 
-    def _open(self) -> AwsDevice:
-        if not (arn := _ARN.fullmatch(self.device)):
+    def _open(self) -> dict[str, Any]:
+        arn, region = ARN.fullmatch(self.device), self.options.region
+        if not arn or arn["kind"] != "device":
             raise InputError(
                 f"{self.device!r} is not a device's ARN. One looks like "
                 "arn:aws:braket:eu-north-1::device/qpu/iqm/Garnet."
             )
+        if arn["region"] and region not in (None, arn["region"]):
+            raise InputError(f"{self.device} is not in {region}. Leave out the option `region`.")
         try:
-            with _translated():
-                profile = self.options.profile
-                region = arn["region"] or boto3.Session(profile_name=profile).region_name
-                boto = boto3.Session(profile_name=profile, region_name=region or "us-east-1")
-                self.session = AwsSession(boto, default_bucket=self.options.bucket)
-                return AwsDevice(self.device, self.session)
+            with translated():
+                self.session = self._connect(arn["region"] or region)
+                try:
+                    return self.session.get_device(self.device)
+                except self.session.braket_client.exceptions.ResourceNotFoundException:
+                    cure = "" if arn["region"] else ", or set the option `region`, as to us-east-1"
+                    raise Rejected(
+                        f"it was not found in {self.session.region}. Check the ARN{cure}"
+                    ) from None
         except (QfsError, ValueError, aws.BotoCoreError) as error:
             cause = redacted(str(error), self.secrets()).rstrip(".")
             cure = "" if isinstance(error, QfsError) else " Check the ARN and the AWS profile."
             raise BackendError(f"Could not open {self.device}: {cause}.{cure}") from None
 
+    def _connect(self, region: str | None) -> Any:
+        return connect(self.options.profile, region, self.options.bucket)
+
+    def _session_for(self, handle: str) -> Any:
+        """A task stays in the region that it was sent to, whichever is chosen later."""
+        arn = ARN.fullmatch(handle)
+        if not arn or (region := arn["region"]) == self.session.region:
+            return self.session
+        if region not in self._elsewhere:
+            self._elsewhere[region] = self._connect(region)
+        return self._elsewhere[region]
+
+    @cached_property
+    def description(self) -> Device | None:
+        reply = {"deviceName": f"braket:{self.device}", "deviceCapabilities": self.record}
+        try:
+            return records.read_device(reply)
+        except InputError:
+            if self.native:
+                raise
+            return None  # a simulator, or a QPU that only the service can compile for
+
     @cached_property
     def capabilities(self) -> Capabilities:
-        supported = {name.lower() for name in self.properties.action[_PROGRAM].supportedOperations}
-        gates = frozenset(name for name, method in METHODS.items() if method in supported)
-        fewest_shots, most_shots = self.properties.service.shotsRange
-        most_circuits = self.sets.maximumExecutables if self.sets else 1
+        if self.native and self.description:
+            gates = _STORED_GATES.union(self.description.gates)
+        else:
+            supported = self.record["action"][records.PROGRAM]["supportedOperations"]
+            methods = {name.lower() for name in supported}
+            gates = frozenset(name for name, method in METHODS.items() if method in methods)
+        limits = records.limits_of(self.record)
         return Capabilities(
-            gates=PULSE_GATES if self.native else gates,
-            max_qubits=self.properties.paradigm.qubitCount,
-            max_shots=most_shots,
-            min_shots=fewest_shots,
-            max_rows=most_circuits,
-            max_batches=most_circuits,
-            min_executions=(self.sets and self.sets.minimumTotalShots) or 0,
-            max_executions=self.sets.maximumTotalShots if self.sets else None,
-            default_shots=min(1000, most_shots),
+            gates=gates,
+            max_qubits=self.record["paradigm"]["qubitCount"],
+            max_shots=limits.max_shots,
+            min_shots=limits.min_shots or 1,
+            max_gates=self.options.max_gates or limits.max_gates,
+            max_rows=limits.max_circuits,
+            max_batches=limits.max_circuits or 1,
+            min_executions=limits.min_executions or 0,
+            max_executions=limits.max_executions,
+            default_shots=min(1000, limits.max_shots or 1000),
             noisy=self.is_qpu,
             seeded=False,
             keeps_folds=bool(self.native) or not self.is_qpu,
@@ -126,27 +164,39 @@ class BraketCloudBackend(RemoteBackend):
             paid=True,
         )
 
-    @cached_property
-    def chip(self) -> Chip | None:
-        return chip_of(self.properties) if self.native else None
-
     def price(self, circuits: int, shots: int) -> Price:
-        """Simulators are billed by the minute, and nothing says how many a task will take."""
-        cost = self.properties.service.deviceCost
-        if cost is None or cost.unit != "shot" or not cost.price:
-            return Price()
-        return Price(usd=self.options.task_fee + cost.price * circuits * shots)
+        return self._rates.of_job(circuits, shots)
+
+    @cached_property
+    def _rates(self) -> Rates:
+        return records.rates_of(self.record).model_copy(
+            update={"usd_per_job": self.options.task_fee}
+        )
+
+    def availability(self) -> str | None:
+        if not (self.is_qpu and (windows := records.windows_of(self.record))):
+            return None
+        return f"Tasks wait in the queue outside these hours: {'; '.join(windows)}."
 
     def compile(self, circuit: Circuit) -> Placement:
-        return compiled(circuit, self.chip) if self.chip else Placement.in_place(circuit)
+        if self.native and self.description:
+            return compiled(circuit, self.description)
+        return Placement.in_place(circuit)
 
     def check(self, batch: Batch) -> None:
-        if self.aws_device.status == "RETIRED":
-            raise UnsupportedError(f"{self.name!r} is retired. Choose another device.")
-        if self.chip and self.chip.error(batch.circuit, batch.circuit.layout or ()) == float("inf"):
+        if self.status == "OFFLINE":  # it may be back since it was opened
+            with translated():
+                self.status = self.session.get_device(self.device)["deviceStatus"]
+        if self.status in ("OFFLINE", "RETIRED"):
+            cure = "Choose" if self.status == "RETIRED" else "Try again later, or choose"
             raise UnsupportedError(
-                f"{self.name!r} has lost a qubit or coupler among {batch.circuit.layout}, where "
-                "this work began. Raise the backend's `trial` to begin again elsewhere."
+                f"{self.name!r} is {self.status.lower()}. {cure} another device."
+            )
+        layout = batch.circuit.layout
+        if layout and self.chip and self.chip.error(batch.circuit, layout) == float("inf"):
+            raise UnsupportedError(
+                f"{self.name!r} has a broken qubit or coupler among {layout}, where this work "
+                "began. Raise the backend's `trial` to begin again elsewhere."
             )
 
     def secrets(self) -> list[str]:
@@ -160,11 +210,11 @@ class BraketCloudBackend(RemoteBackend):
         return self.submit_together([batch], tag, None)
 
     def submit_together(self, batches: Sequence[Batch], tag: str, time_limit: float | None) -> str:
-        if self.sets:
+        if self.takes_sets:
             action = program_set(batches, self.native)
         else:
             action = single_program(batches[0], self.native)
-        with _translated():  # AwsDevice.run would discard the token
+        with translated():  # AwsDevice.run would discard the token
             return self.session.create_quantum_task(
                 clientToken=tag,
                 deviceArn=self.device,
@@ -174,21 +224,28 @@ class BraketCloudBackend(RemoteBackend):
                 action=action,
             )
 
+    def _task(self, handle: str) -> dict[str, Any]:
+        with translated():
+            return self._session_for(handle).get_quantum_task(handle)
+
+    def is_accepted(self, handle: str) -> bool:
+        return self._task(handle)["status"] in ("QUEUED", "RUNNING", "COMPLETED")
+
     def fetch(self, handle: str) -> Answer | None:
-        with _translated():
-            task = self.session.get_quantum_task(handle)
-            if task["status"] not in ("COMPLETED", "FAILED", "CANCELLED"):
-                return None
-            failure = JobFailed(task.get("failureReason") or f"it is {task['status'].lower()}")
-            if task["status"] != "COMPLETED" and not self.sets:
-                raise failure
-            s3 = self.session.s3_client
+        task = self._task(handle)
+        if task["status"] not in ("COMPLETED", "FAILED", "CANCELLED"):
+            return None
+        failure = JobFailed(task.get("failureReason") or f"it is {task['status'].lower()}")
+        if task["status"] != "COMPLETED" and not self.takes_sets:
+            raise failure
+        with translated():
+            s3 = self._session_for(handle).s3_client
 
             def read(key: str) -> dict[str, Any]:
                 return json.load(s3.get_object(Bucket=task["outputS3Bucket"], Key=key)["Body"])
 
             try:  # a program set that failed may still hold good rows
-                return answer_from(read, task["outputS3Directory"], task["shots"])
+                return answer_from(read, task)
             except s3.exceptions.NoSuchKey:
                 if task["status"] == "COMPLETED":
                     raise Rejected(
@@ -199,43 +256,31 @@ class BraketCloudBackend(RemoteBackend):
 
     def bill(self, handle: str) -> Price:
         """As the SDK's own cost tracker has it, a QPU task that fails or is cancelled is free."""
-        with _translated():
-            free = self.is_qpu and self._status(handle) in ("FAILED", "CANCELLED")
+        free = self.is_qpu and self._task(handle)["status"] in ("FAILED", "CANCELLED")
         return Price(usd=0.0) if free else Price()
 
-    def _status(self, handle: str) -> str:
-        return self.session.get_quantum_task(handle)["status"]
-
     def find(self, tag: str) -> list[str]:
+        return self.find_since(tag, _CLOCK_ERROR)
+
+    def find_since(self, tag: str, created: float) -> list[str]:
+        since = f"{datetime.fromtimestamp(created - _CLOCK_ERROR, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        filters = [
+            {"name": "deviceArn", "operator": "EQUAL", "values": [self.device]},
+            {"name": "createdAt", "operator": "GTE", "values": [since]},
+        ]
         search = self.session.braket_client.get_paginator("search_quantum_tasks")
-        on_device = {"name": "deviceArn", "operator": "EQUAL", "values": [self.device]}
-        with _translated():
-            for page in search.paginate(filters=[on_device]):
+        with translated():
+            for page in search.paginate(filters=filters, PaginationConfig={"PageSize": 100}):
                 for task in page["quantumTasks"]:
                     if tag in task["outputS3Directory"]:
                         return [task["quantumTaskArn"]]
         return []
 
     def cancel(self, handle: str) -> bool:
-        with _translated():
+        with translated():
+            session = self._session_for(handle)
             try:
-                self.session.cancel_quantum_task(handle)
-            except self.session.braket_client.exceptions.ConflictException:
+                session.cancel_quantum_task(handle)
+            except session.braket_client.exceptions.ConflictException:
                 return False
-            return self._status(handle) == "CANCELLED"  # one that is cancelling may yet complete
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except aws.ClientError as error:
-        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-        if status == 429 or status >= 500 or error.response["Error"].get("Code") in _BUSY:
-            raise TryLater(f"Amazon Braket is busy ({error}).") from None
-        cure = f" {_LOG_IN}" if status in (401, 403) or "Expired" in str(error) else ""
-        raise Rejected(f"Amazon Braket refused the request ({error}).{cure}") from None
-    except (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError) as error:
-        raise TryLater(f"Amazon Braket is out of reach ({error}).") from None
-    except (aws.NoCredentialsError, aws.TokenRetrievalError, aws.SSOError) as error:
-        raise Rejected(f"{error}. {_LOG_IN}") from None
+        return self._task(handle)["status"] == "CANCELLED"  # one that is cancelling may complete

@@ -19,6 +19,7 @@ from qfs_braket.cloud.native import Instruction, NativeGates
 from qfs_braket.convert import METHODS
 
 _ROUNDING = 0.01  # by how much a row's shares may miss 1
+_DIGITS = 1e8  # a task holds at most 5 MB, so angles are cut short and equal ones are sent once
 
 
 def program_set(batches: Sequence[Batch], native: NativeGates | None) -> str:
@@ -41,32 +42,38 @@ def _instructions(batch: Batch, native: NativeGates | None) -> list[Instruction]
         instructions = [
             Instruction(METHODS[op.name], op.qubits, op.angles_for(columns)) for op in circuit.gates
         ]
-    turned = {qubit for _, qubits, angles in instructions if angles for qubit in qubits}
+    # Braket counts rows by their inputs, which Rigetti's rx may not take.
+    turned = {qubit for each in instructions if _takes_input(each) for qubit in each.qubits}
     for qubit in sorted(set(circuit.physical_qubits) - turned):
         instructions += native.idle(qubit) if native else [Instruction("rz", (qubit,), (0.0,))]
     return instructions
 
 
-def _built(batch: Batch, native: NativeGates | None) -> tuple[BraketCircuit, dict[str, list]]:
-    """The circuit, which measures all its qubits, and its inputs.
+def _takes_input(instruction: Instruction) -> bool:
+    return bool(instruction.angles) and instruction.method != "rx"
 
-    The first angle is an input even if it is constant, since inputs are what count the rows.
-    """
-    circuit, inputs = BraketCircuit(), dict[str, list]()
-    for method, qubits, angles in _instructions(batch, native):
+
+def _built(batch: Batch, native: NativeGates | None) -> tuple[BraketCircuit, dict[str, list]]:
+    """The circuit, which measures all its qubits, and at least one input."""
+    circuit, inputs = BraketCircuit(), dict[tuple, str]()
+    for instruction in _instructions(batch, native):
         arguments = []
-        for angle in angles:
-            if np.ndim(angle) or not inputs:
-                inputs[name := f"p{len(inputs)}"] = np.broadcast_to(angle, len(batch)).tolist()
+        for angle in instruction.angles:
+            if np.ndim(angle) or (not inputs and _takes_input(instruction)):
+                # Towards zero, so that an angle stays within its range.
+                column = np.trunc(np.broadcast_to(angle, len(batch)) * _DIGITS) / _DIGITS
+                name = inputs.setdefault(tuple(column.tolist()), f"p{len(inputs)}")
                 arguments.append(FreeParameter(name))
             else:
                 arguments.append(float(angle))
-        getattr(circuit, method)(*qubits, *arguments)
-    return BraketCircuit().add_verbatim_box(circuit) if native else circuit, inputs
+        getattr(circuit, instruction.method)(*instruction.qubits, *arguments)
+    whole = BraketCircuit().add_verbatim_box(circuit) if native else circuit
+    return whole, {name: list(column) for column, name in inputs.items()}
 
 
-def answer_from(read: Callable[[str], dict[str, Any]], directory: str, total_shots: int) -> Answer:
+def answer_from(read: Callable[[str], dict[str, Any]], task: dict[str, Any]) -> Answer:
     """``read(key)`` gives the JSON in a file of the task's bucket."""
+    directory = task["outputS3Directory"]
 
     def opened(item: Any, folder: str) -> tuple[dict[str, Any], str]:
         if not isinstance(item, str):
@@ -79,19 +86,24 @@ def answer_from(read: Callable[[str], dict[str, Any]], directory: str, total_sho
         program, folder = opened(item, directory)
         rows = [opened(row, folder)[0] for row in program["executableResults"]]
         programs.append(sorted(rows, key=lambda row: row.get("inputsIndex", 0)))
-    shots = total_shots // sum(map(len, programs))
-    results, failed = [], {}
+    n_rows = sum(map(len, programs))
+    shots = task["shots"] // n_rows
+    # Shares do not say how many shots they stand for. A task of one circuit does.
+    counted = (n_rows == 1 and task.get("numSuccessfulShots")) or shots
+    results, failed, short = [], {}, {}
     for number, rows in enumerate(programs):
         width = max(len(row.get("measuredQubits") or ()) for row in rows)
         bits = np.zeros((len(rows), shots, width), dtype=np.uint8)
         for position, row in enumerate(rows):
-            if len(samples := _samples(row, shots)) == shots:
-                bits[position] = samples[:, np.argsort(row["measuredQubits"])]
-            else:
+            if not (count := len(samples := _samples(row, counted)[:shots])):
                 reason = row.get("failureMetadata", {}).get("failureReason")
-                failed[number, position] = reason or f"{len(samples)} of {shots} shots came back"
+                failed[number, position] = reason or "no shots came back"
+                continue
+            bits[position, :count] = samples[:, np.argsort(row["measuredQubits"])]
+            if count < shots:
+                short[number, position] = count
         results.append(Result(bits))
-    return Answer(results, failed)
+    return Answer(results, failed, short)
 
 
 def _samples(row: dict[str, Any], shots: int) -> np.ndarray:

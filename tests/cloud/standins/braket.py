@@ -1,9 +1,11 @@
-"""Amazon Braket's API and S3, with small devices shaped like each provider's."""
+"""Amazon Braket's API and S3. It serves real devices' records, and keeps their limits."""
 
 import json
 import re
-from dataclasses import dataclass, field
-from functools import lru_cache
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, cached_property, lru_cache
 from math import pi
 
 import numpy as np
@@ -19,99 +21,118 @@ KEY_ID, SECRET_KEY, SESSION_TOKEN = (
 BUCKET = "amazon-braket-test"
 PROGRAM, PROGRAM_SET = "braket.ir.openqasm.program", "braket.ir.openqasm.program_set"
 _GATES = {name.lower(): member for name, member in vars(Gate).items() if isinstance(member, type)}
-_COMMON = ["h", "x", "y", "z", "s", "si", "v", "vi", "rx", "ry", "rz", "cnot", "cz", "swap"]
+_SIMULATOR_REGIONS = ("us-east-1", "us-west-1", "us-west-2", "eu-west-2")
 _CODES = {
     400: "ValidationException",
     403: "ExpiredTokenException",
     404: "ResourceNotFoundException",
     409: "ConflictException",
+    410: "DeviceRetiredException",
+    424: "DeviceOfflineException",
     429: "ThrottlingException",
 }
+
+
+def _region(request):
+    return request.headers["Authorization"].split("/")[2]
 
 
 def _header(name):
     return {"braketSchemaHeader": {"name": f"braket.{name}", "version": "1"}}
 
 
-def _grid(rows, columns, first):
-    cells = np.arange(first, first + rows * columns).reshape(rows, columns).tolist()
-    return [pair for line in [*cells, *zip(*cells)] for pair in zip(line, line[1:])]  # noqa: B905
-
-
 @dataclass
 class Device:
-    """With no ``couplers`` it is fully connected, and with no ``native`` gates a simulator."""
+    """``max_gates`` is a limit that no record states. Tests may change ``record``."""
 
     arn: str
-    schema: str
-    qubits: range
-    native: list = field(default_factory=list)
-    couplers: list = field(default_factory=list)
-    dead: list = field(default_factory=list)
-    price: float | None = None
-    shots: tuple = (1, 20_000)
-    max_executables: int = 100
-    max_total_shots: int = 200_000
+    text: str
+    max_gates: int | None = None
     status: str = "ONLINE"
 
-    def capabilities(self):
-        own = {"version": ["1"], "supportedOperations": _COMMON, "supportedPragmas": ["verbatim"]}
-        unit = "shot" if self.native else "minute"
-        content = _header(f"device_schema.{self.schema}_device_capabilities") | {
-            "service": {
-                "executionWindows": [],
-                "shotsRange": self.shots,
-                "deviceCost": self.price and {"price": self.price, "unit": unit},
-            },
-            "action": {PROGRAM: own | {"actionType": PROGRAM}},
-            "paradigm": {"qubitCount": len(self.qubits)},
-            "deviceParameters": {},
-        }
-        if self.native:
-            graph = {}
-            for a, b in self.couplers:
-                graph.setdefault(str(a), []).append(str(b))
-            connectivity = {"fullyConnected": not graph, "connectivityGraph": graph}
-            content["paradigm"] |= {"connectivity": connectivity, "nativeGateSet": self.native}
-            content["action"][PROGRAM_SET] = {
-                "version": ["1"],
-                "actionType": PROGRAM_SET,
-                "maximumExecutables": self.max_executables,
-                "maximumTotalShots": self.max_total_shots,
-            }
-        return content | ({"standardized": self._calibration()} if self.couplers else {})
+    @cached_property
+    def record(self):
+        return json.loads(self.text)
 
-    def _calibration(self):
-        def fidelity(name, value):
-            return {"fidelityType": {"name": name}, "fidelity": value, "gateName": "CZ"}
+    @property
+    def sets(self):
+        return self.record["action"].get(PROGRAM_SET)
 
-        times = dict.fromkeys(["T1", "T2"], {"value": 1e-4, "unit": "S"})
+    @property
+    def is_qpu(self):
+        return "/qpu/" in self.arn
+
+    @cached_property
+    def graph(self):
+        paradigm = self.record["paradigm"]
+        labels = range(paradigm["qubitCount"])
+        graph = paradigm["connectivity"]["connectivityGraph"] or dict.fromkeys(labels, labels)
+        return {int(a): {*map(int, others)} for a, others in graph.items()}
+
+    @cached_property
+    def broken(self):
+        """The qubits and the couplers, as sets of labels, that have a fidelity of one half."""
+        calibration = self.record["standardized"]
         return {
-            "oneQubitProperties": {
-                q: times | {"oneQubitFidelity": [fidelity("READOUT", 0.98 - q / 2000)]}
-                for q in self.qubits
-            },
-            "twoQubitProperties": {
-                f"{a}-{b}": {"twoQubitGateFidelity": [fidelity("RB", 0.99 - 0.49 * is_dead)]}
-                for a, b in self.couplers
-                for is_dead in [(a, b) in self.dead]
-            },
+            frozenset(map(int, labels.split("-")))
+            for kind, key in [("one", "oneQubitFidelity"), ("two", "twoQubitGateFidelity")]
+            for labels, part in calibration.get(f"{kind}QubitProperties", {}).items()
+            if any(each["fidelity"] == 0.5 for each in part[key])
         }
 
 
-def _devices():
-    def qpu(name, schema, *rest, **more):
-        return Device(f"arn:aws:braket:eu-north-1::device/qpu/{name}", schema, *rest, **more)
+def _ibex(forte):
+    """There is no record of it at hand. This is Forte's form, with what is published of Ibex."""
+    record = json.loads(forte) | _header("device_schema.aqt.aqt_device_capabilities")
+    del record["provider"]
+    sets = {"maximumExecutables": 100, "maximumTotalShots": 10_000}
+    record["action"][PROGRAM_SET] = sets | {"actionType": PROGRAM_SET, "version": ["1"]}
+    record["paradigm"] |= {"qubitCount": 12, "nativeGateSet": ["prx", "xx", "rz"]}
+    record["paradigm"]["connectivity"]["connectivityGraph"] = {}
+    record["service"] |= {"shotsRange": [1, 2000], "deviceCost": {"price": 0.0235, "unit": "shot"}}
+    one = {"oneQubitFidelity": [{"fidelity": 0.9997, "unit": "fraction"}]}
+    record["standardized"] |= {
+        "oneQubitProperties": dict.fromkeys(range(12), one),
+        "twoQubitGateFidelity": [{"fidelity": 0.9816, "unit": "fraction"}],
+        "readoutFidelity": [{"fidelity": 0.9978, "unit": "fraction"}],
+        "twoQubitGateDuration": {"value": 335.0, "unit": "us"},
+    }
+    return json.dumps(record)
 
-    sv1 = "arn:aws:braket:::device/quantum-simulator/amazon/sv1"
-    grid, small = _grid(4, 5, 1), _grid(2, 3, 0)
+
+def _sv1(garnet):
+    service = {"shotsRange": [0, 50_000], "deviceCost": {"price": 0.075, "unit": "minute"}}
+    record = _header("device_schema.simulators.gate_model_simulator_device_capabilities") | {
+        "service": service | {"executionWindows": []},
+        "action": {PROGRAM: json.loads(garnet)["action"][PROGRAM]},
+        "paradigm": {"qubitCount": 34},
+        "deviceParameters": {},
+    }
+    return json.dumps(record)
+
+
+@cache
+def _records(folder):
+    def read(name):
+        return (folder / f"{name}.json").read_text(encoding="utf-8")
+
+    garnet = read("iqm_garnet_device_capabilities")
+    forte = read("ionq_forte_enterprise_device_capabilities")
+    arn = "arn:aws:braket:{}::device/{}".format
     return {
-        "iqm": qpu("iqm/A", "iqm.iqm", range(1, 21), ["cz", "prx"], grid, [(1, 2)], 0.00145),
-        "rigetti": qpu("rigetti/B", "rigetti.rigetti", range(6), ["rx", "rz", "cz"], small),
-        "ionq": qpu("ionq/C", "ionq.ionq", range(8), ["GPI", "GPI2", "ZZ"], shots=(100, 5000)),
-        "xx": qpu("ionq/D", "ionq.ionq", range(6), ["prx", "xx", "rz"]),
-        "iswap": qpu("rigetti/E", "rigetti.rigetti", range(6), ["rx", "rz", "iswap"], small),
-        "sv1": Device(sv1, "simulators.gate_model_simulator", range(34), price=0.075),
+        "garnet": (arn("eu-north-1", "qpu/iqm/Garnet"), garnet),
+        "emerald": (
+            arn("eu-north-1", "qpu/iqm/Emerald"),
+            json.loads(read("emerald_properties_251106")),
+        ),
+        "cepheus": (
+            arn("us-west-1", "qpu/rigetti/Cepheus-1-108Q"),
+            read("rigetti_device_capabilities"),
+        ),
+        "forte": (arn("us-east-1", "qpu/ionq/Forte-Enterprise-1"), forte, 2000),
+        "ibex": (arn("eu-north-1", "qpu/aqt/Ibex-Q1"), _ibex(forte)),
+        "unknown gates": (arn("us-west-1", "qpu/made/up"), garnet.replace('"prx"', '"xy"')),
+        "sv1": (arn("", "quantum-simulator/amazon/sv1"), _sv1(garnet)),
     }
 
 
@@ -121,15 +142,24 @@ def _matrix(name, *angles):
 
 
 class BraketStandIn(StandIn):
-    """``failing_rows`` maps a task's number to the executables that fail in it."""
+    """Tasks are known by their number.
+
+    ``failing_rows`` holds the executables that fail in each, and ``short_rows`` the shots that
+    some of them have. A task is CREATED until it has been polled ``polls_to_queue`` times. With
+    ``validates_late``, one with too many gates is taken, and then fails.
+    """
 
     secrets = (KEY_ID, SECRET_KEY, SESSION_TOKEN)
+    polls_to_queue, validates_late, max_bytes = 0, False, 5 * 10**6
 
-    def __init__(self):
+    def __init__(self, folder):
         super().__init__()
-        self.devices, self.failing_rows, self.key_id = _devices(), {}, KEY_ID
+        self.devices = {name: Device(*facts) for name, facts in _records(folder).items()}
+        self.failing_rows, self.short_rows, self.key_id = {}, {}, KEY_ID
+        self.history, self.listed = [], 0  # tasks of earlier days; how many searches have given
+        self.used = set()  # the qubits and couplers, as sets of labels
 
-    def backend(self, device="iqm", **settings):
+    def backend(self, device="garnet", **settings):
         name = f"braket:{self.devices[device].arn}"
         return {"name": name, "shots": 1000, "budget": {"shots": 10**8}} | settings
 
@@ -148,8 +178,8 @@ class BraketStandIn(StandIn):
             "GET /device/(.+)": self.describe_device,
             "POST /quantum-task": self.submit,
             "POST /quantum-tasks": self.search,
-            "GET /quantum-task/(.+)": lambda _, arn: self.described(self.polled(arn)),
-            "PUT /quantum-task/(.+)/cancel": self.cancel,
+            "GET /quantum-task/(.+)": lambda *asked: self.described(self.polled(self.task(*asked))),
+            "PUT /quantum-task/(.+)/cancel": lambda *asked: self.cancel(None, self.task(*asked)),
             f"GET /{BUCKET}/(.+)": self.read,
         }
 
@@ -164,20 +194,30 @@ class BraketStandIn(StandIn):
             return {}, "<Error><Code>NoSuchKey</Code></Error>"
         sent = [request.headers[name] for name in ("Authorization", "X-Amz-Security-Token")]
         code = _CODES.get(refusal.status, "InternalServiceException")
-        return {"x-amzn-ErrorType": code}, {"message": f"{refusal.message}; got {sent}"}
+        content = {"message": f"{refusal.message}; got {sent}"}
+        return {"x-amzn-ErrorType": code}, content | vars(refusal).get("details", {})
 
-    def device(self, arn):
+    def device(self, arn, request=None):
+        region = request and _region(request)
         for device in self.devices.values():
-            if device.arn == arn:
+            regions = [device.arn.split(":")[3]] if device.is_qpu else _SIMULATOR_REGIONS
+            if device.arn == arn and region in (None, *regions):
                 return device
         raise Refusal(404, "no such device")
 
+    def task(self, request, arn):
+        if arn.split(":")[3] != _region(request):
+            raise Refusal(404, "no such task in this region")
+        return arn
+
     def describe_device(self, request, arn):
-        device = self.device(arn)
+        device = self.device(arn, request)
+        changed = "record" in vars(device)
         return {
-            "deviceType": "QPU" if device.native else "SIMULATOR",
+            "deviceName": arn.rpartition("/")[2],
+            "deviceType": "QPU" if device.is_qpu else "SIMULATOR",
             "deviceStatus": device.status,
-            "deviceCapabilities": json.dumps(device.capabilities()),
+            "deviceCapabilities": json.dumps(device.record) if changed else device.text,
         }
 
     def submit(self, request):
@@ -187,42 +227,68 @@ class BraketStandIn(StandIn):
         self.require(1 <= len(token) <= 64, "a token has 1 to 64 characters")
         job = next((job for job in self.jobs.values() if job.tag == token), None)
         if job is None:
-            device, action = self.device(body["deviceArn"]), json.loads(body["action"])
-            self.require(device.native or "programs" not in action, "no program sets here")
+            device, action = self.device(body["deviceArn"], request), json.loads(body["action"])
+            if device.status != "ONLINE":
+                raise Refusal(424 if device.status == "OFFLINE" else 410, device.status)
+            self.require(len(body["action"]) <= self.max_bytes, "the action is too large")
+            self.require(device.sets or "programs" not in action, "no program sets here")
             programs = [self.checked(device, each) for each in action.get("programs", [action])]
             rows = sum(rows for _, _, rows in programs)
             shots, odd = divmod(body["shots"], rows)
-            self.require(rows <= device.max_executables, "too many executables")
-            self.require(body["shots"] <= device.max_total_shots, "too many shots in all")
-            self.require(
-                not odd and device.shots[0] <= shots <= device.shots[1], "shots out of range"
-            )
-            arn = "arn:aws:braket:eu-north-1:000000000000:quantum-task/task-{}".format
-            job = self.accept(arn, token, programs, shots, body | {"action": action})
+            if sets := device.sets:
+                self.require(rows <= sets["maximumExecutables"], "too many executables")
+                self.require(body["shots"] <= sets["maximumTotalShots"], "too many shots in all")
+            fewest, most = device.record["service"]["shotsRange"]
+            self.require(not odd and max(fewest, 1) <= shots <= most, "shots out of range")
+            self.check_gates(device, programs)
+            arn = f"arn:aws:braket:{_region(request)}:000000000000:quantum-task/task-{{}}".format
+            more = {"action": action, "createdAt": time.time()}
+            job = self.accept(arn, token, programs, shots, body | more)
         self.happen("accepted")
         return {"quantumTaskArn": job.id}
+
+    def check_gates(self, device, programs):
+        failures = [
+            {"programIndex": at, "errors": [f"{len(gates)} gates exceed {device.max_gates}"]}
+            for at, (gates, _, _) in enumerate(programs)
+            if len(gates) > (device.max_gates or np.inf)
+        ]
+        if failures and self.validates_late:
+            self.failing.add(len(self.jobs))
+        elif failures and device.sets:
+            refusal = Refusal(400, "the program set is invalid")
+            refusal.details = {"programSetValidationFailures": failures}
+            raise refusal
+        elif failures:
+            raise Refusal(400, failures[0]["errors"][0])
 
     def checked(self, device, program):
         inputs = {name: np.atleast_1d(values) for name, values in program["inputs"].items()}
         rows = max(map(len, inputs.values()), default=1)
         verbatim = "#pragma braket verbatim\nbox{" in program["source"]
-        allowed = [name.lower() for name in device.native] if verbatim else _COMMON
+        allowed = device.record["action"][PROGRAM]["supportedOperations"]
+        if verbatim:
+            allowed = [name.lower() for name in device.record["paradigm"]["nativeGateSet"]]
         gates, measured = [], []
         for line in re.findall(r"^(?!OPENQASM|input|bit|qubit)(.+);$", program["source"], re.M):
             qubits = [*map(int, re.findall(r"\$(\d+)" if verbatim else r"q\[(\d+)\]", line))]
-            self.require(qubits and (not verbatim or set(qubits) <= set(device.qubits)), line)
+            self.require(qubits, line)
+            if verbatim:
+                self.require(device.graph.keys() >= set(qubits), f"no qubit in {line}")
+                self.require(device.graph[qubits[0]] >= set(qubits[1:]), f"no coupler in {line}")
+                self.used.add(frozenset(qubits))
             if "measure" in line:
                 measured += qubits
                 continue
             name, arguments = re.match(r"(\w+)(?:\((.*)\))?", line).groups()
             self.require(name in allowed, f"no gate {name}")
-            if verbatim and device.couplers and len(qubits) == 2:
-                alive = set(device.couplers) - set(device.dead)
-                self.require(tuple(qubits) in alive, f"no coupler {qubits}")
             texts = arguments.split(", ") if arguments else []
             angles = np.broadcast_arrays(*[inputs[t] if t in inputs else float(t) for t in texts])
             if verbatim and name == "rx":
                 self.require(np.isin(np.abs(angles), [pi / 2, pi]).all(), "rx has fixed angles")
+                self.require(texts[0] not in inputs, "rx takes no input")
+            if verbatim and name == "xx":
+                self.require((abs(angles[0] - pi / 4) <= pi / 4).all(), "xx is out of range")
             if texts and angles[0].ndim:
                 gates.append(
                     (np.array([_matrix(name, *row) for row in np.transpose(angles)]), qubits)
@@ -231,23 +297,45 @@ class BraketStandIn(StandIn):
                 gates.append((_matrix(name, *map(float, angles)), qubits))
         return gates, measured, rows
 
+    def outcome(self, job):
+        return super().outcome(job) if job.polls >= self.polls_to_queue else "queued"
+
     def described(self, job):
-        failed = job.state == "done" and job.number in self.failing_rows
         status = "COMPLETED" if job.state == "done" else job.state.upper()
-        return {
+        if job.state == "done" and job.number in self.failing_rows:
+            status = "FAILED"
+        elif job.state == "queued" and job.polls < self.polls_to_queue:
+            status = "CREATED"
+        task = {
             "quantumTaskArn": job.id,
-            "status": "FAILED" if failed else status,
+            "deviceArn": job.request["deviceArn"],
+            "createdAt": datetime.fromtimestamp(job.request["createdAt"], UTC).isoformat(),
+            "status": status,
             "shots": job.request["shots"],
             "outputS3Bucket": job.request["outputS3Bucket"],
             "outputS3Directory": f"{job.request['outputS3KeyPrefix']}/task-{job.number}",
-        } | ({"failureReason": "the fridge is warm"} if job.state == "failed" else {})
+        }
+        if status == "COMPLETED":
+            lost = sum(job.shots - kept for kept in self.short_rows.get(job.number, {}).values())
+            task["numSuccessfulShots"] = task["shots"] - lost
+        return task | ({"failureReason": "the fridge is warm"} if job.state == "failed" else {})
 
     def search(self, request):
-        (wanted,) = json.loads(request.body)["filters"]
-        jobs = [
-            job for job in self.jobs.values() if job.request[wanted["name"]] in wanted["values"]
-        ]
-        return {"quantumTasks": [*map(self.described, jobs)]}
+        body, tasks = (
+            json.loads(request.body),
+            [*self.history, *map(self.described, self.jobs.values())],
+        )
+        for wanted in body["filters"]:
+            name, (value,), read = wanted["name"], wanted["values"], datetime.fromisoformat
+            if (name, wanted["operator"]) == ("createdAt", "GTE"):
+                tasks = [task for task in tasks if read(task[name]) >= read(value)]
+            else:
+                self.require(wanted["operator"] == "EQUAL", f"no filter {wanted}")
+                tasks = [task for task in tasks if task[name] == value]
+        start = int(body.get("nextToken", 0))
+        page = tasks[start : (stop := start + body.get("maxResults", 10))]
+        self.listed += len(page)
+        return {"quantumTasks": page} | ({"nextToken": str(stop)} if stop < len(tasks) else {})
 
     def read(self, request, key):
         for job in self.jobs.values():
@@ -307,11 +395,12 @@ class BraketStandIn(StandIn):
                 header = _header("task_result.program_set_executable_failure")
                 yield header | {"inputsIndex": index, "failureMetadata": why}
                 continue
+            bits = bits[: self.short_rows.get(job.number, {}).get(number)]
             content = {"measurements": bits.tolist()}
             if "ionq" in device.arn:  # it reports rounded shares, not shots
                 outcomes, counts = np.unique(bits, axis=0, return_counts=True)
                 keys = ["".join(map(str, outcome)) for outcome in outcomes]
-                shares = dict(zip(keys, (counts / job.shots).round(3), strict=True))
+                shares = dict(zip(keys, (counts / len(bits)).round(3), strict=True))
                 content = {"measurementProbabilities": shares}
             header = _header("task_result.program_set_executable_result")
             yield header | content | {"inputsIndex": index, "measuredQubits": measured}
