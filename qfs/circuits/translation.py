@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from math import inf
 
 from qfs.circuits.circuit import Circuit, Op
-from qfs.circuits.gates import ALL_GATES, BARRIER, ONE_QUBIT_GATES
+from qfs.circuits.gates import ALL_GATES, BARRIER, GATES, ONE_QUBIT_GATES, PULSES
 from qfs.circuits.rules import MORE_RULES, RULES, Rule
 from qfs.core.errors import UnsupportedError
 from qfs.core.validation import suggestion
@@ -65,17 +65,17 @@ def require_universal(gates: Set[str]) -> None:
     if unknown := min(gates - ALL_GATES.keys(), default=None):
         raise UnsupportedError(f"Unknown gate {unknown!r}. {suggestion(unknown, ALL_GATES)}")
     for name in ("u", "cx"):
-        if not _builds(gates, name):
+        if not can_build(gates, name):
             raise UnsupportedError(_lack(gates, name))
 
 
-def _builds(gates: frozenset[str], name: str) -> bool:
+def can_build(gates: frozenset[str], name: str) -> bool:
     return name in gates or name in _cheapest_rules(gates, True)
 
 
 def _lack(gates: frozenset[str], wanted: str) -> str:
     helped = gates | ONE_QUBIT_GATES
-    if wanted not in ONE_QUBIT_GATES and not _builds(helped, "cx"):
+    if wanted not in ONE_QUBIT_GATES and not can_build(helped, "cx"):
         cause = "no two-qubit gate entangles. Add one such as cz, cx, ecr, iswap, rxx or rzz"
     elif not any(ALL_GATES[name].n_angles for name in gates & ONE_QUBIT_GATES):
         cause = "no one-qubit gate has a free angle. Add one such as rz, prx or u"
@@ -93,6 +93,13 @@ def translate(circuit: Circuit, gates: frozenset[str]) -> Circuit:
     if all(op.name in gates for op in circuit.gates):
         return circuit
     return circuit.with_ops(translate_ops(circuit.ops, gates))
+
+
+def without_pulses(circuit: Circuit) -> Circuit:
+    """In the gates that every simulator and exporter knows."""
+    if any(op.name in PULSES for op in circuit.ops):
+        return translate(circuit, frozenset(GATES))
+    return circuit
 
 
 def controlled(ops: Iterable[Op], control: int) -> list[Op]:

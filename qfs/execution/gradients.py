@@ -6,7 +6,7 @@ import numpy as np
 
 from qfs.circuits import GATES, Angle, Batch, Circuit, Measurement, Result, Slot
 from qfs.circuits.gradients import AngleTable, Differentiable, Pullback, has_weights, is_trainable
-from qfs.circuits.translation import translate_ops
+from qfs.circuits.translation import translate_ops, without_pulses
 from qfs.core.memory import require_memory
 from qfs.execution.executor import Executor
 from qfs.execution.work import Shortcut, Work
@@ -32,6 +32,7 @@ def circuit_function(
 ) -> "ParameterShift":
     """The quickest ``Differentiable`` that the executor allows. Making it runs nothing."""
     executor.check_width(circuit.n_qubits)
+    circuit = without_pulses(circuit)
     own = has_own_gradients(executor, circuit.n_qubits, len(features))
     return (_OwnGradients if own else ParameterShift)(circuit, features, measurement, executor)
 

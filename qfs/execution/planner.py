@@ -43,6 +43,7 @@ class Planner:
     name: str = ""
     device: str | None = None
     placements: dict[str, Any] = field(default_factory=dict)
+    began_uncompiled: bool = False  # the journal has jobs of this run, and no placement
     _side_by_side: int = 1
     _keys: Counter[str] = field(default_factory=Counter)
 
@@ -83,7 +84,11 @@ class Planner:
         stages.check_measurement(batch)
         if batch.shots is None and not isinstance(batch.measurement, States):
             batch = replace(batch, shots=self.shots)
-        batch = stages.compiled(self._seeded(batch, position), self.backend, self._compile)
+        batch = self._seeded(batch, position)
+        if self.began_uncompiled:
+            batch = batch.lowered()
+        else:
+            batch = stages.compiled(batch, self.backend, self._compile)
         copies, device = self._copies(batch), self.backend.capabilities
         if not self.settings.mitigation and stages.answers_directly(batch, device):
             return copies

@@ -22,6 +22,7 @@ from qfs.circuits import (
 from qfs.circuits.angles import slots_of
 from qfs.circuits.batch import result_shape
 from qfs.circuits.expansion import Expansion
+from qfs.circuits.hardware import is_hardware_set
 from qfs.circuits.measurements import moved
 from qfs.circuits.outcomes import as_weighted
 from qfs.core.errors import InputError, UnsupportedError
@@ -32,7 +33,7 @@ _TO_Z_BASIS = {"X": "h", "Y": "sx"}
 
 def compiled(batch: AnyBatch, backend: Backend, place: Callable[[Circuit], Placement]) -> AnyBatch:
     """The batch on the device's qubits, with its measurement moved along."""
-    if type(backend).compile is Backend.compile:
+    if type(backend).compile is Backend.compile and not is_hardware_set(backend.capabilities.gates):
         return batch.lowered()
     if isinstance(batch, Batch):
         batch = batch.lowered()

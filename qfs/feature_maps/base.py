@@ -14,6 +14,7 @@ from qfs.circuits import Circuit, Slot, drawing
 from qfs.circuits.converters import converter_named
 from qfs.circuits.importing.builder import Opening
 from qfs.circuits.qasm import write_qasm
+from qfs.circuits.translation import without_pulses
 from qfs.core import registry
 from qfs.core.component import Component, Settings
 from qfs.core.errors import InputError, TooLargeError
@@ -129,7 +130,7 @@ class FeatureMap(Importable):
         """The circuit for these rows, and its table of values."""
         n_rows, n_features = X.shape
         self.check_width(n_features)
-        circuit, slots = self.circuit(n_features), self.slot_values(X)
+        circuit, slots = without_pulses(self.circuit(n_features)), self.slot_values(X)
         weights = self.weight_values(n_features)
         if circuit.n_features > slots.shape[1] or circuit.n_weights > len(weights):
             raise InputError(

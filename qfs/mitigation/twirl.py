@@ -10,10 +10,11 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from qfs.backends import Capabilities
-from qfs.backends.noisy import ONE_QUBIT_GATES
-from qfs.circuits import GATES, AnyBatch, Circuit, Op, Result, translate
+from qfs.circuits import GATES, PULSES, AnyBatch, Circuit, Op, Result, to_native, translate
 from qfs.circuits.expansion import Expansion
-from qfs.circuits.gates import BARRIER
+from qfs.circuits.gates import BARRIER, ONE_QUBIT_GATES
+from qfs.circuits.hardware import is_hardware_set
+from qfs.circuits.hardware.merging import ROTATION_ENTANGLERS
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError
 from qfs.mitigation.base import Mitigation, require_kept_gates
@@ -103,13 +104,26 @@ class PauliTwirling(Mitigation):
                 f"Set the backend's `shots` to {self.copies} or more, or leave out `twirl`."
             )
         gates = (device.gates & ONE_QUBIT_GATES) | (device.gates & _CLIFFORD_GATES or {"cz"})
-        batch = batch.transformed(partial(translate, gates=gates))
+        recompiles = _recompiles(batch.circuit, device)
+        batch = batch.transformed(partial(to_native if recompiles else translate, gates=gates))
         count = min(self.copies, batch.shots or self.copies)
         copies = []
         for k in range(count):
             copy = batch.transformed(lambda half, k=k: twirled(half, count, self.seed)[k])  # type: ignore[misc]
+            if recompiles:
+                copy = copy.transformed(partial(to_native, gates=device.gates - _CLIFFORD_GATES))
             copies.append(replace(copy, shots=batch.shots and (batch.shots + k) // count))
         return Expansion(copies, _averaged)
+
+
+def _recompiles(circuit: Circuit, device: Capabilities) -> bool:
+    """Whether rotations must become Clifford gates and then rotations again, with few pulses.
+
+    Not on a paid device whose gates version 0.1.0 took: its journals name the work gate by gate.
+    """
+    is_older = not device.gates & PULSES.keys() and device.gates & (_CLIFFORD_GATES | {"rzz"})
+    rotates = device.gates & ROTATION_ENTANGLERS & {op.name for op in circuit.ops}
+    return bool(rotates) and is_hardware_set(device.gates) and not (device.journaled and is_older)
 
 
 def _averaged(results: Sequence[Result]) -> Result:

@@ -143,6 +143,17 @@ def test_an_rzz_that_was_spelled_out_takes_one_gate():
         assert_equal_circuits(circuit, native, ROWS[:1])
 
 
+def test_a_quarter_turn_takes_one_fixed_gate():
+    ops = [
+        gate("rxx", (0, 1), pi / 2),
+        gate("rzz", (1, 0), -pi / 2),
+        gate("ms", (0, 1), 1, 2, pi / 2),
+    ]
+    native = to_native(Circuit(2, ops), {"u", "cx"})
+    assert native.two_qubit_gates == 3
+    assert_equal_circuits(Circuit(2, ops), native, [[]])
+
+
 @pytest.mark.parametrize("basis", ["rz sx ecr", "u cx", "prx cz", "gpi gpi2 ms", "u crx"])
 def test_gates_follow_the_direction_of_their_couplers(basis):
     circuit = Circuit(3, random_circuit(4, n_gates=15).ops, 3, layout=(7, 2, 5))

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from qfs.circuits import ALL_GATES, GATES, Circuit, gate, require_universal, to_native, translate
+from qfs.circuits import (
+    ALL_GATES,
+    GATES,
+    Circuit,
+    features,
+    gate,
+    require_universal,
+    to_native,
+    translate,
+)
 from qfs.circuits.rules import MORE_RULES, RULES
 from qfs.circuits.translation import controlled
 from qfs.core.errors import UnsupportedError
@@ -56,6 +65,22 @@ def test_a_gate_set_that_is_not_universal_is_refused_with_the_cause(basis, cause
     for refuse in (translate, to_native, lambda _, gates: require_universal(gates)):
         with pytest.raises(UnsupportedError, match=cause):
             refuse(circuit, gates)
+
+
+@pytest.mark.parametrize(
+    ("basis", "digest"),
+    [
+        ("rz sx x cz", "1ae27fed42a0"),
+        ("rz sx x ecr", "d8b51e5583dd"),
+        ("rz sx sxdg x cz prx gpi2 rxx", "ba0cb7b03777"),
+        ("rz ry rzz", "71dd25a0297a"),
+    ],
+)
+def test_translations_that_name_paid_work_are_those_of_0_1_0(basis, digest):
+    ops = [
+        gate(name, range(g.n_qubits), *features(g.n_angles)) for name, g in sorted(GATES.items())
+    ]
+    assert translate(Circuit(3, ops), frozenset(basis.split())).digest.startswith(digest)
 
 
 def test_a_misspelled_gate_is_refused():

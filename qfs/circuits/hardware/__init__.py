@@ -5,7 +5,7 @@
 step before a device: it brings each row's angles into the ranges that hardware takes.
 """
 
-from qfs.circuits.hardware.merging import to_native
+from qfs.circuits.hardware.merging import is_hardware_set, to_native
 from qfs.circuits.hardware.ranges import for_hardware
 
-__all__ = ["for_hardware", "to_native"]
+__all__ = ["for_hardware", "is_hardware_set", "to_native"]

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Set
+from math import pi
 
 from qfs.circuits.circuit import Circuit, Op
 from qfs.circuits.gates import ONE_QUBIT_GATES
 from qfs.circuits.hardware.frames import with_frames
 from qfs.circuits.hardware.runs import merged
-from qfs.circuits.translation import translate_ops
+from qfs.circuits.hardware.turns import reduced
+from qfs.circuits.translation import can_build, translate_ops
 
+ROTATION_ENTANGLERS = frozenset({"rxx", "ryy", "rzz", "ms"})
 _SYMMETRIC = frozenset({"cz", "cp", "rxx", "ryy", "rzz", "swap", "iswap"})
 
 
@@ -47,6 +50,11 @@ def to_native(
     return circuit.with_ops(translate_ops(ops, gates, fewest=True))
 
 
+def is_hardware_set(gates: Set[str]) -> bool:
+    """Whether the set is universal and as bare as a machine's own. A simulator's has ``h``."""
+    return "h" not in gates and all(can_build(frozenset(gates), name) for name in ("u", "cx"))
+
+
 def _with_whole_rzz(ops: Iterable[Op]) -> list[Op]:
     """Other tools write rzz as cx, rz, cx."""
     kept: dict[int, Op] = {}
@@ -65,9 +73,22 @@ def _with_whole_rzz(ops: Iterable[Op]) -> list[Op]:
 
 
 def _with_native_entanglers(ops: Iterable[Op], gates: frozenset[str]) -> Iterable[Op]:
-    # Frames give ms its phases.
-    stand_ins = {"rxx"} if "ms" in gates else set()
-    return translate_ops(ops, gates - {"ms"} | stand_ins, fewest=True, kept=ONE_QUBIT_GATES)
+    if "ms" in gates:  # frames give it its phases
+        gates = gates - {"ms"} | {"rxx"}
+    if not gates & ROTATION_ENTANGLERS:
+        ops = (part for op in ops for part in _quarter_turn_as_cz(op))
+    return translate_ops(ops, gates, fewest=True, kept=ONE_QUBIT_GATES)
+
+
+def _quarter_turn_as_cz(op: Op) -> list[Op]:
+    """Any other two-qubit rotation takes two fixed gates."""
+    angle = op.angles[-1] if op.name in ROTATION_ENTANGLERS else None
+    if not isinstance(angle, float) or abs(reduced(angle)) != pi / 2:
+        return [op]
+    parts = list(translate_ops([op], ONE_QUBIT_GATES | {"rzz"}))
+    at = [part.name for part in parts].index("rzz")
+    parts[at : at + 1] = [Op("cz", op.qubits), *(Op("rz", (q,), (angle,)) for q in op.qubits)]
+    return parts
 
 
 def _along_couplers(

@@ -24,6 +24,8 @@ class _Rotation(NamedTuple):
 
 def merged(run: Sequence[Op], gates: frozenset[str]) -> list[Op]:
     """Gates on one qubit as native rotations. Where the phase of a pulse is free, as rz and rx."""
+    if len(run) == 1 and run[0].name in gates and run[0].name in GATES:
+        return list(run)
     expressions: list[Angle] = []
 
     def slot(angle: Angle) -> Angle:

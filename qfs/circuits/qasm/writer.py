@@ -9,6 +9,7 @@ from qfs.circuits.importing.builder import Opening
 from qfs.circuits.importing.parameters import slot_names
 from qfs.circuits.notation import spell
 from qfs.circuits.qasm.tokens import LAYOUT_PRAGMA
+from qfs.circuits.translation import without_pulses
 
 # What stdgates.inc lacks, each with its exact global phase.
 _DEFINITIONS = {
@@ -32,6 +33,7 @@ def write_qasm(circuit: Circuit, opening: Opening | None = None) -> str:
     qubit[1] q;
     ry(2.0*x_0) q[0];
     """
+    circuit = without_pulses(circuit)
     names = slot_names(circuit)
     used = {op.name for op in circuit.ops}
 

@@ -237,12 +237,12 @@ class JournalTransaction:
         lost = arrays.get("lost", np.zeros(chunk.size, dtype=int))
         return Result(values, arrays.get("variances")), lost
 
-    def placements(self, work: str) -> dict[str, Any]:
+    def placements(self, work: str) -> dict[str, Any] | None:
         """How the work's circuits were put on the chip, if any job rests on that."""
         in_use = f"EXISTS (SELECT 1 FROM jobs WHERE work = ?1 AND {_ALIVE})"
         query = f"SELECT content FROM placements WHERE work = ?1 AND {in_use}"
         row = self.db.execute(query, [work]).fetchone()
-        return _unsealed(row[0]) if row else {}
+        return _unsealed(row[0]) if row else None
 
     def keep_placements(self, work: str, content: dict[str, Any]) -> None:
         self.db.execute("REPLACE INTO placements VALUES (?, ?)", [work, _sealed(content)])

@@ -100,7 +100,7 @@ class RemoteRunner:
             self._has_verified = True
         self.guard.get_consent(due.cost)
         with self.journal.open(writing=True) as journal:
-            if journal.placements(run.name) not in ({}, run.placements):
+            if journal.placements(run.name) not in (None, run.placements):
                 raise BackendError(
                     "Another process has just begun the same work on other qubits. Run again to "
                     "share its jobs."
