@@ -92,6 +92,15 @@ def test_each_kind_of_braket_device(braket, device):
     assert_bits_keep_their_order(braket.backend(device), rows=1)
 
 
+@pytest.mark.parametrize("device", ["forte", "ibex"])
+def test_mitigation_on_free_angle_gates(braket, device):
+    braket.gate_error, braket.reads_badly = 0.05, True
+    mitigation = ["readout", "zne", {"type": "twirl", "copies": 2}]
+    kernel, rows = model_on(None).kernel, X[0, :2] + [[0], [0.05]]
+    gram = kernel.evaluate(rows, backend=braket.backend(device, shots=4000, mitigation=mitigation))
+    assert abs(gram.values - kernel(rows)).max() < 0.06 < abs(gram.raw - kernel(rows)).max() / 2
+
+
 def test_an_ibm_device_with_one_way_couplers(ibm):
     kernel = model_on(None).kernel
     backend = ibm.backend("ibm_brisbane", mitigation={"type": "twirl", "copies": 2})

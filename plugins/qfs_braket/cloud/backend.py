@@ -140,7 +140,7 @@ class BraketCloudBackend(RemoteBackend):
     @cached_property
     def capabilities(self) -> Capabilities:
         if self.native and self.description:
-            gates = _STORED_GATES.union(self.description.gates)
+            gates = _STORED_GATES.union(self.description.gates, self.native.gates)
         else:
             supported = self.record["action"][records.PROGRAM]["supportedOperations"]
             methods = {name.lower() for name in supported}

@@ -84,7 +84,13 @@ class Device:
 def _ibex(forte):
     """There is no record of it at hand. This is Forte's form, with what is published of Ibex."""
     record = json.loads(forte) | _header("device_schema.aqt.aqt_device_capabilities")
-    del record["provider"]
+    figures = {"mean_two_qubit_gate_fidelity": 98.16, "t1_s": 1.12, "t2_coherence_time_s": 0.16}
+    record["provider"] = {
+        "properties": {name: {"value": value, "uncertainty": 0} for name, value in figures.items()}
+        | {"single_qubit_gate_fidelity": {}, "spam_fidelity_lower_bound": 99.78}
+        | {"single_qubit_gate_duration_micros": 45, "two_qubit_gate_duration_micros": 335}
+        | {"readout_time_micros": 1000, "updated_at": "2026-09-15T00:00:00"}
+    }
     sets = {"maximumExecutables": 100, "maximumTotalShots": 10_000}
     record["action"][PROGRAM_SET] = sets | {"actionType": PROGRAM_SET, "version": ["1"]}
     record["paradigm"] |= {"qubitCount": 12, "nativeGateSet": ["prx", "xx", "rz"]}
@@ -151,6 +157,7 @@ class BraketStandIn(StandIn):
 
     secrets = (KEY_ID, SECRET_KEY, SESSION_TOKEN)
     polls_to_queue, validates_late, max_bytes = 0, False, 5 * 10**6
+    rx_takes_inputs = False  # nobody says whether it does on Rigetti
 
     def __init__(self, folder):
         super().__init__()
@@ -286,7 +293,7 @@ class BraketStandIn(StandIn):
             angles = np.broadcast_arrays(*[inputs[t] if t in inputs else float(t) for t in texts])
             if verbatim and name == "rx":
                 self.require(np.isin(np.abs(angles), [pi / 2, pi]).all(), "rx has fixed angles")
-                self.require(texts[0] not in inputs, "rx takes no input")
+                self.require(self.rx_takes_inputs or texts[0] not in inputs, "rx takes no input")
             if verbatim and name == "xx":
                 self.require((abs(angles[0] - pi / 4) <= pi / 4).all(), "xx is out of range")
             if texts and angles[0].ndim:
