@@ -1,9 +1,10 @@
 """What a simulator or device implements, and all that a plugin's author needs to import.
 
-``base`` has ``Backend``, its ``Capabilities`` and ``Provider``; ``remote`` the device behind a
-queue; ``foreign`` and ``traits`` an SDK's own device object. ``device`` describes a machine, with
-``noise``, ``chip`` and ``price``. ``noisy``, ``simulators``, ``counts``, ``routing`` and ``sdk``
-hold what plugins share.
+``base`` has ``Backend``, its ``Capabilities`` and ``Provider``; ``remote`` and ``described`` the
+device behind a queue; ``foreign`` and ``traits`` an SDK's own device object. ``device`` describes a
+machine, with ``device_files``, ``device_noise``, ``profiles`` and ``price``; ``chip`` and
+``routing`` put circuits on it. ``noise``, ``noisy``, ``simulators``, ``counts`` and ``sdk`` hold
+what plugins share.
 """
 
 from qfs.backends.base import (
@@ -16,7 +17,6 @@ from qfs.backends.base import (
     open_backend,
     provider_of,
 )
-from qfs.backends.chip import Chip
 from qfs.backends.described import DescribedBackend
 from qfs.backends.device import Coupler, Device, Limits, Qubit, Rates
 from qfs.backends.foreign import AdaptedBackend, Adapter, ForeignDevice
@@ -31,7 +31,6 @@ __all__ = [
     "Backend",
     "Capabilities",
     "Channels",
-    "Chip",
     "Coupler",
     "DescribedBackend",
     "Device",

@@ -56,7 +56,7 @@ def omissions(device: Device) -> str:
         "one-qubit gate errors": [qubit.error for qubit in qubits],
         "two-qubit gate errors": [coupler.error for coupler in couplers],
         "readout errors": [qubit.readout for qubit in qubits],
-        "gate durations": [part.duration for part in (*qubits, *couplers)],
+        "gate durations, which T1 and T2 need": [part.duration for part in (*qubits, *couplers)],
         "T1 and T2": [time for qubit in qubits for time in (qubit.t1, qubit.t2)],
     }
     unknown = [
@@ -67,5 +67,5 @@ def omissions(device: Device) -> str:
     return (
         f"This is a simulation of {device.name}, from {device.basis}. It leaves out idle decay, "
         "crosstalk, coherent errors, leakage and drift, so expect the machine to do worse."
-        + (f" Not stated, and so not simulated: {', '.join(unknown)}." if unknown else "")
+        + (f" Not stated, and so not simulated: {'; '.join(unknown)}." if unknown else "")
     )

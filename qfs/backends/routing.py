@@ -2,14 +2,17 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 from qfs.backends.base import Placement
 from qfs.backends.chip import Chip
 from qfs.backends.device import Device
 from qfs.circuits import ALL_GATES, Circuit, Op, gate, to_native, translate
+from qfs.circuits.gates import ONE_QUBIT_GATES
 from qfs.core.errors import UnsupportedError
 
 _STARTS = 12
+_LOOKAHEAD, _DISCOUNT = 12, 0.5
 _ON_ONE_OR_TWO_QUBITS = frozenset(name for name, gate in ALL_GATES.items() if gate.n_qubits <= 2)
 
 
@@ -36,8 +39,7 @@ def placed(circuit: Circuit, chip: Chip) -> Placement:
         )
 
     def error(placement: Placement) -> float:
-        swaps = [op for op in placement.circuit.ops if op.name == "swap"]  # three gates each
-        counted = placement.circuit.with_ops([*placement.circuit.ops, *swaps, *swaps])
+        counted = translate(placement.circuit, ONE_QUBIT_GATES | {"cx"})
         return chip.error(counted, counted.layout or ())
 
     return min((_routed(circuit, chip, layout) for layout in layouts), key=error)
@@ -71,16 +73,58 @@ def _grown(circuit: Circuit, chip: Chip, start: int) -> list[int] | None:
 
 
 def _routed(circuit: Circuit, chip: Chip, layout: list[int]) -> Placement:
-    paths = {qubit: _paths(chip, qubit, set(layout)) for qubit in layout}
-    position = list(range(circuit.n_qubits))
+    paths = [
+        {layout.index(end): [*map(layout.index, path)] for end, path in found.items()}
+        for found in (_paths(chip, qubit, set(layout)) for qubit in layout)
+    ]
+    pairs = [op.qubits for op in circuit.ops if len(op.qubits) == 2]
+    position, done = list(range(circuit.n_qubits)), 0
     ops: list[Op] = []
     for op in circuit.ops:
         if len(op.qubits) == 2:
-            mover, goal = op.qubits
-            for step in paths[layout[position[mover]]][layout[position[goal]]][1:-1]:
-                other = position.index(layout.index(step))
-                ops.append(gate("swap", (position[mover], position[other])))
-                position[mover], position[other] = position[other], position[mover]
+            done += 1
+            path = paths[position[op.qubits[0]]][position[op.qubits[1]]]
+            for swap in _best_swaps(path, position, pairs[done : done + _LOOKAHEAD], paths):
+                _add_swap(ops, *swap)
+                position = _swapped(position, [swap])
         ops.append(op._replace(qubits=tuple(position[q] for q in op.qubits)))
     routed = replace(circuit, ops=tuple(ops), layout=tuple(layout))
     return Placement(routed, tuple(range(circuit.n_qubits)), tuple(position))
+
+
+def _best_swaps(
+    path: list[int],
+    position: list[int],
+    coming: list[tuple[int, ...]],
+    paths: list[dict[int, list[int]]],
+) -> list[tuple[int, int]]:
+    """Bring the ends of the path together, on the link that best suits the coming gates."""
+    links = list(pairwise(path))
+    if len(links) == 1:
+        return []
+
+    def way_left(swaps: list[tuple[int, int]]) -> float:
+        at = _swapped(position, swaps)
+        return sum(_DISCOUNT**k * len(paths[at[a]][at[b]]) for k, (a, b) in enumerate(coming))
+
+    return min((links[:k] + links[:k:-1] for k in range(len(links))), key=way_left)
+
+
+def _swapped(position: list[int], swaps: list[tuple[int, int]]) -> list[int]:
+    held = {place: qubit for qubit, place in enumerate(position)}
+    for a, b in swaps:
+        held[a], held[b] = held[b], held[a]
+    return sorted(held, key=held.__getitem__)
+
+
+def _add_swap(ops: list[Op], a: int, b: int) -> None:
+    """Straight after an rzz on the same pair, the two take three cx and not five."""
+    for back, last in enumerate(reversed(ops), start=1):
+        if last.name == "rzz" and set(last.qubits) == {a, b}:
+            there, turn = gate("cx", (a, b)), gate("rz", b, *last.angles)
+            del ops[-back]
+            ops += [there, turn, gate("cx", (b, a)), there]
+            return
+        if not last.qubits or a in last.qubits or b in last.qubits:
+            break
+    ops.append(gate("swap", (a, b)))

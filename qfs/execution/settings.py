@@ -1,5 +1,6 @@
 """What ``backend=`` accepts: a name, a ``Backend``, an SDK's device, or the config file's block."""
 
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     InstanceOf,
+    PlainValidator,
     WithJsonSchema,
     field_validator,
     model_validator,
@@ -24,6 +26,7 @@ from qfs.backends.foreign import (
 )
 from qfs.backends.profiles import is_profile
 from qfs.core.component import Settings
+from qfs.core.dask_objects import Borrowed, borrowed
 from qfs.core.errors import InputError
 from qfs.core.secrets import without_secrets
 from qfs.core.validation import explained
@@ -53,6 +56,22 @@ _Name = Annotated[
 ]
 
 
+def _as_scheduler(value: Any) -> str | Borrowed | None:
+    value = os.path.abspath(os.path.expanduser(value)) if isinstance(value, os.PathLike) else value
+    if not isinstance(scheduler := borrowed(value), str | Borrowed | None):
+        raise InputError(
+            "Expected 'local', an address, a scheduler file, or a Dask Client or cluster, not "
+            f"{type(value).__name__}."
+        )
+    return scheduler
+
+
+_Scheduler = Annotated[
+    Any,
+    PlainValidator(_as_scheduler, json_schema_input_type=str | None),
+]
+
+
 class Budget(Settings):
     """The most that the account ``name`` (by default the device's own) may spend."""
 
@@ -79,7 +98,7 @@ class BackendSettings(Settings):
     ``shots="auto"`` is exact where the device can be, and else the device's default count.
     ``copies`` runs that many circuits side by side on a chip, or with "auto" all that fit well.
     On a remote device, ``timeout`` is the most seconds to wait for jobs, and work is measured
-    afresh for each number ``trial``.
+    afresh for each number ``trial``. With a ``scheduler``, it is the most to wait for a worker.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
@@ -90,7 +109,7 @@ class BackendSettings(Settings):
     noise: NoiseModel | _Described | str | None = None
     mitigation: list[Mitigation] = []
     budget: Budget | None = None
-    scheduler: str | None = None
+    scheduler: _Scheduler = None
     options: dict[str, Any] = {}
     copies: _PositiveCount | Literal["auto"] = 1
     timeout: _Seconds | None = None
@@ -172,6 +191,8 @@ class BackendSettings(Settings):
         config = self.model_copy(update={"name": self.label}).to_config()
         if noise_adapter(self.noise):
             config["noise"] = OBJECT_PREFIX + type(self.noise).__name__
+        if self.scheduler is not None:  # it bounded the wait for workers
+            config["timeout"] = None
         config["options"] = without_secrets(config["options"])
         return {key: value for key, value in config.items() if key not in ("budget", "scheduler")}
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
 
 import qfs
-from qfs.backends import Answer, Chip
+from qfs.backends import Answer
 from qfs.backends.routing import placed
 from qfs.circuits import translate
 from qfs.circuits.expansion import Expansion
@@ -46,9 +46,10 @@ class Service(qfs.RemoteBackend):
         return replace(super().capabilities, gates=GATES, keeps_folds=True, **self.limits)
 
     @cached_property
-    def chip(self):
-        links = [pair for a, b in pairwise(range(18)) for pair in ((a, b), (b, a))]
-        return Chip(dict.fromkeys(range(18), 0.01), dict.fromkeys(links, 0.01))
+    def description(self):
+        parts = {"each_qubit": {"readout": 0.01}, "each_coupler": {"error": 0.01}}
+        links = list(pairwise(range(18)))
+        return qfs.Device(name="line", qubits=18, couplers=links, gates=GATES, **parts)
 
     def compile(self, circuit):
         return placed(translate(circuit, GATES), self.chip)

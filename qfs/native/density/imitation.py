@@ -14,7 +14,21 @@ from qfs.core.errors import InputError
 from qfs.native.density.backend import NoisyNativeBackend
 
 
-class DeviceImitation(NoisyNativeBackend):
+class _Imitation(NoisyNativeBackend):
+    """Every result says how it differs from the machine's."""
+
+    def run(self, batch: Batch) -> Result:
+        return replace(super().run(batch), notes=self._notes)
+
+    def run_pairs(self, batch: PairBatch) -> Result:
+        return replace(super().run_pairs(batch), notes=self._notes)
+
+    @cached_property
+    def _notes(self) -> tuple[str, ...]:
+        return () if self.description is None else (omissions(self.description),)
+
+
+class DeviceImitation(_Imitation):
     """Routes and compiles for the described machine, and applies the noise that it states."""
 
     cacheable = True
@@ -39,18 +53,8 @@ class DeviceImitation(NoisyNativeBackend):
     def real_device(self) -> Backend:
         return UnreachedDevice(self.description)
 
-    def run(self, batch: Batch) -> Result:
-        return replace(super().run(batch), notes=self._notes)
 
-    def run_pairs(self, batch: PairBatch) -> Result:
-        return replace(super().run_pairs(batch), notes=self._notes)
-
-    @cached_property
-    def _notes(self) -> tuple[str]:
-        return (omissions(self.description),)
-
-
-class BackendImitation(NoisyNativeBackend):
+class BackendImitation(_Imitation):
     """Takes the compiler and the channels of another backend, and so gives its very numbers."""
 
     cacheable = True
@@ -88,7 +92,7 @@ def imitation_of(noise: Device | str, device: str, options: Mapping[str, Any]) -
         named = open_backend(noise)
     except InputError as error:
         raise InputError(
-            f"noise must be a mapping, a profile, a file's path or a device's name. {error}"
+            f"noise must be a profile, a file's path, a mapping or a device's name. {error}"
         ) from None
     if type(named).channels is Backend.channels and named.description is not None:
         return DeviceImitation.create(device, named.description, options)
