@@ -39,8 +39,8 @@ def examined(answer: Answer, job: JobRecord) -> Answer:
             rows, why = np.flatnonzero(~np.isfinite(table).all(axis=1)), "NaN or infinity"
         else:
             rows, why = rows_without_bits(table), NOT_BITS
-        for row in rows:
-            failed.setdefault((number, int(row)), f"not a measurement: {why}")
+        for row in rows.tolist():
+            failed.setdefault((number, row), f"not a measurement: {why}")
     results = [Result(table, r.variances) for table, r in zip(tables, results, strict=True)]
     return Answer(results, failed | dict(answer.failed), answer.short)
 
