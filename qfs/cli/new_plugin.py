@@ -17,17 +17,20 @@ from qfs.core.files import replacing
 
 def new_plugin(
     name: Annotated[str, typer.Argument(help="The folder to create, and the backend's name.")],
+    remote: Annotated[
+        bool, typer.Option("--remote", help="For a paid machine behind a queue, not a simulator.")
+    ] = False,
 ) -> None:
     """Start a plugin in ./NAME, with a backend that works and its tests."""
-    backend = write_plugin(name, Path())
+    backend = write_plugin(name, Path(), remote)
     say(
         f"Wrote the plugin to ./{name}. Install and check it:\n\n"
         f"  pip install -e ./{name}\n"
-        f"  python -m qfs.testing {backend}"
+        f"  python -m qfs.testing {backend}{' --budget usd=50' if remote else ''}"
     )
 
 
-def write_plugin(name: str, parent: Path) -> str:
+def write_plugin(name: str, parent: Path, remote: bool = False) -> str:
     """Write the package to ``parent / name``, and return the name of its backend."""
     backend, folder = _backend_name(name), parent / name
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
@@ -40,14 +43,19 @@ def write_plugin(name: str, parent: Path) -> str:
         "distribution": package.replace("_", "-"),
         "cls": "".join(map(str.capitalize, words)) + "Device",
     }
-    for path in (
-        Path("pyproject.toml"),
-        Path("README.md"),
-        Path(package, "__init__.py"),
-        Path(package, "backend.py"),
-        Path("tests", "test_backend.py"),
-    ):
-        source = resources.files("qfs.cli") / "template" / f"{path.name}.in"
+    common = resources.files("qfs.cli") / "template"
+    own = common / "remote" if remote else common
+    sources = {
+        Path("pyproject.toml"): common,
+        Path("README.md"): own,
+        Path(package, "__init__.py"): common,
+        Path(package, "backend.py"): own,
+        Path("tests", "test_backend.py"): own,
+    }
+    if remote:
+        sources[Path(package, "service.py")] = own
+    for path, templates in sources.items():
+        source = templates / f"{path.name}.in"
         with replacing(folder / path) as draft:
             draft.write_text(Template(source.read_text("utf-8")).substitute(names), "utf-8")
     return backend

@@ -2,49 +2,45 @@
 
 import numpy as np
 
-from qfs.backends import Backend, NoiseModel
+from qfs.backends import Backend, RemoteBackend
 from qfs.circuits import (
-    GATES,
+    ALL_GATES,
+    AnyBatch,
     Batch,
     Circuit,
     Expectations,
     PairBatch,
     Pairs,
     Probabilities,
+    Result,
     Slot,
     States,
     Weighted,
-    features,
     gate,
-    translate,
+    require_universal,
 )
 from qfs.circuits.outcomes import from_distribution
 from qfs.core import registry
-from qfs.execution import Executor
-from qfs.testing.tester import Mismatch, NotApplicable, Tester, ideal, shot_slack
+from qfs.testing.judging import Margin, NotApplicable, about, ideal, require
+from qfs.testing.tester import Probe, Probes, Tester
 
 _EXACT = {"states", "probabilities", "expectations", "weighted"}
 _SAMPLED = {"samples", "weighted"}
 
 
-def _entangled(tester: Tester, n_rows: int = 4) -> tuple[Circuit, np.ndarray]:
-    """A circuit with complex amplitudes and no symmetry between its qubits, and rows for it."""
-    n = tester.width(3)
-    x = features(2 * n)
-    ops = [gate("ry", q, x[q]) for q in range(n)]
-    ops += [gate("cx", (q, q + 1)) for q in range(n - 1)]
-    ops += [gate("rx", q, x[n + q]) for q in range(n)]
-    return Circuit(n, ops), np.random.default_rng(n_rows).uniform(-3, 3, (n_rows, 2 * n))
+def _against_its_own(tester: Tester, subject: str, batch: AnyBatch, span: float = 1.0) -> Probe:
+    """Compare with the ideal values or, which is sharper, with a noisy backend's own exact ones."""
+    if not (tester.claims.noisy and tester.claims.exact):
+        return tester.means(subject, batch, span)
+    wanted, plain = batch.measurement, batch.rows(0, len(batch))
+    assert isinstance(wanted, Probabilities | Weighted)
+    whole = Batch(plain.circuit, plain.values, Probabilities(wanted.qubits))
+    margin = Margin(tester.tolerance, batch.shots)
 
+    def judge(got: Result, own: Result) -> None:
+        margin.expect_values(got.values, from_distribution(own.values, wanted), span)
 
-def _own_distribution(tester: Tester, circuit: Circuit, values: np.ndarray) -> np.ndarray:
-    """The ideal outcomes, or a noisy backend's own exact ones."""
-    outcomes = Probabilities(tuple(range(circuit.n_qubits)))
-    if not tester.claims.noisy:
-        return ideal(circuit, values, outcomes)
-    if not tester.claims.exact:
-        raise NotApplicable("it is noisy and has no exact values to compare with")
-    return tester.measure(Batch(circuit, values, outcomes))
+    return Probe(subject, [batch, whole], judge)
 
 
 def _said_to_be_local(backend: Backend) -> bool:
@@ -55,8 +51,10 @@ def _said_to_be_local(backend: Backend) -> bool:
 
 def capabilities(tester: Tester) -> None:
     """The capabilities name known things and do not contradict each other."""
-    claims, cls = tester.claims, type(tester.backend)
-    unknown = (claims.exact - _EXACT) | (claims.sampled - _SAMPLED) | (claims.gates - GATES.keys())
+    claims, cls = tester.backend.capabilities, type(tester.backend)
+    unknown = (
+        (claims.exact - _EXACT) | (claims.sampled - _SAMPLED) | (claims.gates - ALL_GATES.keys())
+    )
     faults = {
         f"Unknown names: {sorted(unknown)}.": unknown,
         "It offers no measurement.": not (claims.exact or claims.sampled),
@@ -66,91 +64,98 @@ def capabilities(tester: Tester) -> None:
         and cls.run_pairs is Backend.run_pairs,
         "It claims gradients but has no differentiable.": claims.gradients
         and cls.differentiable is Backend.differentiable,
+        "It claims max_batches but has no submit_together.": claims.max_batches > 1
+        and issubclass(cls, RemoteBackend)
+        and cls.submit_together is RemoteBackend.submit_together,
+        "min_shots is above max_shots or default_shots.": claims.min_shots
+        > min(claims.default_shots, claims.max_shots or claims.default_shots),
         "It is remote or paid, but is_local says otherwise, so a saved model could select it.": (
             claims.journaled and _said_to_be_local(tester.backend)
         ),
     }
-    if found := [fault for fault, present in faults.items() if present]:
-        raise Mismatch(" ".join(found))
+    found = [fault for fault, present in faults.items() if present]
+    require(not found, " ".join(found))
     if tester.width(2) == 2:
-        translate(Circuit(2, [gate("u", 0, 1, 2, 3), gate("cx", (0, 1))]), claims.gates)
+        require_universal(claims.gates)
 
 
-def states(tester: Tester) -> None:
+def states(tester: Tester) -> Probes:
     """State vectors are right, relative phases included, up to one global phase for each row."""
     if "states" not in tester.claims.exact:
         raise NotApplicable("it claims no state vectors")
-    circuit, values = _entangled(tester)
-    got = tester.measure(Batch(circuit, values, States()))
+    circuit, values = tester.entangled()
     expected = ideal(circuit, values, States())
-    phases = np.exp(1j * np.angle(np.vecdot(got, expected)))
-    tester.expect_close("The amplitudes", got * phases[:, None], expected)
+
+    def judge(got: Result) -> None:
+        phases = np.exp(1j * np.angle(np.vecdot(got.values, expected)))
+        Margin(tester.tolerance).expect_values(got.values * phases[:, None], expected)
+
+    yield Probe("the amplitudes", [Batch(circuit, values, States())], judge)
 
 
-def chosen_outcomes(tester: Tester) -> None:
+def chosen_outcomes(tester: Tester) -> Probes:
     """Probabilities of chosen outcomes come in the order in which they were asked for."""
     if not tester.claims.exact:
         raise NotApplicable("it claims no exact values")
-    circuit, values = _entangled(tester)
-    n, whole = circuit.n_qubits, _own_distribution(tester, circuit, values)
+    circuit, values = tester.entangled()
+    n = circuit.n_qubits
     mixed = Probabilities(tuple(range(n)), ((1,) * n, (0,) * n, (1,) + (0,) * (n - 1)))
     for wanted in (mixed, Probabilities.of_zeros(range(n))):
-        got = tester.measure(Batch(circuit, values, wanted))
-        expected = from_distribution(whole, wanted)
-        tester.expect_close(f"The outcomes {wanted.outcomes}", got, expected)
+        yield _against_its_own(tester, f"{wanted.outcomes}", Batch(circuit, values, wanted))
 
 
-def expectations(tester: Tester) -> None:
+def expectations(tester: Tester) -> Probes:
     """The first letter of a Pauli string belongs to qubit 0."""
     for n_rows in (4, 1):
-        circuit, values = _entangled(tester, n_rows)
+        circuit, values = tester.entangled(n_rows)
         paulis = [p[: circuit.n_qubits] for p in ("XII", "YII", "ZII", "IIY", "XYZ", "III")]
         for wanted in (Expectations(tuple(paulis)), Expectations(tuple(paulis[:1]))):
-            tester.expect_means(circuit, values, wanted)
+            batch = tester.at_best(Batch(circuit, values, wanted))
+            yield tester.means(f"the means of {wanted.paulis}", batch, span=2)
 
 
-def weighted(tester: Tester) -> None:
+def weighted(tester: Tester) -> Probes:
     """A weighted measurement is the mean of the product of one weight for each bit."""
     if "weighted" not in tester.claims.exact | tester.claims.sampled:
         raise NotApplicable("it claims no weighted measurement")
-    circuit, values = _entangled(tester)
+    circuit, values = tester.entangled()
     n = circuit.n_qubits
     terms = np.array([[[1, -1], [1, 1], [0.5, 1]], [[-0.2, 1], [1, 0], [1, 0.9]]])[:, :n]
-    batch = Batch(circuit, values, wanted := Weighted.of(range(n), terms))
-    expected = from_distribution(_own_distribution(tester, circuit, values), wanted)
+    batch = Batch(circuit, values, Weighted.of(range(n), terms))
     if "weighted" in tester.claims.exact:
-        tester.expect_close("Exact", tester.measure(batch), expected)
+        yield _against_its_own(tester, "two terms", batch, span=2)
     if "weighted" in tester.claims.sampled:
-        got = tester.measure(batch, sampled=True)
-        tester.expect_close("Sampled", got, expected, 2 * shot_slack(tester.shots))
+        yield _against_its_own(tester, "two terms", tester.sampled(batch), span=2)
 
 
-def pairs(tester: Tester) -> None:
+def pairs(tester: Tester) -> Probes:
     """A batch of pairs gives what the same circuits give one by one."""
-    circuit, values = _entangled(tester)
-    n = circuit.n_qubits
+    circuit, values = tester.entangled()
+    zeros = Probabilities.of_zeros(range(circuit.n_qubits))
     # Rows close together keep the overlaps large, where a mistake shows.
     rows = values[0] + 0.25 * values
-    for pairing in (Pairs("rectangle", 2, 4), Pairs("triangle", 4, 4)):
-        zeros = Probabilities.of_zeros(range(n))
-        batch = PairBatch(circuit, circuit.inverse(), rows[: pairing.n_left], rows, pairing, zeros)
-        plain = batch.rows(0, len(batch))
-        expected, slack = ideal(plain.circuit, plain.values, zeros), tester.allowance
+    # Halves that are not each other's inverse are compiled as one circuit.
+    other = circuit.with_ops([*circuit.inverse().ops, gate("rx", 0, 0.5)])
+    for pairing, second in [
+        (Pairs("rectangle", 2, 4), circuit.inverse()),
+        (Pairs("triangle", 4, 4), circuit.inverse()),
+        (Pairs("rectangle", 1, 4), other),
+    ]:
+        batch = PairBatch(circuit, second, rows[: pairing.n_left], rows, pairing, zeros)
         if tester.claims.exact:
+            yield tester.means(f"a {pairing.shape}", batch)
             if tester.claims.noisy and type(tester.backend).compile is Backend.compile:
-                expected, slack = tester.measure(plain), 0.0
-            tester.expect_close(f"An exact {pairing.shape}", tester.measure(batch), expected, slack)
+                yield _against_its_own(tester, f"a {pairing.shape}", batch)
         if tester.claims.sampled:
-            got, slack = tester.measure(batch, sampled=True), slack + shot_slack(tester.shots)
-            tester.expect_close(f"A sampled {pairing.shape}", got, expected, slack)
+            yield tester.means(f"a {pairing.shape}", tester.sampled(batch))
 
 
 def gradients(tester: Tester) -> None:
     """Its derivatives by the weights are those of the parameter-shift rule."""
-    if not tester.claims.gradients or tester.claims.noisy:
-        raise NotApplicable("it claims no ideal gradients")
-    plain, values = _entangled(tester)
-    n = plain.n_qubits
+    if not tester.claims.gradients or not tester.executor.takes_shortcuts:
+        raise NotApplicable("it claims no ideal, free gradients")
+    plain, values = tester.entangled()
+    n, margin = plain.n_qubits, Margin(tester.tolerance)
     ops = plain.substituted(lambda s: s if s.index < n else Slot(s.index - n, is_weight=True))
     rows, weights, wanted = values[:, :n], values[0, n:], Expectations(("Z" * n, "Z".ljust(n, "I")))
 
@@ -160,33 +165,10 @@ def gradients(tester: Tester) -> None:
     function = tester.backend.differentiable(Circuit(n, ops, n, n), rows, wanted)
     chosen, by_values = np.array([3, 0, 1]), np.array([[1.0, -2], [0.5, 3], [-1, 0.25]])
     expected = means(weights)[chosen]
-    tester.expect_close("The values", function.values(weights[None], chosen)[0], expected)
-    got, pull_back = function.linearised(weights, chosen)
-    tester.expect_close("The linearised values", got, expected)
+    with about("The values"):
+        margin.expect_values(function.values(weights[None], chosen)[0], expected)
+        got, pull_back = function.linearised(weights, chosen)
+        margin.expect_values(got, expected)
     slopes = [(means(weights + s) - means(weights - s))[chosen] / 2 for s in np.pi / 2 * np.eye(n)]
-    expected = np.sum(by_values * slopes, axis=(1, 2))
-    tester.expect_close("The gradient", pull_back(by_values)[None], expected[None])
-
-
-def noisy_samples(tester: Tester) -> None:
-    """Shots follow the backend's own exact probabilities: both include readout error."""
-    if not (tester.claims.noisy and tester.claims.exact and tester.claims.sampled):
-        raise NotApplicable("it is not noisy with both exact values and shots")
-    circuit, values = _entangled(tester)
-    values = np.vstack([np.zeros(circuit.n_columns), values])
-    batch = Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
-    got = tester.measure(batch, sampled=True)
-    tester.expect_probabilities("With shots", got, tester.measure(batch), True, 0.0)
-
-
-def noise_model(tester: Tester) -> None:
-    """The `noise` mapping means the same channels as on the backend 'native'."""
-    noise = tester.backend.noise
-    if not isinstance(noise, NoiseModel):
-        raise NotApplicable("no `noise` mapping was given")
-    circuit, values = _entangled(tester)
-    batch = Batch(circuit, values, Probabilities(tuple(range(circuit.n_qubits))))
-    expected = Executor({"name": "native", "noise": noise}).run([batch])[0].values
-    sampled = not tester.claims.exact
-    got = tester.measure(batch, sampled)
-    tester.expect_probabilities("Under noise", got, expected, sampled, 0.0)
+    with about("The gradient"):
+        margin.expect_values(pull_back(by_values)[None], np.sum(by_values * slopes, (1, 2))[None])

@@ -1,74 +1,14 @@
-"""Runs the checks on one backend and reports what each found."""
+"""The ways to call the suite."""
 
-import traceback
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from inspect import isfunction
-from typing import Literal
+import logging
+from collections.abc import Iterable
 
-from qfs.core.errors import InputError
-from qfs.core.validation import suggestion
-from qfs.execution import BackendLike
-from qfs.testing import circuit_checks, claim_checks, shot_checks
-from qfs.testing.tester import Mismatch, NotApplicable, Tester
-
-# Each public function of these modules is a check. Its docstring states the rule, and opens the
-# message when it fails.
-CHECKS: dict[str, Callable[[Tester], None]] = {
-    name: check
-    for module in (circuit_checks, claim_checks, shot_checks)
-    for name, check in vars(module).items()
-    if isfunction(check) and check.__module__ == module.__name__ and not name.startswith("_")
-}
-
-
-class ConformanceError(AssertionError):
-    """A backend failed the suite. The message lists every failed check."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    status: Literal["passed", "failed", "skipped"]
-    detail: str = ""
-
-
-@dataclass(frozen=True, repr=False)
-class Report:
-    backend: str
-    findings: tuple[Finding, ...]
-
-    @property
-    def failures(self) -> dict[str, str]:
-        """What went wrong, by the name of the check."""
-        return {found.check: found.detail for found in self.findings if found.status == "failed"}
-
-    def __repr__(self) -> str:
-        counts = Counter(found.status for found in self.findings)
-        lines = [f"{self.backend}: " + ", ".join(f"{counts[s]} {s}" for s in sorted(counts))]
-        lines += [
-            f"  {found.status} {found.check}: {found.detail}"
-            for found in self.findings
-            if found.status != "passed"
-        ]
-        return "\n".join(lines)
-
-
-def examine(
-    backend: BackendLike,
-    only: str | Iterable[str] | None = None,
-    *,
-    tolerance: float = 1e-10,
-    noise_allowance: float = 0.25,
-) -> Report:
-    """As :func:`check_backend`, but failures are only reported."""
-    names = [only] if isinstance(only, str) else list(CHECKS if only is None else only)
-    for name in names:
-        if name not in CHECKS:
-            raise InputError(f"Unknown check {name!r}. {suggestion(name, CHECKS)}")
-    tester = Tester(backend, tolerance, noise_allowance)
-    return Report(tester.backend.name, tuple(_finding(name, tester) for name in names))
+from qfs.execution import BackendLike, Cost, Plan
+from qfs.execution.budget import Ask
+from qfs.execution.cost import amount
+from qfs.testing.examination import Examination
+from qfs.testing.report import ConformanceError, Report
+from qfs.testing.tester import Tester
 
 
 def check_backend(
@@ -76,13 +16,14 @@ def check_backend(
     only: str | Iterable[str] | None = None,
     *,
     tolerance: float = 1e-10,
-    noise_allowance: float = 0.25,
+    noise_allowance: float | None = None,
 ) -> Report:
     """Raise :class:`ConformanceError` unless the backend does all that it claims.
 
-    Circuits take the same way as a model's, so a paid backend needs a ``budget`` and keeps to it.
-    Sampled results are judged by their exact distributions: a sound backend fails by chance in
-    fewer than one run in 100,000, and a seeded one gives the same report every time.
+    Circuits take the same way as a model's, and are always run afresh. So a paid backend needs a
+    ``budget``; the suite logs its cost first, and sends nothing if that is more. Sampled results
+    are judged by their distributions: a sound backend fails by chance in fewer than one run in
+    100,000, and a seeded, local one gives the same report every time.
 
     Parameters
     ----------
@@ -92,9 +33,14 @@ def check_backend(
         Names out of ``CHECKS``.
     tolerance : float
         The largest error of an exact value. A simulator in single precision needs about 1e-5.
-    noise_allowance : float
-        For a backend that claims to be noisy: how far, in total variation distance, the outcomes
-        of a short circuit may lie from the ideal ones.
+    noise_allowance : float, optional
+        For a backend that claims to be noisy: how far, in total variation distance, a circuit's
+        outcomes may lie from the ideal ones. By default that follows from the errors that the
+        backend states for the circuit's gates and qubits, and is 0.25 if it states none.
+
+    Returns
+    -------
+    Report
 
     Examples
     --------
@@ -107,16 +53,33 @@ def check_backend(
     return report
 
 
-def _finding(name: str, tester: Tester) -> Finding:
-    check = CHECKS[name]
-    try:
-        check(tester)
-    except NotApplicable as reason:
-        return Finding(name, "skipped", str(reason))
-    except Mismatch as mismatch:
-        return Finding(name, "failed", f"{check.__doc__} {mismatch}")
-    except Exception as error:  # one crash must not hide what the other checks find
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        cause = f"{type(error).__name__} at {where.filename}:{where.lineno}: {error}"
-        return Finding(name, "failed", f"{check.__doc__} {cause}")
-    return Finding(name, "passed")
+def _log_cost(backend: str, cost: Cost) -> None:
+    stated = [unit for unit in ("shots", "seconds", "usd") if vars(cost)[unit] is not None]
+    amounts = ", ".join(amount(unit, vars(cost)[unit]) for unit in stated)
+    logging.getLogger("qfs").warning(
+        "The conformance suite sends %s job(s) to %s: %s.", f"{cost.jobs:,}", backend, amounts
+    )
+
+
+def examine(
+    backend: BackendLike,
+    only: str | Iterable[str] | None = None,
+    *,
+    tolerance: float = 1e-10,
+    noise_allowance: float | None = None,
+    ask: Ask = _log_cost,
+) -> Report:
+    """As :func:`check_backend`, but failures are only reported.
+
+    ``ask(name, cost)`` is called before a paid device gets its first job, and raises to refuse.
+    """
+    return Examination(Tester(backend, tolerance, noise_allowance, ask), only).report()
+
+
+def plan(backend: BackendLike, only: str | Iterable[str] | None = None) -> Plan:
+    """What the suite would run and cost, with a phase for each check. It needs no budget.
+
+    >>> plan({"name": "reference", "shots": 500}, only="bit_order").shots
+    3000
+    """
+    return Examination(Tester(backend, only_plans=True), only).plan

@@ -1,10 +1,10 @@
-"""A backend under test: the ways to measure it, and how close each must come to the truth."""
+"""A backend under test. Checks state their work as probes, so that it is priced before it runs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from secrets import randbits
 
 import numpy as np
-from scipy.stats import binom
 
 from qfs.circuits import (
     AnyBatch,
@@ -13,61 +13,140 @@ from qfs.circuits import (
     Expectations,
     Measurement,
     Probabilities,
+    Result,
     Samples,
     States,
+    features,
+    gate,
 )
 from qfs.circuits.outcomes import as_weighted, from_samples, from_states
 from qfs.core.errors import InputError
-from qfs.execution import BackendLike, Executor
-from qfs.execution.settings import BackendSettings
-from qfs.native.reference import reference_states
+from qfs.core.secrets import redacted, secrets_in
+from qfs.execution import BackendLike, BackendSettings, Executor, Phase, PlannedRun
+from qfs.execution.budget import Ask
+from qfs.execution.opening import opened
+from qfs.testing.jobs import Queue
+from qfs.testing.judging import Margin, NotApplicable, ideal
+from qfs.testing.stated_noise import allowance
 
-FALSE_ALARM = 1e-10  # for one comparison; the suite makes fewer than 50,000
+NO_VALUES = np.empty((1, 0))
 _DEFAULT_SHOTS = 1000
 
 
-class Mismatch(Exception):
-    """The backend's answer is wrong."""
+@dataclass(frozen=True)
+class Probe:
+    """``judge`` gets a result for each batch, and raises ``Mismatch`` if they are wrong.
+
+    ``noise`` is how far the judge lets noise move them.
+    """
+
+    subject: str
+    batches: Sequence[AnyBatch]
+    judge: Callable[..., None]
+    noise: float = 0.0
 
 
-class NotApplicable(Exception):
-    """The backend does not claim what the check is about."""
+@dataclass(frozen=True)
+class JobProbe(Probe):
+    """Its judge gets the record of each job, as soon as they are all queued.
+
+    A judge that sends them again says so in ``sendings``, which the plan counts.
+    """
+
+    sendings: int = 1
 
 
-def ideal(circuit: Circuit, values: np.ndarray, measurement: Measurement) -> np.ndarray:
-    return from_states(reference_states(circuit, values), measurement)
-
-
-def shot_slack(shots: int | None) -> float:
-    """Hoeffding's bound on the error of a mean of values in an interval of length 1."""
-    return 0.0 if shots is None else float(np.sqrt(np.log(2 / FALSE_ALARM) / (2 * shots)))
+Probes = Iterator[Probe]
 
 
 class Tester:
-    def __init__(self, backend: BackendLike, tolerance: float, noise_allowance: float) -> None:
+    def __init__(
+        self,
+        backend: BackendLike,
+        tolerance: float = 1e-10,
+        noise_allowance: float | None = None,
+        ask: Ask | None = None,
+        only_plans: bool = False,
+    ) -> None:
         settings = BackendSettings.of(backend)
-        if settings.mitigation:
-            raise InputError("The suite checks the backend itself. Leave out `mitigation`.")
-        self.executor = Executor(settings.model_copy(update={"shots": "auto", "seed": None}))
-        self.backend, self.claims = self.executor.backend, self.executor.capabilities
-        self.tolerance = tolerance
-        self.allowance = noise_allowance if self.claims.noisy else 0.0
-        self.seed = (settings.seed or 0) if self.claims.seeded else None
-        wanted = settings.shots if isinstance(settings.shots, int) else _DEFAULT_SHOTS
-        self.shots = min(filter(None, [wanted, self.claims.max_shots, self.claims.max_executions]))
+        if settings.mitigation or settings.copies != 1:
+            raise InputError(
+                "The suite checks the backend itself. Leave out mitigation and copies."
+            )
+        self.backend = opened(settings, needs_budget=not only_plans)
+        self.claims = claims = self.backend.capabilities
+        changes = {"shots": "auto", "seed": None}
+        if claims.journaled:  # under a trial of its own, nothing in the journal can answer
+            changes |= {"name": self.backend, "noise": None, "options": {}}
+            changes |= {"trial": 2 + randbits(62)}
+        self.executor = Executor(
+            settings.model_copy(update=changes), ask=ask, only_plans=only_plans
+        )
+        self.queue = Queue(self.executor, settings) if claims.remote else None
+        if claims.paid and claims.sampled:  # exact values have no price that a budget could cap
+            self.claims = replace(claims, exact=frozenset())
+        self.tolerance, self.noise_allowance = tolerance, noise_allowance
+        self.seed = (settings.seed or 0) if claims.seeded else None
+        self.shots = self.allowed_shots(
+            settings.shots if isinstance(settings.shots, int) else _DEFAULT_SHOTS
+        )
+
+    def redacted(self, text: str) -> str:
+        options = self.backend.options.to_config()
+        return redacted(text, [*self.backend.secrets(), *secrets_in(options)])
+
+    def allowed_shots(self, wanted: int) -> int:
+        claims = self.claims
+        enough = max(wanted, claims.min_shots, claims.min_executions)
+        return min(filter(None, [enough, claims.max_shots, claims.max_executions]))
 
     def width(self, wanted: int, least: int = 1) -> int:
         """As many of the wanted qubits as the backend has."""
-        width = min(wanted, self.claims.max_qubits or wanted)
+        chip = self.backend.chip
+        width = min(filter(None, [wanted, self.claims.max_qubits, chip and len(chip.qubits)]))
         if width < least:
             raise NotApplicable(f"it has fewer than {least} qubits")
         return width
 
-    def measure(self, batch: AnyBatch, sampled: bool = False) -> np.ndarray:
-        """The backend's values for the batch as it is, or with the suite's shots and seed."""
-        if sampled:
-            batch = replace(batch, shots=self.shots, seed=self.seed)
-        return self.executor.run([batch])[0].values
+    def entangled(self, n_rows: int = 4) -> tuple[Circuit, np.ndarray]:
+        """A circuit with complex amplitudes and no symmetry between its qubits, and rows for it."""
+        n = self.width(3)
+        x = features(2 * n)
+        ops = [gate("ry", q, x[q]) for q in range(n)]
+        ops += [gate("cx", (q, q + 1)) for q in range(n - 1)]
+        ops += [gate("rx", q, x[n + q]) for q in range(n)]
+        return Circuit(n, ops), np.random.default_rng(n_rows).uniform(-3, 3, (n_rows, 2 * n))
+
+    def sampled(self, batch: AnyBatch, shots: int | None = None) -> AnyBatch:
+        """With the suite's seed, and its shots unless fewer will do."""
+        if not self.claims.sampled:
+            raise NotApplicable("it takes no shots")
+        return replace(batch, shots=self.allowed_shots(shots or self.shots), seed=self.seed)
+
+    def at_best(self, batch: AnyBatch, shots: int | None = None) -> AnyBatch:
+        """Exact if it can be."""
+        return batch if self.claims.exact else self.sampled(batch, shots)
+
+    def planned(self, batches: Sequence[AnyBatch]) -> PlannedRun:
+        return self.executor.plan([Phase("", [batches])]).runs[0]
+
+    def compiled(self, batch: AnyBatch) -> list[tuple[Circuit, Sequence[int]]]:
+        """Each circuit that the backend would get for the batch, and the qubits that count."""
+        sources = {chunk.source.circuit: chunk.source for chunk in self.planned([batch]).chunks}
+        return [
+            (circuit, range(circuit.n_qubits))
+            if isinstance(source.measurement, States | Expectations)
+            else (circuit, source.measurement.qubits)
+            for circuit, source in sources.items()
+        ]
+
+    def margin(self, batch: AnyBatch) -> Margin:
+        """How far the answer may lie from the ideal one."""
+        noise = self.noise_allowance if self.claims.noisy else 0.0
+        if noise is None:
+            stated = [allowance(self.backend, *each) for each in self.compiled(batch)]
+            noise = max(stated, default=0.0)
+        return Margin(self.tolerance, batch.shots, noise)
 
     def routes(self, qubits: Sequence[int]) -> Iterator[tuple[Measurement, bool]]:
         """Each measurement on offer that gives probabilities, and whether it takes shots."""
@@ -79,56 +158,42 @@ class Tester:
             if sampled.kind in self.claims.sampled:
                 yield sampled, True
 
-    def expect_outcomes(
-        self, what: str, circuit: Circuit, values: np.ndarray, qubits: Sequence[int] | None = None
-    ) -> None:
+    def outcomes(
+        self,
+        subject: str,
+        circuit: Circuit,
+        values: np.ndarray = NO_VALUES,
+        qubits: Sequence[int] | None = None,
+        shots: int | None = None,
+    ) -> Probes:
         """The outcomes of the qubits (by default all) are the ideal ones, by every route."""
-        outcomes = Probabilities(tuple(range(circuit.n_qubits) if qubits is None else qubits))
-        expected = ideal(circuit, values, outcomes)
-        for measurement, takes_shots in self.routes(outcomes.qubits):
-            got = self.measure(Batch(circuit, values, measurement), takes_shots)
-            if isinstance(measurement, States):
-                got = from_states(got, outcomes)
-            elif isinstance(measurement, Samples):
-                got = from_samples(got, outcomes).values
-            route = f"{what}, by {'sampled' if takes_shots else 'exact'} {measurement.kind}"
-            self.expect_probabilities(route, got, expected, takes_shots, self.allowance)
+        wanted = Probabilities(tuple(range(circuit.n_qubits) if qubits is None else qubits))
+        expected = ideal(circuit, values, wanted)
 
-    def expect_means(self, circuit: Circuit, values: np.ndarray, wanted: Expectations) -> None:
-        shots = self.executor.shots and self.shots
-        got = self.measure(Batch(circuit, values, wanted, shots, self.seed))
-        expected, slack = ideal(circuit, values, wanted), 2 * (self.allowance + shot_slack(shots))
-        self.expect_close(f"The means of {wanted.paulis}", got, expected, slack)
+        def probe(batch: AnyBatch) -> Probe:
+            margin = self.margin(batch)
 
-    def expect_probabilities(
-        self, what: str, got: np.ndarray, expected: np.ndarray, sampled: bool, allowance: float
-    ) -> None:
-        """Compare tables of probabilities, whose columns are outcomes in binary order."""
-        if got.shape != expected.shape:
-            raise Mismatch(f"{what}: the shape is {got.shape}, not {expected.shape}.")
-        low, high = expected - self.tolerance, expected + self.tolerance
-        if sampled:
-            low = binom.ppf(FALSE_ALARM, self.shots, np.clip(low, 0, 1)) / self.shots - 1e-12
-            high = binom.isf(FALSE_ALARM, self.shots, np.clip(high, 0, 1)) / self.shots + 1e-12
-        above, below = np.maximum(got - high, 0), np.maximum(low - got, 0)
-        distances = np.maximum(above.sum(axis=1), below.sum(axis=1))
-        if (wrong := distances > allowance).any():
-            row = wrong.argmax()
-            outcome = int(np.argmax(above[row] + below[row]))
-            bits = f"{outcome:0{got.shape[1].bit_length() - 1}b}"
-            raise Mismatch(
-                f"{what}: in row {row} the outcome {bits} has the probability "
-                f"{got[row, outcome]:.6g}, not {expected[row, outcome]:.6g} (off by "
-                f"{abs(got - expected)[row, outcome]:.2g})."
-            )
+            def judge(result: Result) -> None:
+                got = result.values
+                if isinstance(batch.measurement, States):
+                    got = from_states(got, wanted)
+                elif isinstance(batch.measurement, Samples):
+                    got = from_samples(got, wanted).values
+                margin.expect_distributions(got, expected)
 
-    def expect_close(
-        self, what: str, got: np.ndarray, expected: np.ndarray, slack: float | np.ndarray = 0.0
-    ) -> None:
-        errors = abs(got - expected)
-        if not (close := errors <= self.tolerance + slack).all():
-            row, column = np.argwhere(~close)[0]
-            raise Mismatch(
-                f"{what}: row {row}, column {column} is {got[row, column]:.6g}, not "
-                f"{expected[row, column]:.6g} (off by {errors[row, column]:.2g})."
-            )
+            return Probe(subject, [batch], judge, margin.noise)
+
+        for measurement, takes_shots in self.routes(wanted.qubits):
+            batch = Batch(circuit, values.copy(), measurement)
+            yield probe(self.sampled(batch, shots) if takes_shots else batch)
+
+    def means(self, subject: str, batch: AnyBatch, span: float = 1.0) -> Probe:
+        """The batch's values, which lie in an interval of length ``span``, are the ideal ones."""
+        plain, margin = batch.rows(0, len(batch)), self.margin(batch)
+        expected = ideal(plain.circuit, plain.values, plain.measurement)
+        return Probe(
+            subject,
+            [batch],
+            lambda got: margin.expect_values(got.values, expected, span),
+            margin.noise,
+        )

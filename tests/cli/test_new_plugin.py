@@ -12,7 +12,7 @@ from qfs.cli.app import app
 @pytest.fixture
 def new_plugin(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda name: CliRunner().invoke(app, ["new-plugin", name])
+    return lambda *words: CliRunner().invoke(app, ["new-plugin", *words])
 
 
 @pytest.mark.parametrize(("name", "backend"), [("acme", "acme"), ("qfs-My-Chip2", "my-chip2")])
@@ -24,6 +24,23 @@ def test_the_new_backend_passes_the_suite(name, backend, new_plugin, plugin, mon
     module = importlib.import_module(project["entry-points"]["qfs"][backend])
     plugin(qfs_backends=module.qfs_backends)
     assert "seeds" not in repr(qfs.testing.check_backend(backend))  # only skips are listed
+
+
+def test_the_new_remote_backend_is_paid_routes_and_passes_the_suite(
+    new_plugin, plugin, monkeypatch
+):
+    assert "qfs.testing far --budget usd=50" in new_plugin("far", "--remote").stdout
+    monkeypatch.syspath_prepend(Path("far").resolve())
+    plugin(qfs_backends=importlib.import_module("qfs_far").qfs_backends)
+    monkeypatch.setattr("qfs_far.service.SECONDS_IN_QUEUE", 0.02)
+    backend = {"name": "far", "options": {"folder": "jobs"}}
+    with pytest.raises(qfs.BudgetError):
+        qfs.testing.check_backend(backend)
+    report = qfs.testing.check_backend(backend | {"budget": {"usd": 50}})
+    passed = {found.check for found in report.findings if found.status == "passed"}
+    assert passed >= {"compiling", "routing", "price", "bill", "find", "cancel", "another_process"}
+    device = qfs.Device.of("far")
+    assert len(device.couplers) == device.n_qubits - 1
 
 
 @pytest.mark.parametrize("name", ["../up", "two words", "9lives", "a--b", "é", "x" * 65, ""])

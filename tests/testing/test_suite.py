@@ -1,171 +1,176 @@
-"""The suite passes a sound backend, and names the fault in each one that is broken on purpose."""
+"""How the suite runs: afresh, within a budget, and by the noise that a device states."""
 
 from dataclasses import replace
-from types import SimpleNamespace
+from functools import cached_property
 
 import numpy as np
 import pytest
 import typer
+from scipy.stats import binom
+from typer.testing import CliRunner
 
 import qfs
-from qfs.circuits import Circuit, Result, Samples, Slot, gate
-from qfs.native.backend import NativeBackend
-from qfs.native.reference import ReferenceBackend
-from qfs.testing import CHECKS, ConformanceError, check_backend, examine
+from qfs.backends import Device
+from qfs.circuits import Circuit, gate
+from qfs.execution.journal import Journal
+from qfs.testing import ConformanceError, check_backend, examine, plan
 from qfs.testing.__main__ import main
+from qfs.testing.judging import FALSE_ALARM, interval
+from tests.testing.planted import machines, simulators
+from tests.testing.sound import Machine, Simulator, settings
 
-SOUND = ReferenceBackend()
-
-
-def backend_that(run, **claims):
-    members = {"capabilities": replace(SOUND.capabilities, **claims), "run": staticmethod(run)}
-    return type("Broken", (qfs.Backend,), members)()
+FEW = ["answers", "bit_order", "find", "cancel"]
 
 
-def with_ops(batch, change):
-    return SOUND.run(batch.transformed(lambda circuit: circuit.with_ops(change(circuit))))
+def claiming(cls, **claims):
+    return type("Claiming", (cls,), {"capabilities": replace(cls().capabilities, **claims)})()
 
 
-def renumbered(batch, position):
-    def moved(op):
-        return op._replace(qubits=tuple(map(position, op.qubits)))
-
-    return with_ops(batch, lambda circuit: map(moved, circuit.ops))
+def spending():
+    with Journal().open() as journal:
+        return journal.spending("machine"), journal.jobs()
 
 
-def reverses_bits(batch):
-    return renumbered(batch, lambda q: batch.circuit.n_qubits - 1 - q)
+def test_a_remote_plugin_that_breaks_after_its_first_pass_fails():
+    sound, broken = Machine("north"), machines.ReadsOutcomesFromTheRight("north")
+    check_backend(settings(sound), "bit_order")
+    assert "bit_order" in examine(settings(broken), "bit_order").failures
 
 
-def drops_idle_qubits(batch):
-    return renumbered(batch, sorted({q for op in batch.circuit.ops for q in op.qubits}).index)
-
-
-def miswires(name, change):
-    return lambda batch: with_ops(
-        batch, lambda circuit: [change(op) if op.name == name else op for op in circuit.ops]
+def test_the_cost_is_told_first_and_is_what_the_service_and_the_journal_count(caplog):
+    machine, told = Machine(), []
+    made = plan(machine, FEW)
+    assert list(made.phases) == FEW and not machine.jobs()
+    examine(settings(machine), FEW, ask=lambda name, cost: told.append((cost, machine.jobs())))
+    assert told == [(made.total, [])]
+    spent, jobs = spending()
+    assert made.jobs == len(jobs) == len(machine.jobs()) and not any(job.is_open for job in jobs)
+    at_the_service = [machine.job(handle) for handle in machine.jobs()]
+    assert made.usd == pytest.approx(sum(job["usd"] for job in at_the_service))
+    assert spent["usd"] == pytest.approx(
+        sum(job["usd"] for job in at_the_service if job["state"] == "done")
     )
+    check_backend(settings(machine), "answers")
+    assert "sends 1 job(s) to Machine: 120 shots, $0.42" in caplog.text
 
 
-def negated(op):
-    return op.inverse()[0]
+def test_a_budget_for_only_some_of_the_checks_sends_nothing():
+    machine = Machine()
+    with pytest.raises(qfs.BudgetError, match="has no budget"):
+        check_backend(machine)
+    with pytest.raises(qfs.BudgetError, match="None of it was sent"):
+        check_backend({"name": machine, "budget": {"usd": plan(machine, FEW).usd - 0.01}}, FEW)
+    assert not machine.jobs()
 
 
-def sorts_slots_as_text(batch):
-    order = sorted(range(batch.circuit.n_columns), key=str)
-    return with_ops(batch, lambda circuit: circuit.substituted(lambda s: Slot(order[s.index])))
+def test_malformed_answers_are_paid_for_once():
+    machine = machines.ReturnsEigenvalues()
+    report = examine(settings(machine), FEW)
+    assert list(report.failures) == ["answers"] and len(machine.jobs()) == 1
+    assert "skipped bit_order, find, cancel: not sent, as `answers` failed" in repr(report)
 
 
-def seeds_each_row(batch):
-    return Result(np.vstack([SOUND.run(batch.rows(k, k + 1)).values for k in range(len(batch))]))
+def test_a_find_that_ignores_the_tag_never_gets_the_users_own_jobs_cancelled():
+    machine = machines.FindsEveryJob()
+    own = [machine.submit_together([], tag, None) for tag in ("first", "second")]
+    assert list(examine(settings(machine), "bit_order").failures) == ["find"]
+    assert [machine.job(handle)["state"] for handle in machine.jobs()] == ["queued"] * len(own)
 
 
-def after(change, only_samples=False):
-    def run(batch):
-        values = SOUND.run(batch).values
-        untouched = only_samples and not isinstance(batch.measurement, Samples)
-        return Result(values if untouched else change(values))
+def test_a_duplicate_is_planned_and_charged_if_it_cannot_be_stopped():
+    class Unstoppable(Machine):
+        cancel = qfs.RemoteBackend.cancel
 
-    return run
-
-
-FAULTS = {
-    "reversed bits": (reverses_bits, "bit_order"),
-    "reversed samples only": (after(lambda bits: bits[..., ::-1], True), "bit_order"),
-    "a dropped idle qubit": (drops_idle_qubits, "idle_qubits"),
-    "a wrong sign of rx": (miswires("rx", negated), "angle_signs"),
-    "a wrong sign of ry": (miswires("ry", negated), "angle_signs"),
-    "a wrong sign of rz": (miswires("rz", negated), "angle_signs"),
-    "a wrong sign of rzz": (miswires("rzz", negated), "gates"),
-    "an unbound cp": (miswires("cp", lambda op: op._replace(angles=(0.0,))), "gates"),
-    "a mirrored ecr": (miswires("ecr", lambda op: gate("ecr", op.qubits[::-1])), "gates"),
-    "an ignored seed": (lambda batch: SOUND.run(replace(batch, seed=None)), "seeds"),
-    "a fixed seed": (lambda batch: SOUND.run(replace(batch, seed=1)), "seeds"),
-    "one seed for each row": (seeds_each_row, "shot_statistics"),
-    "sorted shots": (after(lambda bits: np.sort(bits, axis=1), True), "shot_order"),
-    "slots sorted as text": (sorts_slots_as_text, "parameter_order"),
-    "a lost axis": (after(lambda values: values[0] if len(values) == 1 else values), "batch_sizes"),
-    "reversed rows": (after(lambda values: values[::-1]), "batch_sizes"),
-    "conjugate states": (after(np.conj), "states"),
-    "one byte of bits": (after(lambda b: np.roll(b, b.shape[2] // 9, 2), True), "wide_registers"),
-}
+    machine = Unstoppable("machine")
+    assert plan(machine, "duplicates").usd == pytest.approx(0.8)
+    check_backend(settings(machine), "duplicates")
+    assert spending()[0]["usd"] == pytest.approx(0.8) and len(machine.jobs()) == 2
 
 
-def test_a_sound_backend_passes_whatever_the_seed():
-    assert len(check_backend(backend_that(SOUND.run)).findings) == len(CHECKS)
-    for seed in range(1, 6):
-        check_backend({"name": "reference", "seed": seed}, ["shot_statistics", "shot_order"])
+def test_noise_that_is_stated_passes_and_noise_that_would_hide_any_fault_is_no_pass():
+    def stating(readout):
+        class Stating(machines.FarNoisierThanItStates):
+            @cached_property
+            def description(self):
+                qubits = dict.fromkeys(range(1, 13), {"error": 0.0005, "readout": readout})
+                return Device(**dict(super().description) | {"qubits": qubits})
+
+        return examine(settings(Stating()), ["bit_order", "parameter_order"])
+
+    assert repr(stating(0.14)).endswith("2 passed")
+    assert "skipped parameter_order: the stated noise would hide any fault" in repr(stating(0.3))
+    assert "passed bit_order: too noisy to try X on qubit 0;" in repr(stating(0.3))
 
 
-@pytest.mark.parametrize(("run", "check"), FAULTS.values(), ids=FAULTS)
-def test_a_broken_backend_fails(run, check):
-    with pytest.raises(ConformanceError, match=f"failed {check}: {CHECKS[check].__doc__[:20]}"):
-        check_backend(backend_that(run), check)
+def test_a_given_allowance_replaces_the_stated_errors():
+    check_backend(settings(machines.FarNoisierThanItStates()), "bit_order", noise_allowance=0.5)
 
 
-@pytest.mark.parametrize("fault", ["reversed bits", "a dropped idle qubit", "a wrong sign of rx"])
-def test_faults_show_through_shots_alone_and_under_a_claim_of_noise(fault):
-    run, check = FAULTS[fault]
-    assert check in examine(backend_that(run, exact=(), noisy=True), check).failures
+@pytest.mark.parametrize(
+    ("bug", "check"),
+    [
+        (simulators.ReversedQubits, "bit_order"),
+        (simulators.DropsIdleQubits, "idle_qubits"),
+        (simulators.WrongSignOfRx, "angle_signs"),
+        (simulators.JoinsChunksOf100InReverse, "large_batches"),
+        (simulators.CachesWithoutConstants, "similar_circuits"),
+    ],
+)
+def test_faults_show_through_shots_alone_under_unstated_noise(bug, check):
+    assert check in examine(claiming(bug, exact=(), noisy=True), check).failures
 
 
-def test_the_wrong_gate_is_named_and_nothing_else_is_blamed():
-    failures = examine(backend_that(FAULTS["a wrong sign of rzz"][0])).failures
-    assert list(failures) == ["gates"] and "Wrong: rzz." in failures["gates"]
+@pytest.mark.parametrize("shots", [40, 1000])
+@pytest.mark.parametrize("chance", [0, 1e-6, 0.02, 0.5, 0.97, 1])
+def test_the_bounds_on_a_probability_miss_it_as_seldom_as_stated(shots, chance):
+    counts = np.arange(shots + 1)
+    low, high = interval(counts / shots, shots)
+    for missed in (low > chance, high < chance):
+        assert binom.pmf(counts[missed], shots, chance).sum() <= FALSE_ALARM
+    assert (high - low).max() < 7 / shots**0.5
+
+
+def test_the_wrong_gate_is_named():
+    with pytest.raises(ConformanceError, match="failed gates: Each gate has .* Wrong: rzz. "):
+        check_backend(simulators.WrongSignOfRzz(), "gates")
 
 
 @pytest.mark.parametrize(
     ("claims", "check", "message"),
     [
         ({"exact": {"states", "amplitudes"}}, "capabilities", "amplitudes"),
-        ({"pairs": True}, "capabilities", "no run_pairs"),
         ({"gradients": True}, "capabilities", "no differentiable"),
         ({"noisy": True}, "capabilities", "no state vectors"),
-        ({"gates": {"h", "cx"}}, "capabilities", "cannot be built"),
+        ({"min_shots": 2000}, "capabilities", "min_shots"),
+        ({"gates": {"h", "cx"}}, "capabilities", "h"),
         ({"exact": {"states", "expectations"}}, "expectations", "shape"),
         ({"exact": {"probabilities"}}, "chosen_outcomes", "shape"),
         ({"sampled": {"samples", "weighted"}}, "weighted", "shape"),
     ],
 )
 def test_a_false_claim_fails(claims, check, message):
-    assert message in examine(backend_that(SOUND.run, **claims), check).failures[check]
+    assert message in examine(claiming(Simulator, **claims), check).failures[check]
 
 
-def test_a_gradient_with_the_wrong_sign_fails():
-    class Uphill(NativeBackend):
-        def differentiable(self, *arguments):
-            right = super().differentiable(*arguments)
-
-            def linearised(weights, rows):
-                values, pull_back = right.linearised(weights, rows)
-                return values, lambda by_values: -pull_back(by_values)
-
-            return SimpleNamespace(values=right.values, linearised=linearised)
-
-    assert check_backend("native", "gradients").findings[0].status == "passed"
-    assert "The gradient: " in examine(Uphill(), "gradients").failures["gradients"]
-
-
-def test_a_paid_backend_needs_a_budget_and_must_not_pass_for_local():
-    class Paid(ReferenceBackend):
-        capabilities = qfs.Capabilities(paid=True)
-
-        @classmethod
-        def is_local(cls, device):
-            return True
-
-    with pytest.raises(qfs.InputError, match="budget"):
-        check_backend(Paid())
+def test_a_paid_backend_must_not_pass_for_local():
     with pytest.raises(ConformanceError, match="is_local"):
-        check_backend({"name": Paid(), "budget": {"shots": 1}}, "capabilities")
+        backend = claiming(Simulator, paid=True)
+        check_backend({"name": backend, "budget": {"shots": 1}}, "capabilities")
 
 
-def test_a_crash_is_located_and_hides_no_other_check():
-    def run(batch):
-        return SOUND.run(batch) if batch.circuit != Circuit(1, [gate("x", 0)]) else 1 / 0
+def test_a_crash_is_located_and_hides_no_other_check_and_no_credential_shows():
+    class Crashing(Simulator):
+        def secrets(self):
+            return ["t0k3n-0f-th3-us3r"]
 
-    failures = examine(backend_that(run), ["batch_sizes", "seeds"]).failures
+        def run(self, batch):
+            if batch.circuit == Circuit(1, [gate("x", 0)]):
+                raise KeyError(*self.secrets())
+            return super().run(batch)
+
+    failures = examine(Crashing(), ["batch_sizes", "seeds"]).failures
     assert list(failures) == ["batch_sizes"] and "test_suite.py" in failures["batch_sizes"]
+    assert "t0k3n" not in failures["batch_sizes"]
 
 
 def test_an_unknown_check_is_refused():
@@ -173,9 +178,40 @@ def test_an_unknown_check_is_refused():
         check_backend("reference", "bitorder")
 
 
-@pytest.mark.parametrize(("name", "code"), [("reference", 0), ("broken", 1), ("absent", 2)])
-def test_the_command_exits_with_the_outcome(name, code, plugin):
-    plugin(qfs_backends=lambda: {"broken": type(backend_that(drops_idle_qubits))})
-    with pytest.raises(typer.Exit) as stopped:
-        main([name])
-    assert stopped.value.exit_code == code
+@pytest.fixture
+def command(plugin):
+    class Tuned(Machine):
+        class Options(qfs.backends.Options):
+            flip: bool = False
+
+        def measure(self, batch):
+            return super().measure(batch) ^ self.options.flip
+
+    plugin(qfs_backends=lambda: {"broken": simulators.DropsIdleQubits, "machine": Tuned})
+    (app := typer.Typer()).command()(main)
+    return lambda *words: CliRunner().invoke(app, [*words, "--only", "idle_qubits"])
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "saying"),
+    [
+        ("reference", 0, "1 passed"),
+        ("reference broken", 1, "failed idle_qubits"),
+        ("absent", 2, "Unknown backend"),
+        ("machine", 2, "has no budget"),
+        ("machine --budget 50", 2, "--budget takes KEY=VALUE"),
+        ("machine --budget usd=1 --yes", 2, "the budget is $1.00"),
+        ("machine --budget usd=50", 2, "add --yes"),
+        ("machine --plan --shots 100", 0, "$1.10"),
+        ("machine --budget usd=50 --yes", 0, "8,000 shots, $8.30"),
+        ("machine --budget usd=50 --yes --option flip=true", 1, "failed idle_qubits"),
+    ],
+)
+def test_the_command_takes_a_budget_and_options(words, code, saying, command):
+    result = command(*words.split())
+    assert (result.exit_code, saying in result.output) == (code, True), result.output
+    assert bool(Machine().jobs()) == ("usd=50 --yes" in words)
+
+
+def test_the_command_takes_a_mapping(command):
+    assert command("{name: machine, budget: {usd: 50}}", "--yes").exit_code == 0

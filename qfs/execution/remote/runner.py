@@ -24,7 +24,7 @@ from qfs.execution.remote.tracking import Tracker
 from qfs.execution.remote.waiting import Wait
 from qfs.execution.settings import BackendSettings
 
-_HOW_TO_RESUME = (
+HOW_TO_RESUME = (
     "Run the same experiment again to go on: only what is missing will be sent. `qfs jobs` lists "
     "the jobs, and `qfs jobs cancel --all` stops those that are waiting."
 )
@@ -51,10 +51,10 @@ class RemoteRunner:
             try:
                 wait.until_ended({tag: self._demand(chunks, tag) for tag in tags})
             except KeyboardInterrupt:
-                logger.warning("Interrupted. Jobs that were sent keep running. %s", _HOW_TO_RESUME)
+                logger.warning("Interrupted. Jobs that were sent keep running. %s", HOW_TO_RESUME)
                 raise
             except BackendError as error:
-                raise BackendError(f"{error} {_HOW_TO_RESUME}") from None
+                raise BackendError(f"{error} {HOW_TO_RESUME}") from None
             finally:
                 with self.journal.open(writing=True) as journal:
                     for tag in self._own_tags.intersection(tags):
