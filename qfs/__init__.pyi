@@ -84,6 +84,7 @@ from .backends.device import Device as Device
 from .backends import (
     Backend as Backend,
     Capabilities as Capabilities,
+    ForeignDevice as ForeignDevice,
     NoiseModel as NoiseModel,
     Price as Price,
     Provider as Provider,

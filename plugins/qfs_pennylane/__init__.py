@@ -1,8 +1,11 @@
 """PennyLane for qfs. This module only registers hooks, so discovering it imports no SDK.
 
-``provider`` opens a ``backend`` for a device of the ``catalogue``. ``importer`` converts users'
-functions, which ``tracing`` and ``bits`` follow with symbols. Both take gates from ``convert``.
+``provider`` opens a ``backend`` for a device of the ``catalogue``, and ``adapter`` for a user's
+object, by what ``objects`` can tell of it. ``importer`` converts users' functions, which
+``tracing`` and ``bits`` follow with symbols. All take gates from ``convert``.
 """
+
+from typing import Any
 
 from qfs.core.hooks import Lazy, Offer, hookimpl
 
@@ -17,3 +20,17 @@ def qfs_backends() -> Offer:
 @hookimpl
 def qfs_circuit_converters() -> Offer:
     return {"pennylane": Lazy("qfs_pennylane.importer:PennyLaneConverter", CURE)}
+
+
+@hookimpl
+def qfs_adapters() -> Offer:
+    return {"pennylane": Lazy("qfs_pennylane.adapter:PennyLaneAdapter", CURE)}
+
+
+@hookimpl
+def qfs_read_device(source: Any) -> Any:
+    if not any(cls.__module__.startswith("pennylane.devices.") for cls in type(source).__mro__):
+        return None
+    from qfs_pennylane.adapter import PennyLaneAdapter, read_device
+
+    return read_device(source) if PennyLaneAdapter().is_device(source) else None

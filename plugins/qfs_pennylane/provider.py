@@ -8,7 +8,7 @@ from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
 from qfs_pennylane import CURE
-from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devices
+from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devices, package_of
 
 # Before any import of the SDK, which another version may break in ways that explain nothing.
 require_supported("pennylane", cure=CURE)
@@ -40,7 +40,7 @@ class PennyLaneProvider(Provider):
             gpu = "It needs a GPU with its drivers. " if LOCAL_SIMULATORS[device].gpu else ""
             raise UnsupportedError(
                 f"PennyLane's {device} is not installed. {gpu}Run `pip install "
-                f"pennylane-{device.replace('.', '-')}`, or use pennylane:lightning.qubit."
+                f"{package_of(device)}`, or use pennylane:lightning.qubit."
             )
         if device not in installed:
             raise InputError(

@@ -1,6 +1,5 @@
 """``qiskit:aer``."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, reduce
 from typing import Any, ClassVar, Literal
@@ -12,6 +11,7 @@ from qiskit.quantum_info import Pauli
 from qiskit_aer import AerSimulator, noise
 
 from qfs.backends import Backend, Capabilities, Options
+from qfs.backends.counts import from_counted
 from qfs.backends.noisy import NoisySimulator
 from qfs.backends.simulators import run_in_blocks, state_bytes
 from qfs.circuits import (
@@ -26,7 +26,7 @@ from qfs.circuits import (
     States,
     Weighted,
 )
-from qfs.circuits.outcomes import from_distribution, from_moments
+from qfs.circuits.outcomes import from_distribution
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs_qiskit.convert import to_qiskit
@@ -34,10 +34,10 @@ from qfs_qiskit.convert import to_qiskit
 _MPS = "matrix_product_state"
 _WIDEST_MPS_AS_A_VECTOR = 16
 _WIDEST_ON_ONE_THREAD = 13  # above it Aer shares out each state, and fuses gates
-_WIDEST_UNFUSED = 5  # merging gates with their noise pays from fewer qubits than Aer assumes
+WIDEST_UNFUSED = 5  # merging gates with their noise pays from fewer qubits than Aer assumes
 
 # Aer's parameter_binds passes over controlled rotations, and silently runs them at the angle 0.
-BINDABLE_GATES = frozenset(GATES) - {"cp", "crx", "cry", "crz"}
+UNBINDABLE_GATES = frozenset({"cp", "crx", "cry", "crz"})
 
 
 class AerOptions(Options):
@@ -93,10 +93,11 @@ class AerBackend(Backend):
     @cached_property
     def capabilities(self) -> Capabilities:
         states = set() if self.method == "density_matrix" else {"states"}
+        offered = self.simulator.configuration().basis_gates
         return Capabilities(
             exact=frozenset({"probabilities", "expectations", *states}),
             sampled=frozenset({"samples", "weighted"}),
-            gates=BINDABLE_GATES.intersection(self.simulator.configuration().basis_gates),
+            gates=(GATES.keys() - UNBINDABLE_GATES) & set(offered),
         )
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
@@ -113,7 +114,8 @@ class AerBackend(Backend):
         n_outcomes = 2 ** len(measurement.qubits)
         if self.options.sampler == "aer" or n_outcomes > batch.shots:
             rows = self.execute(*_measured(batch.circuit, Samples(measurement.qubits)), batch)
-            return _from_counts([data["counts"] for data in rows], batch)
+            counts = [data["counts"] for data in rows]  # far faster to get than single shots
+            return from_counted(counts, measurement, batch.shots, batch.seed, base=16)
         # Under one seed, each platform in a comparison still has shot noise of its own.
         seed = None if batch.seed is None else derive_seed(batch.seed, "aer")
         every = Probabilities(measurement.qubits)
@@ -141,21 +143,28 @@ class AerBackend(Backend):
     def execute(
         self, circuit: QuantumCircuit, slots: Any, batch: Batch, **run_options: Any
     ) -> list[dict[str, Any]]:
-        """Aer's data for each row of the batch, whose columns are bound to ``slots``."""
-        settings = {
-            "shots": batch.shots or 1,
-            "seed_simulator": int(np.random.default_rng(batch.seed).integers(2**62)),
-            "max_parallel_experiments": 0 if self._is_small(circuit.num_qubits) else 1,  # 0 is all
-            **run_options,
-        }
-        if circuit.num_parameters:
-            binds = dict(zip(slots, batch.values.T.tolist(), strict=True))
-            result = self.simulator.run(circuit, parameter_binds=[binds], **settings).result()
-        else:
-            result = self.simulator.run([circuit] * len(batch), **settings).result()
-        if not result.success:
-            raise BackendError(f"Aer failed: {result.status}. Check the options of {self.name!r}.")
-        return [vars(row.data) for row in result.results]
+        at_once = 0 if self._is_small(circuit.num_qubits) else 1  # 0 is all
+        settings = {"method": self.method, "max_parallel_experiments": at_once, **run_options}
+        return execute(self.simulator, circuit, slots, batch, **settings)
+
+
+def execute(
+    simulator: AerSimulator, circuit: QuantumCircuit, slots: Any, batch: Batch, **run_options: Any
+) -> list[dict[str, Any]]:
+    """Aer's data for each row of the batch, whose columns are bound to ``slots``."""
+    settings = {
+        "shots": batch.shots or 1,
+        "seed_simulator": int(np.random.default_rng(batch.seed).integers(2**62)),
+        **run_options,
+    }
+    if circuit.num_parameters:
+        binds = dict(zip(slots, batch.values.T.tolist(), strict=True))
+        result = simulator.run(circuit, parameter_binds=[binds], **settings).result()
+    else:
+        result = simulator.run([circuit] * len(batch), **settings).result()
+    if not result.success:
+        raise BackendError(f"Aer failed: {result.status}. Check its options.")
+    return [vars(row.data) for row in result.results]
 
 
 class NoisyAerOptions(AerOptions):
@@ -199,7 +208,7 @@ class NoisyAerBackend(NoisySimulator, AerBackend):
         circuit, slots = to_qiskit(batch.circuit)
         circuit.save_probabilities(qubits[::-1])  # Qiskit's first qubit is the least significant
         rows = self.execute(
-            circuit, slots, batch, shots=1, noise_model=model, fusion_threshold=_WIDEST_UNFUSED
+            circuit, slots, batch, shots=1, noise_model=model, fusion_threshold=WIDEST_UNFUSED
         )
         return np.array([data["probabilities"] for data in rows])
 
@@ -225,29 +234,3 @@ def _measured(circuit: Circuit, measurement: Measurement) -> tuple[QuantumCircui
     else:
         built.save_probabilities(measured)
     return built, list(slots)
-
-
-def _from_counts(rows: Sequence[Mapping[str, int]], batch: Batch) -> Result:
-    """The batch's result from counts, which Aer returns far faster than single shots.
-
-    The keys are hexadecimal, and the first measured qubit is their highest bit.
-    """
-    measurement, shots = batch.measurement, batch.shots
-    assert isinstance(measurement, Samples | Weighted) and shots is not None
-    n_bits = len(measurement.qubits)
-    distinct: dict[str, int] = {}
-    seen = np.array([distinct.setdefault(key, len(distinct)) for row in rows for key in row])
-    counts = np.array([count for row in rows for count in row.values()])
-    text = "".join(f"{int(key, 16):0{n_bits}b}" for key in distinct)
-    bits = (np.frombuffer(text.encode(), dtype=np.uint8) - ord("0")).reshape(-1, n_bits)
-    if isinstance(measurement, Samples):
-        # Counts have lost the order of the shots. Any part of a row must be a fair sample too.
-        ordered = np.repeat(seen, counts).reshape(len(rows), shots)
-        return Result(bits[np.random.default_rng(batch.seed).permuted(ordered, axis=1)])
-    starts = np.cumsum([0, *map(len, rows[:-1])])
-    means, squares = np.empty((2, len(rows), len(measurement.weights)))
-    for k, term in enumerate(measurement.array):
-        products = term[np.arange(n_bits), bits].prod(axis=1)[seen]
-        means[:, k] = np.add.reduceat(counts * products, starts) / shots
-        squares[:, k] = np.add.reduceat(counts * products**2, starts) / shots
-    return from_moments(means, squares, shots)

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from qiskit import ClassicalRegister, QuantumCircuit
-from qiskit.circuit import Measure, ParameterExpression, ParameterVector
+from qiskit.circuit import Measure, ParameterExpression
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 
@@ -142,17 +141,3 @@ def _angle(value: Any, angles: Sequence[Expression]) -> Angle:
         term = angles[parameter.index] if slope == 1 else slope * angles[parameter.index]
         total = term if total == 0 else total + term
     return total
-
-
-def on_chip(
-    circuit: Circuit, n_physical: int, measured: Sequence[int]
-) -> tuple[QuantumCircuit, ParameterVector]:
-    """A compiled, lowered circuit as the device takes it, and the parameter for each column.
-
-    Bit ``k`` of its one register, ``meas``, holds the compact qubit ``measured[k]``.
-    """
-    layout = circuit.physical_qubits
-    built, slots = to_qiskit(circuit, layout, n_physical)
-    built.add_register(ClassicalRegister(len(measured), "meas"))
-    built.measure([layout[q] for q in measured], range(len(measured)))
-    return built, slots

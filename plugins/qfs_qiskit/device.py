@@ -1,7 +1,6 @@
-"""What an IBM device and its snapshot share: the chip, the noise, the price and the limits."""
+"""What an IBM device and its snapshot share: the description, the noise, the price and the limits."""
 
 from functools import cache, cached_property
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,38 +8,30 @@ from qiskit.quantum_info import PTM
 from qiskit.transpiler import Target
 from qiskit_aer.noise.device import basic_device_gate_errors, readout_error_values
 
-from qfs.backends import Backend, Capabilities, Channels, Chip, Placement, Price, RemoteBackend
+from qfs.backends import Backend, Capabilities, Channels, Device, Placement, Price, RemoteBackend
 from qfs.circuits import Circuit
-from qfs_qiskit.compiling import DeviceCompiler, error_of
+from qfs_qiskit.compiling import DeviceCompiler
+from qfs_qiskit.targets import IBM_LIMITS, ibm_rates, read_ibm
 
 RATE_LIMIT = (5, 60.0)
-_SECONDS_FOR_A_JOB, _SECONDS_FOR_A_SHOT = 2.0, 0.00035
 
 # Qiskit's first qubit is the least significant digit of a Pauli's number, and the core's the most.
 _CORE_ORDER = {1: np.arange(4), 2: np.arange(16).reshape(4, 4).T.ravel()}
 
 
 class IBMDevice(Backend):
+    """``qpu`` is the SDK's object for the device, or for its snapshot."""
+
     compiler: DeviceCompiler
+    qpu: Any
 
     @cached_property
-    def chip(self) -> Chip:
-        target = self.compiler.target  # which has lost its dead couplers
-
-        def errors(name: str) -> dict[tuple[int, ...], float]:
-            return {on: error_of(known) for on, known in target[name].items()}
-
-        pulses = errors("sx")
-        qubits = {q: error for (q,), error in errors("measure").items() if pulses.get((q,), 1) < 1}
-        pairs = {(on[0], on[1]): e for name in target for on, e in errors(name).items() if on[1:]}
-        return Chip(qubits, pairs)
+    def description(self) -> Device:
+        return read_ibm(self.qpu, {gate: gate for gate in self.compiler.gates})
 
     def price(self, circuits: int, shots: int) -> Price:
-        """IBM's own rule of thumb for QPU time. What a second costs depends on the account."""
-        if not shots:
-            return Price()
-        seconds = _SECONDS_FOR_A_JOB + _SECONDS_FOR_A_SHOT * circuits * shots
-        return Price(seconds=float(ceil(round(seconds, 6))))  # a job's limit is in whole seconds
+        """In QPU time. What a second costs depends on the account."""
+        return ibm_rates(self.qpu).of_job(circuits, shots)
 
     def compile(self, circuit: Circuit) -> Placement:
         return self.compiler.compile(circuit)
@@ -55,7 +46,7 @@ class IBMQueue(IBMDevice, RemoteBackend):
             gates=self.compiler.gates,
             max_qubits=self.compiler.target.num_qubits,
             max_rows=None,
-            max_executions=10_000_000,
+            max_executions=IBM_LIMITS.max_executions,
             max_batches=1000,
             rate_limit=RATE_LIMIT,
             default_shots=4096,

@@ -27,14 +27,14 @@ def _configuration_files() -> dict[str, Path]:
 
 
 @cache
-def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise]:
+def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise, Any]:
     snapshot = next(
         member()
         for member in vars(load("qiskit_ibm_runtime.fake_provider")).values()
         if getattr(member, "backend_name", None) == device
     )
     compiler = DeviceCompiler(snapshot.target, f"qiskit:{device}")
-    return compiler, DeviceNoise(compiler.target, snapshot.properties())
+    return compiler, DeviceNoise(compiler.target, snapshot.properties()), snapshot
 
 
 class UnreachedQueue(IBMQueue):
@@ -42,7 +42,7 @@ class UnreachedQueue(IBMQueue):
 
     def __init__(self, snapshot: IBMDevice) -> None:
         super().__init__(snapshot.name)
-        self.compiler = snapshot.compiler
+        self.compiler, self.qpu = snapshot.compiler, snapshot.qpu
 
     def submit(self, batch: Batch, tag: str) -> str:
         raise UnsupportedError(f"The real device of {self.name!r} is only there to be priced.")
@@ -78,6 +78,10 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
     @cached_property
     def compiler(self) -> DeviceCompiler:  # type: ignore[override]  # loaded on first use
         return _loaded(self.device)[0]
+
+    @cached_property
+    def qpu(self) -> Any:  # type: ignore[override]
+        return _loaded(self.device)[2]
 
     @property
     def calibration(self) -> DeviceNoise:

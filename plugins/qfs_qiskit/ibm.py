@@ -1,5 +1,6 @@
 """``qiskit:ibm_<device>``: IBM Quantum hardware, through qiskit-ibm-runtime."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, ClassVar
@@ -22,10 +23,12 @@ from qfs.backends import Answer, Channels, JobFailed, NoiseModel, Options, Price
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
-from qfs_qiskit.compiling import DeviceCompiler, on_chip
+from qfs_qiskit.compiling import DeviceCompiler
+from qfs_qiskit.convert import on_chip
 from qfs_qiskit.device import DeviceNoise, IBMQueue
 
 _LONGEST_JOB = 3 * 3600
+_STATUS_SECONDS = 10
 _SAVE_A_KEY = (
     "Save a valid API key with QiskitRuntimeService.save_account, or set QISKIT_IBM_TOKEN."
 )
@@ -45,19 +48,21 @@ class IBMOptions(Options):
 class IBMBackend(IBMQueue):
     Options: ClassVar[type[Options]] = IBMOptions
     account_options: ClassVar[frozenset[str]] = frozenset(("account", "instance", "time_factor"))
+    _status_time = float("-inf")
 
     def __init__(
         self,
         device: str,
         noise: NoiseModel | str | None = None,
         options: Mapping[str, Any] | None = None,
+        qpu: Any = None,
     ) -> None:
         super().__init__(device, noise, options)
         try:
-            self.service = QiskitRuntimeService(
-                name=self.options.account, instance=self.options.instance
-            )
-            self.qpu = self.service.backend(device)
+            if qpu is None:
+                account = {"name": self.options.account, "instance": self.options.instance}
+                qpu = QiskitRuntimeService(**account).backend(device)
+            self.qpu, self.service = qpu, qpu.service
             self.compiler = DeviceCompiler(self.qpu.target, f"qiskit:{device}")
         except AccountNotFoundError as error:
             raise InputError(
@@ -66,8 +71,8 @@ class IBMBackend(IBMQueue):
             ) from None
         except QiskitBackendNotFoundError:
             raise InputError(
-                f"This IBM Quantum account does not reach a device {device!r}. "
-                "QiskitRuntimeService().backends() lists those that it does."
+                f"This IBM Quantum account does not reach a device {device!r}, which may be "
+                "retired. QiskitRuntimeService().backends() lists those that it does."
             ) from None
         except Exception as error:
             raise BackendError(
@@ -78,7 +83,26 @@ class IBMBackend(IBMQueue):
     def channels(self, circuit: Circuit) -> Channels:
         return DeviceNoise(self.compiler.target, self.qpu.properties()).channels(circuit)
 
+    def _status(self) -> Any:
+        """Each batch of a run is checked, so the answer is kept for a moment."""
+        if time.monotonic() - self._status_time > _STATUS_SECONDS:
+            with _translated():
+                self._last_status, self._status_time = self.qpu.status(), time.monotonic()
+        return self._last_status
+
+    def availability(self) -> str | None:
+        if (status := self._status()).operational and status.status_msg != "active":
+            return (
+                f"{self.name} takes jobs, but runs none now. Its status is {status.status_msg!r}."
+            )
+        return None
+
     def check(self, batch: Batch) -> None:
+        if not (status := self._status()).operational:
+            raise UnsupportedError(
+                f"{self.name!r} takes no jobs: it is {status.status_msg or 'offline'}. Try later, "
+                "or choose one of QiskitRuntimeService().backends(operational=True)."
+            )
         try:
             self.compiler.check(batch.circuit)
         except UnsupportedError:

@@ -1,26 +1,22 @@
 """Finds the backend for a name that begins with ``qiskit:``."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from qfs.backends import Backend, NoiseModel, Provider
-from qfs.backends.sdk import require_supported, require_version
-from qfs.core.errors import InputError
+from qfs.core.errors import InputError, PluginError
 from qfs.core.isolation import load
-from qfs_qiskit import CURE
+from qfs_qiskit.versions import require_aer, require_runtime
 
 # Before any import of the SDK, which another version may break in ways that explain nothing.
-require_supported("qiskit", cure=CURE)
-# Aer's GPU build is another package with the same module.
-require_version("qiskit-aer", import_module("qiskit_aer").__version__, cure=CURE)
+require_aer()
 
 from qfs_qiskit.aer import AerBackend, NoisyAerBackend  # noqa: E402
 
 
 def _with_runtime(target: str) -> Any:
     """A class of this plugin that needs IBM's client, which Aer does without."""
-    require_supported("qiskit-ibm-runtime", cure=CURE)
+    require_runtime()
     return load(f"qfs_qiskit.{target}")
 
 
@@ -29,7 +25,10 @@ class QiskitProvider(Provider):
 
     @classmethod
     def devices(cls) -> list[str]:
-        return ["aer", *_with_runtime("fake:FakeDeviceBackend").devices()]
+        try:
+            return ["aer", *_with_runtime("fake:FakeDeviceBackend").devices()]
+        except PluginError:  # naming one of IBM's devices says what to install
+            return ["aer"]
 
     @classmethod
     def is_local(cls, device: str) -> bool:
@@ -52,5 +51,5 @@ class QiskitProvider(Provider):
             return _with_runtime("ibm:IBMBackend")(device, noise, options)
         raise InputError(
             f"Unknown Qiskit device {device!r}. Use qiskit:aer, a fake device such as "
-            "qiskit:fake_manila, or hardware such as qiskit:ibm_torino. `qfs backends` lists them."
+            "qiskit:fake_manila, or hardware such as qiskit:ibm_fez. `qfs backends` lists them."
         )

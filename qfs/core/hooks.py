@@ -66,6 +66,10 @@ class Hooks:
     def qfs_circuit_converters(self) -> Offer | None:
         """``CircuitConverter`` classes, by the name of the SDK whose circuits they convert."""
 
+    @hookspec
+    def qfs_adapters(self) -> Offer | None:
+        """``Adapter`` classes, by the name of the SDK whose device objects they make backends."""
+
     @hookspec(firstresult=True)
     def qfs_read_device(self, source: Any) -> Any:
         """The ``Device`` for a vendor's JSON record or device object; None if it is another's."""

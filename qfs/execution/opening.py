@@ -5,6 +5,7 @@ from copy import deepcopy
 from functools import partial
 
 from qfs.backends import Backend, open_backend, provider_of
+from qfs.backends.foreign import OBJECT_PREFIX, ForeignDevice, noise_adapter
 from qfs.backends.remote import check_declaration
 from qfs.core.component import to_plain
 from qfs.core.deadlines import within
@@ -25,10 +26,11 @@ def opened(settings: BackendSettings, needs_budget: bool) -> Backend:
         raise UnsupportedError(f"{backend.name!r} cannot be exact. Set `shots`.")
     if settings.seed is not None and not device.seeded:
         raise UnsupportedError(f"{backend.name!r} cannot be seeded. Leave out `seed`.")
-    if (settings.timeout is not None or settings.trial != 1) and not device.journaled:
+    has_no_wait = settings.timeout is not None and settings.scheduler is None
+    if (has_no_wait or settings.trial != 1) and not device.journaled:
         raise UnsupportedError(
             f"`timeout` and `trial` are for remote devices, and {backend.name!r} runs here. "
-            "Leave them out."
+            "Leave them out. `timeout` also bounds the wait for a `scheduler`'s workers."
         )
     return backend
 
@@ -38,6 +40,25 @@ def _object_or_named(settings: BackendSettings, needs_budget: bool) -> Backend:
         if settings.noise is not None or settings.options:
             raise InputError("Give `noise` and `options` to the Backend object's constructor.")
         return check_declaration(name)
+    if isinstance(name, ForeignDevice):
+        if settings.noise is not None:
+            raise UnsupportedError(
+                f"{name.name!r} runs as it is, and takes no `noise`. Give the object its noise, "
+                "or name a simulator."
+            )
+        return check_declaration(name.open(settings.options))
+    if adapter := noise_adapter(settings.noise):
+        return adapter.open_noisy(name, settings.noise, settings.options)
+    for text in (name, settings.noise):
+        if isinstance(text, str) and text.startswith(OBJECT_PREFIX):
+            raise InputError(
+                f"{text!r} stands for a Python object, which its name cannot bring back. Run the "
+                "program that made it."
+            )
+    return _named(name, settings, needs_budget)
+
+
+def _named(name: str, settings: BackendSettings, needs_budget: bool) -> Backend:
     provider, device = provider_of(name)
     try:
         key = json.dumps(to_plain([name, settings.noise, settings.options])), provider

@@ -4,9 +4,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.gaussian_process import kernels
 
+from qfs.backends.foreign import SharesDevice, clone_of
 from qfs.core.contents import content_digest
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.execution import BackendLike, Executor
@@ -17,7 +17,7 @@ from qfs.kernels.gram import repair_psd
 _LOG_STEP = 1e-5
 
 
-class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
+class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels.Kernel):
     """It adds to and multiplies with scikit-learn's own kernels.
 
     A measured training matrix is repaired, and gets the size of its own error added to its
@@ -66,7 +66,7 @@ class GaussianProcessKernel(kernels.NormalizedKernelMixin, kernels.Kernel):
 
     def __sklearn_clone__(self) -> "GaussianProcessKernel":
         params = self.get_params(deep=False)
-        twin = type(self)(**{name: clone(value, safe=False) for name, value in params.items()})
+        twin = type(self)(**{name: clone_of(value) for name, value in params.items()})
         twin._latest = dict(self._latest)  # a fitted process clones its kernel to try a theta
         twin._of_this_fit = {}
         return twin

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from sklearn.base import clone
 
+from qfs.backends.foreign import SharesDevice
 from qfs.circuits import Batch
 from qfs.circuits.preparation import preparation_rotations
 from qfs.core.errors import InputError, TooLargeError
@@ -37,7 +38,7 @@ class _Answers(Workload):
         return
 
 
-class QuantumRecommender(PhaseRecommender, Plannable):
+class QuantumRecommender(SharesDevice, PhaseRecommender, Plannable):
     """Kerenidis and Prakash's algorithm: phase estimation of a walk projects the user's row.
 
     The matrix is loaded by gates, so the circuit has about ``8 * users * items * 2**phase_bits``

@@ -2,7 +2,8 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from qfs_qiskit.compiling import DeviceCompiler, on_chip
+from qfs_qiskit.compiling import DeviceCompiler
+from qfs_qiskit.convert import on_chip
 from qfs_qiskit.fake import FakeDeviceBackend
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import zz_feature_map
