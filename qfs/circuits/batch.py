@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -92,6 +92,15 @@ class Pairs:
             return self.n_left * self.n_right
         return self.n_left if self.shape == "diagonal" else self.n_left * (self.n_left - 1) // 2
 
+    @property
+    def whole(self) -> "Pairs":
+        """All the pairs of this shape. A subclass may hold only the part ``share`` of them."""
+        return Pairs(self.shape, self.n_left, self.n_right)
+
+    @property
+    def share(self) -> slice:
+        return slice(None)
+
     def indices(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         flat = np.arange(start, len(self) if stop is None else min(stop, len(self)))
         if self.shape == "rectangle":
@@ -176,7 +185,7 @@ class PairBatch:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    @property
+    @cached_property
     def circuit(self) -> Circuit:
         """Both halves as one circuit, whose table is a left row followed by a right row."""
         return _joined(self.first, self.second)
@@ -210,7 +219,8 @@ AnyBatch = Batch | PairBatch
 
 
 def result_shape(batch: AnyBatch) -> tuple[int, ...]:
-    last = n_values(batch.measurement, batch.circuit.n_qubits)
+    half = batch.first if isinstance(batch, PairBatch) else batch.circuit  # joining takes time
+    last = n_values(batch.measurement, half.n_qubits)
     if isinstance(batch.measurement, Samples):
         return len(batch), batch.shots or 0, last
     return len(batch), last

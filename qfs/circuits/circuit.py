@@ -171,7 +171,9 @@ class Circuit:
     def substituted(self, replacement: Callable[[Slot], Angle]) -> list[Op]:
         """The ops, with every slot replaced by a number or another expression."""
         return [
-            op._replace(angles=tuple(substitute(angle, replacement) for angle in op.angles))
+            Op(op.name, op.qubits, tuple(substitute(angle, replacement) for angle in op.angles))
+            if op.angles
+            else op
             for op in self.ops
         ]
 

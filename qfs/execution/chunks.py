@@ -209,7 +209,8 @@ def _rows_for_a_chunk(batch: AnyBatch, request: Measurement, device: Capabilitie
 def _tile_chunks(batch: PairBatch, request: Measurement, shares: int) -> list[Chunk]:
     pairs = batch.pairs
     side = SAMPLED_TILE if batch.shots else pairs.tile_side(shares)
-    if max(pairs.n_left, pairs.n_right) <= side or pairs.shape == "diagonal":
+    has_tiles = pairs.shape != "diagonal" and pairs == pairs.whole
+    if max(pairs.n_left, pairs.n_right) <= side or not has_tiles:
         return [Chunk(batch, 0, len(batch), request, as_pairs=True)]
     chunks: list[Chunk] = []
     for tile in pairs.tiles(side):

@@ -22,15 +22,15 @@ class DealtPairs(Pairs):
     step: int = 1
 
     @property
-    def _all(self) -> Pairs:
-        return Pairs(self.shape, self.n_left, self.n_right)
+    def share(self) -> slice:
+        return slice(self.offset, None, self.step)
 
     def __len__(self) -> int:
-        return len(range(self.offset, len(self._all), self.step))
+        return len(range(self.offset, len(self.whole), self.step))
 
     def indices(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         stop = len(self) if stop is None else stop
-        i, j = self._all.indices(self.offset + start * self.step, stop * self.step)
+        i, j = self.whole.indices(self.offset + start * self.step, stop * self.step)
         return i[:: self.step], j[:: self.step]
 
 

@@ -201,6 +201,22 @@ def test_copies_have_the_noise_of_their_own_qubits():
     np.testing.assert_allclose(found.values[:, 1], [0.01, 0.02, 0.03] * 2, atol=2e-4)
 
 
+@pytest.mark.parametrize("others", [None, near_pi(9, 2, seed=1)], ids=["triangle", "rectangle"])
+@pytest.mark.parametrize(
+    "mitigation",
+    [[], ["readout", "zne"], ["depolarizing", {"type": "twirl", "copies": 2}]],
+    ids=range(3),
+)
+def test_copies_on_equal_qubits_give_the_same_kernel(mitigation, others, monkeypatch):
+    monkeypatch.setattr("qfs.execution.chunks.SAMPLED_TILE", 16)
+    backend, rows = {"noise": "profile:aqt_ibex", "mitigation": mitigation}, near_pi(40, 2)
+    found = KERNEL.evaluate(
+        rows, others, backend=backend | {"copies": 3, "shots": 10**9, "seed": 0}
+    )
+    assert len(found.info["copies"]) == 3
+    np.testing.assert_allclose(found.values, KERNEL(rows, others, backend=backend), atol=2e-3)
+
+
 def plan_of(noise, shots=1000, **settings):
     model = qfs.QSVC(KERNEL, bandwidth=None, backend={"noise": noise, "shots": shots, **settings})
     return qfs.plan(model, near_pi(30, 3), np.arange(30) % 2)

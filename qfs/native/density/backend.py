@@ -52,7 +52,7 @@ class NoisyNativeBackend(NoisySimulator):
                 moments = self._pair_means(batch, Weighted.of(measurement.qubits, terms))
                 return drawn_around_one_outcome(moments, weights, batch.shots, rng)
         elif _worth_a_product(batch, outcomes) and (
-            outcomes <= 4 or outcomes * len(batch) <= _MOST_PAIR_OUTCOMES
+            outcomes <= 4 or outcomes * len(batch.pairs.whole) <= _MOST_PAIR_OUTCOMES
         ):
             every = as_weighted(Probabilities(measurement.qubits))
             return from_outcome_probabilities(self._pair_means(batch, every), batch)

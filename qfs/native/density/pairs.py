@@ -21,7 +21,7 @@ def pair_means(
     batch: PairBatch, forward: DensityProgram, backward: DensityProgram, weights: np.ndarray
 ) -> np.ndarray:
     """(pairs, terms) for a triangle or rectangle. ``weights`` is (terms, all qubits, true bit)."""
-    n_qubits, pairs = batch.first.n_qubits, batch.pairs
+    n_qubits, pairs = batch.first.n_qubits, batch.pairs.whole
     size, triangle = operator_bytes(n_qubits), pairs.shape == "triangle"
     observables = np.zeros((len(weights), n_qubits, 4))
     observables[..., [0, 3]] = weights @ TO_PROBABILITIES
@@ -42,4 +42,4 @@ def pair_means(
                 tile = states[rows] @ evolved(backward, right, observable).T
                 means[places, term] = tile[wanted]
         del states  # before the next are made
-    return means
+    return np.ascontiguousarray(means[batch.pairs.share])
