@@ -100,9 +100,8 @@ class PennyLaneObject(AdaptedBackend, PennyLaneBackend):
 
 def read_device(device: Any) -> Device:
     """PennyLane's interface states wires alone, but a plugin may hold its vendor's own object."""
-    inner, adapter = objects.layers(device)[-1], PennyLaneAdapter()
-    name = adapter.name_of(device)
-    if name in LOCAL_SIMULATORS and device.wires:
+    inner, name = objects.layers(device)[-1], PennyLaneAdapter().name_of(device)
+    if _registered_name(device) in LOCAL_SIMULATORS and device.wires:
         if objects.as_set_up(LOCAL_SIMULATORS[name], device).noisy:
             raise InputError(f"This {name} has noise, but states no error rates. Run it as it is.")
         qubits = range(len(device.wires))

@@ -1,5 +1,6 @@
 """What can be told of a PennyLane device object without running it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from qfs_pennylane.catalogue import Simulator
 
 # Other transforms may merge or cancel gates.
 _ADD_NOISE = ("add_noise", "insert")
+_MAY_HOLD_NOISE = re.compile("backend|simulator|options|args")
 
 
 def layers(device: Any) -> list[Any]:
@@ -35,9 +37,7 @@ def noise_models(holder: Any, depth: int = 3) -> Iterator[Any]:
         if str(key).lstrip("_") in ("noise", "noise_model"):
             if value is not None and type(value).__name__ != "_NoNoiseModel":  # Cirq's for none
                 yield value
-        elif depth and any(
-            word in str(key) for word in ("backend", "simulator", "options", "args")
-        ):
+        elif depth and _MAY_HOLD_NOISE.search(str(key)):
             yield from noise_models(value, depth - 1)
 
 

@@ -1,4 +1,4 @@
-"""What an IBM device and its snapshot share: the description, the noise, the price and the limits."""
+"""What an IBM device and its snapshot share: description, noise, price and limits."""
 
 from functools import cache, cached_property
 from typing import Any

@@ -92,9 +92,7 @@ class IBMBackend(IBMQueue):
 
     def availability(self) -> str | None:
         if (status := self._status()).operational and status.status_msg != "active":
-            return (
-                f"{self.name} takes jobs, but runs none now. Its status is {status.status_msg!r}."
-            )
+            return f"{self.name} takes jobs, but runs none now: it is {status.status_msg!r}."
         return None
 
     def check(self, batch: Batch) -> None:

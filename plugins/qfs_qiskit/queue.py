@@ -36,7 +36,8 @@ class QiskitQueue(RemoteBackend, QiskitDevice):
             raise Rejected(f"The provider's passes refused a circuit ({error}).") from None
         job = self.start(circuits, batch)
         if callable(persist := getattr(job, "persist", None)):  # AQT restores only such a job
-            persist()
+            with suppress(Exception):  # it is paid for, and this process can still fetch it
+                persist()
         handle = f"{job.job_id()}@{len(batch)}x{batch.shots}x{len(batch.measurement.qubits)}"
         self._jobs[handle] = job
         return handle

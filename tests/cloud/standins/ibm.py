@@ -15,7 +15,7 @@ from tests.cloud.standins.server import Refusal, StandIn
 
 API_KEY = "made-up-ibm-key-4f1c9b7e"
 CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/made-up:made-up::"
-DEVICES = {"ibm_manila": "manila", "ibm_fez": "fez", "ibm_brisbane": "brisbane"}
+DEVICES = {f"ibm_{name}": name for name in ("manila", "fez", "brisbane", "miami")}
 MAX_EXECUTIONS, JOBS_IN_A_WINDOW = 10_000_000, 5
 _STATES = {"queued": "Queued", "done": "Completed", "failed": "Failed", "cancelled": "Cancelled"}
 _FAILURES = {"failed": ("the fridge is warm", 9999), "stopped": ("RAN TOO LONG", 1305)}
@@ -42,7 +42,8 @@ def _rz(angles):
 class IBMStandIn(StandIn):
     """``broken`` holds qubits whose couplers a new calibration has found dead.
 
-    Jobs take ``slowness`` times as long as they should. Bills are pending unless ``billing``.
+    Each shot takes the snapshot's repetition delay, times ``slowness``. Bills are pending unless
+    ``billing``. ``status`` is every device's; those in ``retired`` are no longer listed.
     """
 
     secrets = (API_KEY, ACCESS_TOKEN)
@@ -52,6 +53,7 @@ class IBMStandIn(StandIn):
         super().__init__()
         self.window, self.throttled, self.broken, self._times = 60.0, 0, set(), []
         self.slowness, self.billing = 1, True
+        self.status, self.retired = "active", set()
 
     def backend(self, device="ibm_manila", **settings):
         return {"name": f"qiskit:{device}", "shots": 1000, "budget": {"seconds": 500}} | settings
@@ -73,10 +75,15 @@ class IBMStandIn(StandIn):
                 "items": [instance | {"doc": {"extensions": {"on": True}}}]
             },
             "GET /plan": lambda _: {},
-            f"GET {api}/backends": lambda _: {"devices": [{"name": name} for name in DEVICES]},
+            f"GET {api}/backends": lambda _: {
+                "devices": [{"name": name} for name in DEVICES.keys() - self.retired]
+            },
             rf"GET {api}/backends/(\w+)/configuration": lambda _, name: _snapshot(name, "conf"),
             rf"GET {api}/backends/(\w+)/properties": lambda _, name: self.properties(name),
-            rf"GET {api}/backends/\w+/status": lambda _: {"state": True, "status": "active"},
+            rf"GET {api}/backends/\w+/status": lambda _: {
+                "state": self.status != "offline",
+                "status": self.status,
+            },
             f"GET {api}/instances/usage": lambda _: {},
             f"POST {api}/jobs": self.submit,
             f"GET {api}/jobs": self.search,
@@ -115,6 +122,7 @@ class IBMStandIn(StandIn):
 
     def submit(self, request):
         self.happen("submit")
+        self.require(self.status != "offline", "the device is offline")
         if sum(time.time() - at < self.window for at in self._times) >= JOBS_IN_A_WINDOW:
             self.throttled += 1
             raise Refusal(429, "too many jobs")
@@ -185,7 +193,8 @@ class IBMStandIn(StandIn):
         ).model_dump_json()
 
     def needs(self, job):
-        return self.slowness * (1 + job.circuits * job.shots // 4000)
+        microseconds = _snapshot(job.request["backend"], "conf")["default_rep_delay"]
+        return self.slowness * (1 + int(job.circuits * job.shots * microseconds // 10**6))
 
     def outcome(self, job):
         return "stopped" if self.needs(job) > job.request["cost"] else super().outcome(job)
