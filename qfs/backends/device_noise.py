@@ -1,6 +1,7 @@
 """The noise that a device's figures stand for, and what they leave out."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -52,11 +53,12 @@ def omissions(device: Device) -> str:
     """A sentence or two that say how a simulation of the device differs from the machine."""
     qubits = [qubit for qubit in device.qubits.values() if qubit.works]
     couplers = [coupler for coupler in device.couplers.values() if coupler.works]
-    figures = {
+    durations = [qubit.duration for qubit in qubits] + [coupler.duration for coupler in couplers]
+    figures: dict[str, list[Any]] = {
         "one-qubit gate errors": [qubit.error for qubit in qubits],
         "two-qubit gate errors": [coupler.error for coupler in couplers],
         "readout errors": [qubit.readout for qubit in qubits],
-        "gate durations, which T1 and T2 need": [part.duration for part in (*qubits, *couplers)],
+        "gate durations, which T1 and T2 need": durations,
         "T1 and T2": [time for qubit in qubits for time in (qubit.t1, qubit.t2)],
     }
     unknown = [

@@ -1,6 +1,7 @@
 """Puts a circuit on a chip, for devices that run exactly the gates they are given."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -95,7 +96,7 @@ def _routed(circuit: Circuit, chip: Chip, layout: list[int]) -> Placement:
 def _best_swaps(
     path: list[int],
     position: list[int],
-    coming: list[tuple[int, ...]],
+    coming: Sequence[tuple[int, ...]],
     paths: list[dict[int, list[int]]],
 ) -> list[tuple[int, int]]:
     """Bring the ends of the path together, on the link that best suits the coming gates."""
