@@ -40,7 +40,7 @@ class Cluster:
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", self.folder]
         while len(workers) < at_least:
             workers.append(self.start("worker", self.address, *options))
-        scheduler.worker_threads(scheduler.client_for(self.address), len(workers))
+        scheduler.client_for(self.address).wait_for_workers(len(workers), timeout=120)
         return workers
 
 

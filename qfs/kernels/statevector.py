@@ -1,6 +1,7 @@
 """Exact fidelities from N states and one matrix product, on any backend that gives states."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,15 @@ def fidelities_on_cluster(
     right_runs = [] if right is None else _blocks(circuit, right, side, cluster.shares)
 
     def finish(answers: Iterator[list[Any]]) -> Result:
-        blocks = [cluster.client.submit(_stacked, *parts, pure=False) for parts in answers]
+        states = list(answers)
+        blocks = [cluster.client.submit(_stacked, *parts, pure=False) for parts in states]
+        try:
+            return from_blocks(blocks)
+        finally:  # after Ctrl-C at a prompt, the traceback would keep them on the cluster
+            for future in chain(blocks, *states):
+                future.release()
+
+    def from_blocks(blocks: list[Any]) -> Result:
         kets = blocks[len(left_runs) :] or blocks
 
         def start(tile: Tile) -> Any:

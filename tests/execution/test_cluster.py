@@ -86,6 +86,12 @@ def test_a_model_fits_on_the_workers_and_is_saved_without_their_address(cluster,
     assert cluster.address.encode() not in (tmp_path / "model.qfs").read_bytes()
 
 
+def test_the_file_that_dask_writes_names_the_scheduler(cluster, batches):
+    matrix = KERNEL(X, backend={"scheduler": f"{cluster.folder}/scheduler.json"})
+    assert not batches
+    np.testing.assert_allclose(matrix, KERNEL(X), atol=1e-12)
+
+
 def test_a_scheduler_does_not_change_a_variational_model(cluster):
     rows, y = make_moons(30, random_state=0)
     alone, spread = (
@@ -143,12 +149,11 @@ def test_a_worker_killed_halfway_changes_nothing(cluster, backend):
     np.testing.assert_allclose(matrix, KERNEL(MANY, backend=backend), atol=1e-12)
 
 
-def test_the_loss_of_every_worker_ends_the_wait(cluster, monkeypatch):
+def test_a_timeout_ends_the_wait_after_the_loss_of_every_worker(cluster, monkeypatch):
     workers = cluster.with_workers(1)
-    monkeypatch.setattr(scheduler, "WORKER_SECONDS", 0.5)
-    monkeypatch.setattr("qfs.execution.runners.cluster.WATCH_SECONDS", 0.1)
+    monkeypatch.setattr("qfs.execution.runners.workers.WATCH_SECONDS", 0.1)
     with killed_midway(*workers), pytest.raises(qfs.BackendError, match="no running worker"):
-        KERNEL(MANY, backend=SAMPLED | {"scheduler": cluster.address})
+        KERNEL(MANY, backend=SAMPLED | {"scheduler": cluster.address, "timeout": 0.5})
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

@@ -1,12 +1,12 @@
 """Runs chunks on the workers of a Dask scheduler. Each carries its seed, so any worker will do."""
 
-import threading
+import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from qfs.circuits import AnyBatch, Measurement, Result
@@ -14,11 +14,13 @@ from qfs.core.errors import BackendError, InputError, PluginError
 from qfs.execution.chunks import Chunk
 from qfs.execution.opening import opened
 from qfs.execution.runners.local import answer_locally
+from qfs.execution.runners.workers import WorkerWatch, count_threads
 from qfs.execution.settings import BackendSettings
 
 # Several chunks for each thread even out the workers' speeds, and hide the trips between them.
 CHUNKS_FOR_A_THREAD = 4
-WATCH_SECONDS = 5.0
+# A cluster that has yet to grow asks for workers by the work that waits, so it is sent plenty.
+THREADS_TO_COME = 32
 
 Item = TypeVar("Item")
 
@@ -31,17 +33,25 @@ def _scheduler() -> Any:
 
 class ClusterRunner:
     def __init__(self, settings: BackendSettings) -> None:
-        self.address = str(settings.scheduler)
+        self.scheduler, self.timeout = settings.scheduler, settings.timeout
         # Workers open the device by name. Mitigation is already in the chunks.
         self.device = {"name": settings.name, "noise": settings.noise, "options": settings.options}
+        self._client: Any = None
 
     @property
     def client(self) -> Any:
-        return _scheduler().client_for(self.address)
+        if self._client is None or self._client.status != "running":
+            self._client = _scheduler().client_for(self.scheduler, self.timeout)
+        return self._client
 
     @cached_property
     def shares(self) -> int:
-        return CHUNKS_FOR_A_THREAD * _scheduler().worker_threads(self.client)
+        """It waits for no worker: an adaptive cluster starts none until it has work."""
+        client = self.client
+        threads = count_threads(client)
+        if not threads or _scheduler().is_adaptive(client):
+            threads = max(threads, THREADS_TO_COME)
+        return CHUNKS_FOR_A_THREAD * threads
 
     def start(self, chunk: Chunk) -> Any:
         """A future for the chunk's result, which stays on the worker until it is asked for."""
@@ -56,25 +66,35 @@ class ClusterRunner:
         self, items: Iterable[Item], start: Callable[[Item], Any]
     ) -> Iterator[tuple[Item, Any]]:
         """Each item with its future's result. Few are under way at once, to bound the memory."""
-        from distributed import KilledWorker, as_completed
+        from distributed import KilledWorker
 
         client, waiting = self.client, iter(items)
+        address = client.scheduler.address
+        # No queue stands before the workers of this machine.
+        own_limit = _scheduler().LOCAL_SECONDS if self.scheduler == "local" else None
+        watch = WorkerWatch(client, address, self.timeout or own_limit)
         running: dict[Any, Item] = {}
-        finished = as_completed(loop=client.loop)
+        finished: SimpleQueue[Any] = SimpleQueue()
+        fetched: SimpleQueue[Any] = SimpleQueue()
 
-        def launch(count: int) -> None:
-            for item in islice(waiting, count):
+        def launch() -> None:
+            room = max(self.shares, CHUNKS_FOR_A_THREAD * watch.threads) - len(running)
+            for item in islice(waiting, max(0, room)):
                 future = start(item)
                 running[future] = item
-                finished.add(future)
+                future.add_done_callback(finished.put)
 
         try:
-            launch(self.shares)
-            with _while_workers_last(client, running):
-                for future in finished:
-                    result = future.result()
-                    launch(1)
-                    yield running.pop(future), result
+            launch()
+            while running:
+                future = watch.next_of(finished)
+                # Fetching is watched too: the worker may be lost just after it has finished.
+                fetch = asyncio.run_coroutine_threadsafe(_fetched(future), client.loop.asyncio_loop)
+                fetch.add_done_callback(fetched.put)
+                result = watch.next_of(fetched).result()
+                item = running.pop(future)
+                launch()
+                yield item, result
         except KilledWorker as error:
             raise BackendError(
                 "One job killed several Dask workers in turn, most likely for want of memory. "
@@ -82,38 +102,17 @@ class ClusterRunner:
             ) from error
         except (CancelledError, OSError) as error:
             raise BackendError(
-                f"The Dask scheduler at {self.address} dropped the work. Check that it is still "
+                f"The Dask scheduler at {address} dropped the work. Check that it is still "
                 "running, and run again."
             ) from error
         finally:
+            watch.close()
             for future in running:
                 future.release()
 
 
-@contextmanager
-def _while_workers_last(client: Any, futures: Iterable[Any]) -> Iterator[None]:
-    """Dask itself would wait for ever once the last worker is gone."""
-    over = threading.Event()
-    causes: list[BackendError] = []
-
-    def watch() -> None:
-        with suppress(Exception):  # a lost scheduler cancels the futures by itself
-            while not over.wait(WATCH_SECONDS):
-                try:
-                    _scheduler().worker_threads(client)
-                except BackendError as error:
-                    causes.append(error)
-                    client.cancel(list(futures))
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    except CancelledError:
-        if causes:
-            raise causes[0] from None
-        raise
-    finally:
-        over.set()
+async def _fetched(future: Any) -> Any:
+    return await future
 
 
 def _answer(device: dict[str, Any], batch: AnyBatch, wanted: Measurement) -> Result:
