@@ -29,6 +29,7 @@ from qfs.testing.tester import Probe, Probes, Tester
 
 _WIDEST_PLACEMENT = 14
 _FOLDS = 60
+_FAINTEST_NOISE = 1e-7  # SDKs drop the terms of a channel that weigh less
 
 
 def description(tester: Tester) -> None:
@@ -204,5 +205,9 @@ def noise_channels(tester: Tester) -> Probes:
         raise NotApplicable("it states no channels")
     for row in source.values:
         expected.append(predicted(source.circuit.bound(row), channels, source.measurement.qubits))
-    judge = partial(_expect, tester, None, np.array(expected))
-    yield Probe("its channels", [_for_noise(tester)], judge)
+    margin = Margin(max(tester.tolerance, _FAINTEST_NOISE))
+    yield Probe(
+        "its channels",
+        [_for_noise(tester)],
+        lambda got: margin.expect_distributions(got.values, np.array(expected)),
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from qfs.backends import Backend, Channels
 from qfs.backends.device_noise import channels_of
 from qfs.backends.noise import misread
-from qfs.circuits import ALL_GATES, Circuit
+from qfs.circuits import ALL_GATES, Circuit, translate
 from qfs.circuits.gates import PAULIS
 from qfs.circuits.outcomes import marginal
 from qfs.core.errors import UnsupportedError
@@ -27,6 +27,9 @@ def allowance(backend: Backend, circuit: Circuit, measured: Sequence[int]) -> fl
     if channels is None:
         if device is None or least:
             return _IF_NOTHING_IS_STATED
+        circuit = translate(circuit, frozenset(device.gates))
+        if not all(map(device.part, _physical(circuit))):
+            return _IF_NOTHING_IS_STATED  # the service will choose the qubits
         channels = channels_of(device, circuit)
     # Unlike an infidelity, this norm also bounds what a coherent error does.
     sizes = {
@@ -37,6 +40,11 @@ def allowance(backend: Backend, circuit: Circuit, measured: Sequence[int]) -> fl
     errors += [max(channels.readout[q]) for q in measured]
     flawless = float(np.prod(1 - np.minimum(errors, 1))) ** _TIMES_STATED
     return max(least, 1 - flawless + _UNSTATED)
+
+
+def _physical(circuit: Circuit) -> set[tuple[int, ...]]:
+    used = [*(op.qubits for op in circuit.gates), *((q,) for q in range(circuit.n_qubits))]
+    return {tuple(circuit.physical_qubits[q] for q in qubits) for qubits in used}
 
 
 def own_channels(backend: Backend, circuit: Circuit) -> Channels | None:
