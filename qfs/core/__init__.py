@@ -3,5 +3,6 @@
 ``component`` has checked settings, and ``validation`` their messages. Plugins offer components
 through the ``hooks``, the ``registry`` finds them, and ``isolation`` imports their SDKs.
 ``archive`` is the saved-file format, ``digest`` and ``contents`` name things by their content, and
-``secrets`` keeps credentials out. The rest serve files, locks, memory, threads and progress.
+``secrets`` keeps credentials out. The rest serve files, locks, memory, threads, progress and a
+user's Dask objects.
 """
