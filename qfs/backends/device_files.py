@@ -42,7 +42,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def own_facts(record: Mapping[Any, Any]) -> dict[str, Any]:
     """What a record in this format says of the device."""
-    if (version := record.get("version", VERSION)) != VERSION:
+    if str(version := record.get("version", VERSION)) != str(VERSION):
         raise InputError(
             f"This description has version {version!r}, and this qfs reads version {VERSION}. "
             "Upgrade qfs."

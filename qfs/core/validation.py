@@ -51,9 +51,9 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
 
 
 def _names_a_type(part: str | int) -> bool:
-    return isinstance(part, str) and (
-        not part.isidentifier() or part in ("int", "float", "str", "bool") or part[0].isupper()
-    )
+    if not isinstance(part, str) or part[:1].isdigit():  # a key, such as a qubit's number
+        return False
+    return not part.isidentifier() or part in ("int", "float", "str", "bool") or part[0].isupper()
 
 
 @contextmanager

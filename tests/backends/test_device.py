@@ -63,7 +63,7 @@ def test_a_file_of_version_1_opens(encoding, tmp_path):
         ({"couplers": [[1, 3]]}, "1-3 must join two of the listed"),
         ({"couplers": [[1, 2], [2, 1]]}, "both ways"),
         ({"couplers": [{"error": 0.1}]}, "make couplers a mapping"),
-        ({"couplers": {"1-2": {"error": 99.2}}}, "less than or equal to 1"),
+        ({"couplers": {"1-2": {"error": 99.2}}}, "couplers.1-2.error: .* less than or equal to 1"),
         ({"gates": ["rz", "sx", "cnot"]}, "Unknown gate 'cnot'"),
         ({"qubits": 8, "each_qubit": {"eror": 0.1}}, "each_qubit.*Did you mean 'error'"),
         ({"each_qubit": {"error": 0.1}}, "must be a list"),
