@@ -67,7 +67,7 @@ class Queue:
         if isinstance(settings.name, str):
             provider, device = provider_of(settings.name)
             opener = partial(provider.create, device, settings.noise, settings.options)
-        with suppress(TypeError, pickle.PicklingError):
+        with suppress(Exception):  # a client that cannot be copied says so in many ways
             self._opener = cloudpickle.dumps(opener)
 
     def send(self, run: PlannedRun) -> list[JobRecord]:

@@ -24,7 +24,6 @@ from qfs.core.errors import InputError
 from qfs.core.secrets import redacted, secrets_in
 from qfs.execution import BackendLike, BackendSettings, Executor, Phase, PlannedRun
 from qfs.execution.budget import Ask
-from qfs.execution.opening import opened
 from qfs.testing.jobs import Queue
 from qfs.testing.judging import Margin, NotApplicable, ideal
 from qfs.testing.stated_noise import allowance
@@ -73,15 +72,12 @@ class Tester:
             raise InputError(
                 "The suite checks the backend itself. Leave out mitigation and copies."
             )
-        self.backend = opened(settings, needs_budget=not only_plans)
+        plain = settings.model_copy(update={"shots": "auto", "seed": None})
+        self.executor = Executor(plain, ask=ask, only_plans=only_plans)
+        self.backend = self.executor.backend
         self.claims = claims = self.backend.capabilities
-        changes = {"shots": "auto", "seed": None}
         if claims.journaled:  # under a trial of its own, nothing in the journal can answer
-            changes |= {"name": self.backend, "noise": None, "options": {}}
-            changes |= {"trial": 2 + randbits(62)}
-        self.executor = Executor(
-            settings.model_copy(update=changes), ask=ask, only_plans=only_plans
-        )
+            self.executor.settings = plain.model_copy(update={"trial": 2 + randbits(62)})
         self.queue = Queue(self.executor, settings) if claims.remote else None
         if claims.paid and claims.sampled:  # exact values have no price that a budget could cap
             self.claims = replace(claims, exact=frozenset())

@@ -1,4 +1,6 @@
 import importlib
+import pkgutil
+import re
 import tomllib
 from pathlib import Path
 
@@ -66,3 +68,17 @@ def test_the_tutorial_shows_the_cirq_example_as_it_is():
     root = Path(__file__).parents[2]
     example = root / "examples" / "qfs-cirq" / "qfs_cirq" / "backend.py"
     assert example.read_text("utf-8") in (root / "docs" / "plugins.md").read_text("utf-8")
+
+
+def test_the_stable_modules_hold_what_the_manual_says_and_all_that_the_templates_import():
+    root = Path(__file__).parents[2]
+    page = (root / "docs" / "plugins.md").read_text("utf-8")
+    table = page.partition("## Stable modules")[2].partition("\n## ")[0]
+    stable = dict(re.findall(r"^\| `(qfs[\w.]*)` \|(.*)\|$", table, re.MULTILINE))
+    for module, names in stable.items():
+        for name in re.findall(r"`(\w+)`", names):
+            assert pkgutil.resolve_name(f"{module}:{name}") is not None
+    taught = [*root.glob("qfs/cli/template/**/*.in"), *root.glob("examples/qfs-cirq/*/*.py")]
+    text = "\n".join([page, *(path.read_text("utf-8") for path in taught)])
+    imported = set(re.findall(r"^(?:from|import) (qfs[\w.]*)", text, re.MULTILINE))
+    assert "qfs.backends" in imported and imported <= stable.keys()
