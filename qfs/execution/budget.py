@@ -5,20 +5,35 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
 from shlex import quote
+from typing import Protocol
 
+from qfs.backends import Backend
 from qfs.core.deadlines import within
 from qfs.core.errors import BudgetError
 from qfs.execution.cost import Cost, amount
-from qfs.execution.journal import JournalTransaction, new_tag
+from qfs.execution.jobs import Job
+from qfs.execution.journal import Journal, JournalTransaction, new_tag
 from qfs.execution.journal.outstanding import Outstanding, outstanding
 from qfs.execution.plan import Plan, PlannedRun
-from qfs.execution.remote.tracking import Tracker
 from qfs.execution.settings import BackendSettings
 
 _ROUNDING = 1e-9
 
 # Takes a backend's name and a cost. It returns if a person agrees to that, and else raises.
 Ask = Callable[[str, Cost], None]
+
+
+class JobKeeper(Protocol):
+    """What a guard needs of a ``Tracker``."""
+
+    backend: Backend
+    journal: Journal
+
+    def check(self, jobs: Sequence[Job]) -> None:
+        """Refuse jobs that the device would not take."""
+
+    def settle(self) -> None:
+        """Bring in the bills of jobs that have ended."""
 
 
 def missing_budget(name: str, units: Sequence[str] = ("shots",)) -> BudgetError:
@@ -51,7 +66,7 @@ class Guard:
     def __init__(
         self,
         settings: BackendSettings,
-        tracker: Tracker,
+        tracker: JobKeeper,
         ask: Ask | None,
     ) -> None:
         backend = tracker.backend

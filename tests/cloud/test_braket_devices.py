@@ -141,9 +141,11 @@ def test_the_plan_shows_the_execution_windows(braket):
 
 def test_rigettis_broken_parts_are_never_used(braket):
     # Without two-qubit gates, only its one-qubit error gives a broken qubit away.
-    for feature_map, columns in [("angle", 1), (qfs.ZZFeatureMap(reps=1), 2)]:
+    calibration = braket.devices["cepheus"].record["standardized"]["oneQubitProperties"]["37"]
+    calibration["oneQubitFidelity"][-1]["fidelity"] = 0.99  # its readout, so that it is tempting
+    for feature_map, rows in [("angle", X[:, :1]), (SMALL.feature_map, X[:, :2])]:
         backend = braket.backend("cepheus", shots=10, copies="auto")
-        qfs.FidelityKernel(feature_map)(X[:, :columns], backend=backend)
+        qfs.FidelityKernel(feature_map)(rows, backend=backend)
     broken = braket.devices["cepheus"].broken
     assert {frozenset([37]), frozenset([72, 81])} <= broken
     assert len(braket.used) > 50 and braket.used.isdisjoint(broken)

@@ -116,4 +116,4 @@ def _samples(row: dict[str, Any], shots: int) -> np.ndarray:
         return outcomes[:0]
     counts = np.diff(np.rint(shots * edges / edges[-1])).astype(int)  # rounded, they add up
     # Shares have lost the order of the shots. Any part of a row must be a fair sample too.
-    return np.random.default_rng(0).permutation(np.repeat(outcomes, counts, axis=0))
+    return np.random.default_rng().permutation(np.repeat(outcomes, counts, axis=0))
