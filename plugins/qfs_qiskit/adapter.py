@@ -35,9 +35,9 @@ class QiskitAdapter(Adapter):
             backend = load("qfs_qiskit.ibm:IBMBackend")(device.name, None, options, qpu=device)
             backend.name = f"qiskit:{device.name}"
             return backend
-        if runs_as(device) == "qiskit_aer.AerBackend" and not foreign.paid and not options:
+        if runs_as(device) == "qiskit_aer.AerBackend":
             require_aer()
-            return load("qfs_qiskit.aer_objects:backend_for")(foreign)
+            return load("qfs_qiskit.aer_objects:backend_for")(foreign, options)
         return (QiskitQueue if job_reader(device) else QiskitDevice)(foreign, options)
 
     def is_noise(self, source: object) -> bool:

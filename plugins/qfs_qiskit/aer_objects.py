@@ -31,8 +31,10 @@ _MIXED_METHODS = ("automatic", "density_matrix")
 _EXACT_METHODS = (*_MIXED_METHODS, "statevector", "matrix_product_state")
 
 
-def backend_for(foreign: ForeignDevice) -> Backend:
-    device = SampledAer(foreign)
+def backend_for(foreign: ForeignDevice, options: Mapping[str, Any]) -> Backend:
+    device = SampledAer(foreign, options)
+    if foreign.paid or options:
+        return device
     method = device.source.options.get("method")
     if device.model is None and not targets.is_coupled(device.target):
         return IdealAer(foreign) if method in _EXACT_METHODS else device
@@ -43,7 +45,7 @@ def with_noise(model: Any, options: Mapping[str, Any]) -> Backend:
     """``qiskit:aer`` under Aer's own noise model."""
     named = NoisyAerBackend("aer", None, options).simulator
     named.set_options(noise_model=model)
-    backend = backend_for(ForeignDevice(named))
+    backend = backend_for(ForeignDevice(named), {})
     backend.name = "qiskit:aer"
     return backend
 

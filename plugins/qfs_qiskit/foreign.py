@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
+from pydantic import field_validator
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
@@ -13,7 +14,7 @@ from qfs.backends.routing import compiled
 from qfs.circuits import Batch, Circuit, Result, Samples, translate
 from qfs.circuits.hardware import for_hardware
 from qfs.circuits.translation import require_universal
-from qfs.core.errors import BackendError, QfsError, UnsupportedError
+from qfs.core.errors import BackendError, InputError, QfsError, UnsupportedError
 from qfs_qiskit import objects, targets
 from qfs_qiskit.convert import on_chip
 
@@ -26,6 +27,13 @@ class RunOptions(Options):
     """``arguments`` go to the device's ``run`` as keywords."""
 
     arguments: dict[str, Any] = {}
+
+    @field_validator("arguments")
+    @classmethod
+    def _only_the_devices_own(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        if taken := arguments.keys() & {"shots", "seed_simulator"}:
+            raise InputError(f"qfs sets {min(taken)} itself. Put shots and seed beside `name`.")
+        return arguments
 
 
 class QiskitDevice(AdaptedBackend):
@@ -63,12 +71,13 @@ class QiskitDevice(AdaptedBackend):
         kind, most_shots = objects.runs_as(self.source), objects.max_shots(self.source)
         is_local = kind in objects.LOCAL_SIMULATORS
         paid = not is_local if self.foreign.paid is None else self.foreign.paid
+        usual_shots = min(_DEFAULT_SHOTS, most_shots or _DEFAULT_SHOTS)
         return Capabilities(
             gates=targets.with_virtual_rz(self.gate_names),
             max_qubits=self.target.num_qubits or None,
             max_shots=most_shots,
             max_rows=self.source.max_circuits or Capabilities.max_rows,
-            default_shots=min(_DEFAULT_SHOTS, most_shots or _DEFAULT_SHOTS),
+            default_shots=objects.options_of(self.source).get("shots") or usual_shots,
             noisy=kind != "qiskit.BasicSimulator",
             seeded=objects.LOCAL_SIMULATORS.get(kind, False),
             keeps_folds=is_local or self.is_native,

@@ -65,7 +65,8 @@ def max_shots(device: BackendV2) -> int | None:
     allowed = getattr(device.options, "validator", {}).get("shots")
     if isinstance(allowed, tuple):
         return int(allowed[1])
-    return getattr(device, "MAX_SHOTS", None) or getattr(device, "max_shots", None)
+    stated = (getattr(device, name, None) for name in ("MAX_SHOTS", "max_shots"))
+    return next((most for most in stated if isinstance(most, int) and most > 0), None)
 
 
 def distinctions(device: BackendV2, depth: int = 2) -> list[Any]:

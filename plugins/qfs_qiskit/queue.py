@@ -14,7 +14,12 @@ from qfs.backends.counts import from_counted, is_usable
 from qfs.circuits import Batch, Samples
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.foreign import QiskitDevice, counts_of
-from qfs_qiskit.objects import job_reader
+from qfs_qiskit.objects import is_a, job_reader
+
+_OUT_OF_REACH = (
+    *("builtins.ConnectionError", "builtins.TimeoutError"),
+    *("requests.ConnectionError", "requests.Timeout", "httpx.TransportError"),
+)
 
 
 class QiskitQueue(RemoteBackend, QiskitDevice):
@@ -101,5 +106,7 @@ def _why_it_failed(job: Any) -> str:
 def _patiently() -> Iterator[None]:
     try:
         yield
-    except (ConnectionError, TimeoutError) as error:
-        raise TryLater(f"The provider is out of reach ({error}).") from None
+    except Exception as error:
+        if is_a(error, *_OUT_OF_REACH):
+            raise TryLater(f"The provider is out of reach ({error}).") from None
+        raise

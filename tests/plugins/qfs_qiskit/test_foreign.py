@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import requests
 from qiskit.circuit import Gate
 from qiskit.providers import JobStatus
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -177,3 +178,16 @@ def test_plan_compare_and_saving_name_the_object(tmp_path):
     assert "'object:lab' costs money" in results[1].error
     with pytest.raises(qfs.InputError, match="stands for a Python object"):
         ANGLES(X, backend=results[0].backend.shareable())
+
+
+def test_a_lost_connection_is_waited_out(monkeypatch):
+    answers = [requests.ConnectionError("no route"), JobStatus.RUNNING, JobStatus.DONE]
+    monkeypatch.setattr(Job, "status", Mock(side_effect=answers))
+    ANGLES(X[:2], backend={"name": (device := Cloud({})), **PAID})
+    assert len(device.jobs) == 1
+
+
+def test_shots_come_from_the_settings_or_the_devices_options_and_not_from_arguments():
+    assert qfs.Executor(free(changed(Lab(), shots=77), shots="auto")).shots == 77
+    with pytest.raises(qfs.InputError, match="qfs sets shots itself"):
+        qfs.Executor(free(Lab(), options={"arguments": {"shots": 5}}))
