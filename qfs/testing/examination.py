@@ -124,7 +124,7 @@ class Examination:
             run = self.runs[name][0]
             tester.queue.works.add(run.name)
             if isinstance(probes[0], JobProbe):
-                return probes[0].judge(*tester.queue.send(run))
+                return tester.queue.judge(run, probes[0].judge)
         # All run before any is judged, so that a result that a later call overwrites shows.
         results: Iterator[Result] = iter(
             [result for group in self._groups(probes) for result in tester.executor.run(group)]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -50,7 +51,8 @@ def _soon(ask: Callable[[], object]) -> object:
 def _fetched(backend: RemoteBackend, job: JobRecord) -> list:
     """A finished job's results, without the order of the shots, which a plugin may shuffle."""
     answer = patiently(backend.fetch, job.handle)
-    require(answer is not None, "`fetch` gave None for a job that has finished.")
+    if answer is None:
+        raise Mismatch("`fetch` gave None for a job that has finished.")
     results = answer.results if isinstance(answer, Answer) else [answer]
     return [sorted(np.asarray(row).tolist()) for result in results for row in result.values]
 
@@ -99,7 +101,7 @@ def bill(tester: Tester) -> Probes:
     def judge(*jobs: JobRecord) -> None:
         for job in jobs:
             queue.finish(job)
-            billed = _soon(lambda job=job: patiently(queue.backend.bill, job.handle))
+            billed = _soon(partial(patiently, queue.backend.bill, job.handle))
             if billed is None:
                 raise NotApplicable(f"no bill came within {SECONDS_TO_SETTLE:g} s")
             require(isinstance(billed, Price), f"`bill` gave {billed!r}, which is no Price.")
@@ -137,7 +139,7 @@ def find(tester: Tester) -> Probes:
             for job in jobs:
                 queue.finish(job)
         handles = {job.handle for job in jobs}
-        require(len(handles) == len(jobs), f"It gives {min(handles)} for other jobs' tags too.")
+        require(len(handles) == len(jobs), "It gives one job for two tags.")
         oldest = queue.oldest()
         found = _found(queue.backend, oldest)
         require(found == [oldest.handle], f"For the earlier job {oldest.handle} it gave {found!r}.")
@@ -181,7 +183,10 @@ def cancel(tester: Tester) -> Probes:
 
     def judge(*jobs: JobRecord) -> None:
         *kept, job = jobs
-        stopped = patiently(queue.backend.cancel, job.handle)
+        try:
+            stopped = patiently(queue.backend.cancel, job.handle)
+        except UnsupportedError:
+            raise NotApplicable("it cannot cancel jobs") from None
         require(isinstance(stopped, bool | np.bool_), f"It gave {stopped!r}, not True or False.")
         if stopped:
             require(_soon(lambda: has_ended(job)), "`fetch` waits on. It must raise JobFailed.")

@@ -70,8 +70,8 @@ class Queue:
         with suppress(Exception):  # a client that cannot be copied says so in many ways
             self._opener = cloudpickle.dumps(opener)
 
-    def send(self, run: PlannedRun) -> list[JobRecord]:
-        """Charge, record and queue the run's jobs."""
+    def judge(self, run: PlannedRun, judge: Callable[..., None]) -> None:
+        """Charge, record and queue the run's jobs, and hand their records to the judge."""
         guard, sender = self.executor.guard, _Sender(self.backend, self.tracker.journal)
         assert guard is not None
         with suppress(_AllQueued):
@@ -79,7 +79,13 @@ class Queue:
         guard.finished(run)
         self.executor.usage.add(run.cost, run.cost)
         self._builders |= sender.builders
-        return [self.now(tag) for tag in sender.builders]
+        jobs = [self.now(tag) for tag in sender.builders]
+        try:
+            judge(*jobs)
+        except NotApplicable:
+            for job in jobs:  # so that none stays open in the journal
+                self.finish(job)
+            raise
 
     def now(self, tag: str) -> JobRecord:
         with self.tracker.journal.open() as journal:

@@ -67,13 +67,13 @@ def examine(
     *,
     tolerance: float = 1e-10,
     noise_allowance: float | None = None,
-    ask: Ask = _log_cost,
+    ask: Ask | None = None,
 ) -> Report:
     """As :func:`check_backend`, but failures are only reported.
 
     ``ask(name, cost)`` is called before a paid device gets its first job, and raises to refuse.
     """
-    return Examination(Tester(backend, tolerance, noise_allowance, ask), only).report()
+    return Examination(Tester(backend, tolerance, noise_allowance, ask or _log_cost), only).report()
 
 
 def plan(backend: BackendLike, only: str | Iterable[str] | None = None) -> Plan:

@@ -99,7 +99,7 @@ class Tester:
     def width(self, wanted: int, least: int = 1) -> int:
         """As many of the wanted qubits as the backend has."""
         chip = self.backend.chip
-        width = min(filter(None, [wanted, self.claims.max_qubits, chip and len(chip.qubits)]))
+        width = min(wanted, self.claims.max_qubits or wanted, len(chip.qubits) if chip else wanted)
         if width < least:
             raise NotApplicable(f"it has fewer than {least} qubits")
         return width

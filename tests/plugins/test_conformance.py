@@ -1,9 +1,12 @@
 import pytest
 
-from qfs.testing import check_backend
+from qfs.testing import CHECKS, check_backend
 from tests.plugins.simulators import aer, on_every_simulator
 
 ESSENTIAL = {"bit_order", "idle_qubits", "gates", "parameter_order", "batch_sizes", "expectations"}
+# These try a vendor's converter, which its other simulators share. The benchmark runs them on all.
+OF_THE_CONVERTER = {"angle_scale", "large_angles", "special_angles", "large_batches"}
+FIRST_OF_A_VENDOR = [{"name": n} for n in ("qiskit:aer", "pennylane:default.qubit", "braket:local")]
 
 
 def passed(report):
@@ -12,7 +15,9 @@ def passed(report):
 
 @on_every_simulator
 def test_every_simulator_conforms(backend):
-    assert passed(check_backend(backend)) >= ESSENTIAL | {"shot_statistics", "seeds"}
+    left_out = () if backend in FIRST_OF_A_VENDOR else OF_THE_CONVERTER
+    checks = [name for name in CHECKS if name not in left_out]
+    assert passed(check_backend(backend, checks)) >= ESSENTIAL | {"shot_statistics", "seeds"}
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,18 @@ def test_a_duplicate_is_planned_and_charged_if_it_cannot_be_stopped():
     assert spending()[0]["usd"] == pytest.approx(0.8) and len(machine.jobs()) == 2
 
 
+def test_a_service_that_cannot_find_or_cancel_is_no_failure_and_leaves_no_job_open():
+    class Plain(Machine):
+        def find(self, tag):
+            return None
+
+        def cancel(self, handle):
+            raise qfs.UnsupportedError("It has no such call.")
+
+    assert "2 skipped" in repr(check_backend(settings(Plain()), ["find", "cancel"]))
+    assert [job.state for job in spending()[1]] == ["done"] * 4
+
+
 def test_noise_that_is_stated_passes_and_noise_that_would_hide_any_fault_is_no_pass():
     def stating(readout):
         class Stating(machines.FarNoisierThanItStates):
