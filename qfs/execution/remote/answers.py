@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from qfs.backends import Answer
+from qfs.backends.counts import is_usable
 from qfs.circuits import Result, Samples
 from qfs.core.errors import BackendError
 from qfs.execution.chunks import NOT_BITS, Chunk, rows_without_bits, values_of
 from qfs.execution.journal import ChunkRecord, JobRecord, JournalTransaction
 from qfs.execution.journal.outstanding import missing
-
-# A row with less of its shots has failed: the plan's resolution would be far from true of it.
-_LEAST_SHARE = 0.5
 
 
 def examined(answer: Answer, job: JobRecord) -> Answer:
@@ -30,7 +28,7 @@ def examined(answer: Answer, job: JobRecord) -> Answer:
         )
     failed, due = {}, job.shots // job.circuits
     for (number, row), shots in answer.short.items():
-        if shots < _LEAST_SHARE * due:
+        if not is_usable(shots, due):
             failed[number, row] = f"{shots} of {due} shots came back"
         else:  # filled up with its own shots, it is a fair sample even to a reader without counts
             tables[number][row] = tables[number][row, np.arange(due) % shots]
