@@ -46,6 +46,7 @@ SETS = {
     "gpi gpi2 ms": 3,
     "gpi2 ms": 4,
     "rz rx cp": 1,
+    "gpi2 rx rz ms": 1,
     "rz ry ryy": 1,
     "p h cry": 11,
 }

@@ -15,7 +15,8 @@ _MOST_TERMS = 24
 
 
 def has_phased_pulses(gates: frozenset[str]) -> bool:
-    return bool(gates & {"prx", "gpi2"})
+    """Whether all turns about the equator are pulses. Beside a free rx or ry, gpi2 is not used."""
+    return "prx" in gates or ("gpi2" in gates and not gates & {"rx", "ry"})
 
 
 def with_frames(ops: Iterable[Op], gates: frozenset[str], measured: bool = False) -> list[Op]:

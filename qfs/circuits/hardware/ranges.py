@@ -36,14 +36,16 @@ def for_hardware(batch: Batch, gates: Set[str], quarter_turns: bool = False) -> 
         then make up the difference, in the rows that need it.
     """
     gates = frozenset(gates)
-    pulses = gates - {"gpi", "gpi2", "ms"}
-    if has_phased_pulses(gates):
-        pulses |= {"rz", *TURNS, *["rx"] * ("prx" in gates), *["rxx"] * ("ms" in gates)}
-    ops = _numeric(batch, pulses)
+    unphased = gates - {"ms"} | {"rxx"} if "ms" in gates else gates
+    if is_phased := has_phased_pulses(gates):
+        unphased = unphased - {"gpi", "gpi2"} | {"rz", *TURNS, *["rx"] * ("prx" in gates)}
+    ops = _numeric(batch, unphased)
     if quarter_turns:
-        ops = _numeric(_tabled(batch, _within_quarter_turns(ops)), pulses)
-    if has_phased_pulses(gates):
+        ops = _numeric(_tabled(batch, _within_quarter_turns(ops)), unphased)
+    if is_phased:
         ops = with_frames(ops, gates, measured=True)
+    elif unphased != gates:
+        ops = _numeric(_tabled(batch, ops), gates)
     return _tabled(batch, map(_wrapped, ops))
 
 
