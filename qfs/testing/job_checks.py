@@ -231,13 +231,7 @@ def another_process(tester: Tester) -> Probes:
 
         queue.finish(job)
         here = look(queue.backend)
-        try:
-            there = queue.elsewhere(look)
-        except NotApplicable:
-            raise
-        except Exception as error:
-            cure = "Keep what `fetch` needs in the handle or at the service."
-            raise Mismatch(f"There it met {type(error).__name__}: {error} {cure}") from None
+        there = queue.elsewhere(look)
         require(here[0] == there[0], "There `fetch` gave other results.")
         require(here[1] == there[1], f"There `find` gave {there[1]!r}, not {here[1]!r}.")
 

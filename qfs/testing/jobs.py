@@ -1,13 +1,12 @@
 """Lets checks handle a remote backend's jobs one by one, within the budget and the journal."""
 
-import pickle
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from joblib.externals import cloudpickle, loky
+import cloudpickle
 
 from qfs.backends import Backend, RemoteBackend, TryLater, provider_of
 from qfs.circuits import Batch
@@ -16,6 +15,7 @@ from qfs.execution.journal import JobRecord, Journal
 from qfs.execution.remote.runner import RemoteRunner
 from qfs.execution.remote.tracking import Tracker
 from qfs.execution.remote.waiting import Wait
+from qfs.testing.elsewhere import in_another_process
 from qfs.testing.judging import NotApplicable
 
 T = TypeVar("T")
@@ -111,17 +111,9 @@ class Queue:
 
     def elsewhere(self, call: Callable[[Any], T]) -> T:
         """The call's answer in a new process, which opens the backend for itself."""
-        with loky.ProcessPoolExecutor(1) as pool:
-            return pool.submit(_opened_for, self._opener, call).result()
+        assert self._opener is not None
+        return in_another_process(self._opener, call, self.executor.settings.timeout)
 
 
 def _same(backend: Backend) -> Backend:
     return backend
-
-
-def _opened_for(opener: bytes, call: Callable[[Any], T]) -> T:
-    try:
-        open_backend = pickle.loads(opener)
-    except ImportError as error:
-        raise NotApplicable(f"another process cannot import its class ({error})") from None
-    return call(open_backend())

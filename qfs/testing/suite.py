@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 
+from qfs.core.errors import BackendError
 from qfs.execution import BackendLike, Cost, Plan
 from qfs.execution.budget import Ask
 from qfs.execution.cost import amount
@@ -82,4 +83,8 @@ def plan(backend: BackendLike, only: str | Iterable[str] | None = None) -> Plan:
     >>> plan({"name": "reference", "shots": 500}, only="bit_order").shots
     3000
     """
-    return Examination(Tester(backend, only_plans=True), only).plan
+    examination = Examination(Tester(backend, only_plans=True), only)
+    for found in examination.findings.values():
+        if found.status == "failed":
+            raise BackendError(f"The check `{found.check}` fails before any job. {found.detail}")
+    return examination.plan

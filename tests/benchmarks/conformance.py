@@ -1,8 +1,9 @@
-"""Runs the whole conformance suite on every sound backend, on 20 seeds. Exits with 1 on a failure.
+"""Runs the conformance suite on every sound backend, on 20 seeds. Exits with 1 on a failure.
 
 ``python tests/benchmarks/conformance.py [--seeds N] [WORD...]`` takes the backends whose names hold
 one of the words. One that takes no seed draws afresh each time. "Bounds" counts the limits that a
 run sets on sampled values; times the chance that one is passed by luck, it bounds the false alarms.
+The checks of a queue's jobs judge no shots, so they are run with the first seed alone.
 """
 
 import argparse
@@ -27,7 +28,7 @@ sys.path.insert(0, str(ROOT))
 import qfs  # noqa: E402
 from qfs.cli.new_plugin import write_plugin  # noqa: E402
 from qfs.execution.remote import waiting  # noqa: E402
-from qfs.testing import examine, judging, shot_checks  # noqa: E402
+from qfs.testing import CHECKS, examine, job_checks, judging, shot_checks  # noqa: E402
 from tests.cloud.guard import loopback  # noqa: E402
 from tests.plugins.simulators import EVERY  # noqa: E402
 from tests.testing.sound import Machine  # noqa: E402
@@ -35,6 +36,7 @@ from tests.testing.sound import Machine  # noqa: E402
 NOISE = {"depolarizing_1q": 0.001, "depolarizing_2q": 0.01, "amplitude_damping": 0.002}
 NOISE |= {"readout": [0.01, 0.03]}
 PROFILES = ["ibm_heron", "iqm_garnet", "rigetti_cepheus", "ionq_forte", "aqt_ibex"]
+BY_SEED = [name for name, check in CHECKS.items() if check.__module__ != job_checks.__name__]
 BUDGET = {"budget": {"shots": 10**10}}
 
 
@@ -146,15 +148,16 @@ def measure(name, n_seeds):
     with tempfile.TemporaryDirectory() as home, BACKENDS[name](Path(home)) as backend:
         os.environ["QFS_JOURNAL"] = home
         is_seeded = qfs.Executor(backend).capabilities.seeded
-        started, failed = time.process_time(), 0
+        started, failed, reports = time.process_time(), 0, []
         with counting_bounds() as bounds:
             for seed in range(n_seeds):
                 os.environ["QFS_JOURNAL"] = tempfile.mkdtemp(dir=home) + "/journal.sqlite"
-                report = examine(backend | ({"seed": seed} if is_seeded else {}))
+                seeded = backend | ({"seed": seed} if is_seeded else {})
+                reports.append(report := examine(seeded, BY_SEED if seed else None))
                 if report.failures:
                     failed += 1
                     print(report, flush=True)
-    passed = sum(found.status == "passed" for found in report.findings)
+    passed = sum(found.status == "passed" for found in reports[0].findings)
     seconds, each = (time.process_time() - started) / n_seeds, bounds[0] // n_seeds
     print(
         f"| {name} | {n_seeds - failed} of {n_seeds} | {passed} | {each:,} "

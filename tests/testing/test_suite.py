@@ -63,6 +63,15 @@ def test_a_budget_for_only_some_of_the_checks_sends_nothing():
     assert not machine.jobs()
 
 
+def test_a_device_that_refuses_every_job_is_not_planned_as_free():
+    class Offline(Machine):
+        def check(self, batch):
+            raise qfs.UnsupportedError("It is offline.")
+
+    with pytest.raises(qfs.BackendError, match="`answers` fails before any job.*It is offline"):
+        plan(Offline(), FEW)
+
+
 def test_malformed_answers_are_paid_for_once():
     machine = machines.ReturnsEigenvalues()
     report = examine(settings(machine), FEW)
