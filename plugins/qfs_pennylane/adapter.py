@@ -51,7 +51,8 @@ class PennyLaneAdapter(Adapter):
 
 
 def _registered_name(device: Any) -> str | None:
-    return name_of_class(type(objects.layers(device)[-1]))
+    cls: type = type(objects.layers(device)[-1])
+    return name_of_class(cls)
 
 
 class PennyLaneObject(AdaptedBackend, PennyLaneBackend):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel, Provider
+from qfs.backends import Backend, Noise, Provider
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
@@ -26,9 +26,7 @@ class PennyLaneProvider(Provider):
         return device.lower() in LOCAL_SIMULATORS
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> Backend:
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
         installed = installed_devices()
         if device not in installed or device.lower() in LOCAL_SIMULATORS:
             device = device.lower()

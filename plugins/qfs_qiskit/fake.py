@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qfs.backends import Capabilities, Channels, NoiseModel
+from qfs.backends import Capabilities, Channels, Noise
 from qfs.circuits import Batch, Circuit
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
@@ -60,7 +60,7 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
     def __init__(
         self,
         device: str,
-        noise: NoiseModel | str | None = None,
+        noise: Noise = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         if device not in (known := self.devices()):

@@ -19,7 +19,7 @@ from qiskit_ibm_runtime.exceptions import (
 )
 from requests import RequestException
 
-from qfs.backends import Answer, Channels, JobFailed, NoiseModel, Options, Price, Rejected, TryLater
+from qfs.backends import Answer, Channels, JobFailed, Noise, Options, Price, Rejected, TryLater
 from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
@@ -53,7 +53,7 @@ class IBMBackend(IBMQueue):
     def __init__(
         self,
         device: str,
-        noise: NoiseModel | str | None = None,
+        noise: Noise = None,
         options: Mapping[str, Any] | None = None,
         qpu: Any = None,
     ) -> None:

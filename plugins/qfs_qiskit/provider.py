@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel, Provider
+from qfs.backends import Backend, Noise, Provider
 from qfs.core.errors import InputError, PluginError
 from qfs.core.isolation import load
 from qfs_qiskit.versions import require_aer, require_runtime
@@ -39,9 +39,7 @@ class QiskitProvider(Provider):
         return device.lower().startswith("ibm_")
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> Backend:
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
         device = device.lower()
         if device == "aer":
             return (AerBackend if noise is None else NoisyAerBackend)(device, noise, options)

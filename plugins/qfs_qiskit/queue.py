@@ -22,12 +22,14 @@ _OUT_OF_REACH = (
 )
 
 
-class QiskitQueue(RemoteBackend, QiskitDevice):
+class QiskitQueue(QiskitDevice, RemoteBackend):
     """A handle is the job's id and its rows, shots and bits, which counts alone do not tell."""
+
+    run = RemoteBackend.run
 
     @cached_property
     def capabilities(self) -> Capabilities:
-        return replace(QiskitDevice.capabilities.func(self), remote=True)
+        return replace(super().capabilities, remote=True)
 
     @cached_property
     def _jobs(self) -> dict[str, Any]:
@@ -82,6 +84,8 @@ class QiskitQueue(RemoteBackend, QiskitDevice):
     def cancel(self, handle: str) -> bool:
         with _patiently():
             job = self._job(handle)
+            if _status(job) == "DONE":
+                return False
             try:
                 job.cancel()
             except NotImplementedError:

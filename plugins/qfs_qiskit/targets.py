@@ -46,7 +46,7 @@ def is_coupled(target: Target) -> bool:
 
 def usable_gates(target: Target) -> dict[str, str]:
     """Those of :func:`gate_names` that serve on every qubit or coupler that the best one does."""
-    names, usable = gate_names(target), {}
+    names, usable = gate_names(target), dict[str, str]()
     for width in (1, 2):
         places = {
             gate: _places(target, name, width)
@@ -95,12 +95,12 @@ def read_target(
     return Device(**stated_here, gates=tuple(with_virtual_rz(gates)), **facts)
 
 
-def _calibration(known: Any) -> dict[str, float | None]:
+def _calibration(known: Any) -> dict[str, Any]:
     error, duration = (None, None) if known is None else (known.error, known.duration)
     return {"error": error and min(error, 1.0), "duration": duration}
 
 
-def _on_qubit(target: Target, name: str | None, q: int) -> dict[str, float | None]:
+def _on_qubit(target: Target, name: str | None, q: int) -> dict[str, Any]:
     if name not in target:
         return _calibration(None)
     if None not in target[name] and (q,) not in target[name]:

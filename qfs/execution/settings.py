@@ -118,8 +118,10 @@ class BackendSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
-        is_name = isinstance(value, str | Backend | ForeignDevice | Device) or device_adapter(value)
-        return {"name": value} if is_name else value
+        if isinstance(value, str | Backend | ForeignDevice | Device):
+            return {"name": value}
+        is_plain = value is None or isinstance(value, Mapping | Settings | list | int | float)
+        return value if is_plain else {"name": ForeignDevice(value)}
 
     @field_validator("noise", mode="before")
     @classmethod

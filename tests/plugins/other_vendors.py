@@ -16,19 +16,24 @@ FEATURE_MAP = qfs.ZZFeatureMap(reps=2)
 MODEL = qfs.QSVC(qfs.FidelityKernel(FEATURE_MAP), bandwidth=None, random_state=0)
 
 
-def fitted_error(device, **settings):
-    """The largest error in the kernel of a model that has learned the rows."""
+def fitted_errors(device, **settings):
+    """The error in each entry of the kernel of a model that has learned the rows."""
     model = clone(MODEL).set_params(backend={"name": device, **settings}).fit(X, Y)
     assert model.score(X, Y) == 1
-    error = abs(model.gram_.values - MODEL.kernel(X)).max()
-    print(f"{getattr(device, 'name', device)} {settings}: {error:.2g}")
-    return error
+    errors = (model.gram_.values - MODEL.kernel(X))[np.triu_indices(len(X), 1)]
+    name = getattr(device, "name", device)
+    print(f"{name} {settings}: mean error {errors.mean():.2g}, largest {abs(errors).max():.2g}")
+    return errors
+
+
+def fitted_error(device, **settings):
+    return abs(fitted_errors(device, **settings)).max()
 
 
 def check_noisy(device, shots):
-    raw = fitted_error(device, shots=shots)
-    mitigated = fitted_error(device, shots=shots, mitigation=["readout", "zne"])
-    assert mitigated < 0.6 * raw
+    raw = fitted_errors(device, shots=shots)
+    mitigated = fitted_errors(device, shots=shots, mitigation=["readout", "zne"])
+    assert abs(mitigated.mean()) < 0.6 * abs(raw.mean()) and abs(mitigated).max() < 0.08
 
 
 def check_exact(name):
@@ -49,7 +54,7 @@ def iqm():
 
     # They take no seed, so the shots are many. Deneb's qubits meet through a resonator.
     for device in (IQMFakeAdonis(), IQMFakeDeneb()):
-        check_noisy(device, shots=40_000)
+        check_noisy(device, shots=20_000)
     assert fitted_error("qiskit:aer") < 1e-10  # beside IQM's older Qiskit and Aer
 
 
@@ -58,7 +63,7 @@ def aqt():
 
     offline = AQTProvider().offline
     assert fitted_error(offline.ideal(), shots=4000) < 0.04  # it takes 2,000 at a time
-    check_noisy(offline.noisy(), shots=4000)
+    check_noisy(offline.noisy(), shots=2000)
 
 
 CHECKS = {

@@ -88,8 +88,8 @@ def test_a_third_partys_local_simulator_is_free_exact_and_seeded(kernel, monkeyp
     [
         (lambda: qml.device("null.qubit"), "returns zeros"),
         (lambda: qml.device("default.qubit", wires=1), "needs 2 qubits.*has 1"),
-        (lambda: qml.PauliX(0), "valid dictionary|Expected|backend"),
-        (lambda: qfs.ForeignDevice(qml.PauliX(0)), "PauliX is no device"),
+        (lambda: qml.PauliX(0), "PauliX is no device.*pennylane, qiskit"),
+        (lambda: qfs.ForeignDevice(Hosted(), paid="no"), "True or False"),
     ],
 )
 def test_what_cannot_run_is_refused(device, message):

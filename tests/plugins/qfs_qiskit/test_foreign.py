@@ -15,6 +15,8 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 import qfs
+from qfs.backends import JobFailed
+from qfs.circuits import Batch, Circuit, Samples
 from tests.plugins.qfs_qiskit.providers import Cloud, Job, Lab, chain, trap
 
 X = np.random.default_rng(0).uniform(2.4, 3.8, (8, 3))
@@ -191,3 +193,15 @@ def test_shots_come_from_the_settings_or_the_devices_options_and_not_from_argume
     assert qfs.Executor(free(changed(Lab(), shots=77), shots="auto")).shots == 77
     with pytest.raises(qfs.InputError, match="qfs sets shots itself"):
         qfs.Executor(free(Lab(), options={"arguments": {"shots": 5}}))
+
+
+def test_only_a_job_that_has_not_finished_is_cancelled():
+    device, batch = Cloud({}), Batch(Circuit(1), np.zeros((1, 0)), Samples((0,)), shots=10)
+    backend = qfs.ForeignDevice(device).open()
+    finished = backend.submit(batch, "first")
+    device.arriving = JobStatus.QUEUED
+    waiting = backend.submit(batch, "second")
+    assert (backend.cancel(finished), backend.cancel(waiting)) == (False, True)
+    assert backend.fetch(finished).results[0].values.shape == (1, 10, 1)
+    with pytest.raises(JobFailed, match="cancelled"):
+        backend.fetch(waiting)
