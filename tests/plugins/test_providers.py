@@ -117,3 +117,10 @@ def test_aers_gpu_build_counts_as_aer(installed, monkeypatch):
     monkeypatch.setattr("qiskit_aer.__version__", "0.15.1")
     with pytest.raises(qfs.PluginError, match="qiskit-aer 0.15.1 is installed"):
         qfs.Executor("qiskit:aer")
+
+
+def test_only_ibms_devices_need_the_newest_qiskit(installed):
+    installed("qiskit", "qiskit", "2.1.2")  # as IQM's package holds it
+    assert qfs.Executor("qiskit:aer").backend.name == "qiskit:aer"
+    with pytest.raises(qfs.PluginError, match="qiskit 2.1.2 is installed"):
+        qfs.Executor("qiskit:fake_lima")
