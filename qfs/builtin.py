@@ -25,6 +25,7 @@ def qfs_read_device(source: Any) -> Any:
 def qfs_feature_maps() -> Offer:
     return _lazy(
         "feature_maps",
+        packed="packed:PackedFeatureMap",
         zz="pauli:ZZFeatureMap",
         z="pauli:ZFeatureMap",
         pauli="pauli:PauliFeatureMap",

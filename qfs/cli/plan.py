@@ -19,6 +19,8 @@ def plan(
     source: options.Input,
     target: options.Target = None,
     test: options.Test = None,
+    encoding: options.Encoding = None,
+    scoring: options.Scoring = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
@@ -28,11 +30,14 @@ def plan(
     """Show what `qfs run` would cost in circuits, shots, QPU time and money. Sends no job."""
     from qfs.analysis import planning
 
-    experiment = options.load_experiment(source, target, test, backend, shots, seed, settings)
+    experiment = options.load_experiment(
+        source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
+    )
     if experiment.config.has_several_runs:
         note("This prices one run, on the first backend.")
     split = experiment.split
-    made = planning.plan(experiment.model, split.X_train, split.y_train, split.X_test)
+    rows = split.X_train, split.y_train, split.X_test
+    made = planning.plan(experiment.model, *rows, groups=split.groups_train)
     if as_json:
         print_json(made.to_dict())
     else:

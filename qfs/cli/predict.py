@@ -13,12 +13,16 @@ from qfs.cli.terminal import data_stream, note
 def predict(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.qfs.")],
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="The rows to predict.")],
+    encoding: options.Encoding = None,
     backend: options.Backend = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
     settings: options.Set = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    decisions: Annotated[
+        bool, typer.Option("--decisions", help="Add the decision values.")
     ] = False,
     yes: options.Yes = False,
 ) -> None:
@@ -29,7 +33,9 @@ def predict(
 
     model = load(model_file, backend=next(iter(options.parse_backends(backend)), None))
     refusal = "A fitted model cannot change {key}. --set takes {allowed}."
-    device, reading = options.backend_and_reading(model.backend, table, shots, settings, refusal)
+    device, reading = options.backend_and_reading(
+        model.backend, table, encoding, shots, settings, refusal
+    )
     device = BackendSettings.of(device)
     if seed is not None:
         device.seed = seed
@@ -37,5 +43,5 @@ def predict(
     X, notes = read_rows(model, table, **reading)
     note(*notes)
     model.backend, model.notes_ = Executor(device, ask=consent(yes).ask), []
-    write_predictions(model, X, data_stream(), probabilities)
+    write_predictions(model, X, data_stream(), probabilities, decisions)
     note(*model.notes_)

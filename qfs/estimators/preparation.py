@@ -1,7 +1,7 @@
 """From raw columns to the numbers that a feature map gets. Fitted on training rows only."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,25 +9,20 @@ from scipy.fft import dct
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from qfs.core.component import to_plain
-from qfs.core.digest import digest
-from qfs.core.errors import InputError, UnsupportedError
-from qfs.execution import Executor
-from qfs.execution.identity import rounded
-from qfs.feature_maps import FeatureMap
+from qfs.core.errors import InputError
 
-AUTO_MAX_QUBITS = 10
-# Each further qubit adds error on a device, and quadruples the cost of simulating one.
-AUTO_MAX_NOISY_QUBITS = 6
-BANDWIDTHS = (0.25, 0.45, 0.7, 1.0, 1.4, 2.0)
 OUTLIER = 3.0  # standard deviations
+FAR = 1 / 3  # of a column's range
 
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
     """x -> centre + bandwidth * ((x - mean) / scale) @ projection, or x if bandwidth is None.
 
-    Before the bandwidth, the training rows have a root-mean-square length of 1.
+    With ``softens``, the standardised columns pass through arcsinh, which draws in their tails.
+    Before the bandwidth, the training rows have a root-mean-square length of 1 and lie within
+    ``angle_range``, and their raw columns lie within ``column_range``. Other rows are held at the
+    edges of both, since further out their angles would wrap around.
     """
 
     n_columns: int
@@ -36,11 +31,46 @@ class Preparation:
     mean: Any = None
     scale: Any = None
     projection: Any = None
+    softens: bool = False
+    column_range: Any = None
+    angle_range: Any = None
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
+        X = _held(X, self.column_range)
         if self.bandwidth is None:
             return X
-        return self.centre + self.bandwidth * (((X - self.mean) / self.scale) @ self.projection)
+        return self.centre + self.bandwidth * _held(self._unit_angles(X), self.angle_range)
+
+    def _unit_angles(self, X: np.ndarray) -> np.ndarray:
+        standard = (X - self.mean) / self.scale
+        return np.dot(np.arcsinh(standard) if self.softens else standard, self.projection)
+
+    @property
+    def setting(self) -> float | Literal["clip"] | None:
+        """The ``bandwidth`` that gives this preparation without a search."""
+        return self.bandwidth or (None if self.column_range is None else "clip")
+
+    def within(self, X: np.ndarray) -> "Preparation":
+        """Holding new rows near the range of these."""
+        angles = None if self.bandwidth is None else _reach_of(self._unit_angles(X))
+        return replace(self, column_range=_reach_of(X), angle_range=angles)
+
+    def widened(self, X: np.ndarray) -> "Preparation":
+        """With a range that takes in these training rows too."""
+        if self.column_range is None:
+            return self
+        new = self.within(X)
+        both = {k: (vars(self)[k], vars(new)[k]) for k in ("column_range", "angle_range")}
+        ranges = {k: _range_of(np.vstack(pair)) for k, pair in both.items() if pair[0] is not None}
+        return replace(self, **ranges)  # type: ignore[arg-type]
+
+    def columns_far_outside(self, X: np.ndarray) -> np.ndarray:
+        """The columns that varied in training, and in which some row lies far beyond that range."""
+        if self.column_range is None:
+            return np.empty(0, dtype=int)
+        (low, high), (least, most) = self.column_range, _range_of(X)
+        beyond = np.maximum(low - least, most - high)
+        return np.flatnonzero((high > low) & (beyond > FAR * (high - low)))
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Preparation":
@@ -53,19 +83,27 @@ class Preparation:
         else:
             fits = shapes == [(n_features,), (n_features,), (n_features, n_columns)]
             fits = fits and type(bandwidth) in (int, float) and type(centre) in (int, float)
-        if not fits or type(n_columns) is not int:
+        for name, width in (("column_range", n_features), ("angle_range", n_columns)):
+            fits = fits and (saved.get(name) is None or np.shape(saved[name]) == (2, width))
+        if not fits or type(n_columns) is not int or type(saved.get("softens", False)) is not bool:
             raise ValueError("its preparation does not fit its columns")
         return cls(**saved)
 
     @classmethod
-    def scaling(cls, X: np.ndarray, n_columns: int, centre: float) -> "Preparation":
-        """Standardise, then reduce by PCA or repeat to reach ``n_columns``. Bandwidth 1."""
+    def scaling(
+        cls, X: np.ndarray, n_columns: int | None, centre: float, softens: bool = False
+    ) -> "Preparation":
+        """Standardise, then reduce by PCA or repeat to reach any ``n_columns``. Bandwidth 1."""
         with np.errstate(over="ignore", invalid="ignore"):
             scaler = StandardScaler().fit(X)
         if len(huge := np.flatnonzero(~np.isfinite(scaler.var_))):
             raise InputError(f"Column {huge[0]} holds numbers too large to square. Rescale it.")
         standard = (X - scaler.mean_) / scaler.scale_
         n_rows, n_features = X.shape
+        standard = np.arcsinh(standard) if softens else standard
+        shift = 1.0, centre, scaler.mean_, scaler.scale_
+        if n_columns is None:  # a number serves, where a matrix for many columns would be large
+            return cls(n_features, *shift, 1 / _length(standard), softens)
         projection = np.zeros((n_features, n_columns))
         if n_columns >= n_features:
             source = np.arange(n_columns) % n_features
@@ -79,85 +117,25 @@ class Preparation:
         if n_columns != n_features:
             # A rotation keeps distances and evens out the qubits' angles, so none wraps early.
             projection = dct(projection, type=4, norm="ortho")
-        length = np.sqrt(np.sum((standard @ projection) ** 2) / n_rows)
-        projection /= length if length > 1e-12 else 1
-        return cls(n_columns, 1.0, centre, scaler.mean_, scaler.scale_, projection)
+        return cls(n_columns, *shift, projection / _length(standard @ projection), softens)
 
 
-def auto_width(executor: Executor) -> int | None:
-    """The widest circuit to which ``n_qubits="auto"`` shrinks on a device, if any."""
-    limits = [executor.max_qubits, AUTO_MAX_NOISY_QUBITS if executor.capabilities.noisy else None]
-    return min(filter(None, limits), default=None)
+def _length(rows: np.ndarray) -> float:
+    """The root-mean-square length, or 1 if there is none to scale."""
+    length = float(np.sqrt(np.sum(rows**2) / len(rows)))
+    return length if length > 1e-12 else 1.0
 
 
-def preparations(
-    X: np.ndarray,
-    feature_map: FeatureMap,
-    bandwidth: float | Literal["auto"] | None,
-    n_qubits: int | Literal["auto"],
-    executor: Executor,
-    *,
-    circuit_width: Callable[[int], int] | None = None,
-    fill_to: int = 0,
-    bandwidths: Sequence[float] = BANDWIDTHS,
-    auto_max_qubits: int = AUTO_MAX_QUBITS,
-) -> list[Preparation]:
-    """The preparations that the settings allow: one, unless ``bandwidth="auto"`` has a choice.
-
-    ``circuit_width`` gives the qubits that run for a number of columns, if more than the map's.
-    Columns are repeated only with ``fill_to``, the fewest qubits that "auto" should use.
-    """
-    spec, n_features = feature_map.input, X.shape[1]
-    name = type(feature_map).__name__
-    width_of = circuit_width or feature_map.n_qubits
-    device_width = auto_width(executor)
-
-    def checked(n_columns: int) -> int:
-        feature_map.check_width(n_columns)
-        if n_qubits not in ("auto", actual := feature_map.n_qubits(n_columns)):
-            cure = ", or a number for bandwidth, which reduces them"
-            raise InputError(
-                f"n_qubits={n_qubits} does not fit: {name} puts {n_columns} columns on {actual} "
-                f"qubits. Use n_qubits='auto'{cure if actual > int(n_qubits) else ''}."
-            )
-        executor.check_width(width_of(n_columns))
-        return n_columns
-
-    if bandwidth is None or (bandwidth == "auto" and not spec.rescale):
-        return [Preparation(checked(n_features))]
-
-    if spec.width is not None:
-        n_columns = min(spec.width, n_features)
-    else:
-        wanted = max(n_features, feature_map.n_columns(fill_to)) if fill_to else n_features
-        if n_qubits == "auto":
-            n_columns = min(wanted, feature_map.n_columns(auto_max_qubits))
-        else:
-            most = feature_map.n_columns(n_qubits)
-            n_columns = most if fill_to else min(most, n_features)
-        step = spec.columns_per_qubit
-        n_columns -= n_columns % step
-        if n_columns < 1:
-            raise UnsupportedError(f"{name} needs more columns or qubits than it was given.")
-        while n_qubits == "auto" and device_width and n_columns > step:
-            if width_of(n_columns) <= device_width:
-                break
-            n_columns -= step
-    scaling = _settled_scaling(X, checked(n_columns), spec.centre, executor)
-    if bandwidth != "auto":
-        return [replace(scaling, bandwidth=bandwidth)]
-    candidates = [replace(scaling, bandwidth=value) for value in bandwidths]
-    if n_features == n_columns or (n_features < n_columns and n_qubits == "auto"):
-        candidates.append(Preparation(n_features))
-    return candidates
+def _range_of(X: np.ndarray) -> np.ndarray:
+    return np.array([X.min(axis=0), X.max(axis=0)])
 
 
-def _settled_scaling(
-    X: np.ndarray, n_columns: int, centre: float, executor: Executor
-) -> Preparation:
-    """Where principal components tie, each BLAS build finds others."""
-    fields = executor.settled(
-        lambda: digest("scaling", rounded(X), n_columns, centre),
-        lambda: to_plain(asdict(Preparation.scaling(X, n_columns, centre))),
-    )
-    return Preparation(**fields | {k: np.array(fields[k]) for k in ("mean", "scale", "projection")})
+def _reach_of(X: np.ndarray) -> np.ndarray:
+    """The range, and as far beyond it as two gaps between rows, but at most a twentieth."""
+    low, high = _range_of(X)
+    margin = (high - low) * min(2 / len(X), 0.05)
+    return np.array([low - margin, high + margin])
+
+
+def _held(X: np.ndarray, limits: np.ndarray | None) -> np.ndarray:
+    return X if limits is None else X.clip(*limits)

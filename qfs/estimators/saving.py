@@ -8,6 +8,7 @@ from qfs.backends.device_files import is_path, own_facts
 from qfs.backends.foreign import ForeignDevice, noise_adapter
 from qfs.core.archive import File, damage_reported, file_name, read_archive
 from qfs.core.component import to_plain
+from qfs.core.digest import digest
 from qfs.core.errors import InputError, PluginError, warn_caller
 from qfs.estimators.completeness import check_complete
 from qfs.execution import BackendOrExecutor, BackendSettings, Executor, settings_of
@@ -52,6 +53,12 @@ def settings_to_save(
     return {"settings": to_plain(saved), **entries}
 
 
+def noise_key(backend: BackendSettings) -> str:
+    """Names the noise of a noisy backend: the stated one, or else the device's own."""
+    name = backend.name if isinstance(backend.name, str) else type(backend.name).__name__
+    return digest(name if backend.noise is None else to_plain(backend.noise))
+
+
 def load_saved(
     file: File,
     kind: str,
@@ -64,6 +71,9 @@ def load_saved(
     with damage_reported(file, kind):
         settings = content["settings"]
         try:
+            if kind == "model" and (noise := settings["backend"]["noise"]) is not None:
+                # Files of 0.1.0 tell of their noise only here.
+                content["state"].setdefault("noise_key_", noise_key(BackendSettings(noise=noise)))
             if backend is None and "backend" in settings:
                 settings["backend"], warning = _saved_backend(content)
             elif backend is not None and "backend" not in settings:
@@ -108,7 +118,7 @@ def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, s
 def _was_measured(content: Mapping[str, Any]) -> bool:
     """Whether the fit shows traces of shots or noise. They are all that 0.1.0 kept of an object."""
     state = content.get("state", {})
-    is_full = content["settings"].get("n_landmarks") is None
+    is_full = not isinstance(content["settings"].get("n_landmarks"), int)
     was_repaired = is_full and len(state.get("negative_eigenvalues_", ())) > 0
     return was_repaired or state.get("exact_margins_") is False
 

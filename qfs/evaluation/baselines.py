@@ -4,13 +4,11 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
+import pandas as pd
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+from qfs.evaluation.scoring import Answers
 from qfs.evaluation.targets import Task
 
 BASELINE_NAME = "Classical RBF SVM"
@@ -30,17 +28,14 @@ class SeededSVR(SVR):
         return super().fit(X, y, sample_weight)
 
 
-def rbf_baseline(task: Task) -> Pipeline:
-    """scikit-learn's default SVM on standardized columns, and on a standardized target."""
-    if task == "classification":
-        return make_pipeline(StandardScaler(), SVC(random_state=0))
-    machine = TransformedTargetRegressor(SeededSVR(), transformer=StandardScaler())
-    return make_pipeline(StandardScaler(), machine)
-
-
-def constant_model(task: Task) -> DummyClassifier | DummyRegressor:
-    """The commonest class, or the mean: what a model that learned nothing would predict."""
-    return DummyClassifier() if task == "classification" else DummyRegressor()
+def constant_answers(task: Task, y: np.ndarray, n_rows: int) -> Answers:
+    """The commonest class of ``y``, or its mean: what a model that learned nothing would say."""
+    if task == "regression":
+        return Answers(np.full(n_rows, y.mean()))
+    codes, classes = pd.factorize(y, sort=True)
+    shares = np.bincount(codes)[None] / len(y)
+    decision = shares[:, 1] - 0.5 if len(classes) == 2 else shares
+    return Answers(classes[shares.argmax(axis=1)], classes, decision, shares)[np.zeros(n_rows, int)]
 
 
 def ridge_penalty(C: float) -> float:

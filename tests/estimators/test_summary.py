@@ -16,7 +16,7 @@ def test_a_kernel_model_gives_its_matrix_and_its_maps_circuit():
     summary = model.summary()
     assert (summary.n_qubits, summary.bandwidth, summary.loss_curve) == (2, 0.5, None)
     assert summary.gram.values.shape == (12, 12) and summary.gram_rows.tolist() == [*range(12)]
-    assert summary.circuit == qfs.ZZFeatureMap(2, "linear").circuit(2)
+    assert summary.circuit == qfs.PackedFeatureMap(2).circuit(2)
     assert summary.feature_names.tolist() == ["a", "b"]
     assert summary.classes.tolist() == ["no", "yes"]
     with pytest.raises(FrozenInstanceError):
@@ -37,7 +37,7 @@ def test_a_variational_model_gives_its_whole_circuit_and_its_losses():
 
 def test_a_plugins_estimator_gives_what_it_stored_and_none_for_the_rest():
     class Constant(qfs.Estimator):
-        def _setup_fit(self, X, y, sample_weight, X_test): ...
+        def _setup_fit(self, given, X_test): ...
 
         def predict(self, X): ...
 

@@ -1,7 +1,7 @@
 """The config file: its schema, and the estimator that it describes."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +15,8 @@ from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
 from qfs.evaluation.targets import Task
 from qfs.execution import BackendSettings
+from qfs.feature_maps.packed import PackedFeatureMap
+from qfs.feature_maps.pauli import ZZFeatureMap
 
 MAX_REPEATS = 1000
 MAX_BACKENDS = 100
@@ -26,13 +28,13 @@ _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
 _PRIVATE = ("checkpoint", "callback")
 
 NameOrNumber = StrictInt | str
-READING_SETTINGS = ("header", "sheet", "decimal")
+READING_SETTINGS = ("header", "sheet", "decimal", "date_order", "encoding")
 
 
 class DataConfig(Settings):
     """Where the rows come from, and how they are split. A column is a name or a number from 0."""
 
-    path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file.")
+    path: Path | None = Field(None, description="A CSV, TSV, ARFF, Excel or Parquet file.")
     dataset: str | None = Field(None, description="A named data set, instead of a file.")
     options: dict[str, Any] = Field({}, description="Arguments of a generated data set.")
     target: NameOrNumber | None = Field(
@@ -49,6 +51,12 @@ class DataConfig(Settings):
     header: bool | None = Field(None, description="Whether the file names its columns.")
     sheet: str | None = Field(None, coerce_numbers_to_str=True, description="A workbook's sheet.")
     decimal: Literal[".", ","] | None = Field(None, description="Settles numbers like 1,234.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        None, description="Settles dates like 01/02/2024."
+    )
+    encoding: str = Field(
+        "utf-8", coerce_numbers_to_str=True, description="For text without a byte-order mark."
+    )
 
     @field_validator("features", "drop", mode="before")
     @classmethod
@@ -60,7 +68,7 @@ class DataConfig(Settings):
     def _none_if_blank(cls, value: Any) -> Any:
         return [] if value is None else value
 
-    @field_validator("task", mode="before")
+    @field_validator("task", "date_order", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
@@ -113,7 +121,10 @@ def _adjustable(
     for name, part in defaults.items():
         if isinstance(part, Component):
             adjusted = _adjustable(type(part), part.get_params(deep=False), handler)
-            properties[name] = {"anyOf": [properties[name], adjusted | {"required": []}]}
+            forms = [adjusted]
+            if isinstance(part, PackedFeatureMap):  # the settings of a ZZ map select that
+                forms.append(_adjustable(ZZFeatureMap, {}, handler))
+            properties[name] = {"anyOf": [properties[name], *(f | {"required": []} for f in forms)]}
     return schema | {"properties": properties}
 
 
@@ -123,6 +134,9 @@ class Config(Settings):
     data: DataConfig
     model: Annotated[dict[str, Any], _EstimatorChoices()] = Field(
         {}, description="An estimator's type and settings. By default qsvc, or qsvr for regression."
+    )
+    scoring: str | None = Field(
+        None, description="A scikit-learn scorer, such as roc_auc. By default accuracy, or r2."
     )
     backend: BackendSettings | None = Field(None, description="By default native.")
     backends: list[BackendSettings] = Field(
@@ -172,12 +186,18 @@ class Config(Settings):
             return self.data.task
         return "classification" if is_classifier(_build(self.model)) else "regression"
 
+    @property
+    def stated_scoring(self) -> str | None:
+        """What results are scored by. A model's own ``scoring`` serves, if there is no other."""
+        return self.scoring or self.model.get("scoring")
+
     def estimator(self, task: Task) -> Estimator:
         """The unfitted model, on the first backend."""
         try:
             model = _build({"type": DEFAULT_MODELS[task], **self.model})
         except InputError as error:
             raise InputError(f"model: {error}") from None
+        model = searching_by(model, self.scoring)
         return model.set_params(backend=self.all_backends[0], random_state=self.seed)
 
     def shareable(self) -> dict[str, Any]:
@@ -187,10 +207,18 @@ class Config(Settings):
         return {
             "data": self.data.block_for(table.parent),
             **({"model": to_plain(model)} if model else {}),
+            **({"scoring": self.scoring} if self.scoring else {}),
             **backend_block(self.all_backends),
             "seed": self.seed,
             **({"repeats": self.repeats} if self.repeats > 1 else {}),
         }
+
+
+def searching_by(model: Estimator, scoring: str | Callable | None) -> Estimator:
+    """Let the model search by the score that it is tested by, unless it has one of its own."""
+    if model.get_params(deep=False).get("scoring", "has no such setting") is None:
+        model.set_params(scoring=scoring)
+    return model
 
 
 def without_private_settings(model: Estimator) -> Estimator:
