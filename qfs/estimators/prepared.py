@@ -93,8 +93,7 @@ class PreparedModel(CommonSettings, Estimator):
 
     def _begin_fit(self) -> Executor:
         executor = super()._begin_fit()
-        is_noisy = executor.capabilities.noisy
-        self.noise_key_ = noise_key(executor.settings) if is_noisy else None
+        self.noise_key_ = noise_key(executor)
         self._unstated_seed = secrets.randbits(31)
         return executor
 
@@ -107,7 +106,7 @@ class PreparedModel(CommonSettings, Estimator):
                 f"Some rows lie far beyond the training range, as in column {name!r}. They are "
                 "predicted as if they lay near its edge. To do better, train on such rows."
             )
-        if vars(self).get("noise_key_") not in (None, noise_key(executor.settings)):
+        if vars(self).get("noise_key_") not in (None, noise_key(executor)):
             self._warn(
                 "This model was fitted under noise, and now predicts under other noise or none. "
                 "It is tuned to the values that it measured then, so it may do worse. Fit it again "

@@ -53,10 +53,13 @@ def settings_to_save(
     return {"settings": to_plain(saved), **entries}
 
 
-def noise_key(backend: BackendSettings) -> str:
-    """Names the noise of a noisy backend: the stated one, or else the device's own."""
-    name = backend.name if isinstance(backend.name, str) else type(backend.name).__name__
-    return digest(name if backend.noise is None else to_plain(backend.noise))
+def noise_key(executor: Executor) -> str | None:
+    """Names a backend's noise, if it has any. A machine and its imitation are named alike."""
+    if not executor.capabilities.noisy:
+        return None
+    if (machine := executor.backend.description) is not None:
+        return machine.name
+    return digest(executor.settings.shareable()["noise"] or executor.settings.label)
 
 
 def load_saved(
@@ -67,18 +70,18 @@ def load_saved(
 ) -> Model:
     """Open a file of either kind. ``build`` gets its content, and the constructor's arguments."""
     content, warning = read_archive(file, kind), None
-    settings_of(backend)  # a mistake in the argument is no damage to the file
+    named = settings_of(backend)  # a mistake in the argument is no damage to the file
     with damage_reported(file, kind):
         settings = content["settings"]
         try:
-            if kind == "model" and (noise := settings["backend"]["noise"]) is not None:
-                # Files of 0.1.0 tell of their noise only here.
-                content["state"].setdefault("noise_key_", noise_key(BackendSettings(noise=noise)))
             if backend is None and "backend" in settings:
                 settings["backend"], warning = _saved_backend(content)
             elif backend is not None and "backend" not in settings:
                 raise InputError("It runs no circuit. Leave out backend.")
             elif backend is not None:
+                fitted = (settings["backend"] or {}).get("noise")
+                if kind == "model" and fitted not in (None, named.shareable()["noise"]):
+                    content["state"].setdefault("noise_key_", "other")  # 0.1.0 kept no key
                 settings["backend"] = None
             model = build(content, settings)
             check_complete(content, model.saved_content())
