@@ -10,6 +10,7 @@ import numpy as np
 from qfs.backends import Backend, NoiseModel, Placement
 from qfs.backends.device import BROKEN
 from qfs.circuits import (
+    ALL_GATES,
     Batch,
     Circuit,
     Op,
@@ -142,9 +143,19 @@ def folds(tester: Tester) -> Probes:
         raise NotApplicable("it does not claim to be noisy and to keep folds")
     n, plus = tester.width(2, least=2), [gate("h", 0), gate("h", 1)]
     count = min(_FOLDS, (tester.claims.max_gates or 10**6) // 40 * 2)
-    link, nudge = [gate("cx", (0, 1)), gate("barrier")], [gate("ry", 1, Slot(0)), gate("barrier")]
-    # The same gates twice, and all but idle on this state. No compiler can cancel the second order.
-    orders = [nudge * count + link * count, (nudge + link) * count]
+    # As in a compiled circuit that is folded, the machine's own gate meets its inverse directly.
+    device, apart = tester.backend.description, gate("barrier")
+    own = [
+        g for g in (device.gates if device else tester.claims.gates) if ALL_GATES[g].n_qubits == 2
+    ]
+    name = min(own, key=lambda g: (g not in ("cz", "ecr"), ALL_GATES[g].n_angles, g))
+    there = gate(name, (0, 1), *[np.pi / 2] * ALL_GATES[name].n_angles)
+    links, nudge = [[there, apart], [*there.inverse(), apart]], [gate("ry", 1, Slot(0)), apart]
+    # The same gates twice. No compiler can cancel them in the second order.
+    orders = [
+        nudge * count + (links[0] + links[1]) * (count // 2),
+        (nudge + links[0] + nudge + links[1]) * (count // 2),
+    ]
     values, zeros = np.full((4, 1), 1e-3), Probabilities.of_zeros(range(n))
     batches = [
         tester.at_best(Batch(Circuit(n, plus + ops + plus), values, zeros)) for ops in orders
@@ -159,7 +170,7 @@ def folds(tester: Tester) -> Probes:
             "between. Turn the service's optimizer off, or claim keeps_folds=False.",
         )
 
-    yield Probe(f"{count} CX in a row", batches, judge)
+    yield Probe(f"{count} {name} in a row", batches, judge)
 
 
 def _for_noise(tester: Tester) -> Batch:
