@@ -3,10 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import combinations
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from qfs.core.component import Record
 from qfs.core.errors import InputError, TooLargeError
@@ -42,7 +44,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def own_facts(record: Mapping[Any, Any]) -> dict[str, Any]:
     """What a record in this format says of the device."""
-    if str(version := record.get("version", VERSION)) != str(VERSION):
+    if (version := record.get("version", VERSION)) not in (VERSION, str(VERSION)):
         raise InputError(
             f"This description has version {version!r}, and this qfs reads version {VERSION}. "
             "Upgrade qfs."
@@ -69,7 +71,7 @@ def to_record(facts: dict[str, Any]) -> dict[str, Any]:
 
 def expanded(facts: dict[str, Any], qubit: type[Record], coupler: type[Record]) -> dict[str, Any]:
     """The facts, with an entry for each qubit and coupler that the short form stands for."""
-    facts = dict(facts)
+    facts = {key: _as_listed(value) for key, value in facts.items()}
     if type(count := facts.get("qubits")) is int:
         if count > _MOST_QUBITS:
             raise TooLargeError(f"A device may have {_MOST_QUBITS:,} qubits, not {count:,}.")
@@ -83,6 +85,12 @@ def expanded(facts: dict[str, Any], qubit: type[Record], coupler: type[Record]) 
         facts["couplers"] = _all_pairs(facts["qubits"])
     _give_figures(facts, "coupler", coupler)
     return facts
+
+
+def _as_listed(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return list(value) if isinstance(value, Set) else value
 
 
 def _all_pairs(labels: Iterable[Any]) -> list[str]:

@@ -72,6 +72,19 @@ _Scheduler = Annotated[
 ]
 
 
+def _with_stated_noise(source: Any) -> Device | None:
+    """A simulator's own noise is often in no description, and would be left out in silence."""
+    device = Device.recognized(source)
+    is_object = isinstance(source, ForeignDevice) or device_adapter(source)
+    if device and is_object and set(device.median_errors.values()) == {None}:
+        raise InputError(
+            f"{device.name!r} states no error rates, so 'native' would imitate it without any "
+            "noise. Give the object itself as the backend. For its couplers and gates alone, give "
+            "qfs.Device.of(device) as `noise`."
+        )
+    return device
+
+
 class Budget(Settings):
     """The most that the account ``name`` (by default the device's own) may spend."""
 
@@ -132,7 +145,7 @@ class BackendSettings(Settings):
         if value is None or isinstance(value, str | NoiseModel | Device):
             return value
         if not isinstance(value, Mapping):
-            return Device.recognized(value) or value
+            return _with_stated_noise(value) or value
         is_model = value.keys() <= NoiseModel.model_fields.keys()
         return (None if is_model else Device.recognized(value)) or NoiseModel(**value)
 

@@ -1,6 +1,7 @@
 import json
 from statistics import median
 
+import numpy as np
 import pytest
 
 import qfs
@@ -157,3 +158,11 @@ def test_a_profile_says_what_it_is(name):
     device = Device.of(name)
     assert f"typical figures of {device.date:%Y-%m-%d}" in repr(device)
     assert device.source and None not in device.median_errors.values()
+
+
+def test_a_description_may_be_written_with_numpy_and_sets():
+    plain = Device(name="line", qubits=3, couplers=[(0, 1), (1, 2)], gates=["u", "cz"])
+    pairs = list(plain.couplers)
+    for qubits, couplers in [(np.int64(3), set(pairs)), (np.arange(3), np.array(pairs))]:
+        assert Device(name="line", qubits=qubits, couplers=couplers, gates={"u", "cz"}) == plain
+    assert Device.of(plain.to_config() | {"version": 1.0}) == plain

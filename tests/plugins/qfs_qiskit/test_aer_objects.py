@@ -105,3 +105,9 @@ def test_a_saved_model_says_that_it_left_the_noise_behind(tmp_path):
 def test_noise_that_would_not_apply_is_refused(backend, message):
     with pytest.raises(qfs.UnsupportedError, match=message):
         ZZ(X, backend=backend)
+
+
+def test_a_simulator_with_noise_of_its_own_is_not_imitated_without_it():
+    simulator = AerSimulator(noise_model=depolarizing(0.1))
+    with pytest.raises(qfs.InputError, match="states no error rates.*itself as the backend"):
+        ZZ(X, backend={"noise": simulator})
