@@ -46,6 +46,8 @@ class Capabilities:
         The most circuits, and the most and the fewest circuits times shots, in one call or job.
     max_gates : int or None
         The most gates in a circuit. ``rz``, which hardware applies in software, does not count.
+    quarter_turns : bool
+        It calls ``for_hardware`` with this, so each two-qubit rotation may bring two more gates.
     max_batches : int
         The most batches in a remote job. Above 1, implement ``submit_together``.
     rate_limit : (int, float) or None
@@ -89,6 +91,7 @@ class Capabilities:
     max_batches: int = 1
     rate_limit: tuple[int, float] | None = None
     max_gates: int | None = None
+    quarter_turns: bool = False
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):

@@ -13,7 +13,7 @@ from qfs.core.errors import BudgetError
 from qfs.execution.cost import Cost, amount
 from qfs.execution.jobs import Job
 from qfs.execution.journal import Journal, JournalTransaction, new_tag
-from qfs.execution.journal.outstanding import Outstanding, outstanding
+from qfs.execution.journal.outstanding import Outstanding, missing, outstanding
 from qfs.execution.plan import Plan, PlannedRun
 from qfs.execution.settings import BackendSettings
 
@@ -122,6 +122,14 @@ class Guard:
         """Refuse what the device would. It makes no journal, and needs no budget."""
         jobs = [job for run in runs for job in run.jobs]
         self._tracker.check(self.outstanding(runs).jobs if self.journal.path.exists() else jobs)
+
+    def has_begun(self, runs: Sequence[PlannedRun]) -> bool:
+        """Whether the journal holds the first run, and so may hold those that follow from it."""
+        if all(run.is_known for run in runs) or not self.journal.path.exists():
+            return False
+        with self.journal.open() as journal:
+            pieces, tags = missing(journal, runs[0].chunks)
+        return bool(tags) and not pieces
 
     def may_resume(self, plan: Plan) -> bool:
         """Whether the journal may hold more of the plan than can be told beforehand."""

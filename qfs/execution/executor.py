@@ -219,7 +219,8 @@ class Executor:
                         run, phase=phase.name, repeats=phase.repeats, upper_bound=phase.upper_bound
                     )
                 )
-        if self.only_plans and self.guard is not None:  # a run checks once it has to send
+        # A run checks once it has to send, which work that has begun may never have to.
+        if self.only_plans and self.guard is not None and not self.guard.has_begun(runs):
             self.guard.check_device(runs)
         return Plan.of(self.backend.name, runs)
 

@@ -11,6 +11,7 @@ import numpy as np
 from qfs.backends import Backend, Capabilities
 from qfs.circuits import Batch, Circuit, Op, Samples, Slot, gate
 from qfs.circuits.gates import BARRIER
+from qfs.circuits.hardware.ranges import most_added_pulses
 from qfs.circuits.measurements import n_values
 from qfs.execution.chunks import Chunk
 from qfs.execution.cost import Cost
@@ -59,9 +60,9 @@ class Program:
     def n_angles(self) -> int:
         return len(self) * sum(piece.circuit.n_columns for piece in self.pieces)
 
-    @property
-    def n_gates(self) -> int:
-        return sum(_n_gates(piece.circuit) for piece in self.pieces)
+    def n_gates(self, device: Capabilities) -> int:
+        """The most that any of its rows takes, as ``max_gates`` counts them."""
+        return sum(_n_gates(piece.circuit, device.quarter_turns) for piece in self.pieces)
 
     def _measured(self) -> tuple[list[list[int]], list[int]]:
         """The qubits of the wide circuit that each piece wants, and all in physical order."""
@@ -122,7 +123,7 @@ class Job:
 
 def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) -> list[Job]:
     if side_by_side:
-        programs = _sharing_the_chip(pieces, device.max_gates or np.inf)
+        programs = _sharing_the_chip(pieces, device)
     else:
         programs = [Program((piece,)) for piece in pieces]
     if device.max_batches == 1:
@@ -153,12 +154,12 @@ def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
 
 
 @lru_cache(maxsize=256)
-def _n_gates(circuit: Circuit) -> int:
-    """As ``Capabilities.max_gates`` counts them."""
-    return sum(op.name != "rz" for op in circuit.gates)
+def _n_gates(circuit: Circuit, quarter_turns: bool) -> int:
+    added = most_added_pulses(circuit) if quarter_turns else 0
+    return added + sum(op.name != "rz" for op in circuit.gates)
 
 
-def _sharing_the_chip(pieces: Iterable[Piece], max_gates: float) -> list[Program]:
+def _sharing_the_chip(pieces: Iterable[Piece], device: Capabilities) -> list[Program]:
     """Only circuits of like depth share a program: a shallow one would wait, and decay."""
     programs: list[list[Piece]] = []
     groups: dict[tuple, list[tuple[list[Piece], set[int]]]] = {}
@@ -176,7 +177,10 @@ def _sharing_the_chip(pieces: Iterable[Piece], max_gates: float) -> list[Program
             circuit.n_columns > 0,
         )
         for program, taken in groups.setdefault(kind, []):
-            if taken.isdisjoint(circuit.layout) and Program((*program, piece)).n_gates <= max_gates:
+            if taken.isdisjoint(circuit.layout) and (
+                not device.max_gates
+                or Program((*program, piece)).n_gates(device) <= device.max_gates
+            ):
                 program.append(piece)
                 taken.update(circuit.layout)
                 break

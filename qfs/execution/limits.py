@@ -21,7 +21,7 @@ def check_jobs(jobs: Iterable[Job], backend: Backend) -> None:
         for program in job.programs:
             kinds.setdefault((program.shots, *(p.circuit for p in program.pieces)), program)
     if device.max_gates is not None:
-        largest = max((program.n_gates for program in kinds.values()), default=0)
+        largest = max((program.n_gates(device) for program in kinds.values()), default=0)
         if largest > device.max_gates:
             raise UnsupportedError(
                 f"{backend.name!r} takes at most {device.max_gates:,} gates in a circuit, and one "

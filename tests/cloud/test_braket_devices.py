@@ -211,3 +211,32 @@ def test_the_region_of_a_managed_simulator(braket):
     for region, message in [("us-east-1", "Leave out the option"), ("example.org/", "region")]:
         with pytest.raises(qfs.InputError, match=message):
             qfs.Executor(braket.backend(options={"region": region}))
+
+
+def test_a_gate_limit_counts_the_pulses_that_bring_angles_into_range(braket):
+    rows = X[:10, :3] * 5  # angles of every sign and size
+    ALL_PAIRS(rows, backend=braket.backend("ibex", shots=10))
+    (job,) = braket.jobs.values()
+    pulses = sum(np.any(matrix[..., 0, -1]) for matrix, _ in job.programs[0][0])  # all but rz
+    limited = braket.backend("ibex", shots=10, trial=2, options={"max_gates": pulses - 1})
+    with pytest.raises(qfs.UnsupportedError, match=f"would have {pulses}\\."):
+        qfs.plan(model_on(limited, ALL_PAIRS), rows, Y[:10])
+
+
+@pytest.mark.filterwarnings("ignore:Training reached")
+@pytest.mark.parametrize("kind", ["kernel", "variational"])
+def test_work_in_the_journal_can_be_planned_while_its_device_is_offline(braket, kind):
+    model, device = model_on(braket.backend(shots=20)), braket.devices["garnet"]
+    if kind == "variational":
+        model = qfs.VQC(max_iter=1, random_state=0, backend=model.backend)
+    data = X[:4, :2], Y[:4], X[4:6, :2]
+    device.status = "OFFLINE"
+    with pytest.raises(qfs.UnsupportedError, match="offline"):
+        qfs.plan(model, *data)
+    device.status = "ONLINE"
+    model.fit(*data[:2]).predict(data[2])
+    device.status = "OFFLINE"
+    plan = qfs.plan(model, *data)
+    assert any("unless it is in the journal" in note and "offline" in note for note in plan.notes)
+    with pytest.raises(qfs.UnsupportedError, match="offline"):
+        qfs.plan(model, X[6:10, :2], Y[:4], data[2])

@@ -302,3 +302,15 @@ def test_a_remote_device_is_imitated_from_its_description_and_gets_no_job(plugin
 def test_a_description_is_no_backend(backend):
     with pytest.raises(qfs.InputError, match=r"give the backend as \{'noise'"):
         qfs.Executor(backend)
+
+
+def test_a_rehearsals_plan_holds_the_real_price_against_the_budget():
+    rows, kernel = np.random.default_rng(0).uniform(0, 1, (4, 2)), qfs.FidelityKernel()
+
+    def notes(usd):  # 6 jobs at $0.30, and 600 shots at $0.08
+        backend = {"noise": "profile:ionq_forte", "shots": 100, "budget": {"usd": usd}}
+        model = qfs.QSVC(kernel, bandwidth=None, backend=backend)
+        return " ".join(qfs.plan(model, rows, [0, 1] * 2).notes)
+
+    assert "would be refused" in notes(49) and "49.80" in notes(49)
+    assert "would be refused" not in notes(50)

@@ -152,6 +152,7 @@ class BraketCloudBackend(RemoteBackend):
             max_shots=limits.max_shots,
             min_shots=limits.min_shots or 1,
             max_gates=self.options.max_gates or limits.max_gates,
+            quarter_turns=self.native is not None and self.native.quarter_turns,
             max_rows=limits.max_circuits,
             max_batches=limits.max_circuits or 1,
             min_executions=limits.min_executions or 0,

@@ -42,10 +42,14 @@ class NativeGates:
             return None
         return cls(frozenset({*pulses, *entangler, *names & {"rz"}}), couplers)
 
+    @property
+    def quarter_turns(self) -> bool:
+        """AQT's own interface takes xx only up to that, and the service may not fold it."""
+        return "rxx" in self.gates
+
     def instructions(self, batch: Batch) -> list[Instruction]:
         """On physical qubits."""
-        # AQT's own interface takes xx only up to a quarter turn, and the service may not fold it.
-        batch = for_hardware(batch, self.gates, quarter_turns="rxx" in self.gates)
+        batch = for_hardware(batch, self.gates, self.quarter_turns)
         layout, instructions = batch.circuit.physical_qubits, []
         for op in batch.circuit.gates:
             qubits = tuple(layout[q] for q in op.qubits)

@@ -119,6 +119,8 @@ def plan(
     made, notes = device.plan(workload.phases()), []
     if device is not workload.executor:
         notes.append("This backend is free. The figures are those of the real device.")
+        if device.guard is not None and device.guard.limits:
+            notes += [f"On the real device: {note}" for note in _budget_notes(device.guard, made)]
     elif device.guard is not None and device.capabilities.journaled:
         notes += _budget_notes(device.guard, made)
     elif made.seconds is None or device.backend.real_device is not None:
@@ -167,12 +169,14 @@ def _survival(executor: Executor, run: PlannedRun) -> float:
 
 
 def _budget_notes(guard: Guard, made: Plan) -> list[str]:
-    if guard.is_paid and not guard.limits:
-        return ["To run this, give the backend a `budget`."]
     try:
+        if guard.has_begun(made.runs):  # the plan itself has checked all other work
+            guard.check_device(made.runs)
+        if guard.is_paid and not guard.limits:
+            return ["To run this, give the backend a `budget`."]
         guard.check_limits()
         shots = guard.check(made.runs).cost.shots
-    except BudgetError as error:
+    except (BudgetError, UnsupportedError) as error:
         unless = ", unless it is in the journal" if guard.may_resume(made) else ""
         return [f"A run would be refused{unless}: {error}"]
     if shots < made.shots:

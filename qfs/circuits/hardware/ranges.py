@@ -49,6 +49,12 @@ def for_hardware(batch: Batch, gates: Set[str], quarter_turns: bool = False) -> 
     return _tabled(batch, map(_wrapped, ops))
 
 
+def most_added_pulses(circuit: Circuit) -> int:
+    """How many gates other than rz ``quarter_turns`` may add to a row of a compiled circuit."""
+    turns = (op.angles[-1] for op in circuit.gates if op.name in (*_HALF_TURNS, "ms"))
+    return 2 * sum(not (isinstance(turn, float) and 0 <= turn <= pi / 2) for turn in turns)
+
+
 def _numeric(batch: Batch, gates: frozenset[str]) -> list[Op]:
     """Ops in these gates, whose angles are numbers or arrays with an entry for each row."""
     ops = translate_ops(batch.circuit.ops, gates, fewest=True)

@@ -166,4 +166,5 @@ class RemoteRunner:
         return [program.batch() for program in self._programs(chunks, tag)]
 
     def _demand(self, chunks: dict[str, Chunk], tag: str) -> int:
-        return max((program.n_gates for program in self._programs(chunks, tag)), default=0)
+        device = self.backend.capabilities
+        return max((program.n_gates(device) for program in self._programs(chunks, tag)), default=0)
