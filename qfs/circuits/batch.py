@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -151,15 +152,22 @@ class Pairs:
         return matrix
 
 
+# A plan may hold thousands of joined circuits, and each changed copy of a batch asks for its own.
+_in_use: WeakValueDictionary[tuple[str, str], Circuit] = WeakValueDictionary()
+
+
 @lru_cache(maxsize=64)
 def _joined(first: Circuit, second: Circuit) -> Circuit:
+    if (known := _in_use.get(key := (first.digest, second.digest))) is not None:
+        return known
     offset = first.n_columns
     ops = [
         *first.substituted(lambda slot: Slot(first.column(slot))),
         gate("barrier"),
         *second.substituted(lambda slot: Slot(offset + second.column(slot))),
     ]
-    return Circuit(first.n_qubits, ops, offset + second.n_columns, layout=first.layout)
+    joined = Circuit(first.n_qubits, ops, offset + second.n_columns, layout=first.layout)
+    return _in_use.setdefault(key, joined)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from qfs.circuits.angles import Angle, Expression, Slot, as_angle, evaluate, slots_of, substitute
+from qfs.circuits.angles import (
+    Angle,
+    Expression,
+    Slot,
+    as_angle,
+    evaluate,
+    features,
+    slots_of,
+    substitute,
+)
 from qfs.circuits.gates import ALL_GATES, BARRIER
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
@@ -170,12 +180,21 @@ class Circuit:
 
     def substituted(self, replacement: Callable[[Slot], Angle]) -> list[Op]:
         """The ops, with every slot replaced by a number or another expression."""
-        return [
-            Op(op.name, op.qubits, tuple(substitute(angle, replacement) for angle in op.angles))
-            if op.angles
-            else op
-            for op in self.ops
-        ]
+        return self._with_expressions(lambda angle: substitute(angle, replacement))
+
+    @cached_property
+    def _varying(self) -> list[int]:
+        """The positions of the ops with an expression. Once compiled, most ops have none."""
+        angles = ((at, angle) for at, op in enumerate(self.ops) for angle in op.angles)
+        return list(dict.fromkeys(at for at, angle in angles if isinstance(angle, Expression)))
+
+    def _with_expressions(self, rewrite: Callable[[Expression], Angle]) -> list[Op]:
+        ops = list(self.ops)
+        for at in self._varying:
+            name, qubits, angles = ops[at]
+            angles = tuple(rewrite(a) if isinstance(a, Expression) else a for a in angles)
+            ops[at] = Op(name, qubits, angles)
+        return ops
 
     @property
     def physical_qubits(self) -> Sequence[int]:
@@ -190,21 +209,16 @@ class Circuit:
     @cached_property
     def factored(self) -> tuple["Circuit", tuple[Expression, ...]]:
         """The circuit with a feature slot for each distinct expression, and those expressions."""
-        slots: dict[Expression, Slot] = {}
-
-        def plain(angle: Angle) -> Angle:
-            if isinstance(angle, Expression):
-                return slots.setdefault(angle, Slot(len(slots)))
-            if not np.isfinite(angle):
+        for angle in (angle for op in self.ops for angle in op.angles):
+            if not (isinstance(angle, Expression) or isfinite(angle)):
                 raise InputError(f"A gate's angle is {angle}. Check the circuit's constants.")
-            return angle
-
-        ops = [op._replace(angles=tuple(map(plain, op.angles))) for op in self.ops]
+        slots: dict[Expression, Slot] = {}
+        ops = self._with_expressions(lambda angle: slots.setdefault(angle, Slot(len(slots))))
         return Circuit(self.n_qubits, ops, layout=self.layout), tuple(slots)
 
     @cached_property
     def _is_lowered(self) -> bool:
-        return self.factored[0] == self
+        return digest(*self.factored[1]) == digest(*features(self.n_columns))
 
     def lowered(self, values: np.ndarray) -> tuple["Circuit", np.ndarray]:
         """An equal circuit and table in which each angle is a number or a bare feature slot.

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from qfs.backends import Backend, Placement
-from qfs.circuits import AnyBatch, Circuit, Result, States, translate
+from qfs.circuits import AnyBatch, Circuit, PairBatch, Result, States, translate
 from qfs.circuits.expansion import Expansion, batches_of
 from qfs.core.digest import derive_seed, digest
 from qfs.core.errors import PluginError, UnsupportedError
@@ -193,7 +193,8 @@ def reweighted(stage: Stage, batches: Sequence[AnyBatch], backend: Backend) -> S
     """The planned stage, measuring with the weights that calibration has given these batches."""
 
     def outline(batch: AnyBatch) -> tuple[Any, ...]:
-        return batch.circuit, len(batch), batch.shots
+        parts = [batch.first, batch.second] if isinstance(batch, PairBatch) else [batch.circuit]
+        return [part.ops for part in parts], parts[0].layout, len(batch), batch.shots
 
     if [outline(planned.mitigated) for planned in stage] != [*map(outline, batches)]:
         raise PluginError(

@@ -105,7 +105,10 @@ class PauliTwirling(Mitigation):
             )
         gates = (device.gates & ONE_QUBIT_GATES) | (device.gates & _CLIFFORD_GATES or {"cz"})
         recompiles = _recompiles(batch.circuit, device)
-        batch = batch.transformed(partial(to_native if recompiles else translate, gates=gates))
+        if recompiles:  # merging nests the angles' expressions, so it begins with plain ones
+            batch = batch.lowered().transformed(partial(to_native, gates=gates)).lowered()
+        else:
+            batch = batch.transformed(partial(translate, gates=gates))
         count = min(self.copies, batch.shots or self.copies)
         copies = []
         for k in range(count):

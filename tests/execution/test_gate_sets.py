@@ -104,3 +104,20 @@ def test_work_that_was_paid_for_unmerged_is_not_bought_again(monkeypatch):
         first = KERNEL(X, backend=backend)
     np.testing.assert_array_equal(KERNEL(X, backend=backend), first)
     assert service.sent == 1
+
+
+def test_twirling_does_not_nest_the_expressions_of_merged_angles():
+    device = qfs.Device(name="trap", qubits=3, couplers=[(0, 1), (1, 2)], gates=["gpi2", "ms"])
+    executor = qfs.Executor({"noise": device, "mitigation": {"type": "twirl", "copies": 2}})
+    model = qfs.QSVC(KERNEL, bandwidth=None, backend=executor)
+    (stage,) = qfs.plan(model, X, [0, 1, 0]).runs[0].stages
+    assert max(len(repr(op)) for op in stage[0].mitigated.first.ops) < 100_000
+    np.testing.assert_allclose(KERNEL(X, backend=executor), KERNEL(X), atol=1e-9)
+
+
+def test_a_plan_of_many_twirled_circuits_joins_the_halves_of_each_once():
+    mitigation = ["readout", {"type": "twirl", "copies": 80}]  # more than any cache keeps
+    backend = {"noise": "profile:iqm_garnet", "mitigation": mitigation}
+    model = qfs.QSVC(KERNEL, bandwidth=None, backend=backend)
+    batches = [each.translated for each in qfs.plan(model, X, [0, 1, 0]).runs[0].stages[-1]]
+    assert all(replace(batch, seed=1).circuit is batch.circuit for batch in batches)

@@ -7,12 +7,12 @@ rotation about Z, which turns a qubit's X and Y coefficients into each other.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
 from qfs.backends import Channels
-from qfs.circuits import ALL_GATES, GATES, Angle, Circuit, Expression
+from qfs.circuits import ALL_GATES, GATES, Angle, Circuit, Expression, Op
 from qfs.circuits.gates import PAULIS
 from qfs.circuits.translation import translate_ops
 
@@ -69,7 +69,7 @@ class DensityProgram:
 
 def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False) -> DensityProgram:
     """The program that evolves a state, or with ``adjoint`` takes an observable back in time."""
-    steps = _fused(_steps(circuit, channels))
+    steps = _fused(_with_runs_joined(_steps(circuit, channels)))
     if adjoint:
         steps = [_adjoint(step) for step in reversed(steps)]
     angles: dict[Angle, int] = {}
@@ -103,18 +103,34 @@ def _adjoint(step: Transfer | ZRotation) -> Transfer | ZRotation:
 
 
 def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | ZRotation]:
-    for op in circuit.gates:
-        channel = channels.gates[op.name, op.qubits]
-        if not any(isinstance(angle, Expression) for angle in op.angles):
-            yield Transfer(op.qubits, channel @ _transfer_matrix(op.name, op.angles))
+    steps_of = cache(lambda op: list(_steps_of(op, channels.gates[op.name, op.qubits])))
+    return chain.from_iterable(map(steps_of, circuit.gates))
+
+
+def _steps_of(op: Op, channel: np.ndarray) -> Iterator[Transfer | ZRotation]:
+    if not any(isinstance(angle, Expression) for angle in op.angles):
+        yield Transfer(op.qubits, channel @ _transfer_matrix(op.name, op.angles))
+        return
+    for name, qubits, angles in translate_ops([op], _FIXED_OR_RZ):
+        if angles and isinstance(angles[0], Expression):
+            yield ZRotation(qubits, angles[0])
+        else:
+            yield Transfer(qubits, _transfer_matrix(name, angles))
+    if not np.array_equal(channel, np.eye(len(channel))):
+        yield Transfer(op.qubits, channel)
+
+
+def _with_runs_joined(steps: Iterator[Transfer | ZRotation]) -> Iterator[Transfer | ZRotation]:
+    """Matrices on one qubit are multiplied while they are still small."""
+    runs: dict[int, np.ndarray] = {}
+    for step in steps:
+        if isinstance(step, Transfer) and len(step.qubits) == 1:
+            (q,) = step.qubits
+            runs[q] = step.matrix.dot(runs[q]) if q in runs else step.matrix
             continue
-        for name, qubits, angles in translate_ops([op], _FIXED_OR_RZ):
-            if angles and isinstance(angles[0], Expression):
-                yield ZRotation(qubits, angles[0])
-            else:
-                yield Transfer(qubits, _transfer_matrix(name, angles))
-        if not np.array_equal(channel, np.eye(len(channel))):
-            yield Transfer(op.qubits, channel)
+        yield from (Transfer((q,), runs.pop(q)) for q in step.qubits if q in runs)
+        yield step
+    yield from (Transfer((q,), matrix) for q, matrix in runs.items())
 
 
 def _fused(steps: Iterator[Transfer | ZRotation]) -> list[Transfer | ZRotation]:
