@@ -230,7 +230,7 @@ class Estimator(SharesDevice, BaseEstimator, Plannable):
         self.usage_ = Usage()
         self.notes_: list[str] = []
         executor = Executor(self.backend, self.seed_, self.usage_)
-        self.device_ = executor.backend.description
+        self.device_ = copy.deepcopy(executor.backend.description)  # other fits share the backend
         self._noise_file = noise_file(self.backend)
         return executor
 

@@ -115,18 +115,20 @@ class Planner:
         if (wanted := self.settings.copies) == 1:
             return Expansion.of(batch)
         circuit, chip = batch.circuit, self.backend.chip
+        name = self.settings.imitated or self.backend.name
         if chip is None or circuit.layout is None or batch.shots is None:
+            lacks_only_shots = chip is not None and circuit.layout is not None
             raise UnsupportedError(
                 f"`copies` needs shots and a device whose qubits qfs chooses, and "
-                f"{self.backend.name!r} has no {'such qubits' if batch.shots else 'shots'} here. "
-                "Leave out `copies`."
+                f"{name!r} has no {'shots' if lacks_only_shots else 'such qubits'} here. "
+                f"{'Set `shots`, or leave' if lacks_only_shots else 'Leave'} out `copies`."
             )
         key = f"copies of {circuit.digest}"
         if key not in self.placements:
             layouts = chip.copies(circuit, None if wanted == "auto" else wanted)
             if wanted not in ("auto", len(layouts)):
                 raise UnsupportedError(
-                    f"{self.backend.name!r} has good qubits for {len(layouts)} copies of this "
+                    f"{name!r} has good qubits for {len(layouts)} copies of this "
                     f"{circuit.n_qubits}-qubit circuit, not {wanted}. Use `copies: auto`."
                 )
             self.placements[key] = [list(layout) for layout in layouts]

@@ -312,5 +312,22 @@ def test_a_rehearsals_plan_holds_the_real_price_against_the_budget():
         model = qfs.QSVC(kernel, bandwidth=None, backend=backend)
         return " ".join(qfs.plan(model, rows, [0, 1] * 2).notes)
 
-    assert "would be refused" in notes(49) and "49.80" in notes(49)
-    assert "would be refused" not in notes(50)
+    assert "come to $49.80, and the budget is $49.00" in notes(49)
+    assert "budget" not in notes(49.8)
+
+
+def test_editing_a_models_device_changes_no_other_run():
+    rows, backend = np.random.default_rng(0).uniform(0, 1, (4, 2)), {"noise": "profile:aqt_ibex"}
+    model = qfs.QSVC(qfs.FidelityKernel("angle"), bandwidth=None, backend=backend)
+    couplers = model.fit(rows, [0, 1] * 2).device_.couplers
+    couplers.update(dict.fromkeys(couplers, qfs.backends.Coupler(error=0.2)))
+    assert qfs.Executor(backend).backend.description.median_errors["two_qubit"] == 0.0184
+
+
+def test_copies_that_cannot_be_had_name_the_imitated_device_and_the_cure():
+    rows, backend = np.eye(3), {"noise": "profile:aqt_ibex", "copies": 5}
+    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap())
+    with pytest.raises(qfs.UnsupportedError, match="aqt_ibex' has no shots here. Set `shots`"):
+        kernel(rows, backend=backend)
+    with pytest.raises(qfs.UnsupportedError, match="aqt_ibex' has good qubits for 4 copies"):
+        kernel(rows, backend=backend | {"shots": 10})

@@ -18,6 +18,7 @@ from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import Cost, Executor, Plan, PlannedRun
 from qfs.execution.budget import Guard
 from qfs.execution.cost import amount
+from qfs.execution.settings import Budget
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
@@ -119,8 +120,7 @@ def plan(
     made, notes = device.plan(workload.phases()), []
     if device is not workload.executor:
         notes.append("This backend is free. The figures are those of the real device.")
-        if device.guard is not None and device.guard.limits:
-            notes += [f"On the real device: {note}" for note in _budget_notes(device.guard, made)]
+        notes += _over_budget(device.settings.budget, made.total)
     elif device.guard is not None and device.capabilities.journaled:
         notes += _budget_notes(device.guard, made)
     elif made.seconds is None or device.backend.real_device is not None:
@@ -166,6 +166,15 @@ def _survival(executor: Executor, run: PlannedRun) -> float:
         return 1.0
     circuit = min(circuits, key=lambda circuit: circuit.two_qubit_gates)
     return 1.0 if circuit.layout is None else math.exp(-chip.error(circuit, circuit.layout))
+
+
+def _over_budget(budget: Budget | None, cost: Cost) -> list[str]:
+    """For a rehearsal, which leaves the real device's account and jobs alone."""
+    return [
+        f"They come to {amount(unit, needed)}, and the budget is {amount(unit, limit)}."
+        for unit, limit in (budget.limits if budget else {}).items()
+        if (needed := vars(cost)[unit]) and round(needed, 6) > limit
+    ]
 
 
 def _budget_notes(guard: Guard, made: Plan) -> list[str]:
