@@ -82,9 +82,11 @@ from .core.errors import (
 )
 
 # What a plugin builds on
+from .backends.device import Device as Device
 from .backends import (
     Backend as Backend,
     Capabilities as Capabilities,
+    ForeignDevice as ForeignDevice,
     NoiseModel as NoiseModel,
     Price as Price,
     Provider as Provider,

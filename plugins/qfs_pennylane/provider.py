@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qfs.backends import Backend, NoiseModel, Provider
+from qfs.backends import Backend, Noise, Provider
 from qfs.backends.sdk import require_supported
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.validation import suggestion
 from qfs_pennylane import CURE
-from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devices
+from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, installed_devices, package_of
 
 # Before any import of the SDK, which another version may break in ways that explain nothing.
 require_supported("pennylane", cure=CURE)
@@ -26,9 +26,7 @@ class PennyLaneProvider(Provider):
         return device.lower() in LOCAL_SIMULATORS
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> Backend:
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
         installed = installed_devices()
         if device not in installed or device.lower() in LOCAL_SIMULATORS:
             device = device.lower()
@@ -40,7 +38,7 @@ class PennyLaneProvider(Provider):
             gpu = "It needs a GPU with its drivers. " if LOCAL_SIMULATORS[device].gpu else ""
             raise UnsupportedError(
                 f"PennyLane's {device} is not installed. {gpu}Run `pip install "
-                f"pennylane-{device.replace('.', '-')}`, or use pennylane:lightning.qubit."
+                f"{package_of(device)}`, or use pennylane:lightning.qubit."
             )
         if device not in installed:
             raise InputError(

@@ -4,21 +4,27 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from qfs.backends.chip import Chip
+from qfs.backends.device import Device
 from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
 from qfs.circuits import GATES, Batch, Circuit, Measurement, PairBatch, Result
 from qfs.circuits.gradients import Differentiable
+from qfs.circuits.hardware import is_hardware_set, to_native
 from qfs.core import registry
 from qfs.core.component import Settings
 from qfs.core.contents import content_digest, is_cacheable
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, PluginError, UnsupportedError
 from qfs.core.secrets import is_surely_secret_name
+
+# A description, or the name of a backend, stands for a device to imitate.
+Noise = NoiseModel | Device | str | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Capabilities:
         Its width, and the most and the fewest shots for one circuit.
     max_rows, max_executions, min_executions : int or None
         The most circuits, and the most and the fewest circuits times shots, in one call or job.
+    max_gates : int or None
+        The most gates in a circuit. ``rz``, which hardware applies in software, does not count.
+    quarter_turns : bool
+        It calls ``for_hardware`` with this, so each two-qubit rotation may bring two more gates.
     max_batches : int
         The most batches in a remote job. Above 1, implement ``submit_together``.
     rate_limit : (int, float) or None
@@ -80,6 +90,8 @@ class Capabilities:
     min_executions: int = 0
     max_batches: int = 1
     rate_limit: tuple[int, float] | None = None
+    max_gates: int | None = None
+    quarter_turns: bool = False
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):
@@ -131,9 +143,7 @@ class Provider(ABC):
 
     @classmethod
     @abstractmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> "Backend":
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> "Backend":
         """The backend for what follows the colon in a name."""
 
     @classmethod
@@ -159,8 +169,8 @@ class Backend(Provider):
     ----------
     device : str
         The part of the backend's name after the first colon.
-    noise : NoiseModel, str or None
-        Refused unless the class sets ``takes_noise``. A string names a device to imitate.
+    noise : NoiseModel, Device, str or None
+        Refused unless the class sets ``takes_noise``. A string names a backend to imitate.
     options : mapping, optional
         Checked against the class's ``Options``.
 
@@ -192,7 +202,7 @@ class Backend(Provider):
     def __init__(
         self,
         device: str = "",
-        noise: NoiseModel | str | None = None,
+        noise: Noise = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(device, str):
@@ -233,9 +243,7 @@ class Backend(Provider):
         return is_cacheable(self)
 
     @classmethod
-    def create(
-        cls, device: str, noise: NoiseModel | str | None, options: Mapping[str, Any]
-    ) -> "Backend":
+    def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> "Backend":
         if device not in (known := cls.devices()):
             raise InputError(
                 f"Unknown device {device!r}. After the colon, use one of: {', '.join(known)}."
@@ -271,8 +279,11 @@ class Backend(Provider):
     def compile(self, circuit: Circuit) -> Placement:
         """Fit a circuit to the device's qubits and gates, keeping its slots and barriers.
 
-        Afterwards the core only inverts it, repeats gates and adds one-qubit gates.
+        Afterwards the core only inverts it, repeats gates and adds one-qubit gates. By default
+        its qubits stay, and it is merged into few gates if the backend has only a machine's own.
         """
+        if is_hardware_set(gates := self.capabilities.gates):
+            circuit = to_native(circuit, gates)
         return Placement.in_place(circuit)
 
     def channels(self, circuit: Circuit) -> Channels:
@@ -283,9 +294,14 @@ class Backend(Provider):
         )
 
     @property
-    def chip(self) -> Chip | None:
-        """The qubits and couplers among which :meth:`compile` chooses. ``copies`` needs them."""
+    def description(self) -> Device | None:
+        """The machine that it runs on or imitates. ``copies`` and ``qfs snapshot`` need it."""
         return None
+
+    @cached_property
+    def chip(self) -> Chip | None:
+        """The parts of its description that work."""
+        return None if self.description is None else Chip.of(self.description)
 
     def price(self, circuits: int, shots: int) -> Price:
         """Of one job of so many circuits, with ``shots`` for each (0 if exact)."""
@@ -335,7 +351,7 @@ def provider_of(name: str) -> tuple[type[Provider], str]:
 
 
 def open_backend(
-    name: str, noise: NoiseModel | str | None = None, options: Mapping[str, Any] | None = None
+    name: str, noise: Noise = None, options: Mapping[str, Any] | None = None
 ) -> Backend:
     provider, device = provider_of(name)
     backend, prefix = provider.create(device, noise, options or {}), name.partition(":")[0]

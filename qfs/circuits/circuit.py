@@ -3,12 +3,22 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from qfs.circuits.angles import Angle, Expression, Slot, as_angle, evaluate, slots_of, substitute
-from qfs.circuits.gates import BARRIER, GATES
+from qfs.circuits.angles import (
+    Angle,
+    Expression,
+    Slot,
+    as_angle,
+    evaluate,
+    features,
+    slots_of,
+    substitute,
+)
+from qfs.circuits.gates import ALL_GATES, BARRIER
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
 from qfs.core.validation import suggestion
@@ -30,9 +40,19 @@ class Op(NamedTuple):
     def inverse(self) -> list["Op"]:
         if self.name == "iswap":
             return [self, Op("z", self.qubits[:1]), Op("z", self.qubits[1:])]
-        angles = [-angle for angle in self.angles]
-        if self.name == "u":
-            angles = [angles[0], angles[2], angles[1]]
+        match self.name, self.angles:
+            case "u", (tilt, after, before):
+                angles = [-tilt, -before, -after]
+            case "prx", (turn, phase):
+                angles = [-turn, phase]
+            case "ms", (first, second, turn):
+                angles = [first, second, -turn]
+            case "gpi", (phase,):
+                angles = [phase]
+            case "gpi2", (phase,):
+                angles = [phase + np.pi]
+            case _:
+                angles = [-angle for angle in self.angles]
         return [Op(_INVERSES.get(self.name, self.name), self.qubits, tuple(angles))]
 
 
@@ -40,10 +60,10 @@ def gate(name: str, qubits: int | Iterable[int] = (), *angles: Any) -> Op:
     """``gate("h", 0)``, ``gate("rzz", (0, 1), 2 * x[0])`` or ``gate("barrier")``."""
     if name == BARRIER:
         return Op(BARRIER)
-    if name not in GATES:
-        raise InputError(f"Unknown gate {name!r}. {suggestion(name, GATES)}")
+    if name not in ALL_GATES:
+        raise InputError(f"Unknown gate {name!r}. {suggestion(name, ALL_GATES)}")
     targets = tuple(map(int, qubits)) if isinstance(qubits, Iterable) else (int(qubits),)
-    known = GATES[name]
+    known = ALL_GATES[name]
     if not len(targets) == len(set(targets)) == known.n_qubits or len(angles) != known.n_angles:
         raise InputError(
             f"The gate {name!r} takes {known.n_qubits} different qubit(s) and {known.n_angles} "
@@ -160,10 +180,21 @@ class Circuit:
 
     def substituted(self, replacement: Callable[[Slot], Angle]) -> list[Op]:
         """The ops, with every slot replaced by a number or another expression."""
-        return [
-            op._replace(angles=tuple(substitute(angle, replacement) for angle in op.angles))
-            for op in self.ops
-        ]
+        return self._with_expressions(lambda angle: substitute(angle, replacement))
+
+    @cached_property
+    def _varying(self) -> list[int]:
+        """The positions of the ops with an expression. Once compiled, most ops have none."""
+        angles = ((at, angle) for at, op in enumerate(self.ops) for angle in op.angles)
+        return list(dict.fromkeys(at for at, angle in angles if isinstance(angle, Expression)))
+
+    def _with_expressions(self, rewrite: Callable[[Expression], Angle]) -> list[Op]:
+        ops = list(self.ops)
+        for at in self._varying:
+            name, qubits, angles = ops[at]
+            angles = tuple(rewrite(a) if isinstance(a, Expression) else a for a in angles)
+            ops[at] = Op(name, qubits, angles)
+        return ops
 
     @property
     def physical_qubits(self) -> Sequence[int]:
@@ -178,21 +209,16 @@ class Circuit:
     @cached_property
     def factored(self) -> tuple["Circuit", tuple[Expression, ...]]:
         """The circuit with a feature slot for each distinct expression, and those expressions."""
-        slots: dict[Expression, Slot] = {}
-
-        def plain(angle: Angle) -> Angle:
-            if isinstance(angle, Expression):
-                return slots.setdefault(angle, Slot(len(slots)))
-            if not np.isfinite(angle):
+        for angle in (angle for op in self.ops for angle in op.angles):
+            if not (isinstance(angle, Expression) or isfinite(angle)):
                 raise InputError(f"A gate's angle is {angle}. Check the circuit's constants.")
-            return angle
-
-        ops = [op._replace(angles=tuple(map(plain, op.angles))) for op in self.ops]
+        slots: dict[Expression, Slot] = {}
+        ops = self._with_expressions(lambda angle: slots.setdefault(angle, Slot(len(slots))))
         return Circuit(self.n_qubits, ops, layout=self.layout), tuple(slots)
 
     @cached_property
     def _is_lowered(self) -> bool:
-        return self.factored[0] == self
+        return digest(*self.factored[1]) == digest(*features(self.n_columns))
 
     def lowered(self, values: np.ndarray) -> tuple["Circuit", np.ndarray]:
         """An equal circuit and table in which each angle is a number or a bare feature slot.

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import BeforeValidator, PositiveFloat, PositiveInt, WithJsonSchema
@@ -13,6 +13,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from qfs.backends import Device
+from qfs.backends.foreign import SharesDevice
 from qfs.core import registry
 from qfs.core.archive import File, write_archive
 from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
@@ -20,7 +22,7 @@ from qfs.core.errors import InputError, QfsWarning, warn_caller
 from qfs.estimators.completeness import check_state
 from qfs.estimators.defaults import completed, keeps_default, opened_to, replaces_a_part, restated
 from qfs.estimators.inputs import Given
-from qfs.estimators.saving import load_saved, settings_to_save
+from qfs.estimators.saving import load_saved, noise_file, saved_device, settings_to_save
 from qfs.estimators.summary import FitSummary
 from qfs.estimators.workload import Plannable, Workload
 from qfs.evaluation.scoring import Answers
@@ -53,7 +55,7 @@ RandomState = Annotated[
 ]
 
 
-class Estimator(BaseEstimator, Plannable):
+class Estimator(SharesDevice, BaseEstimator, Plannable):
     """A scikit-learn estimator whose circuits run on ``backend``.
 
     A subclass annotates its constructor, which must take ``backend`` and ``random_state``. The
@@ -65,6 +67,8 @@ class Estimator(BaseEstimator, Plannable):
         Circuits, shots, jobs and seconds on the backend since ``fit`` began, predictions included.
     notes_ : list of str
         What the user should know about the fit. What bears on the results is a ``QfsWarning`` too.
+    device_ : Device or None
+        The machine that the fit ran on or imitated, as it was described then.
     extra_ : dict
         After ``qfs.load``, what was given to :meth:`save` as ``extra``.
     """
@@ -82,6 +86,7 @@ class Estimator(BaseEstimator, Plannable):
     random_state: RandomState
     extra_: dict[str, Any]
     _column_names: Sequence[str] = ()
+    device_: Device | None
 
     @abstractmethod
     def _setup_fit(self, given: Given, X_test: Any) -> Workload:
@@ -229,10 +234,20 @@ class Estimator(BaseEstimator, Plannable):
         self.seed_ = state if state is None or isinstance(state, int) else drawn_seed(state)
         self.usage_ = Usage()
         self.notes_: list[str] = []
-        return self._executor()
+        executor = Executor(self.backend, self.seed_, self.usage_)
+        self.device_ = copy.deepcopy(executor.backend.description)  # other fits share the backend
+        self._noise_file = noise_file(self.backend)
+        return executor
+
+    def _fitted_backend(self) -> BackendOrExecutor:
+        """``backend``, with what a file of noise held at the fit, whatever it holds by now."""
+        file = noise_file(self.backend)
+        if file is None or file != vars(self).get("_noise_file"):
+            return self.backend
+        return {**cast(Mapping[str, Any], self.backend), "noise": self.device_}
 
     def _executor(self) -> Executor:
-        return Executor(self.backend, self.seed_, self.usage_)
+        return Executor(self._fitted_backend(), self.seed_, self.usage_)
 
     def _note(self, *notes: str) -> None:
         self.notes_.extend(note for note in notes if note not in self.notes_)
@@ -254,12 +269,14 @@ class Estimator(BaseEstimator, Plannable):
 
     def saved_settings(self) -> dict[str, Any]:
         """The arguments for the model that a file will give back."""
-        return self.checked_arguments(super().get_params(deep=False))
+        stated = super().get_params(deep=False) | {"backend": self._fitted_backend()}
+        return self.checked_arguments(stated)
 
     def saved_content(self) -> dict[str, Any]:
+        settings = self.saved_settings() | {"backend": self._fitted_backend()}
         return {
             "type": registry.name_of("estimator", type(self)),
-            **settings_to_save(self.saved_settings() | {"backend": self.backend}, self.seed_),
+            **settings_to_save(settings, self.seed_, vars(self).get("device_")),
             "state": self.fitted_state(),
         }
 
@@ -293,6 +310,7 @@ def _restored(content: dict[str, Any], settings: dict[str, Any]) -> Estimator:
     )
     check_state(content, model.saved_attributes)
     model.restore_state(content["state"])
+    model.device_ = saved_device(content)
     model.extra_ = dict(content["extra"].items())
     check_is_fitted(model)
     return model

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, Self, TypeVar
 
-from qfs.backends import provider_of
+from qfs.backends import Device, provider_of
+from qfs.backends.device_files import is_path, own_facts
+from qfs.backends.foreign import ForeignDevice, noise_adapter
 from qfs.core.archive import File, damage_reported, file_name, read_archive
 from qfs.core.component import to_plain
 from qfs.core.digest import digest
@@ -21,25 +23,43 @@ class _Saveable(Protocol):
 Model = TypeVar("Model", bound=_Saveable)
 
 
-def settings_to_save(settings: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
+def noise_file(backend: BackendOrExecutor) -> Any:
+    """The path that unchecked settings give as ``noise``, if they do."""
+    noise = backend.get("noise") if isinstance(backend, Mapping) else None
+    return noise if is_path(noise) else None
+
+
+def saved_device(content: Mapping[str, Any]) -> Device | None:
+    return Device(**own_facts(content["device"])) if "device" in content else None
+
+
+def settings_to_save(
+    settings: Mapping[str, Any], seed: int | None, device: Device | None = None
+) -> dict[str, Any]:
     """A file's entries for checked settings. They hold no budget, address or credential."""
-    saved, entries = {**settings, "random_state": seed}, {}
+    saved = {**settings, "random_state": seed}
+    entries: dict[str, Any] = {} if device is None else {"device": device.to_config()}
     if "backend" in saved:
         backend = settings_of(given := saved["backend"])
         if isinstance(given, Executor) and seed is None:  # then the executor's own seed counts
             backend = backend.model_copy(update={"seed": given.seed})
-        if not isinstance(backend.name, str):  # an object has no name by which to find it again
-            entries["backend_object"] = type(backend.name).__name__
+        held = backend.noise if noise_adapter(backend.noise) else backend.name
+        if not isinstance(held, str):  # an object has no name by which to find it again
+            held = held.device if isinstance(held, ForeignDevice) else held
+            entries["backend_object"] = type(held).__name__
             shots = Executor(backend, only_plans=True).shots
             backend = BackendSettings(shots=shots or "auto", seed=backend.seed)
         saved["backend"] = backend.shareable()
     return {"settings": to_plain(saved), **entries}
 
 
-def noise_key(backend: BackendSettings) -> str:
-    """Names the noise of a noisy backend: the stated one, or else the device's own."""
-    name = backend.name if isinstance(backend.name, str) else type(backend.name).__name__
-    return digest(name if backend.noise is None else to_plain(backend.noise))
+def noise_key(executor: Executor) -> str | None:
+    """Names a backend's noise, if it has any. A machine and its imitation are named alike."""
+    if not executor.capabilities.noisy:
+        return None
+    if (machine := executor.backend.description) is not None:
+        return machine.name
+    return digest(executor.settings.shareable()["noise"] or executor.settings.label)
 
 
 def load_saved(
@@ -50,18 +70,18 @@ def load_saved(
 ) -> Model:
     """Open a file of either kind. ``build`` gets its content, and the constructor's arguments."""
     content, warning = read_archive(file, kind), None
-    settings_of(backend)  # a mistake in the argument is no damage to the file
+    named = settings_of(backend)  # a mistake in the argument is no damage to the file
     with damage_reported(file, kind):
         settings = content["settings"]
         try:
-            if kind == "model" and (noise := settings["backend"]["noise"]) is not None:
-                # Files of 0.1.0 tell of their noise only here.
-                content["state"].setdefault("noise_key_", noise_key(BackendSettings(noise=noise)))
             if backend is None and "backend" in settings:
                 settings["backend"], warning = _saved_backend(content)
             elif backend is not None and "backend" not in settings:
                 raise InputError("It runs no circuit. Leave out backend.")
             elif backend is not None:
+                fitted = (settings["backend"] or {}).get("noise")
+                if kind == "model" and fitted not in (None, named.shareable()["noise"]):
+                    content["state"].setdefault("noise_key_", "other")  # 0.1.0 kept no key
                 settings["backend"] = None
             model = build(content, settings)
             check_complete(content, model.saved_content())
@@ -75,6 +95,10 @@ def load_saved(
 def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, str | None]:
     """The backend that a file may select, and a warning if the model was fitted on another."""
     saved = content["settings"]["backend"]
+    if is_path(saved["noise"]):
+        raise ValueError("its noise names another file")
+    if "device" in content and isinstance(saved["noise"], str) and _may_be_remote(saved["noise"]):
+        saved = saved | {"noise": content["device"]}
     remote = [
         n for n in (saved["name"], saved["noise"]) if isinstance(n, str) and _may_be_remote(n)
     ]

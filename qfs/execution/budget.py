@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
 from shlex import quote
+from typing import Protocol
 
 from qfs.backends import Backend
+from qfs.core.deadlines import within
 from qfs.core.errors import BudgetError
 from qfs.execution.cost import Cost, amount
+from qfs.execution.jobs import Job
 from qfs.execution.journal import Journal, JournalTransaction, new_tag
-from qfs.execution.journal.outstanding import Outstanding, outstanding
+from qfs.execution.journal.outstanding import Outstanding, missing, outstanding
 from qfs.execution.plan import Plan, PlannedRun
 from qfs.execution.settings import BackendSettings
 
@@ -18,6 +21,19 @@ _ROUNDING = 1e-9
 
 # Takes a backend's name and a cost. It returns if a person agrees to that, and else raises.
 Ask = Callable[[str, Cost], None]
+
+
+class JobKeeper(Protocol):
+    """What a guard needs of a ``Tracker``."""
+
+    backend: Backend
+    journal: Journal
+
+    def check(self, jobs: Sequence[Job]) -> None:
+        """Refuse jobs that the device would not take."""
+
+    def settle(self) -> None:
+        """Bring in the bills of jobs that have ended."""
 
 
 def missing_budget(name: str, units: Sequence[str] = ("shots",)) -> BudgetError:
@@ -44,21 +60,20 @@ class _Approval:
 class Guard:
     """The budget as it applies to one backend. A free backend keeps one too, as a rehearsal.
 
-    ``settle`` brings in the bills of jobs that have ended. With ``ask``, a budget is not enough:
-    paid work also needs a person's consent.
+    With ``ask``, a budget is not enough: paid work also needs a person's consent.
     """
 
     def __init__(
         self,
-        backend: Backend,
         settings: BackendSettings,
-        journal: Journal,
-        settle: Callable[[], object] | None,
+        tracker: JobKeeper,
         ask: Ask | None,
     ) -> None:
+        backend = tracker.backend
         budget, self.is_paid = settings.budget, backend.capabilities.paid
         self.backend, self.side_by_side = backend, settings.copies != 1
-        self.journal, self._settle, self._ask = journal, settle, ask
+        self.journal, self._tracker, self._ask = tracker.journal, tracker, ask
+        self._timeout = settings.timeout or inf
         self.limits = budget.limits if budget else {}
         self.account = (budget and budget.name) or backend.name.lower()
         if budget and budget.name and not self.is_paid:
@@ -103,6 +118,19 @@ class Guard:
         with self.journal.open() as journal:
             return outstanding(journal, runs, self.backend, self.side_by_side)
 
+    def check_device(self, runs: Sequence[PlannedRun]) -> None:
+        """Refuse what the device would. It makes no journal, and needs no budget."""
+        jobs = [job for run in runs for job in run.jobs]
+        self._tracker.check(self.outstanding(runs).jobs if self.journal.path.exists() else jobs)
+
+    def has_begun(self, runs: Sequence[PlannedRun]) -> bool:
+        """Whether the journal holds the first run, and so may hold those that follow from it."""
+        if all(run.is_known for run in runs) or not self.journal.path.exists():
+            return False
+        with self.journal.open() as journal:
+            pieces, tags = missing(journal, runs[0].chunks)
+        return bool(tags) and not pieces
+
     def may_resume(self, plan: Plan) -> bool:
         """Whether the journal may hold more of the plan than can be told beforehand."""
         if not self.backend.capabilities.journaled or all(run.is_known for run in plan.runs):
@@ -110,12 +138,18 @@ class Guard:
         return not (plan.runs[0].is_known and self.outstanding(plan.runs[:1]).cost.jobs)
 
     def check(self, runs: Sequence[PlannedRun]) -> Outstanding:
-        """Hold what the runs would send against the budget, and at first all that is ahead too."""
+        """Hold what the runs would send against the device's limits and the budget.
+
+        The first time, so is all that is ahead. Work that the journal holds needs neither.
+        """
         if not (due := self.outstanding(runs)).cost.jobs:
             return due
-        if self._settle is not None:
-            self._settle()
         approval = self._approval or _Approval()
+        self._tracker.check(due.jobs)
+        if not approval.checked:
+            self.check_device([run for run in approval.runs.values() if run not in runs])
+        if self.backend.capabilities.journaled:
+            within(self._timeout, self._tracker.settle)
         # One transaction, or jobs that another client reserves meanwhile would count twice.
         with self.journal.open() as journal:
             due = outstanding(journal, runs, self.backend, self.side_by_side)

@@ -11,6 +11,7 @@ import numpy as np
 from qfs.backends import Backend, Capabilities
 from qfs.circuits import Batch, Circuit, Op, Samples, Slot, gate
 from qfs.circuits.gates import BARRIER
+from qfs.circuits.hardware.ranges import most_added_pulses
 from qfs.circuits.measurements import n_values
 from qfs.execution.chunks import Chunk
 from qfs.execution.cost import Cost
@@ -58,6 +59,10 @@ class Program:
     @property
     def n_angles(self) -> int:
         return len(self) * sum(piece.circuit.n_columns for piece in self.pieces)
+
+    def n_gates(self, device: Capabilities) -> int:
+        """The most that any of its rows takes, as ``max_gates`` counts them."""
+        return sum(_n_gates(piece.circuit, device.quarter_turns) for piece in self.pieces)
 
     def _measured(self) -> tuple[list[list[int]], list[int]]:
         """The qubits of the wide circuit that each piece wants, and all in physical order."""
@@ -117,7 +122,10 @@ class Job:
 
 
 def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) -> list[Job]:
-    programs = _sharing_the_chip(pieces) if side_by_side else [Program((p,)) for p in pieces]
+    if side_by_side:
+        programs = _sharing_the_chip(pieces, device)
+    else:
+        programs = [Program((piece,)) for piece in pieces]
     if device.max_batches == 1:
         return [Job((program,)) for program in programs]
     limits = device.max_batches, device.max_rows, device.max_executions, MAX_BITS, MAX_ANGLES
@@ -145,7 +153,13 @@ def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
     return sum((job.cost(backend) for job in jobs), Cost())
 
 
-def _sharing_the_chip(pieces: Iterable[Piece]) -> list[Program]:
+@lru_cache(maxsize=256)
+def _n_gates(circuit: Circuit, quarter_turns: bool) -> int:
+    added = most_added_pulses(circuit) if quarter_turns else 0
+    return added + sum(op.name != "rz" for op in circuit.gates)
+
+
+def _sharing_the_chip(pieces: Iterable[Piece], device: Capabilities) -> list[Program]:
     """Only circuits of like depth share a program: a shallow one would wait, and decay."""
     programs: list[list[Piece]] = []
     groups: dict[tuple, list[tuple[list[Piece], set[int]]]] = {}
@@ -163,7 +177,10 @@ def _sharing_the_chip(pieces: Iterable[Piece]) -> list[Program]:
             circuit.n_columns > 0,
         )
         for program, taken in groups.setdefault(kind, []):
-            if taken.isdisjoint(circuit.layout):
+            if taken.isdisjoint(circuit.layout) and (
+                not device.max_gates
+                or Program((*program, piece)).n_gates(device) <= device.max_gates
+            ):
                 program.append(piece)
                 taken.update(circuit.layout)
                 break

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from qfs.backends import Backend, Placement
-from qfs.circuits import AnyBatch, Circuit, Result, States, translate
+from qfs.circuits import AnyBatch, Circuit, PairBatch, Result, States, translate
 from qfs.circuits.expansion import Expansion, batches_of
 from qfs.core.digest import derive_seed, digest
 from qfs.core.errors import PluginError, UnsupportedError
@@ -17,6 +17,7 @@ from qfs.execution.copies import round_robin
 from qfs.execution.identity import content_of
 from qfs.execution.jobs import MAX_ANGLES, MAX_BITS, Job, Piece, packed, total_cost
 from qfs.execution.journal.placements import from_record, to_record
+from qfs.execution.limits import check_jobs
 from qfs.execution.plan import ChunkedBatch, PlannedRun
 from qfs.execution.settings import BackendSettings
 from qfs.mitigation import Mitigation
@@ -42,6 +43,7 @@ class Planner:
     name: str = ""
     device: str | None = None
     placements: dict[str, Any] = field(default_factory=dict)
+    began_uncompiled: bool = False  # the journal has jobs of this run, and no placement
     _side_by_side: int = 1
     _keys: Counter[str] = field(default_factory=Counter)
 
@@ -58,6 +60,8 @@ class Planner:
         groups.append(batches_of(expansions))
         planned = tuple(self._stage(group, bool(to_calibrate)) for group in groups)
         jobs = self._jobs(planned)
+        if self.device is None:  # the guard checks the others, once it knows what they lack
+            check_jobs(jobs, self.backend)
         cost = plain = total_cost(jobs, self.backend)
         if mitigations:
             unmitigated = replace(self, _keys=Counter())._stage(batches_of(placed), False)
@@ -80,7 +84,11 @@ class Planner:
         stages.check_measurement(batch)
         if batch.shots is None and not isinstance(batch.measurement, States):
             batch = replace(batch, shots=self.shots)
-        batch = stages.compiled(self._seeded(batch, position), self.backend, self._compile)
+        batch = self._seeded(batch, position)
+        if self.began_uncompiled:
+            batch = batch.lowered()
+        else:
+            batch = stages.compiled(batch, self.backend, self._compile)
         copies, device = self._copies(batch), self.backend.capabilities
         if not self.settings.mitigation and stages.answers_directly(batch, device):
             return copies
@@ -107,18 +115,20 @@ class Planner:
         if (wanted := self.settings.copies) == 1:
             return Expansion.of(batch)
         circuit, chip = batch.circuit, self.backend.chip
+        name = self.settings.imitated or self.backend.name
         if chip is None or circuit.layout is None or batch.shots is None:
+            lacks_only_shots = chip is not None and circuit.layout is not None
             raise UnsupportedError(
                 f"`copies` needs shots and a device whose qubits qfs chooses, and "
-                f"{self.backend.name!r} has no {'such qubits' if batch.shots else 'shots'} here. "
-                "Leave out `copies`."
+                f"{name!r} has no {'shots' if lacks_only_shots else 'such qubits'} here. "
+                f"{'Set `shots`, or leave' if lacks_only_shots else 'Leave'} out `copies`."
             )
         key = f"copies of {circuit.digest}"
         if key not in self.placements:
             layouts = chip.copies(circuit, None if wanted == "auto" else wanted)
             if wanted not in ("auto", len(layouts)):
                 raise UnsupportedError(
-                    f"{self.backend.name!r} has good qubits for {len(layouts)} copies of this "
+                    f"{name!r} has good qubits for {len(layouts)} copies of this "
                     f"{circuit.n_qubits}-qubit circuit, not {wanted}. Use `copies: auto`."
                 )
             self.placements[key] = [list(layout) for layout in layouts]
@@ -132,28 +142,24 @@ class Planner:
             if batch.seed is not None:
                 batch = replace(batch, seed=derive_seed(batch.seed, position, batch.circuit.digest))
             request = request_for(batch, self.backend, weights_may_change)
-            chunks = self._within_size(batch, split(batch, request, self.backend, self.shares))
-            stage.append(ChunkedBatch(given, batch, self._keyed(batch, chunks)))
+            chunks = split(batch, request, self.backend, self.shares, self._most_rows)
+            stage.append(ChunkedBatch(given, batch, self._keyed(chunks)))
         return tuple(stage)
 
-    def _within_size(self, batch: AnyBatch, chunks: list[Chunk]) -> list[Chunk]:
-        """Chunks that a client can hold even with all the copies side by side."""
-        if not chunks or (self._side_by_side == 1 and self.device is None):
-            return chunks
+    def _most_rows(self, batch: AnyBatch) -> int:
+        """For a chunk that a client can hold even with all the copies side by side."""
+        if self._side_by_side == 1 and self.device is None:
+            return max(1, len(batch))
         bits, angles = (batch.shots or 1) * batch.circuit.n_qubits, batch.circuit.n_columns or 1
-        rows = min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side
-        step = max(1, min(rows, len(chunks[0])))
-        if step == len(chunks[0]) or chunks[0].as_pairs:
-            return chunks
-        starts = range(0, len(batch), step)
-        return [replace(chunks[0], start=at, stop=min(at + step, len(batch))) for at in starts]
+        return max(1, min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side)
 
-    def _keyed(self, batch: AnyBatch, chunks: list[Chunk]) -> tuple[Chunk, ...]:
+    def _keyed(self, chunks: list[Chunk]) -> tuple[Chunk, ...]:
         if self.device is None:
             return tuple(chunks)
-        content, keyed = content_of(batch), []
+        content, keyed = cache(content_of), []
         for chunk in chunks:
-            key = digest(self.device, content, batch.seed, chunk.start, chunk.stop, chunk.request)
+            batch, rows = chunk.source, (chunk.start, chunk.stop)
+            key = digest(self.device, content(batch), batch.seed, *rows, chunk.request)
             self._keys[key] += 1
             keyed.append(replace(chunk, key=f"{key}-{self._keys[key]}"))
         return tuple(keyed)
@@ -189,7 +195,8 @@ def reweighted(stage: Stage, batches: Sequence[AnyBatch], backend: Backend) -> S
     """The planned stage, measuring with the weights that calibration has given these batches."""
 
     def outline(batch: AnyBatch) -> tuple[Any, ...]:
-        return batch.circuit, len(batch), batch.shots
+        parts = [batch.first, batch.second] if isinstance(batch, PairBatch) else [batch.circuit]
+        return [part.ops for part in parts], parts[0].layout, len(batch), batch.shots
 
     if [outline(planned.mitigated) for planned in stage] != [*map(outline, batches)]:
         raise PluginError(
@@ -200,6 +207,11 @@ def reweighted(stage: Stage, batches: Sequence[AnyBatch], backend: Backend) -> S
     for (_, translated, chunks), batch in zip(stage, batches, strict=True):
         source = replace(translated, measurement=batch.measurement)
         request = request_for(source, backend, weights_may_change=True)
-        chunks = tuple(replace(chunk, source=source, request=request) for chunk in chunks)
+        chunks = tuple(
+            replace(
+                chunk, source=replace(chunk.source, measurement=batch.measurement), request=request
+            )
+            for chunk in chunks
+        )
         changed.append(ChunkedBatch(batch, source, chunks))
     return tuple(changed)

@@ -1,5 +1,6 @@
-"""What ``backend=`` accepts: a name, a ``Backend``, or the config file's block."""
+"""What ``backend=`` accepts: a name, a ``Backend``, an SDK's device, or the config file's block."""
 
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -7,13 +8,25 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    InstanceOf,
+    PlainValidator,
     WithJsonSchema,
     field_validator,
     model_validator,
 )
 
-from qfs.backends import Backend, NoiseModel
+from qfs.backends import Backend, Device, NoiseModel
+from qfs.backends.device_files import is_path
+from qfs.backends.foreign import (
+    OBJECT_PREFIX,
+    ForeignDevice,
+    SDKDevice,
+    device_adapter,
+    noise_adapter,
+)
+from qfs.backends.profiles import is_profile
 from qfs.core.component import Settings
+from qfs.core.dask_objects import Borrowed, borrowed
 from qfs.core.errors import InputError
 from qfs.core.secrets import without_secrets
 from qfs.core.validation import explained
@@ -33,6 +46,43 @@ _PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_no_boolean)]
 _Shots = Annotated[int, Field(gt=0, le=MAX_SHOTS), BeforeValidator(_no_boolean)]
 _Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
 _Seconds = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
+_Described = Annotated[
+    InstanceOf[Device], WithJsonSchema({"type": "object", "required": ["couplers"]})
+]
+_Name = Annotated[
+    str | Backend | InstanceOf[ForeignDevice],
+    BeforeValidator(lambda name: ForeignDevice(name) if device_adapter(name) else name),
+    WithJsonSchema({"type": "string"}),
+]
+
+
+def _as_scheduler(value: Any) -> str | Borrowed | None:
+    value = os.path.abspath(os.path.expanduser(value)) if isinstance(value, os.PathLike) else value
+    if not isinstance(scheduler := borrowed(value), str | Borrowed | None):
+        raise InputError(
+            "Expected 'local', an address, a scheduler file, or a Dask Client or cluster, not "
+            f"{type(value).__name__}."
+        )
+    return scheduler
+
+
+_Scheduler = Annotated[
+    Any,
+    PlainValidator(_as_scheduler, json_schema_input_type=str | None),
+]
+
+
+def _with_stated_noise(source: Any) -> Device | None:
+    """A simulator's own noise is often in no description, and would be left out in silence."""
+    device = Device.recognized(source)
+    is_object = isinstance(source, ForeignDevice) or device_adapter(source)
+    if device and is_object and set(device.median_errors.values()) == {None}:
+        raise InputError(
+            f"{device.name!r} states no error rates, so 'native' would imitate it without any "
+            "noise. Give the object itself as the backend. For its couplers and gates alone, give "
+            "qfs.Device.of(device) as `noise`."
+        )
+    return device
 
 
 class Budget(Settings):
@@ -61,18 +111,18 @@ class BackendSettings(Settings):
     ``shots="auto"`` is exact where the device can be, and else the device's default count.
     ``copies`` runs that many circuits side by side on a chip, or with "auto" all that fit well.
     On a remote device, ``timeout`` is the most seconds to wait for jobs, and work is measured
-    afresh for each number ``trial``.
+    afresh for each number ``trial``. With a ``scheduler``, it is the most to wait for a worker.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    name: Annotated[str | Backend, WithJsonSchema({"type": "string"})] = "native"
+    name: _Name = "native"
     shots: _Shots | Literal["auto"] | None = "auto"
     seed: _Count | None = None
-    noise: NoiseModel | str | None = None
+    noise: NoiseModel | _Described | str | None = None
     mitigation: list[Mitigation] = []
     budget: Budget | None = None
-    scheduler: str | None = None
+    scheduler: _Scheduler = None
     options: dict[str, Any] = {}
     copies: _PositiveCount | Literal["auto"] = 1
     timeout: _Seconds | None = None
@@ -81,12 +131,39 @@ class BackendSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str | Backend) else value
+        if isinstance(value, str | Backend | ForeignDevice | Device):
+            return {"name": value}
+        is_plain = value is None or isinstance(value, Mapping | Settings | list | int | float)
+        return value if is_plain else {"name": ForeignDevice(value)}
 
     @field_validator("noise", mode="before")
     @classmethod
-    def _check_noise_mapping(cls, value: Any) -> Any:
-        return NoiseModel(**value) if isinstance(value, Mapping) else value
+    def _read_noise(cls, value: Any) -> Any:
+        """A description is read now, so that all that follows depends on its content alone."""
+        if is_path(value) or is_profile(value):
+            return Device.of(value)
+        if value is None or isinstance(value, str | NoiseModel | Device):
+            return value
+        if not isinstance(value, Mapping):
+            return _with_stated_noise(value) or value
+        is_model = value.keys() <= NoiseModel.model_fields.keys()
+        return (None if is_model else Device.recognized(value)) or NoiseModel(**value)
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _is_no_description(cls, value: Any) -> Any:
+        if is_profile(value) or isinstance(value, Device):
+            given = repr(value) if isinstance(value, str) else "device"
+            raise InputError(
+                f"{value!r} describes a machine, and runs nothing. For 'native' to imitate it, "
+                f"give the backend as {{'noise': {given}}}."
+            )
+        return value
+
+    @field_validator("noise", mode="wrap")
+    @classmethod
+    def _keep_an_sdks_own_noise(cls, value: Any, check: Any) -> Any:
+        return value if noise_adapter(value) else check(value)
 
     @field_validator("mitigation", mode="before")
     @classmethod
@@ -110,6 +187,13 @@ class BackendSettings(Settings):
         return self.name if isinstance(self.name, str) else self.name.name
 
     @property
+    def imitated(self) -> str | None:
+        """The name of the device that ``noise`` stands for."""
+        if isinstance(self.noise, Device):
+            return self.noise.name
+        return self.noise if isinstance(self.noise, str) else None
+
+    @property
     def mitigations_in_order(self) -> list[Mitigation]:
         return sorted(self.mitigation, key=lambda each: (each.order, type(each).__name__))
 
@@ -120,8 +204,12 @@ class BackendSettings(Settings):
     def shareable(self) -> dict[str, Any]:
         """The config block for a saved model or report: no budget, address or credential."""
         config = self.model_copy(update={"name": self.label}).to_config()
+        if noise_adapter(self.noise):
+            config["noise"] = OBJECT_PREFIX + type(self.noise).__name__
+        if self.scheduler is not None:  # it bounded the wait for workers
+            config["timeout"] = None
         config["options"] = without_secrets(config["options"])
         return {key: value for key, value in config.items() if key not in ("budget", "scheduler")}
 
 
-BackendLike = str | Mapping[str, Any] | Backend | BackendSettings | None
+BackendLike = str | Mapping[str, Any] | Backend | SDKDevice | BackendSettings | None

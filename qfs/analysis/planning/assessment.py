@@ -11,12 +11,14 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning.resolution import Resolution, resolution
+from qfs.backends import RemoteBackend
 from qfs.core.errors import BudgetError, InputError, TooLargeError, UnsupportedError
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import Cost, Executor, Plan, PlannedRun
 from qfs.execution.budget import Guard
 from qfs.execution.cost import amount
+from qfs.execution.settings import Budget
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
@@ -118,10 +120,13 @@ def plan(
     made, notes = device.plan(workload.phases()), []
     if device is not workload.executor:
         notes.append("This backend is free. The figures are those of the real device.")
+        notes += _over_budget(device.settings.budget, made.total)
     elif device.guard is not None and device.capabilities.journaled:
         notes += _budget_notes(device.guard, made)
-    elif made.seconds is None:
-        notes.append("This backend is free. Set `shots` to see the real device's QPU time.")
+    elif made.seconds is None or device.backend.real_device is not None:
+        notes.append(
+            "This backend is free. Set `shots` to see the real device's QPU time or price."
+        )
     if X_test is None and isinstance(workload, KernelFit):
         notes.append("This is the fit alone. Give X_test to include prediction.")
     return replace(assessed(made, workload, device, notes), projected=_projected(workload, device))
@@ -136,6 +141,8 @@ def assessed(
         found = resolution(first.batches[0], device.shots, _survival(device, first))
         if found is None:
             own.append("Whether the shots can resolve this kernel could not be simulated.")
+    if isinstance(device.backend, RemoteBackend) and (hours := device.backend.availability()):
+        own.append(hours)
     if made.seconds:
         own.append(
             "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "
@@ -158,16 +165,27 @@ def _survival(executor: Executor, run: PlannedRun) -> float:
     if chip is None or not circuits:
         return 1.0
     circuit = min(circuits, key=lambda circuit: circuit.two_qubit_gates)
-    return math.exp(-chip.error(circuit, circuit.physical_qubits))
+    return 1.0 if circuit.layout is None else math.exp(-chip.error(circuit, circuit.layout))
+
+
+def _over_budget(budget: Budget | None, cost: Cost) -> list[str]:
+    """For a rehearsal, which leaves the real device's account and jobs alone."""
+    return [
+        f"They come to {amount(unit, needed)}, and the budget is {amount(unit, limit)}."
+        for unit, limit in (budget.limits if budget else {}).items()
+        if (needed := vars(cost)[unit]) and round(needed, 6) > limit
+    ]
 
 
 def _budget_notes(guard: Guard, made: Plan) -> list[str]:
-    if guard.is_paid and not guard.limits:
-        return ["To run this, give the backend a `budget`."]
     try:
+        if guard.has_begun(made.runs):  # the plan itself has checked all other work
+            guard.check_device(made.runs)
+        if guard.is_paid and not guard.limits:
+            return ["To run this, give the backend a `budget`."]
         guard.check_limits()
         shots = guard.check(made.runs).cost.shots
-    except BudgetError as error:
+    except (BudgetError, UnsupportedError) as error:
         unless = ", unless it is in the journal" if guard.may_resume(made) else ""
         return [f"A run would be refused{unless}: {error}"]
     if shots < made.shots:
