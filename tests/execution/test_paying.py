@@ -147,9 +147,8 @@ def test_a_repeat_whose_circuits_are_its_own_is_found_as_the_single_fit_that_it_
 def test_each_kind_of_model_chooses_its_own_bandwidth():
     X, y = load_diabetes(return_X_y=True)
     X, y, device = X[280:320, :3], y[280:320], Queue()
-    models = [
-        kind(qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1))) for kind in (qfs.QKernelRidge, qfs.QSVR)
-    ]
+    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1))
+    models = [qfs.QKernelRidge(kernel, alpha=1), qfs.QSVR(kernel, C=1)]
     own = [model.fit(X, y).bandwidth_ for model in models]
     assert len(set(own)) > 1  # or this would show nothing
     assert [m.set_params(backend=on(device)).fit(X, y).bandwidth_ for m in models] == own
@@ -158,8 +157,8 @@ def test_each_kind_of_model_chooses_its_own_bandwidth():
 def test_a_comparison_keeps_the_bandwidth_that_it_paid_for(monkeypatch):
     device, model = Queue(), qfs.QSVC(KERNEL)
     first, paid = qfs.compare(model, ROWS, Y, [on(device)]).model.bandwidth_, len(device.jobs)
-    ranked = qfs.QSVC._cv_score
-    monkeypatch.setattr(qfs.QSVC, "_cv_score", lambda *a: (0, -ranked(*a)[1]))  # another machine
+    merit = qfs.QSVC._merit
+    monkeypatch.setattr(qfs.QSVC, "_merit", lambda *a: -merit(*a))  # another machine
     assert qfs.compare(model, ROWS, Y, ["native"]).model.bandwidth_ != first
     assert qfs.compare(model, ROWS, Y, ["native", on(device)]).model.bandwidth_ == first
     assert len(device.jobs) == paid

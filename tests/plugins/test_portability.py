@@ -71,6 +71,6 @@ def test_the_default_on_a_wide_mixed_table_predicts_the_same_everywhere(shared_d
     model, rows = qfs.QSVC().fit(X[::200], y[::200]), X[7::2000]
     assert (model.n_qubits_, model.preparation_.n_columns) == (10, X.shape[1])
     expected = model.decision_function(rows)
-    for name in MAIN:
+    for name in ("qiskit:aer", "pennylane:default.qubit", "braket:local"):
         found = model.set_params(backend=name).decision_function(rows)
         np.testing.assert_allclose(found, expected, atol=1e-9, err_msg=name)
