@@ -136,5 +136,5 @@ def _settled_scaling(
         return to_plain(asdict(Preparation.scaling(X, *settings)))
 
     fields = executor.settled(lambda: digest("scaling", rounded(X), *settings), scaling)
-    fields |= {name: np.array(fields[name]) for name in ("mean", "scale", "projection")}
+    fields |= {name: np.array(value) for name, value in fields.items() if isinstance(value, list)}
     return Preparation(**fields)

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from qfs.core.errors import InputError
 
 OUTLIER = 3.0  # standard deviations
+HEAVY_TAILS = 4.0  # a kurtosis, which is 3 for a normal distribution
 FAR = 1 / 3  # of a column's range
 
 
@@ -19,7 +20,7 @@ FAR = 1 / 3  # of a column's range
 class Preparation:
     """x -> centre + bandwidth * ((x - mean) / scale) @ projection, or x if bandwidth is None.
 
-    With ``softens``, the standardised columns pass through arcsinh, which draws in their tails.
+    The standardised columns that ``softened`` marks pass through arcsinh, to draw in their tails.
     Before the bandwidth, the training rows have a root-mean-square length of 1 and lie within
     ``angle_range``, and their raw columns lie within ``column_range``. Other rows are held at the
     edges of both, since further out their angles would wrap around.
@@ -31,7 +32,7 @@ class Preparation:
     mean: Any = None
     scale: Any = None
     projection: Any = None
-    softens: bool = False
+    softened: Any = None
     column_range: Any = None
     angle_range: Any = None
 
@@ -43,7 +44,7 @@ class Preparation:
 
     def _unit_angles(self, X: np.ndarray) -> np.ndarray:
         standard = (X - self.mean) / self.scale
-        return np.dot(np.arcsinh(standard) if self.softens else standard, self.projection)
+        return np.dot(_soften(standard, self.softened), self.projection)
 
     @property
     def setting(self) -> float | Literal["clip"] | None:
@@ -86,7 +87,10 @@ class Preparation:
             fits = fits and type(bandwidth) in (int, float) and type(centre) in (int, float)
         for name, width in (("column_range", n_features), ("angle_range", n_columns)):
             fits = fits and (saved.get(name) is None or np.shape(saved[name]) == (2, width))
-        if not fits or type(n_columns) is not int or type(saved.get("softens", False)) is not bool:
+        fits = fits and (
+            saved.get("softened") is None or np.shape(saved["softened"]) == (n_features,)
+        )
+        if not fits or type(n_columns) is not int:
             raise ValueError("its preparation does not fit its columns")
         return cls(**saved)
 
@@ -101,10 +105,13 @@ class Preparation:
             raise InputError(f"Column {huge[0]} holds numbers too large to square. Rescale it.")
         standard = (X - scaler.mean_) / scaler.scale_
         n_rows, n_features = X.shape
-        standard = np.arcsinh(standard) if softens else standard
+        softened = None
+        if softens:
+            softened = np.mean(np.square(np.square(standard)), axis=0) > HEAVY_TAILS
+            standard = _soften(standard, softened)
         shift = 1.0, centre, scaler.mean_, scaler.scale_
         if n_columns is None:  # a number serves, where a matrix for many columns would be large
-            return cls(n_features, *shift, 1 / _length(standard), softens)
+            return cls(n_features, *shift, 1 / _length(standard), softened)
         projection = np.zeros((n_features, n_columns))
         if n_columns >= n_features:
             source = np.arange(n_columns) % n_features
@@ -118,7 +125,12 @@ class Preparation:
         if n_columns != n_features:
             # A rotation keeps distances and evens out the qubits' angles, so none wraps early.
             projection = dct(projection, type=4, norm="ortho")
-        return cls(n_columns, *shift, projection / _length(standard @ projection), softens)
+        return cls(n_columns, *shift, projection / _length(standard @ projection), softened)
+
+
+def _soften(standard: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
+    """In place."""
+    return standard if columns is None else np.arcsinh(standard, out=standard, where=columns)
 
 
 def _length(rows: np.ndarray) -> float:

@@ -43,7 +43,7 @@ class InputSpec:
     spare_bandwidths : tuple of float
         Larger ones, which are tried only while the score keeps rising.
     softens : bool
-        Draw in the tails of the scaled columns, so that outliers do not wrap around.
+        Draw in the heavy tails of scaled columns, so that outliers do not wrap around.
     """
 
     centre: float = 0.0

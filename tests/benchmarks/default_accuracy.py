@@ -3,8 +3,9 @@
 Usage: python tests/benchmarks/default_accuracy.py [public | generated] [folder that holds tables/]
 
 The SVM gets the default's first six widths and its four values of C, by 5-fold cross-validation on
-as many rows as the default's search takes. It runs on standardised columns, and again on their
-arcsinh, as the default does. Scores are accuracy or R², in percent.
+as many rows as the default's search takes, on standardised columns. The baseline of `qfs run`, an
+RBF SVM with the default's own preparation and search, is scored too. Scores are accuracy or R², in
+percent.
 """
 
 import sys
@@ -17,12 +18,12 @@ from sklearn import datasets
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, r2_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 import qfs
 from qfs.data.encoding import Encoding
+from qfs.estimators.baseline import baseline_for
 from qfs.experiments.config.schema import DataConfig
 from qfs.experiments.data import Data
 
@@ -63,7 +64,7 @@ def generated_tables():
         (700, 12, 8, 6, 80, 0),
         (1000, 30, 30, 15, 80, 0),
     ]
-    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 21):
+    for seed, (n_rows, normal, heavy, words, irrelevant, n_classes) in enumerate(shapes, 31):
         rng = np.random.default_rng(seed)
         numbers = rng.normal(size=(n_rows, normal + heavy))
         shares = rng.dirichlet(np.full(4, 2.0), words)
@@ -81,12 +82,11 @@ def generated_tables():
 
 
 class TunedSVM(BaseEstimator):
-    def __init__(self, classify, softens):
-        self.classify, self.softens = classify, softens
+    def __init__(self, classify):
+        self.classify = classify
 
     def fit(self, X, y):
-        soften = FunctionTransformer(np.arcsinh if self.softens else None)
-        self.scaler = make_pipeline(StandardScaler(), soften).fit(X)
+        self.scaler = StandardScaler().fit(X)
         X = self.scaler.transform(X)
         if not self.classify:
             self.mean, self.deviation = y.mean(), y.std()
@@ -126,11 +126,12 @@ if __name__ == "__main__":
     folder = Path(sys.argv[2]) if sys.argv[2:] else Path(__file__).parents[3] / "shared" / "data"
     tables = generated_tables() if "generated" in sys.argv else public_tables(folder)
     results = []
-    print(f"{'data':34}{'shape':>12} qubits     qfs     RBF arcsinh balanced seconds")
+    print(f"{'data':34}{'shape':>12} qubits     qfs     RBF baseline balanced seconds")
     for name, X, y, classify in tables:
         model = qfs.QSVC() if classify else qfs.QSVR()
         ours, balanced, seconds = scores(model, X, y, classify)
-        rivals = [scores(TunedSVM(classify, each), X, y, classify)[0] for each in (False, True)]
+        baseline = baseline_for(model, "classification" if classify else "regression")
+        rivals = [scores(each, X, y, classify)[0] for each in (TunedSVM(classify), baseline)]
         results.append([ours, *rivals])
         figures = "".join(f"{value:8.1f}" for value in (*results[-1], balanced, seconds))
         print(f"{name:34}{X.shape!s:>12}{model.n_qubits_:7}{figures}", flush=True)

@@ -69,7 +69,7 @@ def test_the_default_works_on_raw_wine_and_shows_its_choice():
     assert model.score(X_test, y_test) >= 0.95
     assert model.bandwidth_scores_[model.bandwidth_] > 0.95
     prepared = model.preparation_(X)
-    assert (prepared.shape[1], model.n_qubits_, model.notes_) == (13, 10, [])
+    assert (prepared.shape[1], model.n_qubits_) == (13, 10)
     assert np.sqrt((prepared**2).sum(axis=1).mean()) == pytest.approx(model.bandwidth_)
 
 

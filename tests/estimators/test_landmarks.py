@@ -89,3 +89,14 @@ def test_no_landmark_is_spent_on_a_repeated_row(cls, count):
     rows = np.r_[:30, [0, 1] * 200]
     model = cls(bandwidth=0.5, n_landmarks=count).fit(X[rows], y[rows])
     assert len(set(rows[model.gram_rows_])) == len(model.gram_rows_) == min(count, 30)
+
+
+def test_a_table_too_long_for_its_landmarks_features_is_sampled_and_says_so(monkeypatch):
+    monkeypatch.setattr("qfs.estimators.kernel.nystroem.MOST_ROWS_IN_FULL", 2000)
+    monkeypatch.setattr("qfs.estimators.kernel.nystroem.FEATURE_ENTRIES", 2_100_000)
+    rows = np.random.default_rng(0).normal(size=(4000, 2))
+    target = np.sin(rows[:, 0])
+    with pytest.warns(qfs.QfsWarning, match="1,000 landmarks only, and .* sample of 2,100 rows"):
+        model = qfs.QKernelRidge(bandwidth=2.0).fit(rows, target)
+    assert model.score(rows, target) > 0.99
+    np.testing.assert_array_equal(model.preparation_(rows[model.support_]), model.support_rows_)

@@ -4,6 +4,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import kurtosis
 from sklearn import config_context
 from sklearn.datasets import load_diabetes, make_classification, make_moons
 from sklearn.metrics import balanced_accuracy_score, make_scorer, roc_auc_score
@@ -31,7 +32,9 @@ def table(path, **options):
 
 def softened(X, baseline):
     """The baseline's preparation from scikit-learn's parts, and its gamma."""
-    prepare = make_pipeline(StandardScaler(), FunctionTransformer(np.arcsinh))
+    heavy = kurtosis(X, fisher=False) > 4
+    soften = FunctionTransformer(lambda Z: np.where(heavy, np.arcsinh(Z), Z))
+    prepare = make_pipeline(StandardScaler(), soften)
     return prepare, baseline.bandwidth_**2 / 4 / np.mean(np.sum(prepare.fit_transform(X) ** 2, 1))
 
 
@@ -154,6 +157,7 @@ def test_a_class_that_is_never_predicted_is_told(shared_data, cls):
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 def test_the_baseline_is_scikit_learns_svm_with_the_models_weights(class_weight):
     X, y = make_classification(150, 12, weights=[0.8], random_state=0)
+    X[:, :3] = np.exp(X[:, :3])
     model = qfs.QSVC(class_weight=class_weight, scoring="roc_auc")
     baseline = baseline_for(model, "classification").fit(X, y)
     prepare, gamma = softened(X, baseline)

@@ -20,6 +20,7 @@ QASM = """include "stdgates.inc"; input array[float, 3] x; qubit[3] q;
 h q[0]; cry(x[0] * x[1]) q[0], q[2]; cp(sin(x[2])) q[2], q[0]; U(x[1], 0.3, x[2]) q[0];"""
 MAPS = {
     "zz": (qfs.ZZFeatureMap(), ROWS),
+    "packed": (qfs.PackedFeatureMap(3), np.c_[ROWS, ROWS[::-1]]),
     "z": (qfs.ZFeatureMap(), ROWS),
     "pauli": (qfs.PauliFeatureMap(["Y", "XZ", "ZYX"], reps=1), ROWS),
     "angle": (qfs.AngleFeatureMap(), ROWS),

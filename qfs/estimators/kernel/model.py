@@ -20,11 +20,11 @@ from qfs.core.progress import track
 from qfs.estimators.candidates import Candidate, candidates
 from qfs.estimators.defaults import linear_zz
 from qfs.estimators.inputs import Given, TrainingData, matching_rows
-from qfs.estimators.kernel.nystroem import affordable_landmarks, choose_landmarks, whitening
+from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whitening
 from qfs.estimators.kernel.training import KernelTrainer, KernelTraining, KernelTrainingSetting
-from qfs.estimators.prepared import CommonSettings, PreparedModel
+from qfs.estimators.prepared import ROWS_OF_A_RARE_CLASS, CommonSettings, PreparedModel
 from qfs.estimators.workload import Workload
-from qfs.evaluation.folds import Folds, cross_validate
+from qfs.evaluation.folds import Folds, cross_validate, sample_rows
 from qfs.execution import Executor, Phase
 from qfs.feature_maps.packed import PackedFeatureMap
 from qfs.kernels import Kernel
@@ -186,7 +186,7 @@ class KernelModel(KernelSettings, PreparedModel):
         checked, executor = self._checked_copy(), self._begin_fit()
         data = self._training_data(given, checked)
         kernel: Kernel = checked._part("kernel")
-        landmarks = self._landmarks(data, checked.n_landmarks, executor)
+        data, landmarks = self._landmarks(data, checked.n_landmarks, executor)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
         options = self._candidates(data, checked, executor)
         penalties, shots = [vars(checked)[self._penalty]], None
@@ -242,20 +242,27 @@ class KernelModel(KernelSettings, PreparedModel):
             else None,
         )
 
-    def _landmarks(self, data: TrainingData, count: Any, executor: Executor) -> np.ndarray | None:
-        n_rows, is_automatic = len(data.X), count == "auto"
+    def _landmarks(
+        self, data: TrainingData, count: Any, executor: Executor
+    ) -> tuple[TrainingData, np.ndarray | None]:
+        """The rows to learn from, and the positions of any landmarks among them."""
+        n_rows, is_automatic, sampled = len(data.X), count == "auto", ""
         if is_automatic:
-            count = affordable_landmarks(n_rows, executor)
+            count, most_rows = affordable(n_rows, executor)
+            if most_rows < n_rows:
+                data = data[sample_rows(data.y, most_rows, self.seed_, ROWS_OF_A_RARE_CLASS)]
+                sampled = f", and learns from a sample of {len(data.X):,} rows"
         landmarks = None
         if count is not None and count < n_rows:
             landmarks = choose_landmarks(data, count, self.seed_)
         self.n_landmarks_ = None if landmarks is None else len(landmarks)
         if is_automatic and landmarks is not None:
             self._warn(
-                f"The full Gram matrix of {n_rows:,} rows would be too large, so each row is "
-                f"compared with {len(landmarks):,} landmarks only. n_landmarks sets their number."
+                f"The full Gram matrix of {n_rows:,} rows would be too large, so the model "
+                f"compares rows with {len(landmarks):,} landmarks only{sampled}. A number for "
+                "n_landmarks sets how many, and uses every row."
             )
-        return landmarks
+        return data, landmarks
 
     def _solver(self, penalty: float, is_rough: bool = False) -> Self:
         """A copy with this C or alpha. A rough one ranks as well, and at a large C much sooner."""

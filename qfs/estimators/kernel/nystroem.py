@@ -20,18 +20,24 @@ _MAX_NEWTON_STEPS = 60
 _LANDMARKS_FOR_A_CLASS = 3
 
 
-def affordable_landmarks(n_rows: int, executor: Executor) -> int | None:
-    """None while the full matrix is affordable. It depends on free memory only if that is short."""
+def affordable(n_rows: int, executor: Executor) -> tuple[int | None, int]:
+    """The landmarks, or None for the full matrix, and the rows to learn from.
 
-    def choose() -> list[int | None]:
+    Where both cannot be had, landmarks do more than further rows. Short memory lowers both.
+    """
+
+    def choose() -> tuple[int | None, int]:
         # A measured matrix has its variances, raw values and repair beside it.
         entries = available_memory() // (8 * (3 if executor.is_exact else 10))
         if n_rows <= MOST_ROWS_IN_FULL and n_rows**2 <= entries:
-            return [None]
-        count = min(max(FEATURE_ENTRIES // n_rows, 400), 1000, entries // n_rows)
-        return [max(100, 100 * (count // 100))]
+            return None, n_rows
+        count = 100 * min(max(entries // min(n_rows, MOST_ROWS_IN_FULL) // 100, 1), 10)
+        return count, min(n_rows, max(min(entries, FEATURE_ENTRIES) // count, 2000))
 
-    return None if n_rows <= 2000 else executor.settled(lambda: digest("rows", n_rows), choose)[0]
+    if n_rows <= 2000:
+        return None, n_rows
+    count, most_rows = executor.settled(lambda: digest("rows", n_rows), choose)
+    return count, most_rows
 
 
 def choose_landmarks(data: TrainingData, count: int, seed: int | None) -> np.ndarray:

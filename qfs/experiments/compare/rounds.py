@@ -253,8 +253,8 @@ def _settled(model: Estimator, fitted: Estimator) -> Estimator:
         chosen["n_qubits"] = fit.n_qubits
     if stated.get("bandwidth") == "auto" and (fit.bandwidth or fit.preparation):
         chosen["bandwidth"] = fit.bandwidth or fit.preparation and fit.preparation.setting
-    for name, value in (("C", fit.C), ("alpha", fit.alpha), ("n_landmarks", fit.n_landmarks)):
-        if stated.get(name) == "auto" and (value or name == "n_landmarks"):
+    for name, value in (("C", fit.C), ("alpha", fit.alpha)):
+        if stated.get(name) == "auto" and value:
             chosen[name] = value
     if chosen.get("bandwidth", 0) is None and stated.get("scale_target") == "auto":
         chosen["scale_target"] = True  # which a stated bandwidth of None would switch off
