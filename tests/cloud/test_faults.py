@@ -229,15 +229,11 @@ def test_the_timeout_ends_a_request_that_is_never_answered(trial):
 
 
 @only("braket")
-def test_ctrl_c_leaves_jobs_running_and_says_how_to_go_on(trial, caplog):
+def test_ctrl_c_leaves_jobs_running_and_says_how_to_go_on(trial, caplog, ctrl_c):
     main = threading.main_thread().ident
     trial.service.inject("poll", lambda: signal.pthread_kill(main, signal.SIGINT))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            trial.run()
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        trial.run()
     assert "keep running" in caplog.text and "qfs jobs cancel" in caplog.text
     assert states() == ["queued"] * JOBS
     trial.finish()

@@ -190,7 +190,7 @@ def test_the_wait_in_a_queue_is_shown_and_has_no_limit(monkeypatch, caplog):
 
 
 @pytest.mark.parametrize("settings", [{}, {"shots": 10}])
-def test_ctrl_c_ends_the_wait_and_takes_the_work_back(settings):
+def test_ctrl_c_ends_the_wait_and_takes_the_work_back(settings, ctrl_c):
     interrupt = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
     with local_cluster(0) as cluster, Client(cluster, set_as_default=False) as client:
         with once_waiting(interrupt.start), pytest.raises(KeyboardInterrupt) as kept:
