@@ -54,10 +54,12 @@ class Split:
         return len(self.encoding.columns) if self.encoding else self.X_train.shape[1]
 
     @property
+    def known_names(self) -> list[str]:
+        return self.encoding.feature_names if self.encoding else self.column_names
+
+    @property
     def feature_names(self) -> list[str]:
-        if self.encoding:
-            return self.encoding.feature_names
-        return self.column_names or [f"column {i}" for i in range(self.X_train.shape[1])]
+        return self.known_names or [f"column {i}" for i in range(self.X_train.shape[1])]
 
     @property
     def labels(self) -> np.ndarray:

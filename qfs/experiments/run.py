@@ -80,7 +80,7 @@ def fit_and_test(
         ):
             started, model = time.perf_counter() - setup, workload.model
             workload.run()
-            model.name_columns(split.feature_names)
+            model.name_columns(split.known_names)
             answers, seconds = model.answers(split.X_test), time.perf_counter() - started
             model.set_params(backend=executor.settings)  # the open device is not kept
             yield FitResult(model, answers, replace(model.usage_), seconds, executor.shots)
@@ -97,8 +97,9 @@ class BaselineResult:
         with ignoring(QfsWarning):  # they would seem to be about the quantum model
             baseline = baseline_for(model, split.task)
             baseline.fit(split.X_train, split.y_train, groups=split.groups_train)
-            answers = baseline.answers(split.X_test)
-        return cls(answers, [f"Baseline: {note}" for note in baseline.notes_])
+            notes = [f"Baseline: {note}" for note in baseline.notes_]
+            # What it would say of the test rows, the quantum model says too.
+            return cls(baseline.answers(split.X_test), notes)
 
 
 @dataclass

@@ -54,7 +54,7 @@ def test_scores_can_be_recomputed_from_the_predictions(command, rare, scoring):
 
 
 def test_notes_about_the_baseline_are_printed(command, fruit, monkeypatch):
-    monkeypatch.setattr("qfs.estimators.kernel.model.affordable_landmarks", lambda *_: 10)
+    monkeypatch.setattr("qfs.estimators.kernel.model.affordable", lambda rows, _: (10, rows))
     assert "Note: Baseline: The full Gram matrix" in command("run", "fruit.csv").stderr
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 import qfs
 from qfs.core import registry
+from qfs.core.isolation import ignoring
 from tests.plugins.global_state import changes, global_state
 
 KERNEL = qfs.FidelityKernel(qfs.ZZFeatureMap(entanglement="linear"))
@@ -65,7 +66,8 @@ def main(steps):
         elif step == "fits":
             X = np.random.default_rng(0).normal(size=(20, 2))
             for model, y in [(qfs.QSVC(), X[:, 0] > 0), (qfs.QSVR(), X[:, 0])]:
-                qfs.compare(model, X, y, ["native"])
+                with ignoring(qfs.QfsWarning):  # so few rows prove nothing, and it says so
+                    qfs.compare(model, X, y, ["native"])
         elif step == "converters":
             assert len(registry.available("circuit_converter")) >= 3
         elif step.startswith("{"):
