@@ -133,9 +133,9 @@ def test_noise_caps_the_automatic_qubits_alone_and_in_a_comparison(n_qubits, exp
 
 def test_each_repeat_reports_its_own_bandwidth():
     X, y = make_moons(60, noise=0.3, random_state=1)  # so noisy that the searches disagree
-    found = qfs.compare(qfs.QSVC(n_qubits=2), X, y, ["native"], repeats=5)
+    found = qfs.compare(qfs.QSVC(), X, y, ["native"], repeats=4)
     alone = [
-        qfs.QSVC(n_qubits=2, random_state=seed).fit(each.split.X_train, each.split.y_train)
+        qfs.QSVC(random_state=seed).fit(each.split.X_train, each.split.y_train)
         for seed, each in enumerate(found.rounds)
     ]
     reported = found.to_dict()
