@@ -88,10 +88,12 @@ def candidates(
 
     if bandwidth is None or (bandwidth == "auto" and not spec.rescale):
         return [Candidate(plain_map, Preparation(checked(plain_map, n_features)))]
-    unchanged = Candidate(plain_map, Preparation(n_features).within(X))
+
+    def unchanged() -> Candidate:
+        return Candidate(plain_map, Preparation(checked(plain_map, n_features)).within(X))
+
     if bandwidth == "clip":
-        checked(plain_map, n_features)
-        return [unchanged]
+        return [unchanged()]
 
     def columns_for(feature_map: FeatureMap) -> int:
         spec = feature_map.input
@@ -121,8 +123,7 @@ def candidates(
     found = [Candidate(feature_map, replace(scaling, bandwidth=value)) for value in values]
     if bandwidth == "auto" and n_features <= columns_for(plain_map):
         with suppress(InputError):  # the stated qubits are more than these columns take
-            checked(plain_map, n_features)
-            found.append(unchanged)
+            found.append(unchanged())
     return found
 
 

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
 from qfs.evaluation.folds import Folds, make_folds, sample_rows
-from qfs.evaluation.targets import Task, as_column
+from qfs.evaluation.targets import Task, checked_groups
 from qfs.evaluation.units import independent_units
 
 LARGEST_TARGET = 1e150  # its square must stay finite
@@ -104,8 +104,7 @@ def training_data(
         X, y = _dense(X), _one_target(y, classify)
         X, y = validate_data(estimator, X, y, dtype=np.float64)
     weights, factors = _checked_weights(sample_weight, len(X)), np.ones(len(X))
-    if groups is not None:
-        groups = pd.factorize(as_column(groups, len(X), "groups"), use_na_sentinel=False)[0]
+    groups = checked_groups(groups, len(X), "groups")
     if classify:
         _check_labels(y)
         if class_weight is not None:

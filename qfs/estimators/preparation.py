@@ -85,11 +85,13 @@ class Preparation:
         else:
             fits = shapes == [(n_features,), (n_features,), (n_features, n_columns)]
             fits = fits and type(bandwidth) in (int, float) and type(centre) in (int, float)
-        for name, width in (("column_range", n_features), ("angle_range", n_columns)):
-            fits = fits and (saved.get(name) is None or np.shape(saved[name]) == (2, width))
-        fits = fits and (
-            saved.get("softened") is None or np.shape(saved["softened"]) == (n_features,)
-        )
+        optional = {
+            "softened": (n_features,),
+            "column_range": (2, n_features),
+            "angle_range": (2, n_columns),
+        }
+        for name, shape in optional.items():
+            fits = fits and (saved.get(name) is None or np.shape(saved[name]) == shape)
         if not fits or type(n_columns) is not int:
             raise ValueError("its preparation does not fit its columns")
         return cls(**saved)

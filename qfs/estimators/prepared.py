@@ -106,7 +106,7 @@ class PreparedModel(CommonSettings, Estimator):
                 f"Some rows lie beyond the training range, as in column {names[columns[0]]!r}. "
                 "They are predicted as if they lay at its edge. To do better, train on such rows."
             )
-        if vars(self).get("noise_key_") not in (None, noise_key(executor)):
+        if (fitted := vars(self).get("noise_key_")) is not None and fitted != noise_key(executor):
             self._warn(
                 "This model was fitted under noise, and now predicts under other noise or none. "
                 "It is tuned to the values that it measured then, so it may do worse. Fit it again "

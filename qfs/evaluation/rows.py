@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from qfs.core.errors import InputError
-from qfs.evaluation.targets import Task, as_column, check_shared_labels, checked_target
+from qfs.evaluation.targets import Task, check_shared_labels, checked_groups, checked_target
 from qfs.evaluation.units import independent_units, link_units
 from qfs.kernels.base import as_table, checked_rows
 
@@ -25,9 +24,7 @@ class CheckedRows:
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any, task: Task | None, suffix: str = "") -> Self:
         X = as_table(X, f"X{suffix}")
-        if groups is not None:
-            names = as_column(groups, len(X), f"groups{suffix}")
-            groups = pd.factorize(names, use_na_sentinel=False)[0]
+        groups = checked_groups(groups, len(X), f"groups{suffix}")
         return cls(X, checked_target(y, len(X), f"y{suffix}", task), independent_units(X), groups)
 
     def __len__(self) -> int:

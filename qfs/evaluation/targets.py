@@ -52,6 +52,13 @@ def as_column(given: Any, n_rows: int, name: str) -> pd.Series:
     return pd.Series(values.ravel()).infer_objects()
 
 
+def checked_groups(groups: Any, n_rows: int, name: str) -> np.ndarray | None:
+    """A whole number for each row's group, if there are groups. Gaps form one of their own."""
+    if groups is None:
+        return None
+    return pd.factorize(as_column(groups, n_rows, name), use_na_sentinel=False)[0]
+
+
 def checked_target(y: Any, n_rows: int, name: str, task: Task | None) -> np.ndarray:
     """Values of one type with no gaps, which for regression are floats."""
     values = as_column(y, n_rows, name)
