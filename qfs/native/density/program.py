@@ -1,46 +1,14 @@
-"""A noisy circuit as a short list of real linear maps on the Pauli coefficients of an operator.
+"""A noisy circuit's steps as the tables from which whole density matrices are evolved."""
 
-Fixed gates and their channels are multiplied together. What depends on the row is only ever a
-rotation about Z, which turns a qubit's X and Y coefficients into each other.
-"""
-
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
-from itertools import chain, product
 
 import numpy as np
 
 from qfs.backends import Channels
-from qfs.circuits import ALL_GATES, GATES, Angle, Circuit, Expression, Op
-from qfs.circuits.gates import PAULIS
-from qfs.circuits.translation import translate_ops
+from qfs.circuits import Angle, Circuit
+from qfs.native.density.steps import ZRotation, digits_of, noisy_steps
 
-_FIXED_OR_RZ = frozenset(name for name, gate in GATES.items() if not gate.n_angles) | {"rz"}
 _ROUNDING = 1e-15
-
-
-@dataclass(frozen=True, eq=False)
-class Transfer:
-    """A Pauli transfer matrix on some qubits, the same for every row."""
-
-    qubits: tuple[int, ...]
-    matrix: np.ndarray
-
-    def widened(self, qubits: tuple[int, ...]) -> np.ndarray:
-        """The matrix on ``qubits``, which include its own."""
-        if qubits == self.qubits:
-            return self.matrix
-        picks, same = _embedding(tuple(map(qubits.index, self.qubits)), len(qubits))
-        return self.matrix[picks[:, None], picks] * same
-
-
-@dataclass(frozen=True)
-class ZRotation:
-    """An rz gate whose angle depends on the row."""
-
-    qubits: tuple[int, ...]
-    angle: Angle
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +37,7 @@ class DensityProgram:
 
 def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False) -> DensityProgram:
     """The program that evolves a state, or with ``adjoint`` takes an observable back in time."""
-    steps = _fused(_with_runs_joined(_steps(circuit, channels)))
-    if adjoint:
-        steps = [_adjoint(step) for step in reversed(steps)]
+    steps = noisy_steps(circuit, channels, adjoint)
     angles: dict[Angle, int] = {}
     table = np.zeros((len(steps), 6), dtype=np.int64)
     places, entries = [np.empty((0, 3), dtype=np.int64)], [np.empty(0)]
@@ -85,7 +51,7 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
         kept = np.abs(step.matrix) > _ROUNDING
         kept[~kept.any(axis=1), 0] = True  # a row of zeros must still be written
         rows, columns = np.nonzero(kept)
-        offsets = _digits(len(strides)) @ strides
+        offsets = digits_of(len(strides)) @ strides
         opens = np.r_[True, rows[1:] != rows[:-1]]
         places.append(np.column_stack([offsets[rows], offsets[columns], opens]))
         entries.append(step.matrix[kept])
@@ -94,87 +60,3 @@ def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False)
     return DensityProgram(
         circuit, tuple(angles), table, np.concatenate(places), np.concatenate(entries)
     )
-
-
-def _adjoint(step: Transfer | ZRotation) -> Transfer | ZRotation:
-    if isinstance(step, ZRotation):
-        return ZRotation(step.qubits, -step.angle)
-    return Transfer(step.qubits, step.matrix.T)
-
-
-def _steps(circuit: Circuit, channels: Channels) -> Iterator[Transfer | ZRotation]:
-    steps_of = cache(lambda op: list(_steps_of(op, channels.gates[op.name, op.qubits])))
-    return chain.from_iterable(map(steps_of, circuit.gates))
-
-
-def _steps_of(op: Op, channel: np.ndarray) -> Iterator[Transfer | ZRotation]:
-    if not any(isinstance(angle, Expression) for angle in op.angles):
-        yield Transfer(op.qubits, channel @ _transfer_matrix(op.name, op.angles))
-        return
-    for name, qubits, angles in translate_ops([op], _FIXED_OR_RZ):
-        if angles and isinstance(angles[0], Expression):
-            yield ZRotation(qubits, angles[0])
-        else:
-            yield Transfer(qubits, _transfer_matrix(name, angles))
-    if not np.array_equal(channel, np.eye(len(channel))):
-        yield Transfer(op.qubits, channel)
-
-
-def _with_runs_joined(steps: Iterator[Transfer | ZRotation]) -> Iterator[Transfer | ZRotation]:
-    """Matrices on one qubit are multiplied while they are still small."""
-    runs: dict[int, np.ndarray] = {}
-    for step in steps:
-        if isinstance(step, Transfer) and len(step.qubits) == 1:
-            (q,) = step.qubits
-            runs[q] = step.matrix.dot(runs[q]) if q in runs else step.matrix
-            continue
-        yield from (Transfer((q,), runs.pop(q)) for q in step.qubits if q in runs)
-        yield step
-    yield from (Transfer((q,), matrix) for q, matrix in runs.items())
-
-
-def _fused(steps: Iterator[Transfer | ZRotation]) -> list[Transfer | ZRotation]:
-    """Each matrix joins the step before it where that covers it, or takes in narrower ones."""
-    fused: dict[int, Transfer | ZRotation] = {}
-    latest: dict[int, int] = {}  # for each qubit, the last step on it
-    for number, step in enumerate(steps):
-        if isinstance(step, Transfer):
-            before = {latest.get(q, -1) for q in step.qubits}
-            if len(before) == 1 and isinstance(host := fused.get(at := min(before)), Transfer):
-                fused[at] = Transfer(host.qubits, step.widened(host.qubits) @ host.matrix)
-                continue
-            for at in before:
-                if isinstance(guest := fused.get(at), Transfer) and len(guest.qubits) == 1:
-                    step = Transfer(step.qubits, step.matrix @ guest.widened(step.qubits))
-                    del fused[at]
-        fused[number] = step
-        latest.update(dict.fromkeys(step.qubits, number))
-    return list(fused.values())
-
-
-@lru_cache(maxsize=1024)
-def _transfer_matrix(name: str, angles: tuple[float, ...]) -> np.ndarray:
-    unitary = ALL_GATES[name].matrix(*angles)
-    paulis = _pauli_strings(ALL_GATES[name].n_qubits)
-    images = unitary @ paulis @ unitary.conj().T
-    return np.einsum("pab,qba->pq", paulis, images).real / len(unitary)
-
-
-@cache
-def _pauli_strings(n_qubits: int) -> np.ndarray:
-    return np.array([reduce(np.kron, each) for each in product(PAULIS.values(), repeat=n_qubits)])
-
-
-@cache
-def _digits(n_qubits: int) -> np.ndarray:
-    """For each Pauli string, the letter on each qubit as a number."""
-    return np.array(list(product(range(4), repeat=n_qubits)))
-
-
-@cache
-def _embedding(positions: tuple[int, ...], n_qubits: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each string's part at ``positions``, and which two strings agree everywhere else."""
-    digits = _digits(n_qubits)
-    picks = np.ravel_multi_index(tuple(digits[:, positions].T), (4,) * len(positions))
-    others = np.delete(digits, positions, axis=1)
-    return picks, (others[:, None] == others).all(axis=2)
