@@ -59,7 +59,7 @@ def noise_key(executor: Executor) -> str | None:
         return None
     if (machine := executor.backend.description) is not None:
         return machine.name
-    return digest(executor.settings.shareable()["noise"] or executor.settings.label)
+    return digest(executor.settings.shareable()["noise"] or executor.settings.backend_name)
 
 
 def load_saved(

@@ -112,6 +112,7 @@ class BackendSettings(Settings):
     ``copies`` runs that many circuits side by side on a chip, or with "auto" all that fit well.
     On a remote device, ``timeout`` is the most seconds to wait for jobs, and work is measured
     afresh for each number ``trial``. With a ``scheduler``, it is the most to wait for a worker.
+    ``label`` is its name in results, and changes no result.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
@@ -127,6 +128,7 @@ class BackendSettings(Settings):
     copies: _PositiveCount | Literal["auto"] = 1
     timeout: _Seconds | None = None
     trial: _PositiveCount = 1
+    label: str | None = Field(None, pattern=r"\S", max_length=500, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -183,7 +185,7 @@ class BackendSettings(Settings):
             return cls() if backend is None else cls.model_validate(backend)
 
     @property
-    def label(self) -> str:
+    def backend_name(self) -> str:
         return self.name if isinstance(self.name, str) else self.name.name
 
     @property
@@ -203,13 +205,14 @@ class BackendSettings(Settings):
 
     def shareable(self) -> dict[str, Any]:
         """The config block for a saved model or report: no budget, address or credential."""
-        config = self.model_copy(update={"name": self.label}).to_config()
+        config = self.model_copy(update={"name": self.backend_name}).to_config()
         if noise_adapter(self.noise):
             config["noise"] = OBJECT_PREFIX + type(self.noise).__name__
         if self.scheduler is not None:  # it bounded the wait for workers
             config["timeout"] = None
         config["options"] = without_secrets(config["options"])
-        return {key: value for key, value in config.items() if key not in ("budget", "scheduler")}
+        left_out = ["budget", "scheduler", *([] if self.label else ["label"])]
+        return {key: value for key, value in config.items() if key not in left_out}
 
 
 BackendLike = str | Mapping[str, Any] | Backend | SDKDevice | BackendSettings | None

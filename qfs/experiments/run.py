@@ -149,7 +149,7 @@ class RunResult:
             **self.judge.lead_entries(self.quantum, self.baseline),
             "confusion_matrix": None if split.classes is None else self.confusion().tolist(),
             **model_entries(fit.model),
-            "backend": self.backend.label,
+            "backend": self.backend.backend_name,
             "circuits": fit.usage.circuits,
             "shots": fit.usage.shots,
             "seconds": fit.seconds,
@@ -197,7 +197,9 @@ def describe_backend(backend: BackendSettings) -> str:
     >>> describe_backend(BackendSettings(shots=2000, noise={"readout": [0.1, 0.1]}))
     'native, 2,000 shots, noisy'
     """
-    parts = [backend.label]
+    if backend.label is not None:
+        return backend.label
+    parts = [backend.backend_name]
     if isinstance(backend.shots, int):
         parts.append(f"{backend.shots:,} shots")
     if backend.noise is not None:

@@ -1,5 +1,5 @@
 """Config files.
 
 ``schema`` says what one may hold, ``loading`` reads one and applies the changes from the command
-line, and ``yaml_files`` reads and writes the YAML.
+line, ``grid`` turns a grid into cells, and ``yaml_files`` reads and writes the YAML.
 """

@@ -1,7 +1,9 @@
 """From a file that the user names, and the changes they ask for, to a checked config."""
 
 import copy
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,111 @@ from qfs.core import registry
 from qfs.core.errors import InputError
 from qfs.core.files import decode, read_bytes
 from qfs.execution import BackendSettings
+from qfs.experiments.config.grid import (
+    check_size,
+    checked_grid,
+    expanded,
+    in_cell,
+    outermost_first,
+    shared,
+)
 from qfs.experiments.config.schema import DEFAULT_MODELS, Config, DataConfig
 from qfs.experiments.config.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 from qfs.experiments.named_datasets import BUNDLED, GENERATORS
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
-_ONE_DEVICE_ONLY = ("options", "budget", "copies", "timeout", "trial")
+_ONE_DEVICE_ONLY = ("options", "budget", "copies", "timeout", "trial", "label")
+_PATH_KEY = re.compile(r"data(\.path|\.test)?|model(\..*)?\.path")
+_NOISE_KEY = re.compile(r"backends?(\.\d+)?\.noise")
+
+
+@dataclass
+class ConfigFile:
+    """A config as it is written, with the changes that the user asks for. Nothing is checked yet.
+
+    Paths in the file are relative to the file, and paths in ``changes`` to the working folder.
+    """
+
+    path: Path
+    raw: dict[str, Any]
+    grid: list[dict[str, list[Any]]]
+    changes: list[tuple[str, Any]]
+
+    @classmethod
+    def read(
+        cls,
+        path: str | Path,
+        changes: Sequence[tuple[str, Any]] = (),
+        backends: Sequence[str | Mapping[str, Any]] = (),
+    ) -> "ConfigFile":
+        """Read a config file, or make the config that a table stands for.
+
+        Parameters
+        ----------
+        changes : pairs of a dotted key and a value
+            Applied in order. A key under ``backend`` changes every backend. A changed setting is
+            no longer varied by the grid, and ``grid.KEY`` gives the values of one that is.
+        backends : names or mappings
+            Replace the file's backends. A name takes the file's block of that name, or else those
+            settings of its single ``backend`` that suit any device.
+        """
+        path = Path(path)
+        raw: dict[str, Any] = _read_config(path) if _is_config(path) else {"data": {"path": path}}
+        raw["backends"] = _chosen_backends(raw, backends)
+        grid, plain = checked_grid(raw.pop("grid", None)), []
+        if backends:
+            grid = _without(grid, r"backend|backends(\..*)?")
+        for key, value in changes:
+            first, _, varied = key.partition(".")
+            if first != "grid":
+                grid = _without(grid, re.escape(key) + r"(\..*)?")
+                plain.append((key, value))
+                continue
+            added = checked_grid({varied: value} if varied else value)
+            added = [{k: [_placed(k, v, Path()) for v in part[k]] for k in part} for part in added]
+            grid = [part | added[0] for part in grid] if varied else added
+            plain = [change for change in plain if change[0] != varied]
+        return cls(path, raw, grid, plain)
+
+    def cells(self) -> Iterator[tuple[dict[str, Any], Config]]:
+        """The values that the grid gives each cell, and its checked config."""
+        base, n_runs = self._changed({}), 0
+        repeats = base.get("repeats") if type(base.get("repeats")) is int else 1
+        for settings in expanded(self.grid, len(base["backends"]) * max(1, repeats or 1)):
+            config = self._checked(settings)
+            check_size(n_runs := n_runs + len(config.all_backends) * config.repeats)
+            yield settings, config
+
+    def shareable(self) -> dict[str, Any]:
+        """The whole study for a report: no budget, address or credential, and no folder's name."""
+        grid = self.grid[0] if len(self.grid) == 1 else self.grid
+        return shared(_relative({**self._changed({}), "grid": grid}, self.path.parent))
+
+    def _changed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        raw, folder = copy.deepcopy(self.raw), self.path.parent
+        for key, value in outermost_first(settings):
+            apply_change(raw, key, _placed(key, value, folder))
+        for key, value in self.changes:
+            apply_change(raw, key, copy.deepcopy(value))
+        return raw
+
+    def _checked(self, settings: Mapping[str, Any]) -> Config:
+        try:
+            raw = self._changed(settings)
+            if isinstance(raw["backends"], list) and len(raw["backends"]) == 1:
+                raw["backend"] = raw.pop("backends")[0]
+            _check_placement(raw)
+            config = Config(**_with_circuits_read(raw, Path()))
+        except InputError as error:
+            place = f"{self.path}: " if _is_config(self.path) else ""
+            raise InputError(f"{place}{in_cell(settings)}{error}") from None
+        table = config.data.path
+        if table and table.name in BUNDLED | GENERATORS and not table.exists():
+            raise InputError(
+                f"There is no file {table}. For the data set of that name, write a config with "
+                f"`data: {{dataset: {table.name}}}`."
+            )
+        return config
 
 
 def load_config(
@@ -24,38 +125,20 @@ def load_config(
     changes: Sequence[tuple[str, Any]] = (),
     backends: Sequence[str | Mapping[str, Any]] = (),
 ) -> Config:
-    """Read a config file, or make the config that a table stands for.
+    """The config of the first cell, with the grid that it belongs to. See ``ConfigFile.read``."""
+    file = ConfigFile.read(path, changes, backends)
+    settings, config = next(file.cells())
+    return config.model_copy(update={"grid": file.grid}) if settings or file.grid[1:] else config
 
-    Paths in the file are relative to the file, and paths in ``changes`` to the working folder.
 
-    Parameters
-    ----------
-    changes : pairs of a dotted key and a value
-        Applied in order. A key under ``backend`` changes every backend.
-    backends : names or mappings
-        Replace the file's backends. A name takes the file's block of that name, or else those
-        settings of its single ``backend`` that suit any device.
-    """
-    path = Path(path)
-    is_config = path.suffix.lower() in CONFIG_SUFFIXES
-    raw: dict[str, Any] = _read_config(path) if is_config else {"data": {"path": str(path)}}
-    raw["backends"] = _chosen_backends(raw, backends)
-    for key, value in changes:
-        apply_change(raw, key, value)
-    if isinstance(raw["backends"], list) and len(raw["backends"]) == 1:
-        raw["backend"] = raw.pop("backends")[0]
-    try:
-        _check_placement(raw)
-        config = Config(**_with_circuits_read(raw, Path()))
-    except InputError as error:
-        raise InputError(f"{path}: {error}" if is_config else str(error)) from None
-    table = config.data.path
-    if table and table.name in BUNDLED | GENERATORS and not table.exists():
-        raise InputError(
-            f"There is no file {table}. For the data set of that name, write a config with "
-            f"`data: {{dataset: {table.name}}}`."
-        )
-    return config
+def _is_config(path: Path) -> bool:
+    return path.suffix.lower() in CONFIG_SUFFIXES
+
+
+def _without(grid: list[dict[str, list[Any]]], keys: str) -> list[dict[str, list[Any]]]:
+    """Mappings that differed only in these keys become one."""
+    parts = [{k: v for k, v in part.items() if not re.fullmatch(keys, k)} for part in grid]
+    return list({repr(part): part for part in parts}.values())
 
 
 def _check_placement(raw: dict[str, Any]) -> None:
@@ -72,20 +155,32 @@ def _read_config(path: Path) -> dict[str, Any]:
     raw = read_yaml(path)
     if not isinstance(raw, dict):
         raise InputError(f"{path} holds no settings. Start with `data: {{path: table.csv}}`.")
-    raw = _with_circuits_read(raw, path.parent)
     if isinstance(raw.get("data"), str):
         raw["data"] = {"path": raw["data"]}
-    if isinstance(data := raw.get("data"), dict):
-        for key in ("path", "test"):
-            if isinstance(data.get(key), str):
-                data[key] = str(_beside(path.parent, data[key]))
-    if isinstance(model := raw.get("model"), dict) and isinstance(model.get("checkpoint"), str):
-        model["checkpoint"] = str(_beside(path.parent, model["checkpoint"]))
-    for stated in (raw.get("backend"), raw.get("backends")):
-        for block in stated if isinstance(stated, list) else [stated]:
-            if isinstance(block, dict) and is_path(block.get("noise")):
-                block["noise"] = _beside(path.parent, block["noise"])
-    return raw
+    placed = {key: _placed(key, value, path.parent) for key, value in raw.items() if key != "grid"}
+    return _with_circuits_read(placed, Path()) | {"grid": raw.get("grid")}
+
+
+def _placed(key: str, value: Any, folder: Path) -> Any:
+    """A copy of the setting ``key``, in which the paths that are still text start at ``folder``."""
+    if isinstance(value, dict):
+        return {name: _placed(f"{key}.{name}", item, folder) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_placed(f"{key}.{i}", item, folder) for i, item in enumerate(value)]
+    if key == "model.checkpoint" and isinstance(value, str):
+        return str(_beside(folder, value))
+    names_a_file = _PATH_KEY.fullmatch(key) or (_NOISE_KEY.fullmatch(key) and is_path(value))
+    return _beside(folder, value) if names_a_file and isinstance(value, str) else value
+
+
+def _relative(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _relative(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_relative(item, folder) for item in value]
+    if isinstance(value, Path):
+        return value.relative_to(folder).as_posix() if value.is_relative_to(folder) else value.name
+    return value
 
 
 def _beside(folder: Path, written: str) -> Path:
@@ -149,7 +244,7 @@ def apply_change(raw: dict[str, Any], key: str, value: Any) -> None:
             _assign(raw, ["backends", str(i), *rest], copy.deepcopy(value), key)
     elif first in ("backend", "backends") and not rest:
         raw["backends"] = value if isinstance(value, list) else [value]
-    elif key == "data" and isinstance(value, str):
+    elif key == "data" and isinstance(value, str | Path):
         raw["data"] = {"path": value}
     else:
         _assign(raw, [first, *rest], value, key)
@@ -162,7 +257,7 @@ def _assign(node: Any, parts: list[str], value: Any, key: str) -> None:
         if isinstance(node, list):
             if not part.isdecimal() or int(part) >= len(node):
                 raise InputError(
-                    f"--set {key}: {parent} is a list of {len(node)}. Follow it with a number "
+                    f"{key}: {parent} is a list of {len(node)}. Follow it with a number "
                     "from 0, or set the whole list."
                 )
             place = int(part)

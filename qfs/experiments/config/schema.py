@@ -28,6 +28,7 @@ _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
 _PRIVATE = ("checkpoint", "callback")
 
 NameOrNumber = StrictInt | str
+_Varied = dict[str, list[Any]]
 READING_SETTINGS = ("header", "sheet", "decimal", "date_order", "encoding")
 
 
@@ -145,6 +146,9 @@ class Config(Settings):
     )
     seed: int = Field(0, ge=0, lt=2**32 - MAX_REPEATS, description="Seeds the split and the model.")
     repeats: int = Field(1, ge=1, le=MAX_REPEATS, description="Splits and seeds for qfs compare.")
+    grid: _Varied | list[_Varied] | None = Field(
+        None, description="For qfs compare: keys such as model.n_qubits, each with its values."
+    )
 
     @field_validator("model", mode="before")
     @classmethod
@@ -178,7 +182,7 @@ class Config(Settings):
 
     @property
     def has_several_runs(self) -> bool:
-        return len(self.backends) > 1 or self.repeats > 1
+        return len(self.backends) > 1 or self.repeats > 1 or bool(self.grid)
 
     @property
     def task(self) -> Task | None:
@@ -232,7 +236,7 @@ def backend_block(backends: Sequence[BackendSettings]) -> dict[str, Any]:
     """Each backend's name, and its shareable settings that differ from the defaults."""
     defaults = BackendSettings().shareable()
     blocks = [
-        {k: v for k, v in backend.shareable().items() if k == "name" or v != defaults[k]}
+        {k: v for k, v in backend.shareable().items() if k == "name" or v != defaults.get(k)}
         for backend in backends
     ]
     return {"backends": blocks} if len(blocks) > 1 else {"backend": blocks[0]}
@@ -248,6 +252,7 @@ def config_schema() -> dict[str, Any]:
     """The JSON Schema of a config file, with every installed plugin's types."""
     schema = Config.model_json_schema()
     _allow_shorthands(schema)
+    schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["grid"]}]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 

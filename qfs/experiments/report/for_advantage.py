@@ -41,7 +41,7 @@ def describe_study(experiment: Experiment, result: Advantage) -> dict[str, Any]:
     return {
         **experiment.split.to_dict(),
         **result.to_dict(),
-        "backend": experiment.config.all_backends[0].label,
+        "backend": experiment.config.all_backends[0].backend_name,
         "seed": experiment.config.seed,
         "notes": [*experiment.split.notes, *study_notes(experiment, result)],
     }
