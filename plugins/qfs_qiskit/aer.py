@@ -200,12 +200,16 @@ class NoisyAerBackend(NoisySimulator, AerBackend):
         """Aer's ``QuantumError`` that follows a gate, or None."""
         return self._errors[len(qubits)]
 
+    def with_waits(self, circuit: Circuit) -> tuple[QuantumCircuit, Any]:
+        """As ``to_qiskit``, with the noise of the qubits that wait."""
+        return to_qiskit(circuit)
+
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
         model = noise.NoiseModel()
         for name, on in {(op.name, op.qubits) for op in batch.circuit.gates}:
             if (error := self.error(batch.circuit, name, on)) is not None:
                 model.add_quantum_error(error, name, on)
-        circuit, slots = to_qiskit(batch.circuit)
+        circuit, slots = self.with_waits(batch.circuit)
         circuit.save_probabilities(qubits[::-1])  # Qiskit's first qubit is the least significant
         rows = self.execute(
             circuit, slots, batch, shots=1, noise_model=model, fusion_threshold=WIDEST_UNFUSED

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from qiskit.quantum_info import PTM
 from qiskit.transpiler import Target
+from qiskit_aer.noise import thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors, readout_error_values
 
 from qfs.backends import Backend, Capabilities, Channels, Device, Placement, Price, RemoteBackend
+from qfs.backends.device_noise import coherence_times, idle_channels, relaxation
 from qfs.circuits import Circuit
 from qfs_qiskit.compiling import DeviceCompiler
 from qfs_qiskit.targets import IBM_LIMITS, ibm_rates, read_ibm
@@ -60,7 +62,8 @@ class IBMQueue(IBMDevice, RemoteBackend):
 class DeviceNoise:
     """Aer's model of a device: after each gate, depolarising noise and then T1 and T2 decay.
 
-    Readout errors come from ``properties``, because a ``Target`` keeps only their mean.
+    A qubit that waits decays too. Readout errors come from ``properties``, because a ``Target``
+    keeps only their mean.
     """
 
     def __init__(self, target: Target, properties: Any) -> None:
@@ -78,7 +81,22 @@ class DeviceNoise:
             (name, qubits): self._transfer_matrix(name, _physical(circuit, qubits))
             for name, qubits in {(op.name, op.qubits) for op in circuit.gates}
         }
-        return Channels(gates, self.readout[list(circuit.physical_qubits)])
+        idle = idle_channels(circuit, self.gate_time, self._decay)
+        return Channels(gates, self.readout[list(circuit.physical_qubits)], idle)
+
+    def gate_time(self, name: str, qubits: tuple[int, ...]) -> float:
+        return getattr(self.target[name][qubits], "duration", None) or 0.0
+
+    def wait_error(self, qubit: int, seconds: float) -> Any:
+        """Aer's ``QuantumError`` for a physical qubit's wait."""
+        return thermal_relaxation_error(*self._coherence_times(qubit), seconds)
+
+    def _decay(self, qubit: int, seconds: float) -> np.ndarray:
+        return relaxation(*self._coherence_times(qubit), seconds)
+
+    def _coherence_times(self, qubit: int) -> tuple[float, float]:
+        stated = self.target.qubit_properties[qubit]
+        return coherence_times(stated.t1, stated.t2)
 
     def _build_error(self, name: str, qubits: tuple[int, ...]) -> Any:
         decays = [self.target.qubit_properties[q] for q in qubits]

@@ -8,13 +8,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
+from qiskit.circuit import CircuitInstruction, QuantumCircuit
+
 from qfs.backends import Capabilities, Channels, Noise
+from qfs.backends.schedule import schedule
 from qfs.circuits import Batch, Circuit
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
 from qfs.core.validation import suggestion
 from qfs_qiskit.aer import NoisyAerBackend
 from qfs_qiskit.compiling import DeviceCompiler, device_gates
+from qfs_qiskit.convert import to_qiskit
 from qfs_qiskit.device import DeviceNoise, IBMDevice, IBMQueue
 
 
@@ -104,3 +108,13 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
 
     def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
         return self.calibration.error(circuit, name, qubits)
+
+    def with_waits(self, circuit: Circuit) -> tuple[QuantumCircuit, Any]:
+        built, slots = to_qiskit(circuit)
+        waits = schedule(circuit, self.calibration.gate_time).waits
+        for position, q, seconds in sorted(waits, reverse=True):
+            error = self.calibration.wait_error(circuit.physical_qubits[q], seconds)
+            built.data.insert(
+                position, CircuitInstruction(error.to_instruction(), [built.qubits[q]])
+            )
+        return built, slots

@@ -24,6 +24,7 @@ from pydantic import (
 from qfs.backends.device_files import FORMAT, expanded, is_path, own_facts, read_record, to_record
 from qfs.backends.noise import Probability
 from qfs.backends.price import Price
+from qfs.backends.schedule import schedule
 from qfs.circuits import ALL_GATES, Circuit
 from qfs.core import registry
 from qfs.core.component import Record
@@ -270,24 +271,20 @@ class Device(Record):
         a, b = qubits
         return self.couplers.get((a, b), None if self.directed else self.couplers.get((b, a)))
 
+    def gate_time(self, name: str, qubits: tuple[int, ...]) -> float:
+        """The seconds of a gate on these physical qubits: 0 if it is virtual or not stated."""
+        part = None if name in VIRTUAL_GATES else self.part(qubits)
+        return (part and part.duration) or 0.0
+
     def duration(self, circuit: Circuit) -> float | None:
         """The seconds of one shot of a compiled circuit, with its readout; None if not stated."""
         layout = circuit.physical_qubits
-        busy_until = dict.fromkeys(layout, 0.0)
-        for op in circuit.ops:
-            if op.name in VIRTUAL_GATES:
-                continue
-            qubits, seconds = tuple(layout[q] for q in op.qubits), 0.0
-            if qubits:  # a barrier has none, and makes all wait
-                if (part := self.part(qubits)) is None or part.duration is None:
-                    return None
-                seconds = part.duration
-            end = seconds + max(busy_until[q] for q in qubits or layout)
-            busy_until.update(dict.fromkeys(qubits or layout, end))
+        used = {op.qubits for op in circuit.gates if op.name not in VIRTUAL_GATES}
+        parts = [self.part(tuple(layout[q] for q in qubits)) for qubits in used]
         readouts = [self.qubits[q].readout_duration for q in layout]
-        if None in readouts:
+        if None in readouts or any(part is None or part.duration is None for part in parts):
             return None
-        return max(busy_until.values()) + max(each or 0.0 for each in readouts)
+        return schedule(circuit, self.gate_time).seconds + max(each or 0.0 for each in readouts)
 
     def __repr__(self) -> str:
         return f"<Device {self.name}: {self.n_qubits} qubits, {self.basis}>"

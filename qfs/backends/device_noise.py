@@ -1,12 +1,14 @@
 """The noise that a device's figures stand for, and what they leave out."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from qfs.backends.device import VIRTUAL_GATES, Device, Qubit
+from qfs.backends.device import VIRTUAL_GATES, Device
 from qfs.backends.noise import Channels, damping
+from qfs.backends.schedule import GateTime, schedule
 from qfs.circuits import Circuit
 from qfs.core.errors import UnsupportedError
 
@@ -24,15 +26,35 @@ def channels_of(device: Device, circuit: Circuit) -> Channels:
         if name in VIRTUAL_GATES:
             after[name, qubits] = np.eye(4)
             continue
-        decays = [_decay(device.qubits[q], part.duration or 0.0) for q in physical]
+        decays = [_decay(device, q, part.duration or 0.0) for q in physical]
         after[name, qubits] = _with_error(reduce(np.kron, decays), part.error or 0.0)
-    return Channels(after, np.array([device.qubits[q].readout or (0.0, 0.0) for q in layout]))
+    readout = np.array([device.qubits[q].readout or (0.0, 0.0) for q in layout])
+    return Channels(
+        after, readout, idle_channels(circuit, device.gate_time, partial(_decay, device))
+    )
 
 
-def _decay(qubit: Qubit, seconds: float) -> np.ndarray:
-    t1 = qubit.t1 or np.inf
-    t2 = min(qubit.t2 or np.inf, 2 * t1)  # a longer T2 can only be an error of measurement
+def idle_channels(
+    circuit: Circuit, gate_time: GateTime, waiting: Callable[[int, float], np.ndarray]
+) -> dict[int, dict[int, np.ndarray]]:
+    """``Channels.idle``, given the channel of a physical qubit that waits for so many seconds."""
+    idle: dict[int, dict[int, np.ndarray]] = {}
+    for position, q, seconds in schedule(circuit, gate_time).waits:
+        idle.setdefault(position, {})[q] = waiting(circuit.physical_qubits[q], seconds)
+    return idle
+
+
+def coherence_times(t1: float | None, t2: float | None) -> tuple[float, float]:
+    """Infinite where unknown. A T2 above twice T1 can only be an error of measurement."""
+    return t1 or np.inf, min(t2 or np.inf, 2 * (t1 or np.inf))
+
+
+def relaxation(t1: float, t2: float, seconds: float) -> np.ndarray:
     return damping(np.exp(-seconds / t1), np.exp(-seconds / t2))
+
+
+def _decay(device: Device, q: int, seconds: float) -> np.ndarray:
+    return relaxation(*coherence_times(device.qubits[q].t1, device.qubits[q].t2), seconds)
 
 
 def _with_error(decay: np.ndarray, error: float) -> np.ndarray:
@@ -67,7 +89,7 @@ def omissions(device: Device) -> str:
         if None in values
     ]
     return (
-        f"This is a simulation of {device.name}, from {device.basis}. It leaves out idle decay, "
+        f"This is a simulation of {device.name}, from {device.basis}. It leaves out "
         "crosstalk, coherent errors, leakage and drift, so expect the machine to do worse."
         + (f" Not stated, and so not simulated: {'; '.join(unknown)}." if unknown else "")
     )

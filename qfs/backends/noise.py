@@ -1,14 +1,14 @@
 """The noise mapping of a backend's settings, and noise in a form that any simulator can apply."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
-from qfs.circuits import Circuit
+from qfs.circuits import Circuit, Op
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
 
@@ -34,10 +34,22 @@ class Channels:
         qubit the most significant digit.
     readout : ndarray of shape (n_qubits, 2)
         For each qubit, P(1 given 0) and P(0 given 1).
+    idle : mapping, optional
+        For a position in ``circuit.ops``, the qubits that wait just before that op, each with its
+        4 x 4 channel. The position ``len(circuit.ops)`` is just before the readout.
     """
 
     gates: Mapping[tuple[str, tuple[int, ...]], np.ndarray]
     readout: np.ndarray
+    idle: Mapping[int, Mapping[int, np.ndarray]] = field(default_factory=dict)
+
+    def in_order(self, circuit: Circuit) -> Iterator[tuple[Op, np.ndarray]]:
+        """Each gate with the channel that follows it. A wait is an "id" gate with its own."""
+        for position, op in enumerate((*circuit.ops, Op("barrier"))):
+            if position in self.idle:
+                yield from ((Op("id", (q,)), each) for q, each in self.idle[position].items())
+            if op.qubits:
+                yield op, self.gates[op.name, op.qubits]
 
 
 class NoiseModel(Settings):

@@ -14,7 +14,7 @@ from qfs.circuits.gates import PAULIS
 from qfs.circuits.outcomes import marginal
 from qfs.core.errors import UnsupportedError
 
-# Calibrations drift, and leave out crosstalk and the decay of waiting qubits.
+# Calibrations drift, and leave out crosstalk.
 _TIMES_STATED, _UNSTATED = 2, 0.02
 _IF_NOTHING_IS_STATED = 0.25
 
@@ -32,11 +32,7 @@ def allowance(backend: Backend, circuit: Circuit, measured: Sequence[int]) -> fl
             return _IF_NOTHING_IS_STATED  # the service will choose the qubits
         channels = channels_of(device, circuit)
     # Unlike an infidelity, this norm also bounds what a coherent error does.
-    sizes = {
-        key: np.linalg.norm(matrix - np.eye(len(matrix)), 2)
-        for key, matrix in channels.gates.items()
-    }
-    errors = [sizes[op.name, op.qubits] for op in circuit.gates]
+    errors = [np.linalg.norm(each - np.eye(len(each)), 2) for _, each in channels.in_order(circuit)]
     errors += [max(channels.readout[q]) for q in measured]
     flawless = float(np.prod(1 - np.minimum(errors, 1))) ** _TIMES_STATED
     return max(least, 1 - flawless + _UNSTATED)
@@ -59,10 +55,10 @@ def predicted(circuit: Circuit, channels: Channels, measured: Sequence[int]) -> 
     n = circuit.n_qubits
     density = np.zeros([2] * (2 * n), dtype=complex)
     density.flat[0] = 1
-    for name, qubits, angles in circuit.gates:
+    for (name, qubits, angles), channel in channels.in_order(circuit):
         strings = product(PAULIS.values(), repeat=len(qubits))
         paulis = np.array([reduce(np.kron, string).ravel() for string in strings])
-        noise = paulis.T @ channels.gates[name, qubits] @ paulis.conj() / 2 ** len(qubits)
+        noise = paulis.T @ channel @ paulis.conj() / 2 ** len(qubits)
         unitary = ALL_GATES[name].matrix(*angles)
         axes, front = [*qubits, *(n + q for q in qubits)], range(2 * len(qubits))
         columns = np.moveaxis(density, axes, front).reshape(len(noise), -1)

@@ -7,7 +7,7 @@ rotation about Z, which turns a qubit's X and Y coefficients into each other.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
-from itertools import chain, product
+from itertools import product
 
 import numpy as np
 
@@ -59,7 +59,8 @@ def _adjoint(step: NoisyStep) -> NoisyStep:
 
 def _steps(circuit: Circuit, channels: Channels) -> Iterator[NoisyStep]:
     steps_of = cache(lambda op: list(_steps_of(op, channels.gates[op.name, op.qubits])))
-    return chain.from_iterable(map(steps_of, circuit.gates))
+    for op, channel in channels.in_order(circuit):
+        yield from [Transfer(op.qubits, channel)] if op.name == "id" else steps_of(op)
 
 
 def _steps_of(op: Op, channel: np.ndarray) -> Iterator[NoisyStep]:
