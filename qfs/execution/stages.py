@@ -25,6 +25,7 @@ from qfs.circuits.expansion import Expansion
 from qfs.circuits.hardware import is_hardware_set
 from qfs.circuits.measurements import moved
 from qfs.circuits.outcomes import as_weighted
+from qfs.circuits.paulis import shared_bases
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.memory import require_memory
 
@@ -88,7 +89,7 @@ def in_z_basis(batch: AnyBatch) -> Expansion:
         return Expansion.of(replace(batch, measurement=as_weighted(measurement)))
     if not isinstance(measurement, Expectations):
         raise UnsupportedError(f"Mitigation corrects means, not {measurement.kind}. Leave it out.")
-    groups = _shared_bases(measurement.paulis)
+    groups = shared_bases(measurement.paulis)
     batches = []
     for basis, members in groups:
         qubits = sorted(basis) or [0]
@@ -100,20 +101,6 @@ def in_z_basis(batch: AnyBatch) -> Expansion:
     return Expansion(
         batches, lambda results: Result.merged(results, lambda parts: np.hstack(parts)[:, order])
     )
-
-
-def _shared_bases(paulis: Sequence[str]) -> list[tuple[dict[int, str], list[int]]]:
-    groups: list[tuple[dict[int, str], list[int]]] = []
-    for k, pauli in enumerate(paulis):
-        letters = {q: letter for q, letter in enumerate(pauli) if letter != "I"}
-        for basis, members in groups:
-            if all(basis.get(q, letter) == letter for q, letter in letters.items()):
-                basis.update(letters)
-                members.append(k)
-                break
-        else:
-            groups.append((letters, [k]))
-    return groups
 
 
 def check_measurement(batch: AnyBatch) -> None:

@@ -3,10 +3,12 @@
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 from scipy.spatial.distance import cdist
 
 from qfs.circuits import Batch, Expectations, Result
+from qfs.circuits.paulis import PauliSet, pauli_strings
+from qfs.core.errors import InputError
 from qfs.execution import Executor, Work
 from qfs.execution.stages import clipped
 from qfs.feature_maps import FeatureMap
@@ -15,22 +17,32 @@ from qfs.kernels.base import Kernel
 from qfs.kernels.shadows import bloch_vectors, snapshots
 
 
-class ProjectedKernel(Kernel):
-    """K(x, y) = exp(-gamma |v(x) - v(y)|^2), where v holds every qubit's Bloch vector.
+def pauli_means(feature_map: FeatureMap, observables: PauliSet, X: np.ndarray) -> Batch:
+    """The batch that measures the observables on each row's state."""
+    circuit, values = feature_map.encode(X)
+    own = feature_map.opening().n_own_qubits(circuit)
+    paulis = pauli_strings(observables, own, circuit.n_qubits - own)
+    return Batch(circuit, values, Expectations(paulis))
 
-    It costs three circuits for each row and none for a pair, and stays positive semidefinite
-    under any noise.
+
+class ProjectedKernel(Kernel):
+    """K(x, y) = exp(-gamma |v(x) - v(y)|^2), where v holds the means of some Pauli strings.
+
+    By default v is every qubit's Bloch vector, which costs three circuits for each row. A pair
+    costs none, and the matrix stays positive semidefinite under any noise.
 
     Parameters
     ----------
     feature_map : FeatureMap
     gamma : float or "auto"
-        "auto" is ``gamma_scale / (n_qubits * variance of v)``, taken from the training rows: Y,
-        or X when it is alone. An estimator freezes it when fitted.
+        "auto" is ``3 gamma_scale / (length of v * variance of v)``, taken from the training rows:
+        Y, or X when it is alone. An estimator freezes it when fitted.
     gamma_scale : float
     shadows : int, optional
         Measure v from a classical shadow instead: this many snapshots of each row, each with every
         qubit in a random basis. A snapshot is one shot, unless the backend states ``shots``.
+    observables : "local", "pairs", "z" or list of str
+        As in ``QuantumFeatures``. Shadows measure only "local".
 
     Examples
     --------
@@ -44,19 +56,20 @@ class ProjectedKernel(Kernel):
     gamma: PositiveFloat | Literal["auto"] = "auto"
     gamma_scale: PositiveFloat = 1.0
     shadows: Annotated[int, Field(ge=6, le=10**6)] | None = None
+    observables: PauliSet = "local"
+
+    @model_validator(mode="after")
+    def _check_shadows(self) -> Self:
+        if self.shadows is not None and self.observables != "local":
+            raise InputError("Shadows measure only observables='local'. Leave out one of the two.")
+        return self
 
     def simplest(self) -> Self:
         return self.model_copy(update={"shadows": None})
 
-    def _bloch_batch(self, X: np.ndarray) -> Batch:
-        circuit, values = self.feature_map.encode(X)
-        n, own = circuit.n_qubits, self.feature_map.opening().n_own_qubits(circuit)
-        paulis = tuple("I" * q + axis + "I" * (n - 1 - q) for q in range(own) for axis in "XYZ")
-        return Batch(circuit, values, Expectations(paulis))
-
     def embedding(self, X: np.ndarray, executor: Executor) -> Work[Result]:
-        """The means of X, Y and Z on qubit 0, then on qubit 1, and so on."""
-        means, count = self._bloch_batch(X), self.shadows
+        """The mean of each of the observables."""
+        means, count = pauli_means(self.feature_map, self.observables, X), self.shadows
         if count is None:
             return Work.of([means], lambda results: results[0])
         own = self.feature_map.opening().n_own_qubits(means.circuit)
