@@ -11,6 +11,7 @@ from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_mana
 
 from qfs.backends import Placement
 from qfs.circuits import Angle, Circuit, Expression, Op
+from qfs.circuits.hardware import in_rounds
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.convert import to_qiskit
 
@@ -92,7 +93,7 @@ class DeviceCompiler:
         )
 
     def _compile(self, circuit: Circuit) -> Placement:
-        plain, angles = circuit.factored
+        plain, angles = in_rounds(circuit).factored
         logical, _ = to_qiskit(plain)
         # Readout quality then counts in the choice of qubits. The barrier that comes with it stops
         # the transpiler from dropping phases that a Z measurement would not see.

@@ -81,6 +81,17 @@ def conjugated(turn: Sequence[Op], ops: Iterable[Op]) -> list[Op]:
     return [*turn, *ops, *inverted(turn)]
 
 
+def depth_of(ops: Iterable[Op], n_qubits: int, width: int = 1) -> int:
+    """The longest chain of gates on ``width`` or more qubits. All qubits wait at a barrier."""
+    levels = [0] * n_qubits
+    for op in ops:
+        qubits = op.qubits or range(n_qubits)
+        level = max(levels[q] for q in qubits) + (len(op.qubits) >= width)
+        for q in qubits:
+            levels[q] = level
+    return max(levels, default=0)
+
+
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Circuit:
     """Gates in time order, applied to all zeros.
@@ -155,13 +166,12 @@ class Circuit:
 
     @cached_property
     def depth(self) -> int:
-        levels = [0] * self.n_qubits
-        for op in self.ops:
-            qubits = op.qubits or range(self.n_qubits)
-            level = max(levels[q] for q in qubits) + (op.name != BARRIER)
-            for q in qubits:
-                levels[q] = level
-        return max(levels, default=0)
+        return depth_of(self.ops, self.n_qubits)
+
+    @cached_property
+    def two_qubit_depth(self) -> int:
+        """The depth if one-qubit gates took no time."""
+        return depth_of(self.ops, self.n_qubits, 2)
 
     @cached_property
     def two_qubit_gates(self) -> int:

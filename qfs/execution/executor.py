@@ -222,7 +222,7 @@ class Executor:
         # A run checks once it has to send, which work that has begun may never have to.
         if self.only_plans and self.guard is not None and not self.guard.has_begun(runs):
             self.guard.check_device(runs)
-        return Plan.of(self.backend.name, runs)
+        return Plan.of(self.backend.name, runs, self.backend.description)
 
     def approved(self, phases: Iterable[Phase]) -> AbstractContextManager[None]:
         """Hold the phases against the budget as a whole. Within the block, their plan is executed.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from qfs.backends import Device, Qubit
 from qfs.circuits import AnyBatch, Circuit
 from qfs.circuits.expansion import Expansion
 from qfs.execution.chunks import Chunk
@@ -77,8 +78,14 @@ class Plan:
     backend : str
     runs : tuple of PlannedRun
         In their order, each with its circuits and jobs.
-    qubits, depth, two_qubit_gates : int
-        The model's width, and the largest compiled circuit's depth and two-qubit gates.
+    qubits, depth, two_qubit_depth, two_qubit_gates : int
+        The model's width, and the largest depths and two-qubit gates of a compiled circuit.
+    duration : float or None
+        The seconds of one shot of the longest circuit, with its readout. None means unknown.
+    layout : tuple of int, or None
+        The physical qubits of the deepest circuit. None where qfs does not choose them.
+    t1, t2 : tuple of (float or None)
+        The coherence times in seconds of each qubit of ``layout``.
     circuits, shots, jobs : int
         In all, as the device counts them: copies side by side are one circuit.
     seconds, usd : float or None
@@ -93,7 +100,12 @@ class Plan:
     runs: tuple[PlannedRun, ...] = field(repr=False)
     qubits: int
     depth: int
+    two_qubit_depth: int
     two_qubit_gates: int
+    duration: float | None
+    layout: tuple[int, ...] | None
+    t1: tuple[float | None, ...] = field(repr=False)
+    t2: tuple[float | None, ...] = field(repr=False)
     circuits: int
     shots: int
     jobs: int
@@ -102,15 +114,24 @@ class Plan:
     upper_bounds: tuple[str, ...]
 
     @staticmethod
-    def of(backend: str, runs: Sequence[PlannedRun]) -> "Plan":
+    def of(backend: str, runs: Sequence[PlannedRun], device: Device | None = None) -> "Plan":
         compiled = [circuit for run in runs for circuit in run.circuits]
         asked = [batch.circuit for run in runs for batch in run.batches] or compiled
+        placed = [circuit for circuit in compiled if circuit.layout]
+        layout = max(placed, key=lambda circuit: circuit.depth).layout if placed else None
+        parts = [device.qubits.get(q, Qubit()) for q in layout] if device and layout else []
+        durations = [*map(device.duration, placed)] if device else []
         return Plan(
             backend,
             tuple(runs),
             qubits=max((circuit.n_qubits for circuit in asked), default=0),
             depth=max((circuit.depth for circuit in compiled), default=0),
+            two_qubit_depth=max((circuit.two_qubit_depth for circuit in compiled), default=0),
             two_qubit_gates=max((circuit.two_qubit_gates for circuit in compiled), default=0),
+            duration=None if None in durations else max(filter(None, durations), default=None),
+            layout=layout,
+            t1=tuple(qubit.t1 for qubit in parts),
+            t2=tuple(qubit.t2 for qubit in parts),
             **vars(sum((run.cost * run.repeats for run in runs), Cost())),
             upper_bounds=tuple(dict.fromkeys(run.phase for run in runs if run.upper_bound)),
         )

@@ -7,6 +7,7 @@ from math import pi
 from qfs.circuits.circuit import Circuit, Op
 from qfs.circuits.gates import ONE_QUBIT_GATES
 from qfs.circuits.hardware.frames import with_frames
+from qfs.circuits.hardware.rounds import in_rounds
 from qfs.circuits.hardware.runs import merged
 from qfs.circuits.hardware.turns import reduced
 from qfs.circuits.translation import can_build, translate_ops
@@ -20,9 +21,9 @@ def to_native(
 ) -> Circuit:
     """The circuit in few of the given gates, equal up to a global phase.
 
-    Each run of one-qubit gates becomes one gate, or as few as the set allows, whatever its angles
-    depend on. A two-qubit gate with a free angle is used wherever that saves one. Slots, barriers
-    and the layout stay, and nothing is merged across a barrier.
+    Commuting gates are ordered into few rounds. Each run of one-qubit gates becomes one gate, or
+    as few as the set allows, whatever its angles depend on. A two-qubit gate with a free angle is
+    used wherever that saves one. Slots, barriers and the layout stay, and nothing passes a barrier.
 
     Parameters
     ----------
@@ -43,7 +44,7 @@ def to_native(
     ['prx', 'rz']
     """
     gates = frozenset(gates)
-    ops = _with_native_entanglers(_with_whole_rzz(circuit.ops), gates)
+    ops = _with_native_entanglers(in_rounds(circuit).ops, gates)
     if couplers is not None:
         ops = _along_couplers(ops, gates, couplers, circuit)
     ops = with_frames(_with_runs_merged(ops, gates), gates)
@@ -53,23 +54,6 @@ def to_native(
 def is_hardware_set(gates: Set[str]) -> bool:
     """Whether the set is universal and as bare as a machine's own. A simulator's has ``h``."""
     return "h" not in gates and all(can_build(frozenset(gates), name) for name in ("u", "cx"))
-
-
-def _with_whole_rzz(ops: Iterable[Op]) -> list[Op]:
-    """Other tools write rzz as cx, rz, cx."""
-    kept: dict[int, Op] = {}
-    history: defaultdict[int, list[int]] = defaultdict(list)
-    for position, op in enumerate(ops):
-        if op.name == "cx":
-            control, target = (history[q] for q in op.qubits)
-            opened = control and target[-2:-1] == control[-1:] and kept[control[-1]] == op
-            if opened and kept[target[-1]].name in ("rz", "p"):
-                kept[control[-1]] = Op("rzz", op.qubits, kept.pop(target.pop()).angles)
-                continue
-        kept[position] = op
-        for q in op.qubits or history:
-            history[q].append(position)
-    return list(kept.values())
 
 
 def _with_native_entanglers(ops: Iterable[Op], gates: frozenset[str]) -> Iterable[Op]:
