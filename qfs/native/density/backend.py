@@ -6,17 +6,27 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from qfs.backends import Backend, Capabilities
-from qfs.backends.noise import confusion_matrices, per_qubit
+from qfs.backends.noise import confusion_matrices
 from qfs.backends.noisy import NoisySimulator
 from qfs.backends.simulators import from_outcome_probabilities
-from qfs.circuits import Batch, Circuit, PairBatch, Probabilities, Result, Weighted
-from qfs.circuits.outcomes import as_weighted, bits_of
-from qfs.native.density.evolution import TO_PROBABILITIES, ZERO_STATE, evolved, operator_bytes
+from qfs.circuits import Batch, Circuit, Measurement, PairBatch, Probabilities, Result, Weighted
+from qfs.circuits.outcomes import as_weighted
+from qfs.native.density.cones import MAX_WORK, LightCones
+from qfs.native.density.evolution import (
+    ZERO_STATE,
+    dense_fits,
+    distribution_of,
+    evolved,
+    operator_bytes,
+)
 from qfs.native.density.pairs import pair_means
-from qfs.native.density.program import DensityProgram, density_program
+from qfs.native.density.program import DensityProgram, density_program, z_strings
+from qfs.native.density.steps import noisy_steps
 from qfs.native.sampling import drawn_around_one_outcome, pair_by_pair, picks_one_outcome
 
 _MOST_PAIR_OUTCOMES = 2**25
+# Up to this width nothing beats a whole density matrix by enough to repay the search.
+_ALWAYS_DENSE = 7
 
 
 class NoisyNativeBackend(NoisySimulator):
@@ -32,12 +42,21 @@ class NoisyNativeBackend(NoisySimulator):
         operator_bytes(n_qubits)
         return 32 * 2**n_qubits  # only the distribution is kept
 
+    def run(self, batch: Batch) -> Result:
+        n = batch.circuit.n_qubits
+        if n > _ALWAYS_DENSE:
+            cones = _light_cones(self, batch.circuit, batch.measurement, batch.shots)
+            if cones.work <= min(cones.dense_work, MAX_WORK):
+                return cones.run(batch)
+            if not dense_fits(n):
+                raise cones.refusal()
+        return super().run(batch)
+
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
-        n, m = batch.circuit.n_qubits, len(qubits)
-        z_strings = bits_of(np.arange(2**m), m) @ (3 * 4 ** (n - 1 - np.array(qubits)))
+        n = batch.circuit.n_qubits
         program = _program(self, batch.circuit, adjoint=False)
-        means = evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), z_strings)
-        return np.maximum(per_qubit(means, [TO_PROBABILITIES] * m), 0)
+        strings = z_strings(4 ** (n - 1 - np.array(qubits)))
+        return distribution_of(evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), strings))
 
     def run_pairs(self, batch: PairBatch) -> Result:
         measurement, rng = batch.measurement, np.random.default_rng(batch.seed)
@@ -77,3 +96,11 @@ def _worth_a_product(batch: PairBatch, n_terms: int) -> bool:
 def _program(backend: Backend, circuit: Circuit, adjoint: bool) -> DensityProgram:
     operator_bytes(circuit.n_qubits)
     return density_program(circuit, backend.channels(circuit), adjoint)
+
+
+@lru_cache(maxsize=64)
+def _light_cones(
+    backend: Backend, circuit: Circuit, measurement: Measurement, shots: int | None
+) -> LightCones:
+    channels = backend.channels(circuit)
+    return LightCones(circuit, noisy_steps(circuit, channels), channels.readout, measurement, shots)
