@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from qfs.core.errors import QfsError
+
 _SECRET_NAME = re.compile(
     r"token|secret|passw|credential|auth|(api|access|private).?key|(^|[_.-])key$", re.I
 )
@@ -63,3 +65,13 @@ def redacted(text: str, secrets: Iterable[str | None] = ()) -> str:
     for secret in filter(None, secrets):
         text = text.replace(secret, "***")
     return _LABELLED_SECRET.sub(r"\1***", _PASSWORD_IN_A_URL.sub(r"\1***", text))
+
+
+def cause_of(error: Exception, options: Any) -> str:
+    """Why a backend with these options failed, fit to be shown and stored.
+
+    >>> cause_of(KeyError("hunter2"), {"token": "hunter2"})
+    "KeyError: '***'"
+    """
+    cause = str(error) if isinstance(error, QfsError) else f"{type(error).__name__}: {error}"
+    return redacted(cause, secrets_in(options))

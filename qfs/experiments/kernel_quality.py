@@ -11,7 +11,7 @@ from qfs.execution import BackendSettings, settings_of
 from qfs.experiments.data import Split
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
-from qfs.kernels.gram import alignment, is_negative
+from qfs.kernels.gram import alignment, is_negative, rms_of_pairs
 
 # Enough to measure an error to a fraction of a per cent, and all that a picture can show.
 MAX_ROWS = 1000
@@ -61,14 +61,9 @@ class KernelQuality:
         X = fit.preparation(split.X_train[rows])
         with suppress(TooLargeError):
             quality.exact = kernel(X)
-            quality.rmse = _rms(quality.measured - quality.exact)
+            quality.rmse = rms_of_pairs(quality.measured - quality.exact)
             quality.shot_noise_rmse = _shot_noise(kernel, X, quality.exact, shots)
         return quality
-
-
-def _rms(matrix: np.ndarray) -> float:
-    """Above the diagonal, since the diagonal is set and not measured."""
-    return float(np.sqrt(np.mean(matrix[np.triu_indices(len(matrix), 1)] ** 2)))
 
 
 def _shot_noise(kernel: Kernel, X: np.ndarray, exact: np.ndarray, shots: int | None) -> float:
@@ -76,5 +71,5 @@ def _shot_noise(kernel: Kernel, X: np.ndarray, exact: np.ndarray, shots: int | N
     if shots is None:
         return 0.0
     if isinstance(kernel, FidelityKernel) and kernel.test == "inversion":
-        return _rms(np.sqrt(np.clip(exact * (1 - exact), 0, None) / shots))
-    return _rms(kernel(X, backend={"shots": shots, "seed": 0}) - exact)
+        return rms_of_pairs(np.sqrt(np.clip(exact * (1 - exact), 0, None) / shots))
+    return rms_of_pairs(kernel(X, backend={"shots": shots, "seed": 0}) - exact)

@@ -72,6 +72,15 @@ def repair_psd(K: Any, method: RepairMethod = "clip") -> Repair:
     return Repair(matrix, method, values, directions)
 
 
+def rms_of_pairs(matrix: np.ndarray) -> float:
+    """The root mean square above the diagonal, since the diagonal is mostly set and not measured.
+
+    >>> rms_of_pairs(np.array([[9.0, -0.5], [-0.5, 9.0]]))
+    0.5
+    """
+    return float(np.sqrt(np.mean(matrix[np.triu_indices(len(matrix), 1)] ** 2)))
+
+
 def _centered(matrix: np.ndarray) -> np.ndarray:
     return matrix - matrix.mean(axis=0) - matrix.mean(axis=1, keepdims=True) + matrix.mean()
 

@@ -24,7 +24,8 @@ from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whiteni
 from qfs.estimators.kernel.training import KernelTrainer, KernelTraining, KernelTrainingSetting
 from qfs.estimators.prepared import ROWS_OF_A_RARE_CLASS, CommonSettings, PreparedModel
 from qfs.estimators.workload import Workload
-from qfs.evaluation.folds import Folds, cross_validate, sample_rows
+from qfs.evaluation.folds import Folds, cross_validate, sample_rows, tested_rows
+from qfs.evaluation.scoring import Answers
 from qfs.execution import Executor, Phase
 from qfs.feature_maps.packed import PackedFeatureMap
 from qfs.kernels import Kernel
@@ -87,6 +88,18 @@ class KernelFit(Workload):
 
     def run(self) -> None:
         self.model._fit(self)
+
+    def held_out_answers(
+        self, K: np.ndarray, rows: TrainingData, folds: Folds, calibrate: bool
+    ) -> Answers:
+        """What cross-validation answers, given ``K`` as the measured Gram matrix of ``rows``."""
+        repair = self.checked.psd_repair
+        if self.landmarks is not None and len(self.landmarks) < len(K):
+            kept = choose_landmarks(rows, len(self.landmarks), self.model.seed_)
+            features = K[:, kept] @ whitening(Result(_block(K, kept, kept)))[0]
+            K, repair = features @ features.T, None
+        outputs = self.checked._held_out(K, rows, folds, _repaired(K, folds, repair))
+        return self.model._held_out_answers(outputs, rows[tested_rows(folds)], calibrate)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -211,8 +224,8 @@ class KernelModel(KernelSettings, PreparedModel):
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
-            K, repair = trial.gram.values, checked.psd_repair if shots else None
-            repaired = repair and [repair_psd(_block(K, a, a), repair).matrix for a, _ in folds]
+            K = trial.gram.values
+            repaired = _repaired(K, folds, checked.psd_repair if shots else None)
             return lambda step: solvers[step]._held_out(K, rows, folds, repaired)
 
         parts = kernel, kernel.feature_map
@@ -358,6 +371,11 @@ class KernelModel(KernelSettings, PreparedModel):
 
 def _block(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return K[rows].take(columns, axis=1)
+
+
+def _repaired(K: np.ndarray, folds: Folds, method: RepairMethod | None) -> list[np.ndarray] | None:
+    """Each fold's training matrix."""
+    return method and [repair_psd(_block(K, rows, rows), method).matrix for rows, _ in folds]
 
 
 def _blocks(n_rows: int, n_columns: int, executor: Executor) -> list[slice]:
