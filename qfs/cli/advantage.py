@@ -102,8 +102,8 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
 
 
 def _print_summary(experiment: "Experiment", result: "Advantage") -> None:
+    from qfs.execution.labels import describe_backend
     from qfs.experiments.report.for_advantage import contest_table, describe_settings
-    from qfs.experiments.run import describe_backend
 
     chosen = result.contest.quantum[0]
     among = f", the best of {len(result.screened):,}" if result.screened else ""

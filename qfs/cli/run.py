@@ -50,7 +50,8 @@ def run(
 
 def _print_summary(result: "RunResult") -> None:
     from qfs.evaluation.baselines import BASELINE_NAME
-    from qfs.experiments.run import describe_backend, describe_model, model_entries
+    from qfs.execution.labels import describe_backend
+    from qfs.experiments.run import describe_model, model_entries
 
     split, fit = result.split, result.fit
     name = type(fit.model).__name__

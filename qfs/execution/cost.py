@@ -46,6 +46,7 @@ class Usage:
     """The work done so far. A prepared state counts as one circuit.
 
     ``mitigation_circuits`` and ``mitigation_shots`` are the part that mitigation added.
+    ``qpu_seconds`` and ``usd`` are at the device's prices, and None where it states none.
     """
 
     circuits: int = 0
@@ -54,6 +55,8 @@ class Usage:
     seconds: float = 0.0
     mitigation_circuits: int = 0
     mitigation_shots: int = 0
+    qpu_seconds: float | None = 0.0
+    usd: float | None = 0.0
 
     def add(self, cost: Cost, unmitigated: Cost) -> None:
         self.circuits += cost.circuits
@@ -61,6 +64,8 @@ class Usage:
         self.jobs += cost.jobs
         self.mitigation_circuits += cost.circuits - unmitigated.circuits
         self.mitigation_shots += cost.shots - unmitigated.shots
+        priced = Cost(seconds=self.qpu_seconds, usd=self.usd) + cost
+        self.qpu_seconds, self.usd = priced.seconds, priced.usd
 
     def timed(self, call: Callable[[Any], T], argument: Any) -> T:
         started = time.perf_counter()

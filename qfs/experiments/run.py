@@ -190,21 +190,3 @@ def describe_model(*fits: dict[str, Any]) -> str:
         else:
             parts.append(f"{key} {shown}")
     return ", ".join(parts)
-
-
-def describe_backend(backend: BackendSettings) -> str:
-    """
-    >>> describe_backend(BackendSettings(shots=2000, noise={"readout": [0.1, 0.1]}))
-    'native, 2,000 shots, noisy'
-    """
-    if backend.label is not None:
-        return backend.label
-    parts = [backend.backend_name]
-    if isinstance(backend.shots, int):
-        parts.append(f"{backend.shots:,} shots")
-    if backend.noise is not None:
-        parts.append(f"noise of {backend.imitated}" if backend.imitated else "noisy")
-    if backend.mitigation:
-        parts.append("+".join(each.to_config()["type"] for each in backend.mitigation))
-    parts += [f"{key}={value}" for key, value in backend.shareable()["options"].items()]
-    return ", ".join(parts)

@@ -29,6 +29,7 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.candidates import auto_width
 from qfs.evaluation.scoring import Scoring
 from qfs.execution import BackendLike, BackendSettings, Executor
+from qfs.execution.labels import describe_backend
 from qfs.experiments.compare.results import BackendResult, Results, Round
 from qfs.experiments.config.schema import (
     MAX_REPEATS,
@@ -43,7 +44,6 @@ from qfs.experiments.run import (
     BaselineResult,
     Experiment,
     FitResult,
-    describe_backend,
     fit_and_test,
 )
 from qfs.kernels import cache

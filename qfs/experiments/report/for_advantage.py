@@ -14,13 +14,14 @@ from qfs.analysis.advantage.contest import Contest
 from qfs.analysis.advantage.evidence import BestFit
 from qfs.core import registry
 from qfs.core.component import to_plain
+from qfs.execution.labels import describe_backend
 from qfs.experiments import plots
 from qfs.experiments.config.schema import backend_block
 from qfs.experiments.config.yaml_files import format_yaml
 from qfs.experiments.files import write_results
 from qfs.experiments.report import sections
 from qfs.experiments.report.page import Figure, Section, Tile, draw, render_page
-from qfs.experiments.run import Experiment, describe_backend
+from qfs.experiments.run import Experiment
 
 WINNER = "winner.yaml"
 SHOWN_KERNELS = 10

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from qfs.estimators.kernel.model import KernelModel
 from qfs.evaluation.baselines import BASELINE_NAME
+from qfs.execution.labels import describe_backend
 from qfs.experiments.files import write_results
 from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.predict import write_test_predictions
 from qfs.experiments.report import sections
 from qfs.experiments.report.devices import device_section
 from qfs.experiments.report.page import Section, Tile, render_page
-from qfs.experiments.run import RunResult, describe_backend
+from qfs.experiments.run import RunResult
 
 
 def save_run(run: RunResult, folder: Path) -> None:
