@@ -1,11 +1,11 @@
 """95% intervals for a score and for a difference of two. They count units, and not rows."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from qfs.evaluation.scoring import Answers, Scoring
 
@@ -17,13 +17,40 @@ MANY_ROWS, BLOCKS_FOR_MANY_ROWS = 20_000, 20
 _Z = stats.norm.ppf(0.975)
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its standard error, and the error's degrees of freedom."""
+
+    center: float
+    error: float
+    freedom: float = np.inf
+    most: float = np.inf
+
+    def interval(self, comparisons: int = 1) -> Interval:
+        """Bonferroni's: the intervals of so many ``comparisons`` all hold 95% of the time."""
+        reach = _critical(self.freedom, comparisons) * self.error
+        return max(self.center - reach, -self.most), min(self.center + reach, self.most)
+
+    def p_value(self, comparisons: int = 1) -> float:
+        """Two-sided, against zero. It is below 0.05 just where the interval leaves zero out."""
+        if not self.error:
+            return float(self.center == 0)
+        tail = special.stdtr(self.freedom, -abs(self.center) / self.error)
+        return float(np.minimum(2 * tail * comparisons, 1))
+
+
+@lru_cache(maxsize=1024)
+def _critical(freedom: float, comparisons: int = 1) -> float:
+    return float(stats.t.isf(0.025 / comparisons, freedom))
+
+
 def _typical(sizes: np.ndarray) -> float:
     """The size of the unit that a random row is in."""
     return float(sizes @ sizes / sizes.sum())
 
 
 def _student(n_units: float) -> float:
-    return float(stats.t.ppf(0.975, max(n_units - 1, 1)))
+    return _critical(max(n_units - 1, 1))
 
 
 def proportion_interval(right: np.ndarray, units: np.ndarray, most_rows: int) -> Interval:
@@ -43,20 +70,17 @@ def proportion_interval(right: np.ndarray, units: np.ndarray, most_rows: int) ->
     return max(center - reach, 0.0), min(center + reach, 1.0)
 
 
-def mean_gain_interval(gains: np.ndarray, units: np.ndarray, are_wins: bool) -> Interval:
+def mean_gain(gains: np.ndarray, units: np.ndarray, are_wins: bool = False) -> Estimate:
     """Bonett and Price's for rows that are won or lost, and Student's for amounts."""
     gains, sizes = np.bincount(units, gains), np.bincount(units)
     n, typical = len(sizes), _typical(sizes)
     if are_wins:  # one more unit won, and one more lost
         gains, sizes = np.r_[gains, typical, -typical], np.r_[sizes, typical, typical]
-        factor, most = _Z, 1.0
-    elif n > 1:
-        factor, most = _student(n) * np.sqrt(n / (n - 1)), np.inf
-    else:
-        return -np.inf, np.inf
     center = gains.sum() / sizes.sum()
-    reach = factor * np.linalg.norm(gains - center * sizes) / sizes.sum()
-    return max(center - reach, -most), min(center + reach, most)
+    error = float(np.linalg.norm(gains - center * sizes) / sizes.sum())
+    if are_wins:
+        return Estimate(center, error, most=1.0)
+    return Estimate(center, error * np.sqrt(n / (n - 1)), n - 1) if n > 1 else Estimate(0, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +142,13 @@ class Jackknife:
     def interval(self, replicates: np.ndarray) -> Interval:
         best = self.scoring.best(self.y)
         if self._classes or not (replicates < best).all():
-            low, high = self._around(replicates[0], *self._changes(replicates))
+            low, high = self._around(replicates[0], *self._changes(replicates)).interval()
             return max(low, self.scoring.worst), min(high, best)
         errors = np.log(best - replicates)  # whose luck is lopsided, but for the logarithm
-        least, most = np.exp(self._around(errors[0], *self._changes(errors)))
+        least, most = np.exp(self._around(errors[0], *self._changes(errors)).interval())
         return best - most, best - least
 
-    def difference(self, own: np.ndarray, other: np.ndarray) -> Interval:
+    def difference(self, own: np.ndarray, other: np.ndarray) -> Estimate:
         """Of two models' replicates. Each wins half of the imagined units that the other loses."""
         (real, imagined), (others, also) = self._changes(own), self._changes(other)
         return self._around(own[0] - other[0], real - others, np.r_[imagined, also] / np.sqrt(2))
@@ -132,13 +156,12 @@ class Jackknife:
     def _changes(self, replicates: np.ndarray) -> list[np.ndarray]:
         return np.split(replicates[1:] - replicates[0], [self._blocks.max() + 1])
 
-    def _around(self, center: float, real: np.ndarray, imagined: np.ndarray) -> Interval:
+    def _around(self, center: float, real: np.ndarray, imagined: np.ndarray) -> Estimate:
         real = real[np.isfinite(real)]
         if len(real) < 2:
-            return -np.inf, np.inf
+            return Estimate(0, np.inf)
         variance = (len(real) - 1) * real.var() + np.nansum(imagined**2) / self._imagined
-        reach = _student(len(real)) * np.sqrt(variance)
-        return center - reach, center + reach
+        return Estimate(center, np.sqrt(variance), len(real) - 1)
 
 
 def _confusion_slopes(

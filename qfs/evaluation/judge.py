@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qfs.evaluation.intervals import Jackknife, mean_gain_interval, proportion_interval
+from qfs.evaluation.intervals import Jackknife, mean_gain, proportion_interval
 from qfs.evaluation.scores import Lead, Outcome, Score, json_number
 from qfs.evaluation.scoring import Answers, Scoring
 from qfs.evaluation.targets import plain_labels
@@ -45,6 +45,13 @@ def winner(lead: Lead, own: Performance, other: Performance) -> Outcome:
     return "tie" if flaws[lead.outcome] else lead.outcome
 
 
+def lead_entries(lead: Lead, own: Performance, other: Performance) -> dict[str, Any]:
+    """A lead under the keys of ``--json``."""
+    value, ends = lead.to_json()
+    outcome = None if np.isnan(lead.value) else winner(lead, own, other)
+    return {"lead": value, "lead_interval": ends, "winner": outcome}
+
+
 @dataclass(frozen=True, eq=False)
 class Judge:
     """Held-out rows: their targets, their independent units, and the constant guess for them.
@@ -58,6 +65,7 @@ class Judge:
     guess: Answers
     n_distinct: int | None = None
     _known: dict[Answers, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    _values: dict[Answers, float] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def _jackknife(self) -> Jackknife:
@@ -68,12 +76,25 @@ class Judge:
             self._known[answers] = self._jackknife.replicates(answers)
         return self._known[answers]
 
+    def value(self, answers: Answers) -> float:
+        """The score, without an interval."""
+        if answers not in self._values:
+            self._values[answers] = self.scoring(self.y, answers)
+        return self._values[answers]
+
+    def plain_values(self, answers: Answers) -> dict[str, float]:
+        """Those of ``accuracy``, ``balanced_accuracy`` and ``r2`` that suit the task."""
+        judges = [self._plain, self._second] if self._has_classes else [self._plain]
+        return {judge.scoring.name: judge.value(answers) for judge in judges}
+
     @property
     def _has_classes(self) -> bool:
         return self.scoring.task == "classification"
 
     @cached_property
     def _plain(self) -> "Judge":
+        if self.scoring.is_default:
+            return self
         return replace(self, scoring=Scoring.of(None, self.scoring.task))
 
     @cached_property
@@ -84,7 +105,7 @@ class Judge:
         return self
 
     def score(self, answers: Answers) -> Score:
-        value, jackknife = self.scoring(self.y, answers), self._jackknife
+        value, jackknife = self.value(answers), self._jackknife
         if self.scoring.is_default and self._has_classes:
             right = self.y == answers.predicted
             ends = proportion_interval(right, jackknife.units, self.n_distinct or len(right))
@@ -92,14 +113,17 @@ class Judge:
             ends = jackknife.interval(self._replicates(answers))
         return Score.within(value, *ends)
 
-    def lead(self, own: Answers, other: Answers) -> Lead:
-        value = self.scoring(self.y, own) - self.scoring(self.y, other)
+    def lead(self, own: Answers, other: Answers, comparisons: int = 1) -> Lead:
+        """Its interval and p-value allow for its being one of so many ``comparisons``."""
+        value = self.value(own) - self.value(other)
         if self.scoring.is_default:
             gains = self._losses(other) - self._losses(own)
-            ends = mean_gain_interval(gains, self._jackknife.units, self._has_classes)
+            found = mean_gain(gains, self._jackknife.units, self._has_classes)
         else:
-            ends = self._jackknife.difference(self._replicates(own), self._replicates(other))
-        return Lead.within(value, *ends)
+            found = self._jackknife.difference(self._replicates(own), self._replicates(other))
+        # Imagined units may carry the center across zero, which is no evidence of anything.
+        p_value = 1.0 if value * found.center <= 0 else found.p_value(comparisons)
+        return replace(Lead.within(value, *found.interval(comparisons)), p_value=p_value)
 
     def _losses(self, answers: Answers) -> np.ndarray:
         """One for each row, scaled so that 1 - their mean is the accuracy or R²."""
@@ -108,11 +132,10 @@ class Judge:
         return (self.y - answers.predicted) ** 2 / (self.y.var() or 1)
 
     def performance(self, answers: Answers) -> Performance:
-        balanced = self._second.scoring(self.y, answers) if self._has_classes else None
-        plain = self._plain.scoring(self.y, answers)
+        balanced = self._second.value(answers) if self._has_classes else None
+        plain = self._plain.value(answers)
         if answers is self.guess:  # a yardstick, which needs no interval
-            value = self.scoring(self.y, answers)
-            return Performance(answers, Score(value, np.nan, np.nan), plain, balanced)
+            return Performance(answers, Score(self.value(answers), np.nan, np.nan), plain, balanced)
         score, missed = self.score(answers), self._missed(answers)
         found = Performance(answers, score, plain, balanced, missed=frozenset(missed))
         if np.isnan(score.value):
@@ -151,7 +174,7 @@ class Judge:
     def _ranks_better(self, answers: Answers) -> bool:
         """Whether the chosen score sees more than the labels, and puts the guess behind."""
         is_graded = self.scoring.needs_decision or self.scoring.needs_probabilities
-        return is_graded and self.scoring(self.y, answers) > self.constant.score.value
+        return is_graded and self.value(answers) > self.constant.score.value
 
     def _doubt(self, answers: Answers) -> str | None:
         """Unless the model is clearly better than the guess, by any score that is shown."""
@@ -184,27 +207,30 @@ class Judge:
         first, *others = (f"{value:.{digits}f}" for value in values)
         return [first, found.score.interval, *others]
 
-    def verdict(self, own: Performance, baseline: Performance, name: str) -> str:
+    def verdict(
+        self, own: Performance, baseline: Performance, name: str, comparisons: int = 1
+    ) -> str:
         """Whether the model called ``name`` and the baseline differ by more than chance."""
-        lead = self.lead(own.answers, baseline.answers)
+        lead = self.lead(own.answers, baseline.answers, comparisons)
+        among = f", allowing for {comparisons:,} comparisons" * (comparisons > 1)
         if np.isnan(lead.value):
             return f"{name} and the baseline cannot be compared. Choose another score."
         if lead.outcome == "tie":
-            return f"{name} and the baseline differ by no more than chance on these test rows."
+            rows = f"these test rows{among}"
+            return f"{name} and the baseline differ by no more than chance on {rows}."
         leader = name if lead.value > 0 else "The baseline"
-        test = f"paired difference {lead.value:+.3f}, 95% interval {lead.interval}"
+        test = f"paired difference {lead.value:+.3f}, 95% interval {lead.interval}{among}"
         if winner(lead, own, baseline) == "tie":
             return f"{leader} scores higher ({test}), but a model with such a flaw wins nothing."
         caveat = " That is one rival; qfs advantage holds a wider contest." * (lead.value > 0)
         return f"{leader} does better on these test rows ({test}).{caveat}"
 
-    def lead_entries(self, own: Performance | None, baseline: Performance) -> dict[str, Any]:
-        if own is None:
-            return dict.fromkeys(["lead", "lead_interval", "winner"])
-        lead = self.lead(own.answers, baseline.answers)
-        value, ends = lead.to_json()
-        outcome = None if np.isnan(lead.value) else winner(lead, own, baseline)
-        return {"lead": value, "lead_interval": ends, "winner": outcome}
+    def lead_entries(self, own: Performance, baseline: Performance) -> dict[str, Any]:
+        return (
+            lead_entries(self.lead(own.answers, baseline.answers), own, baseline)
+            if own
+            else dict.fromkeys(["lead", "lead_interval", "winner"])
+        )
 
     def entries(self, found: Performance | None, prefix: str = "") -> dict[str, Any]:
         """A model's figures under the keys of ``--json``. Those that do not apply are null."""

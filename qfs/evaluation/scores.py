@@ -39,6 +39,8 @@ class Score:
 class Lead(Score):
     """One model's score minus another's on the same rows, with a 95% interval."""
 
+    p_value: float = np.nan
+
     @property
     def outcome(self) -> Outcome:
         """For a lead of the quantum model."""

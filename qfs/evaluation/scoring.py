@@ -204,6 +204,10 @@ class Scoring:
         return self.of_numbered(*self.numbered(y, answers), weights)
 
     def of_numbered(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
+        if self.is_named and self.name == "balanced_accuracy":  # of every run, so it must be quick
+            weights = np.ones(len(y)) if weights is None else weights
+            right, sizes = (np.bincount(y, weights * rows) for rows in (y == answers.predicted, 1))
+            return float(np.mean(right[sizes > 0] / sizes[sizes > 0])) if len(y) else np.nan
         try:
             return self._apply(y, answers, weights)
         except _ColumnsRead:

@@ -13,6 +13,7 @@ from qfs.backends import Device
 from qfs.estimators.base import Estimator
 from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.scoring import Answers, Scoring
+from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
 from qfs.experiments.kernel_quality import KernelQuality
 
@@ -75,7 +76,7 @@ class Cell:
     seed: int
     scoring: Scoring | None
     rounds: list[Round | None]
-    backends: dict[str, str]
+    backends: dict[str, BackendSettings]
     runs: dict[str, list[Run]]
 
 
