@@ -1,10 +1,11 @@
 """Noisy measurements of wide circuits, exactly, from sweeps through their light cones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,15 +14,19 @@ from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import Batch, Circuit, Measurement, Probabilities, Result, Samples, Weighted
 from qfs.circuits.outcomes import as_weighted, from_moments
 from qfs.core.errors import TooLargeError
-from qfs.native.density.evolution import TO_PROBABILITIES, distribution_of, performed
-from qfs.native.density.program import Close, DensityProgram, Draw, Read, program_of
+from qfs.native.density.evolution import TO_PROBABILITIES, distribution_of
+from qfs.native.density.program import Close, Draw
+from qfs.native.density.sideways import Line, TwoSweeps
 from qfs.native.density.steps import NoisyStep
 from qfs.native.density.sweeps import MAX_OPEN_QUBITS, Cones, Sweep, step_work
 from qfs.native.sampling import drawn_around_one_outcome, picks_one_outcome
 
 MAX_WORK = 2e11  # for one row: about half a minute
 _FEW_QUBITS = 4  # whose whole distribution is read
+_WORTH_ANOTHER_ORDER = 10**7
 _ROUNDING = 1e-13
+
+Sideways = TypeVar("Sideways", Sweep, TwoSweeps)
 
 
 class LightCones:
@@ -40,31 +45,33 @@ class LightCones:
         shots: int | None,
     ) -> None:
         assert isinstance(measurement, Samples | Probabilities | Weighted)
-        self._circuit, self._readout, self._cones = circuit, readout, Cones(steps)
+        self._circuit, self._readout, self._cones = circuit, readout, Cones(circuit, steps)
         self._wanted, self._shots, qubits = measurement, shots, measurement.qubits
         # Each part is a measurement of few qubits, or a product over many, and its columns.
         self._local: list[tuple[Samples | Probabilities | Weighted, Sequence[int]]] = []
         self._products: list[tuple[Weighted, Sequence[int]]] = []
-        self._draws = Sweep((), 0.0)
+        self._draws: Sweep | None = None
+        self._product_sweep = cache(self._product_sweep_for)
         is_whole = isinstance(measurement, Probabilities) and measurement.outcomes is None
         if is_whole or len(qubits) <= _FEW_QUBITS:
             self._local.append((measurement, ()))
         elif isinstance(measurement, Samples):
-            self._draws = self._cones.sweep([Draw((q,), column=k) for k, q in enumerate(qubits)])
+            self._draws = self._cones.sweep([Draw((q,)) for q in qubits])
         else:
             for part, columns in _by_support(as_weighted(measurement)):
                 is_local = len(part.qubits) <= _FEW_QUBITS
                 (self._local if is_local else self._products).append((part, columns))
-        self._edges = np.cumsum([0, *(1 << min(len(part.qubits), 32) for part, _ in self._local)])
 
     @cached_property
     def work(self) -> float:
         """The multiplications for one row: infinite if a cone is too wide."""
-        work = self._reads.work + self._draws.work * (self._shots or 1)
+        if self._draws:
+            return self._draws.work * (self._shots or 1)
+        work = self._marginals.work
         for part, _ in self._products:
             if work < inf:
                 n_sweeps = len(part.weights) * (1 if self._shots is None else 2)
-                work += n_sweeps * self._product_sweep(part.qubits, part.array[0]).work
+                work += n_sweeps * self._product_sweep(part.qubits, part.weights[0]).work
         return work
 
     @cached_property
@@ -85,20 +92,21 @@ class LightCones:
         )
 
     def run(self, batch: Batch) -> Result:
-        n_numbers = 3 * self._circuit.n_columns + 4 * int(self._edges[-1]) + 1
-        if self._draws.instructions:
-            n_numbers = (n_numbers + 2 * len(self._wanted.qubits)) * (self._shots or 1)
+        n_numbers = 3 * self._circuit.n_columns + 1
+        if self._draws:
+            n_numbers = (n_numbers + 3 * self._draws.n_numbers) * (self._shots or 1)
+        else:
+            n_numbers += self._marginals.n_numbers
         return Result.merged([*map(self._run, blocks(batch, 8 * n_numbers))], np.concatenate)
 
     def _run(self, batch: Batch) -> Result:
         rng = np.random.default_rng(batch.seed)
-        if self._draws.instructions:
-            return Result(self._samples(batch.values, rng))
-        means = performed(self._program, batch.values, np.empty((len(batch), self._edges[-1])))
-        results = []
-        for (part, _), strings in zip(self._local, np.hsplit(means, self._edges[1:]), strict=False):
+        if self._draws:
+            return Result(self._samples(self._draws, batch.values, rng))
+        means, results = self._marginals.means(batch.values), []
+        for part, _ in self._local:
             asked = replace(batch, measurement=part, seed=int(rng.integers(2**62)))
-            read = misread(distribution_of(strings), self._readout[list(part.qubits)])
+            read = misread(distribution_of(means[part.qubits]), self._readout[list(part.qubits)])
             results.append(from_outcome_probabilities(read, asked))
         results += [self._product(part, batch.values, rng) for part, _ in self._products]
         if len(results) == 1:
@@ -107,35 +115,29 @@ class LightCones:
         return Result.merged(results, lambda parts: np.hstack(parts)[:, order])
 
     @cached_property
-    def _reads(self) -> Sweep:
-        parts = zip(self._local, self._edges.tolist(), strict=False)
-        return self._cones.cheapest_sweep([Read(part.qubits, at) for (part, _), at in parts])
+    def _marginals(self) -> Sweep | TwoSweeps:
+        if not (supports := [part.qubits for part, _ in self._local]):
+            return Sweep.of(self._circuit, ())
+        return _cheaper(self._cones.marginals(supports), lambda: TwoSweeps(self._cones, supports))
 
-    @cached_property
-    def _program(self) -> DensityProgram:
-        return program_of(self._circuit, self._draws.instructions or self._reads.instructions)
-
-    def _samples(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _samples(self, draws: Sweep, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each shot is a sweep of its own."""
         qubits, shots = list(self._wanted.qubits), self._shots or 1
-        shape = len(values) * shots, len(qubits)
-        bits = performed(self._program, np.repeat(values, shots, axis=0), rng.random(shape)) > 0
-        bits ^= rng.random(shape) < np.where(bits, *self._readout[qubits].T[::-1])
+        drawn = draws.bits(np.repeat(values, shots, axis=0), rng)
+        bits = np.hstack([drawn[q,] > 0 for q in qubits])
+        bits ^= rng.random(bits.shape) < np.where(bits, *self._readout[qubits].T[::-1])
         return bits.reshape(len(values), shots, len(qubits)).astype(np.uint8)
 
-    def _product_sweep(self, qubits: tuple[int, ...], term: np.ndarray) -> Sweep:
+    def _product_sweep_for(self, qubits: tuple[int, ...], term: Sequence[Sequence[float]]) -> Sweep:
         confusion = confusion_matrices(self._readout[list(qubits)])
-        weights = np.einsum("qtr,qr->qt", confusion, term) @ TO_PROBABILITIES
+        weights = np.einsum("qtr,qr->qt", confusion, np.array(term)) @ TO_PROBABILITIES
         ends = [Close((q,), (i, z)) for q, (i, z) in zip(qubits, weights.tolist(), strict=True)]
-        return self._cones.sweep(ends)
+        return _cheaper(self._cones.product(ends), lambda: Line(self._cones, qubits).product(ends))
 
     def _product(self, part: Weighted, values: np.ndarray, rng: np.random.Generator) -> Result:
-        def means(terms: np.ndarray) -> np.ndarray:
-            out = np.empty((len(values), len(terms)))
-            for k, term in enumerate(terms):
-                instructions = [*self._product_sweep(part.qubits, term).instructions, Read((), k)]
-                performed(program_of(self._circuit, instructions), values, out)
-            return out
+        def means(weights: np.ndarray) -> np.ndarray:
+            terms = Weighted.of(part.qubits, weights).weights
+            return np.hstack([self._product_sweep(part.qubits, t).means(values)[()] for t in terms])
 
         weights, shots = part.array, self._shots
         if shots is None:
@@ -147,6 +149,13 @@ class LightCones:
         mean, size = means(weights), np.sqrt(np.maximum(means(weights**2), 1e-300))
         drawn = size * (2 * rng.binomial(shots, np.clip((1 + mean / size) / 2, 0, 1)) / shots - 1)
         return from_moments(drawn, size**2, shots)
+
+
+def _cheaper(in_time: Sweep, sideways: Callable[[], Sideways]) -> Sweep | Sideways:
+    if in_time.work < _WORTH_ANOTHER_ORDER:
+        return in_time
+    other = sideways()
+    return other if other.work < in_time.work else in_time
 
 
 def _by_support(measurement: Weighted) -> list[tuple[Weighted, list[int]]]:

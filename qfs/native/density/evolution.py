@@ -178,7 +178,7 @@ def _evolve(
                 for tile in range(begin, end, _RUN):
                     for lane in range(n_rows):
                         for k in range(tile, min(tile + _RUN, end)):
-                            out[first + lane, number + k - begin] = source[read[k] * lanes + lane]
+                            out[first + lane, k] = source[read[k] * lanes + lane]
             else:
                 for lane in range(lanes):
                     row = first + min(lane, n_rows - 1)

@@ -1,6 +1,6 @@
 """Instructions for a density matrix, and the tables in which ``evolution`` reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -32,17 +32,16 @@ class Close:
 
 @dataclass(frozen=True)
 class Draw(Close):
-    """A qubit leaves by being measured. Its bit goes into a column of the output."""
-
-    column: int = 0
+    """A qubit leaves by being measured. Its bit is the output named by its ``qubits``."""
 
 
 @dataclass(frozen=True)
 class Read:
-    """The means of every string of I and Z on some qubits go into the output, from ``column``."""
+    """The coefficients with I or Z on ``qubits``, any letter on ``whole``, and I elsewhere."""
 
     qubits: tuple[int, ...]
-    column: int
+    whole: tuple[int, ...] = ()
+    name: Hashable = ()
 
 
 Instruction = NoisyStep | Open | Close | Read
@@ -64,7 +63,9 @@ class DensityProgram:
         For each nonzero entry of a matrix its row, its column, and whether it opens its row.
     entries : ndarray
     read : ndarray
-        The numbers of the coefficients that are read.
+        For each column of the output, its coefficient. A program that draws bits reads none.
+    outputs : dict
+        For the name of each thing that is read or drawn, its columns.
     """
 
     circuit: Circuit
@@ -73,6 +74,7 @@ class DensityProgram:
     places: np.ndarray
     entries: np.ndarray
     read: np.ndarray
+    outputs: dict[Hashable, slice]
 
     @cached_property
     def largest(self) -> int:
@@ -82,18 +84,20 @@ class DensityProgram:
 
 def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False) -> DensityProgram:
     """The program that evolves a state, or with ``adjoint`` takes an observable back in time."""
-    return program_of(circuit, noisy_steps(circuit, channels, adjoint), range(circuit.n_qubits))
+    return tabulated(circuit, noisy_steps(circuit, channels, adjoint), range(circuit.n_qubits))
 
 
-def program_of(
+def tabulated(
     circuit: Circuit, instructions: Iterable[Instruction], opened: Iterable[int] = ()
 ) -> DensityProgram:
     """``opened`` are the qubits at the start, the most significant first."""
     digits = list(opened)[::-1]
     angles: dict[Angle, int] = {}
     lines: list[tuple[int, ...]] = []
-    places, entries, read = [np.empty((0, 3), dtype=np.int64)], [np.empty(0)], []
-    n_entries = 0
+    places, entries = [np.empty((0, 3), dtype=np.int64)], [np.empty(0)]
+    read = [np.empty(0, dtype=np.int64)]
+    outputs: dict[Hashable, slice] = {}
+    n_entries = n_columns = 0
 
     @cache  # light cones share their steps
     def stored(step: Transfer | tuple[float, float]) -> tuple[int, int]:
@@ -123,12 +127,17 @@ def program_of(
             case Open():
                 line = OPEN, 4 * size, 0, 0, 0
             case Draw():
-                line = DRAW, size, 0, 0, each.column
+                line = DRAW, size, 0, 0, n_columns
+                outputs[each.qubits] = slice(n_columns, n_columns := n_columns + 1)
             case Close():
                 line = CLOSE, size, *stored(each.weights), 0
             case Read():
-                line = READ, size, len(read), len(read) + 2 ** len(strides), each.column
-                read += z_strings(strides[::-1]).tolist()
+                strings = z_strings(strides[::-1])
+                for q in each.whole:
+                    strings = np.add.outer(strings, np.arange(4) * 4 ** digits.index(q)).ravel()
+                read.append(strings)
+                line = READ, size, n_columns, n_columns + len(strings), 0
+                outputs[each.name] = slice(n_columns, n_columns := n_columns + len(strings))
         if isinstance(each, Close):
             digits.remove(*each.qubits)
         lines.append((*line, *strides, 0, 0, 0)[:8])
@@ -138,7 +147,8 @@ def program_of(
         np.array(lines, dtype=np.int64).reshape(-1, 8),
         np.concatenate(places),
         np.concatenate(entries),
-        np.array(read, dtype=np.int64),
+        np.concatenate(read),
+        outputs,
     )
 
 

@@ -6,11 +6,25 @@ shallow circuit on a line then needs a handful of open qubits, however long the 
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from math import inf
 
-from qfs.native.density.program import Close, Instruction, Open, Read
+import numpy as np
+
+from qfs.circuits import Circuit
+from qfs.native.density.evolution import performed
+from qfs.native.density.program import (
+    Close,
+    DensityProgram,
+    Draw,
+    Instruction,
+    Open,
+    Read,
+    tabulated,
+)
 from qfs.native.density.steps import NoisyStep, Transfer
 
 MAX_OPEN_QUBITS = 12
@@ -19,20 +33,50 @@ _PRODUCTS_FOR_A_COEFFICIENT = 4  # in a step's matrix, whose other entries are z
 
 @dataclass(frozen=True)
 class Sweep:
-    """``work`` counts the multiplications for one row. It is infinite if the sweep is too wide."""
+    """Instructions that begin with no open qubit.
 
+    ``work`` counts the multiplications for one row. It is infinite if the sweep is too wide.
+    """
+
+    circuit: Circuit
     instructions: Sequence[Instruction]
     work: float
 
     @classmethod
-    def joined(cls, sweeps: Iterable["Sweep"]) -> "Sweep":
-        instructions: list[Instruction] = []
-        work = 0.0
-        for sweep in sweeps:
-            instructions += sweep.instructions
-            if (work := work + sweep.work) == inf:
-                break
-        return cls(instructions, work)
+    def of(cls, circuit: Circuit, instructions: Iterable[Instruction]) -> "Sweep":
+        taken: list[Instruction] = []
+        work, n_open = 0.0, 0
+        for instruction in instructions:
+            taken.append(instruction)
+            n_open += isinstance(instruction, Open) - isinstance(instruction, Close)
+            if n_open > MAX_OPEN_QUBITS:
+                return cls(circuit, (), inf)
+            if isinstance(instruction, NoisyStep):
+                work += step_work(instruction, n_open)
+        return cls(circuit, taken, work)
+
+    @cached_property
+    def _program(self) -> DensityProgram:
+        return tabulated(self.circuit, self.instructions)
+
+    @cached_property
+    def n_numbers(self) -> int:
+        """How many are read or drawn for each row."""
+        reads = [each for each in self.instructions if isinstance(each, Read)]
+        n_draws = sum(isinstance(each, Draw) for each in self.instructions)
+        return n_draws + sum(2 ** len(read.qubits) * 4 ** len(read.whole) for read in reads)
+
+    def means(self, values: np.ndarray) -> dict[Hashable, np.ndarray]:
+        """What each :class:`Read` gives for the rows, by its name."""
+        return self._outputs(values, np.empty((len(values), self.n_numbers)))
+
+    def bits(self, values: np.ndarray, rng: np.random.Generator) -> dict[Hashable, np.ndarray]:
+        """What each :class:`Draw` gives in one shot of each row."""
+        return self._outputs(values, rng.random((len(values), self.n_numbers)))
+
+    def _outputs(self, values: np.ndarray, out: np.ndarray) -> dict[Hashable, np.ndarray]:
+        performed(self._program, values, out)
+        return {name: out[:, columns] for name, columns in self._program.outputs.items()}
 
 
 def step_work(step: NoisyStep, n_open: int) -> int:
@@ -42,8 +86,8 @@ def step_work(step: NoisyStep, n_open: int) -> int:
 class Cones:
     """The light cones of a circuit's qubits."""
 
-    def __init__(self, steps: Sequence[NoisyStep]) -> None:
-        self.steps = steps
+    def __init__(self, circuit: Circuit, steps: Sequence[NoisyStep]) -> None:
+        self.circuit, self.steps = circuit, steps
         self.before: list[list[int]] = []  # for each step, those that it directly follows
         self.sources: list[int] = []  # for each step, a bit for each qubit in its cone
         self.last: dict[int, int] = {}
@@ -71,27 +115,26 @@ class Cones:
 
     def sweep(self, ends: Sequence[Read | Close]) -> Sweep:
         """One pass through the cones of all ``ends``. Other qubits are traced out."""
-        instructions: list[Instruction] = []
-        work, n_open = 0.0, 0
-        for instruction in _Ordering(self, ends).instructions():
-            instructions.append(instruction)
-            n_open += isinstance(instruction, Open) - isinstance(instruction, Close)
-            if n_open > MAX_OPEN_QUBITS:
-                return Sweep((), inf)
-            if isinstance(instruction, NoisyStep):
-                work += step_work(instruction, n_open)
-        return Sweep(instructions, work)
+        return Sweep.of(self.circuit, _Ordering(self, ends).instructions())
 
-    def cheapest_sweep(self, reads: Sequence[Read]) -> Sweep:
-        """On a line, one pass shares work among the cones. On a lattice it would be too wide."""
-        together, apart = self.sweep(reads), []
-        left = together.work
+    def product(self, ends: Sequence[Close]) -> Sweep:
+        """One mean, of a weight for each qubit."""
+        return Sweep.of(self.circuit, chain(_Ordering(self, ends).instructions(), [Read(())]))
+
+    def marginals(self, supports: Sequence[tuple[int, ...]]) -> Sweep:
+        """The means of all strings of I and Z on each of the ``supports``, by the support.
+
+        On a line, one pass shares work among the cones. On a lattice it would be too wide.
+        """
+        reads = [Read(support, name=support) for support in supports]
+        together, work = self.sweep(reads), 0.0
+        apart: list[Instruction] = []
         for read in reads:
-            apart.append(self.sweep([read]))
-            if apart[-1].work >= left:
+            own = self.sweep([read])
+            if (work := work + own.work) >= together.work:
                 return together
-            left -= apart[-1].work
-        return Sweep.joined(apart)
+            apart += own.instructions
+        return Sweep(self.circuit, apart, work)
 
 
 class _Ordering:
