@@ -68,6 +68,7 @@ def qfs_mitigations() -> Offer:
         "mitigation",
         readout="readout:ReadoutInversion",
         zne="zne:ZeroNoiseExtrapolation",
+        decoupling="decoupling:DynamicalDecoupling",
         twirl="twirl:PauliTwirling",
         depolarizing="depolarizing:DepolarizingCorrection",
     )

@@ -20,6 +20,7 @@ from qfs.circuits import (
     Circuit,
     Expectations,
     Measurement,
+    Op,
     Probabilities,
     Result,
     Samples,
@@ -29,7 +30,7 @@ from qfs.circuits import (
 from qfs.circuits.outcomes import from_distribution
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, InputError, UnsupportedError
-from qfs_qiskit.convert import to_qiskit
+from qfs_qiskit.convert import noise_label, to_qiskit
 
 _MPS = "matrix_product_state"
 _WIDEST_MPS_AS_A_VECTOR = 16
@@ -196,20 +197,18 @@ class NoisyAerBackend(NoisySimulator, AerBackend):
             for n in (1, 2)
         }
 
-    def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
+    def error(self, circuit: Circuit, op: Op) -> Any:
         """Aer's ``QuantumError`` that follows a gate, or None."""
-        return self._errors[len(qubits)]
-
-    def with_waits(self, circuit: Circuit) -> tuple[QuantumCircuit, Any]:
-        """As ``to_qiskit``, with the noise of the qubits that wait."""
-        return to_qiskit(circuit)
+        return self._errors[len(op.qubits)]
 
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
         model = noise.NoiseModel()
-        for name, on in {(op.name, op.qubits) for op in batch.circuit.gates}:
-            if (error := self.error(batch.circuit, name, on)) is not None:
-                model.add_quantum_error(error, name, on)
-        circuit, slots = self.with_waits(batch.circuit)
+        for (label, on), op in {
+            (noise_label(op), op.qubits): op for op in batch.circuit.gates
+        }.items():
+            if (error := self.error(batch.circuit, op)) is not None:
+                model.add_quantum_error(error, label, on)
+        circuit, slots = to_qiskit(batch.circuit)
         circuit.save_probabilities(qubits[::-1])  # Qiskit's first qubit is the least significant
         rows = self.execute(
             circuit, slots, batch, shots=1, noise_model=model, fusion_threshold=WIDEST_UNFUSED

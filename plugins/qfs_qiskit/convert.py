@@ -4,11 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import U1Gate, U3Gate
+from qiskit.circuit.library import IGate, U1Gate, U3Gate
 
-from qfs.circuits import Circuit, Slot
+from qfs.backends.schedule import DELAY
+from qfs.circuits import Circuit, Op, Slot
 
 _WITHOUT_A_METHOD = {"u1": U1Gate, "u3": U3Gate}
+
+
+def noise_label(op: Op) -> str:
+    """The name by which Aer finds an op's noise. That of a delay depends on its length."""
+    return f"{DELAY} {op.angles[0]:.12g}" if op.name == DELAY else op.name
 
 
 def to_qiskit(
@@ -29,7 +35,9 @@ def to_qiskit(
         angles = [slots[circuit.column(a)] if isinstance(a, Slot) else a for a in op.angles]
         targets = [qubits[q] for q in op.qubits] or qubits
         name = names.get(op.name, op.name) if names else op.name
-        if name in _WITHOUT_A_METHOD:
+        if name == DELAY:
+            built.append(IGate(label=noise_label(op)), targets)
+        elif name in _WITHOUT_A_METHOD:
             built.append(_WITHOUT_A_METHOD[name](*angles), targets)
         else:
             getattr(built, name)(*angles, *targets)

@@ -1,24 +1,15 @@
 """What an IBM device and its snapshot share: description, noise, price and limits."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-from qiskit.quantum_info import PTM
-from qiskit.transpiler import Target
-from qiskit_aer.noise import thermal_relaxation_error
-from qiskit_aer.noise.device import basic_device_gate_errors, readout_error_values
-
 from qfs.backends import Backend, Capabilities, Channels, Device, Placement, Price, RemoteBackend
-from qfs.backends.device_noise import coherence_times, idle_channels, relaxation
+from qfs.backends.device_noise import channels_of
 from qfs.circuits import Circuit
-from qfs_qiskit.compiling import DeviceCompiler
+from qfs_qiskit.compiling import DeviceCompiler, error_of
 from qfs_qiskit.targets import IBM_LIMITS, ibm_rates, read_ibm
 
 RATE_LIMIT = (5, 60.0)
-
-# Qiskit's first qubit is the least significant digit of a Pauli's number, and the core's the most.
-_CORE_ORDER = {1: np.arange(4), 2: np.arange(16).reshape(4, 4).T.ravel()}
 
 
 class IBMDevice(Backend):
@@ -38,6 +29,16 @@ class IBMDevice(Backend):
     def compile(self, circuit: Circuit) -> Placement:
         return self.compiler.compile(circuit)
 
+    def calibration(self, name: str, qubits: tuple[int, ...]) -> tuple[float, float]:
+        """A gate's own error and seconds, which may differ between a coupler's directions."""
+        stated = self.compiler.target[name][qubits]
+        return error_of(stated), getattr(stated, "duration", None) or 0.0
+
+    def channels(self, circuit: Circuit) -> Channels:
+        """Aer's model of the device, in closed form."""
+        self.compiler.check(circuit)
+        return channels_of(self.description, circuit, self.calibration)
+
 
 class IBMQueue(IBMDevice, RemoteBackend):
     """The limits of IBM's service, which a plan needs even without an account."""
@@ -53,64 +54,8 @@ class IBMQueue(IBMDevice, RemoteBackend):
             rate_limit=RATE_LIMIT,
             default_shots=4096,
             noisy=True,
+            decoupling=True,
             seeded=False,
             remote=True,
             paid=True,
         )
-
-
-class DeviceNoise:
-    """Aer's model of a device: after each gate, depolarising noise and then T1 and T2 decay.
-
-    A qubit that waits decays too. Readout errors come from ``properties``, because a ``Target``
-    keeps only their mean.
-    """
-
-    def __init__(self, target: Target, properties: Any) -> None:
-        self.target = target
-        self.readout = np.array([pair or (0.0, 0.0) for pair in readout_error_values(properties)])
-        self._error = cache(self._build_error)
-        self._transfer_matrix = cache(self._build_transfer_matrix)
-
-    def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
-        """Aer's ``QuantumError`` for a gate of a compiled circuit, or None if it has none."""
-        return self._error(name, _physical(circuit, qubits))
-
-    def channels(self, circuit: Circuit) -> Channels:
-        gates = {
-            (name, qubits): self._transfer_matrix(name, _physical(circuit, qubits))
-            for name, qubits in {(op.name, op.qubits) for op in circuit.gates}
-        }
-        idle = idle_channels(circuit, self.gate_time, self._decay)
-        return Channels(gates, self.readout[list(circuit.physical_qubits)], idle)
-
-    def gate_time(self, name: str, qubits: tuple[int, ...]) -> float:
-        return getattr(self.target[name][qubits], "duration", None) or 0.0
-
-    def wait_error(self, qubit: int, seconds: float) -> Any:
-        """Aer's ``QuantumError`` for a physical qubit's wait."""
-        return thermal_relaxation_error(*self._coherence_times(qubit), seconds)
-
-    def _decay(self, qubit: int, seconds: float) -> np.ndarray:
-        return relaxation(*self._coherence_times(qubit), seconds)
-
-    def _coherence_times(self, qubit: int) -> tuple[float, float]:
-        stated = self.target.qubit_properties[qubit]
-        return coherence_times(stated.t1, stated.t2)
-
-    def _build_error(self, name: str, qubits: tuple[int, ...]) -> Any:
-        decays = [self.target.qubit_properties[q] for q in qubits]
-        alone = Target(num_qubits=len(qubits), qubit_properties=decays)
-        calibration = {tuple(range(len(qubits))): self.target[name][qubits]}
-        alone.add_instruction(self.target.operation_from_name(name), calibration)
-        return next((error for _, _, error in basic_device_gate_errors(target=alone)), None)
-
-    def _build_transfer_matrix(self, name: str, qubits: tuple[int, ...]) -> np.ndarray:
-        error, order = self._error(name, qubits), _CORE_ORDER[len(qubits)]
-        if error is None:
-            return np.eye(len(order))
-        return PTM(error.to_quantumchannel()).data.real[np.ix_(order, order)]
-
-
-def _physical(circuit: Circuit, qubits: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(circuit.physical_qubits[q] for q in qubits)

@@ -3,23 +3,26 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qiskit.circuit import CircuitInstruction, QuantumCircuit
+import numpy as np
+from qiskit.transpiler import Target
+from qiskit_aer.noise import thermal_relaxation_error
+from qiskit_aer.noise.device import basic_device_gate_errors
 
-from qfs.backends import Capabilities, Channels, Noise
-from qfs.backends.schedule import schedule
-from qfs.circuits import Batch, Circuit
+from qfs.backends import Capabilities, Noise
+from qfs.backends.device_noise import coherence_times
+from qfs.backends.schedule import DELAY, with_delays
+from qfs.circuits import Batch, Circuit, Op
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
 from qfs.core.validation import suggestion
 from qfs_qiskit.aer import NoisyAerBackend
 from qfs_qiskit.compiling import DeviceCompiler, device_gates
-from qfs_qiskit.convert import to_qiskit
-from qfs_qiskit.device import DeviceNoise, IBMDevice, IBMQueue
+from qfs_qiskit.device import IBMDevice, IBMQueue
 
 
 @cache
@@ -31,14 +34,13 @@ def _configuration_files() -> dict[str, Path]:
 
 
 @cache
-def _loaded(device: str) -> tuple[DeviceCompiler, DeviceNoise, Any]:
+def _loaded(device: str) -> tuple[DeviceCompiler, Any]:
     snapshot = next(
         member()
         for member in vars(load("qiskit_ibm_runtime.fake_provider")).values()
         if getattr(member, "backend_name", None) == device
     )
-    compiler = DeviceCompiler(snapshot.target, f"qiskit:{device}")
-    return compiler, DeviceNoise(compiler.target, snapshot.properties()), snapshot
+    return DeviceCompiler(snapshot.target, f"qiskit:{device}"), snapshot
 
 
 class UnreachedQueue(IBMQueue):
@@ -85,10 +87,6 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
 
     @cached_property
     def qpu(self) -> Any:  # type: ignore[override]
-        return _loaded(self.device)[2]
-
-    @property
-    def calibration(self) -> DeviceNoise:
         return _loaded(self.device)[1]
 
     @cached_property
@@ -102,19 +100,26 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
         """What ``qfs.plan`` prices in its place."""
         return UnreachedQueue(self)
 
-    def channels(self, circuit: Circuit) -> Channels:
-        self.compiler.check(circuit)
-        return self.calibration.channels(circuit)
+    def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
+        timed = with_delays(batch.circuit, lambda *gate: self.calibration(*gate)[1])
+        return super().true_distribution(replace(batch, circuit=timed), qubits)
 
-    def error(self, circuit: Circuit, name: str, qubits: tuple[int, ...]) -> Any:
-        return self.calibration.error(circuit, name, qubits)
+    def error(self, circuit: Circuit, op: Op) -> Any:
+        physical = tuple(circuit.physical_qubits[q] for q in op.qubits)
+        if op.name == DELAY:
+            return _relaxation(*coherence_times(self.description.qubits[physical[0]]), *op.angles)
+        return _gate_error(self.device, "x" if op.name == "y" else op.name, physical)
 
-    def with_waits(self, circuit: Circuit) -> tuple[QuantumCircuit, Any]:
-        built, slots = to_qiskit(circuit)
-        waits = schedule(circuit, self.calibration.gate_time).waits
-        for position, q, seconds in sorted(waits, reverse=True):
-            error = self.calibration.wait_error(circuit.physical_qubits[q], seconds)
-            built.data.insert(
-                position, CircuitInstruction(error.to_instruction(), [built.qubits[q]])
-            )
-        return built, slots
+
+_relaxation = lru_cache(maxsize=4096)(thermal_relaxation_error)
+
+
+@cache
+def _gate_error(device: str, name: str, qubits: tuple[int, ...]) -> Any:
+    """Aer's model of a gate: depolarizing noise, and then T1 and T2 decay. None if it is ideal."""
+    target = _loaded(device)[0].target
+    decays = [target.qubit_properties[q] for q in qubits]
+    alone = Target(num_qubits=len(qubits), qubit_properties=decays)
+    calibration = {tuple(range(len(qubits))): target[name][qubits]}
+    alone.add_instruction(target.operation_from_name(name), calibration)
+    return next((error for _, _, error in basic_device_gate_errors(target=alone)), None)

@@ -19,13 +19,13 @@ from qiskit_ibm_runtime.exceptions import (
 )
 from requests import RequestException
 
-from qfs.backends import Answer, Channels, JobFailed, Noise, Options, Price, Rejected, TryLater
-from qfs.circuits import Batch, Circuit, Result, Samples, Slot, gate
+from qfs.backends import Answer, JobFailed, Noise, Options, Price, Rejected, TryLater
+from qfs.circuits import Batch, Result, Samples, Slot, gate
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
 from qfs_qiskit.compiling import DeviceCompiler
 from qfs_qiskit.convert import on_chip
-from qfs_qiskit.device import DeviceNoise, IBMQueue
+from qfs_qiskit.device import IBMQueue
 
 _LONGEST_JOB = 3 * 3600
 _STATUS_SECONDS = 10
@@ -80,9 +80,6 @@ class IBMBackend(IBMQueue):
                 f"{_SAVE_A_KEY}"
             ) from None
 
-    def channels(self, circuit: Circuit) -> Channels:
-        return DeviceNoise(self.compiler.target, self.qpu.properties()).channels(circuit)
-
     def _status(self) -> Any:
         """Each batch of a run is checked, so the answer is kept for a moment."""
         if time.monotonic() - self._status_time > _STATUS_SECONDS:
@@ -123,6 +120,11 @@ class IBMBackend(IBMQueue):
         sampler = Sampler(mode=self.qpu)
         sampler.options.environment.job_tags = [tag]
         sampler.options.max_execution_time = None if time_limit is None else int(time_limit)
+        # Only calibrations come without it, and their qubits wait nowhere but in the state 0.
+        if sequence := next(filter(None, (batch.circuit.decoupling for batch in batches)), None):
+            decoupling = sampler.options.dynamical_decoupling
+            decoupling.enable, decoupling.sequence_type = True, sequence
+            decoupling.scheduling_method, decoupling.skip_reset_qubits = "alap", True
         pubs = [self._pub(batch) for batch in batches]
         with _translated(sending=True):
             return sampler.run(pubs, shots=batches[0].shots).job_id()

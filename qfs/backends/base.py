@@ -66,6 +66,8 @@ class Capabilities:
         A batch's seed fixes its samples.
     keeps_folds : bool
         It runs gates as given, and cancels none across a barrier.
+    decoupling : bool
+        It fills its qubits' waits with the pulses that a circuit's ``decoupling`` names.
     remote, paid : bool
         It is a ``RemoteBackend``; running on it costs money or quota.
     """
@@ -92,6 +94,7 @@ class Capabilities:
     rate_limit: tuple[int, float] | None = None
     max_gates: int | None = None
     quarter_turns: bool = False
+    decoupling: bool = False
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):

@@ -66,7 +66,7 @@ class UnreachedDevice(DescribedBackend):
     @cached_property
     def capabilities(self) -> Capabilities:
         own = super().capabilities
-        return replace(own, max_batches=own.max_rows or _MOST_BATCHES)
+        return replace(own, max_batches=own.max_rows or _MOST_BATCHES, decoupling=True)
 
     def availability(self) -> str | None:
         windows = self.description.windows

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date as Date
-from math import ceil
+from math import ceil, pi
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any, Self
@@ -21,8 +21,16 @@ from pydantic import (
     model_validator,
 )
 
-from qfs.backends.device_files import FORMAT, expanded, is_path, own_facts, read_record, to_record
-from qfs.backends.noise import Probability
+from qfs.backends.device_files import (
+    FORMAT,
+    expanded,
+    is_path,
+    is_variant,
+    own_facts,
+    read_record,
+    to_record,
+)
+from qfs.backends.noise import Number, Probability
 from qfs.backends.price import Price
 from qfs.backends.schedule import schedule
 from qfs.circuits import ALL_GATES, Circuit
@@ -155,6 +163,10 @@ class Device(Record):
         Where the figures come from.
     typical : bool
         The figures are typical of the machine, and not a calibration of each part.
+    detuning : float, dict of int to float, or None
+        In Hz, of every qubit or of some. A qubit that waits turns about Z at this frequency.
+    over_rotation : float or None
+        The radians by which each two-qubit gate turns too far about its own axis.
     """
 
     name: str
@@ -168,6 +180,8 @@ class Device(Record):
     date: Date | None = None
     source: str | None = None
     typical: bool = False
+    detuning: Number | dict[NonNegativeInt, Number] | None = None
+    over_rotation: Annotated[Number, Field(ge=-pi, le=pi)] | None = None
 
     def __init__(self, /, **facts: Any) -> None:
         with explained(type(self)):
@@ -197,8 +211,14 @@ class Device(Record):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _detunes_its_own_qubits(self) -> Self:
+        if isinstance(self.detuning, dict) and (unknown := self.detuning.keys() - self.qubits):
+            raise InputError(f"`detuning` names qubit {min(unknown)}, which the device lacks.")
+        return self
+
     @classmethod
-    def of(cls, source: Any) -> "Device":
+    def of(cls, source: Any, /, **changes: Any) -> "Device":
         """The description of a machine. No job is sent.
 
         Parameters
@@ -207,7 +227,16 @@ class Device(Record):
             A profile, such as ``"profile:ionq_forte"``; a file that :meth:`save` or
             ``qfs snapshot`` wrote; a vendor's own JSON record, as a file or a mapping; a backend
             or its name; or an SDK's device object.
+        **changes
+            Attributes to replace. In a config, write ``{device: source, detuning: 50000}``.
+
+        Examples
+        --------
+        >>> Device.of("profile:ibm_heron", detuning=5e4, over_rotation=0.02).detuning
+        50000.0
         """
+        if changes:
+            return cls(**dict(cls.of(source)) | changes)
         if isinstance(source, Device):
             return source
         if is_path(source):
@@ -224,6 +253,9 @@ class Device(Record):
         """As :meth:`of` for all but files, but None for what no reader takes for a device."""
         if not (isinstance(source, Mapping) and source.get("format") == FORMAT):
             device = registry.ask("qfs_read_device", source=source)
+            if device is None and is_variant(source):
+                changes = {str(key): value for key, value in source.items() if key != "device"}
+                return cls.of(source["device"], **changes)
             if device is not None or not (isinstance(source, Mapping) and "couplers" in source):
                 return device
         return cls(**own_facts(source))
@@ -232,6 +264,9 @@ class Device(Record):
     def _of_file(cls, path: Path) -> "Device":
         record = read_record(path)
         try:
+            # A file that someone shared may not select another, or a remote machine.
+            if is_variant(record) and registry.ask("qfs_read_device", source=record) is None:
+                raise InputError("A device's file holds its figures, and names no other `device`.")
             return cls.of(record)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
@@ -271,10 +306,13 @@ class Device(Record):
         a, b = qubits
         return self.couplers.get((a, b), None if self.directed else self.couplers.get((b, a)))
 
-    def gate_time(self, name: str, qubits: tuple[int, ...]) -> float:
-        """The seconds of a gate on these physical qubits: 0 if it is virtual or not stated."""
+    def calibration(self, name: str, qubits: tuple[int, ...]) -> tuple[float, float]:
+        """A gate's error and seconds on these physical qubits: 0 if virtual or not stated."""
         part = None if name in VIRTUAL_GATES else self.part(qubits)
-        return (part and part.duration) or 0.0
+        return (0.0, 0.0) if part is None else (part.error or 0.0, part.duration or 0.0)
+
+    def gate_time(self, name: str, qubits: tuple[int, ...]) -> float:
+        return self.calibration(name, qubits)[1]
 
     def duration(self, circuit: Circuit) -> float | None:
         """The seconds of one shot of a compiled circuit, with its readout; None if not stated."""

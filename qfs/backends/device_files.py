@@ -27,6 +27,11 @@ def is_path(source: object) -> bool:
     return isinstance(source, os.PathLike) or (isinstance(source, str) and not _NAME.match(source))
 
 
+def is_variant(source: object) -> bool:
+    """Whether it is a mapping that names a ``device``, beside changes to its attributes."""
+    return isinstance(source, Mapping) and "device" in source
+
+
 def read_record(path: Path) -> dict[str, Any]:
     content = read_bytes(path.expanduser(), _MOST_BYTES)
     try:

@@ -1,60 +1,98 @@
 """The noise that a device's figures stand for, and what they leave out."""
 
 from collections.abc import Callable
-from functools import partial, reduce
-from typing import Any
+from functools import cache, lru_cache, reduce
+from typing import Any, cast
 
 import numpy as np
 
-from qfs.backends.device import VIRTUAL_GATES, Device
-from qfs.backends.noise import Channels, damping
-from qfs.backends.schedule import GateTime, schedule
-from qfs.circuits import Circuit
+from qfs.backends.device import Device, Qubit
+from qfs.backends.noise import Channels, damping, transfer_matrix, transfer_matrix_of
+from qfs.backends.schedule import DELAY, schedule
+from qfs.circuits import Circuit, Op
+from qfs.circuits.gates import PAULIS
 from qfs.core.errors import UnsupportedError
 
+# A gate's error and its seconds, from its name and its physical qubits.
+Calibration = Callable[[str, tuple[int, ...]], tuple[float, float]]
 
-def channels_of(device: Device, circuit: Circuit) -> Channels:
-    """The noise on a circuit that was compiled for the device. An unknown figure adds none."""
-    layout, after = circuit.physical_qubits, {}
+# The Pauli strings about which each two-qubit gate turns, one-qubit gates aside.
+_AXES = {
+    **dict.fromkeys(["cz", "cp", "crz", "rzz"], "ZZ"),
+    **dict.fromkeys(["cx", "crx", "ecr"], "ZX"),
+    **dict.fromkeys(["cy", "cry"], "ZY"),
+    **dict.fromkeys(["rxx", "ms"], "XX"),
+    "ryy": "YY",
+    "iswap": "XX YY",
+    "swap": "XX YY ZZ",
+}
+
+
+def channels_of(
+    device: Device, circuit: Circuit, calibration: Calibration | None = None
+) -> Channels:
+    """The noise on a circuit that was compiled for the device. An unknown figure adds none.
+
+    ``calibration`` is for a vendor that states figures for each gate, and not only for each part.
+    """
+    layout, figures = circuit.physical_qubits, calibration or device.calibration
+
+    @cache
+    def after(name: str, qubits: tuple[int, ...]) -> np.ndarray:
+        physical = tuple(layout[q] for q in qubits)
+        error, seconds = figures(name, physical)
+        decays = [_decay(device.qubits[q], seconds) for q in physical]
+        channel = _with_error(reduce(np.kron, decays), error)
+        if device.over_rotation and len(qubits) == 2:
+            return channel @ _over_rotation(name, device.over_rotation)
+        return channel
+
+    @cache
+    def during(op: Op) -> np.ndarray:
+        """A delay, or a decoupling pulse."""
+        if op.name == DELAY:
+            return _waiting(device, layout[op.qubits[0]], cast(float, op.angles[0]))
+        return after("x", op.qubits) @ transfer_matrix(op.name, ())
+
+    gates = {}
     for name, qubits in {(op.name, op.qubits) for op in circuit.gates}:
         physical = tuple(layout[q] for q in qubits)
-        if name not in device.gates or (part := device.part(physical)) is None:
+        if name not in device.gates or device.part(physical) is None:
             raise UnsupportedError(
                 f"{device.name!r} has no gate {name!r} on the qubits {physical}. Pass the circuit "
                 "through the backend's `compile`, as qfs.Executor does."
             )
-        if name in VIRTUAL_GATES:
-            after[name, qubits] = np.eye(4)
-            continue
-        decays = [_decay(device, q, part.duration or 0.0) for q in physical]
-        after[name, qubits] = _with_error(reduce(np.kron, decays), part.error or 0.0)
-    readout = np.array([device.qubits[q].readout or (0.0, 0.0) for q in layout])
-    return Channels(
-        after, readout, idle_channels(circuit, device.gate_time, partial(_decay, device))
-    )
-
-
-def idle_channels(
-    circuit: Circuit, gate_time: GateTime, waiting: Callable[[int, float], np.ndarray]
-) -> dict[int, dict[int, np.ndarray]]:
-    """``Channels.idle``, given the channel of a physical qubit that waits for so many seconds."""
+        gates[name, qubits] = after(name, qubits)
     idle: dict[int, dict[int, np.ndarray]] = {}
-    for position, q, seconds in schedule(circuit, gate_time).waits:
-        idle.setdefault(position, {})[q] = waiting(circuit.physical_qubits[q], seconds)
-    return idle
+    for wait in schedule(circuit, lambda *gate: figures(*gate)[1]).waits:
+        idle.setdefault(wait.position, {})[wait.qubit] = reduce(np.dot, map(during, wait.ops[::-1]))
+    readout = np.array([device.qubits[q].readout or (0.0, 0.0) for q in layout])
+    return Channels(gates, readout, idle)
 
 
-def coherence_times(t1: float | None, t2: float | None) -> tuple[float, float]:
-    """Infinite where unknown. A T2 above twice T1 can only be an error of measurement."""
-    return t1 or np.inf, min(t2 or np.inf, 2 * (t1 or np.inf))
+def coherence_times(qubit: Qubit) -> tuple[float, float]:
+    """T1 and T2, infinite where unknown. A T2 above twice T1 is an error of measurement."""
+    t1 = qubit.t1 or np.inf
+    return t1, min(qubit.t2 or np.inf, 2 * t1)
 
 
-def relaxation(t1: float, t2: float, seconds: float) -> np.ndarray:
+def _decay(qubit: Qubit, seconds: float) -> np.ndarray:
+    t1, t2 = coherence_times(qubit)
     return damping(np.exp(-seconds / t1), np.exp(-seconds / t2))
 
 
-def _decay(device: Device, q: int, seconds: float) -> np.ndarray:
-    return relaxation(*coherence_times(device.qubits[q].t1, device.qubits[q].t2), seconds)
+def _waiting(device: Device, q: int, seconds: float) -> np.ndarray:
+    """Detuning acts only here, since a gate is calibrated to its stated error."""
+    decay = _decay(device.qubits[q], seconds)
+    hertz = device.detuning.get(q) if isinstance(device.detuning, dict) else device.detuning
+    return decay @ transfer_matrix("rz", (2 * np.pi * hertz * seconds,)) if hertz else decay
+
+
+@lru_cache(maxsize=16)
+def _over_rotation(name: str, angle: float) -> np.ndarray:
+    axes = [np.kron(PAULIS[a], PAULIS[b]) for a, b in _AXES[name].split()]
+    turns = [np.cos(angle / 2) * np.eye(4) - 1j * np.sin(angle / 2) * axis for axis in axes]
+    return transfer_matrix_of(reduce(np.dot, turns))
 
 
 def _with_error(decay: np.ndarray, error: float) -> np.ndarray:
@@ -80,7 +118,7 @@ def omissions(device: Device) -> str:
         "one-qubit gate errors": [qubit.error for qubit in qubits],
         "two-qubit gate errors": [coupler.error for coupler in couplers],
         "readout errors": [qubit.readout for qubit in qubits],
-        "gate durations, which T1 and T2 need": durations,
+        "gate durations, which decay, detuning and decoupling need": durations,
         "T1 and T2": [time for qubit in qubits for time in (qubit.t1, qubit.t2)],
     }
     unknown = [
@@ -88,8 +126,11 @@ def omissions(device: Device) -> str:
         for name, values in figures.items()
         if None in values
     ]
+    stated = {"detuning": device.detuning, "over-rotation": device.over_rotation}
+    coherent = " and ".join(name for name, value in stated.items() if value)
     return (
-        f"This is a simulation of {device.name}, from {device.basis}. It leaves out "
-        "crosstalk, coherent errors, leakage and drift, so expect the machine to do worse."
+        f"This is a simulation of {device.name}, from {device.basis}. It leaves out crosstalk, "
+        f"coherent errors{f' other than its {coherent}' if coherent else ''}, leakage and drift, "
+        "so expect the machine to do worse."
         + (f" Not stated, and so not simulated: {'; '.join(unknown)}." if unknown else "")
     )

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, lru_cache, reduce
+from itertools import product
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from qfs.circuits import Circuit, Op
+from qfs.circuits import ALL_GATES, Circuit, Op
+from qfs.circuits.gates import PAULIS
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
 
 
 def _no_switch(value: Any) -> Any:
     if isinstance(value, bool):
-        raise InputError(f"Expected a strength from 0 to 1, such as 0.01, not {value}.")
+        raise InputError(f"Expected a strength, such as 0.01, not {value}.")
     return value
 
 
+Number = Annotated[float, BeforeValidator(_no_switch)]
 Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_switch)]
 
 
@@ -76,6 +79,16 @@ class NoiseModel(Settings):
     phase_damping: Probability = 0.0
     readout: tuple[Probability, Probability] = (0.0, 0.0)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_coherent_error(cls, value: Any) -> Any:
+        if isinstance(value, Mapping) and (keys := value.keys() & {"detuning", "over_rotation"}):
+            raise InputError(
+                f"`{min(keys)}` belongs to a device. Name one beside it, as in "
+                f"{{device: 'profile:ibm_heron', {min(keys)}: ...}}."
+            )
+        return value
+
     @field_validator("readout", mode="before")
     @classmethod
     def _check_two_errors(cls, value: Any) -> Any:
@@ -111,6 +124,23 @@ def damping(excited: float, coherent: float) -> np.ndarray:
     matrix = np.diag([1, coherent, coherent, excited])
     matrix[3, 0] = 1 - excited
     return matrix
+
+
+@lru_cache(maxsize=1024)
+def transfer_matrix(name: str, angles: tuple[float, ...]) -> np.ndarray:
+    """The Pauli transfer matrix of an ideal gate."""
+    return transfer_matrix_of(ALL_GATES[name].matrix(*angles))
+
+
+def transfer_matrix_of(unitary: np.ndarray) -> np.ndarray:
+    paulis = _pauli_strings(len(unitary).bit_length() - 1)
+    images = unitary @ paulis @ unitary.conj().T
+    return np.einsum("pab,qba->pq", paulis, images).real / len(unitary)
+
+
+@cache
+def _pauli_strings(n_qubits: int) -> np.ndarray:
+    return np.array([reduce(np.kron, each) for each in product(PAULIS.values(), repeat=n_qubits)])
 
 
 def confusion_matrices(errors: np.ndarray) -> np.ndarray:

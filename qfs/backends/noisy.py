@@ -47,6 +47,7 @@ class NoisySimulator(Backend):
             sampled=frozenset({"samples", "weighted"}),
             gates=NOISY_GATES,
             noisy=True,
+            decoupling=True,  # under a noise mapping no qubit waits
         )
 
     def compile(self, circuit: Circuit) -> Placement:

@@ -166,7 +166,7 @@ def _joined(first: Circuit, second: Circuit) -> Circuit:
         gate("barrier"),
         *second.substituted(lambda slot: Slot(offset + second.column(slot))),
     ]
-    joined = Circuit(first.n_qubits, ops, offset + second.n_columns, layout=first.layout)
+    joined = replace(first, ops=tuple(ops), n_features=offset + second.n_columns, n_weights=0)
     return _in_use.setdefault(key, joined)
 
 

@@ -98,7 +98,8 @@ class Circuit:
 
     A table of values for it has ``n_features + n_weights`` columns, features first. Both counts
     default to the highest slot in use. On a circuit compiled for a device, ``layout[q]`` is the
-    physical qubit that qubit ``q`` stands for.
+    physical qubit that qubit ``q`` stands for, and ``decoupling`` names the pulses, "XX" or "XY4",
+    with which the device is to fill its qubits' waits.
 
     >>> from qfs.circuits import features
     >>> x = features(2)
@@ -111,6 +112,7 @@ class Circuit:
     n_features: int
     n_weights: int
     layout: tuple[int, ...] | None
+    decoupling: str | None
 
     def __init__(
         self,
@@ -119,6 +121,7 @@ class Circuit:
         n_features: int = 0,
         n_weights: int = 0,
         layout: Sequence[int] | None = None,
+        decoupling: str | None = None,
     ) -> None:
         ops = tuple(ops)
         counts = [n_features, n_weights]
@@ -137,11 +140,13 @@ class Circuit:
             n_features=int(counts[0]),
             n_weights=int(counts[1]),
             layout=None if layout is None else tuple(map(int, layout)),
+            decoupling=decoupling,
         )
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.n_qubits, self.ops, self.n_features, self.n_weights, self.layout)
+        plain = digest(self.n_qubits, self.ops, self.n_features, self.n_weights, self.layout)
+        return digest(plain, self.decoupling) if self.decoupling else plain
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Circuit) and (self is other or self.digest == other.digest)
@@ -214,7 +219,7 @@ class Circuit:
     def bound(self, row: Sequence[float] | np.ndarray) -> "Circuit":
         """The circuit for one row of a table: all its angles are numbers."""
         ops = self.substituted(lambda slot: float(row[self.column(slot)]))
-        return Circuit(self.n_qubits, ops, layout=self.layout)
+        return replace(self, ops=tuple(ops), n_features=0, n_weights=0)
 
     @cached_property
     def factored(self) -> tuple["Circuit", tuple[Expression, ...]]:
@@ -224,7 +229,7 @@ class Circuit:
                 raise InputError(f"A gate's angle is {angle}. Check the circuit's constants.")
         slots: dict[Expression, Slot] = {}
         ops = self._with_expressions(lambda angle: slots.setdefault(angle, Slot(len(slots))))
-        return Circuit(self.n_qubits, ops, layout=self.layout), tuple(slots)
+        return replace(self, ops=tuple(ops), n_features=0, n_weights=0), tuple(slots)
 
     @cached_property
     def _is_lowered(self) -> bool:

@@ -1,10 +1,11 @@
 """What a saved model or recommender leaves out of its settings, and which backend it gets back."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import Any, Protocol, Self, TypeVar
 
 from qfs.backends import Device, provider_of
-from qfs.backends.device_files import is_path, own_facts
+from qfs.backends.device_files import is_path, is_variant, own_facts
 from qfs.backends.foreign import ForeignDevice, noise_adapter
 from qfs.core.archive import File, damage_reported, file_name, read_archive
 from qfs.core.component import to_plain
@@ -24,9 +25,9 @@ Model = TypeVar("Model", bound=_Saveable)
 
 
 def noise_file(backend: BackendOrExecutor) -> Any:
-    """The path that unchecked settings give as ``noise``, if they do."""
+    """The ``noise`` of unchecked settings, if it is a path or may name one."""
     noise = backend.get("noise") if isinstance(backend, Mapping) else None
-    return noise if is_path(noise) else None
+    return copy(noise) if is_path(noise) or is_variant(noise) else None
 
 
 def saved_device(content: Mapping[str, Any]) -> Device | None:
@@ -95,7 +96,7 @@ def load_saved(
 def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, str | None]:
     """The backend that a file may select, and a warning if the model was fitted on another."""
     saved = content["settings"]["backend"]
-    if is_path(saved["noise"]):
+    if noise_file(saved) is not None:
         raise ValueError("its noise names another file")
     if "device" in content and isinstance(saved["noise"], str) and _may_be_remote(saved["noise"]):
         saved = saved | {"noise": content["device"]}

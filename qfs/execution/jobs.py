@@ -211,4 +211,5 @@ def _side_by_side(circuits: tuple[Circuit, ...]) -> Circuit:
     ops: list[Op] = []
     for together in zip_longest(*stretches, fillvalue=[]):
         ops += [*(op for stretch in together for op in stretch), gate(BARRIER)]
-    return Circuit(len(layout), ops[:-1], n_columns, layout=layout)
+    decoupling = next(filter(None, (circuit.decoupling for circuit in circuits)), None)
+    return Circuit(len(layout), ops[:-1], n_columns, layout=layout, decoupling=decoupling)

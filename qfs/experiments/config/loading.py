@@ -28,7 +28,7 @@ from qfs.experiments.named_datasets import BUNDLED, GENERATORS
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 _ONE_DEVICE_ONLY = ("options", "budget", "copies", "timeout", "trial", "label")
 _PATH_KEY = re.compile(r"data(\.path|\.test)?|model(\..*)?\.path")
-_NOISE_KEY = re.compile(r"backends?(\.\d+)?\.noise")
+_NOISE_KEY = re.compile(r"backends?(\.\d+)?\.noise(\.device)*")
 
 
 @dataclass

@@ -71,7 +71,12 @@ class BackendImitation(_Imitation):
     @cached_property
     def capabilities(self) -> Capabilities:
         device = self.imitated.capabilities
-        return replace(super().capabilities, gates=device.gates, max_qubits=device.max_qubits)
+        return replace(
+            super().capabilities,
+            gates=device.gates,
+            max_qubits=device.max_qubits,
+            decoupling=device.decoupling,
+        )
 
     def compile(self, circuit: Circuit) -> Placement:
         return self.imitated.compile(circuit)

@@ -6,14 +6,14 @@ rotation about Z, which turns a qubit's X and Y coefficients into each other.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import cache
 from itertools import product
 
 import numpy as np
 
 from qfs.backends import Channels
-from qfs.circuits import ALL_GATES, GATES, Angle, Circuit, Expression, Op
-from qfs.circuits.gates import PAULIS
+from qfs.backends.noise import transfer_matrix
+from qfs.circuits import GATES, Angle, Circuit, Expression, Op
 from qfs.circuits.translation import translate_ops
 
 _FIXED_OR_RZ = frozenset(name for name, gate in GATES.items() if not gate.n_angles) | {"rz"}
@@ -65,13 +65,13 @@ def _steps(circuit: Circuit, channels: Channels) -> Iterator[NoisyStep]:
 
 def _steps_of(op: Op, channel: np.ndarray) -> Iterator[NoisyStep]:
     if not any(isinstance(angle, Expression) for angle in op.angles):
-        yield Transfer(op.qubits, channel @ _transfer_matrix(op.name, op.angles))
+        yield Transfer(op.qubits, channel @ transfer_matrix(op.name, op.angles))
         return
     for name, qubits, angles in translate_ops([op], _FIXED_OR_RZ):
         if angles and isinstance(angles[0], Expression):
             yield ZRotation(qubits, angles[0])
         else:
-            yield Transfer(qubits, _transfer_matrix(name, angles))
+            yield Transfer(qubits, transfer_matrix(name, angles))
     if not np.array_equal(channel, np.eye(len(channel))):
         yield Transfer(op.qubits, channel)
 
@@ -106,19 +106,6 @@ def _fused(steps: Iterator[NoisyStep]) -> list[NoisyStep]:
         fused[number] = step
         latest.update(dict.fromkeys(step.qubits, number))
     return list(fused.values())
-
-
-@lru_cache(maxsize=1024)
-def _transfer_matrix(name: str, angles: tuple[float, ...]) -> np.ndarray:
-    unitary = ALL_GATES[name].matrix(*angles)
-    paulis = _pauli_strings(ALL_GATES[name].n_qubits)
-    images = unitary @ paulis @ unitary.conj().T
-    return np.einsum("pab,qba->pq", paulis, images).real / len(unitary)
-
-
-@cache
-def _pauli_strings(n_qubits: int) -> np.ndarray:
-    return np.array([reduce(np.kron, each) for each in product(PAULIS.values(), repeat=n_qubits)])
 
 
 @cache
