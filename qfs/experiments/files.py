@@ -11,7 +11,7 @@ from typing import Any
 from qfs.core.errors import InputError
 
 # The results that could also be someone's input.
-_READABLE_RESULTS = ("predictions.csv", "results.json", "winner.yaml")
+_READABLE_RESULTS = ("predictions.csv", "runs.csv", "summary.csv", "results.json", "winner.yaml")
 
 
 @contextmanager
@@ -52,24 +52,30 @@ def write_results(folder: Path, results: dict[str, Any], report: str) -> None:
 
 def _swap_in(staging: Path, out: Path) -> None:
     """Windows refuses to move a file that a spreadsheet has open, so every move can be undone."""
-    names = sorted(file.name for file in staging.iterdir())
+    names = sorted(file.relative_to(staging) for file in staging.rglob("*") if file.is_file())
     for name in names:
         if (out / name).is_dir():
             raise InputError(f"{out / name} is a folder. Move it, or change --out.")
-    (earlier := staging / ".earlier").mkdir()
-    moves = [(out / name, earlier / name) for name in names if (out / name).exists()]
-    moves += [(staging / name, out / name) for name in names]
-    done = []
+        if (out / name.parent).is_file():
+            raise InputError(f"{out / name.parent} is not a folder. Move it, or change --out.")
+    earlier = staging / ".earlier"
+    moves = [(name, out / name, earlier / name) for name in names]
+    moves += [(name, staging / name, out / name) for name in names]
+    done, is_whole = [], False
     try:
-        for source, target in moves:
-            source.replace(target)
-            done.append((source, target))
+        for name, source, target in moves:  # noqa: B007 - the message names it
+            # Files of the user's own in a folder such as figures/ stay where they are.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):  # there was none, or another process is at work too
+                source.replace(target)
+                done.append((source, target))
+        is_whole = True
     except OSError as error:
         raise InputError(
-            f"Cannot replace {out / source.name}: {error.strerror}. The earlier results are "
+            f"Cannot replace {out / name}: {error.strerror}. The earlier results are "
             "unchanged. Close the program that has it open, or change --out."
         ) from error
     finally:
-        if len(done) < len(moves):
+        if not is_whole:
             for source, target in reversed(done):
                 target.replace(source)

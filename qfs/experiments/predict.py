@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 import numpy as np
@@ -19,7 +20,6 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import as_words
 from qfs.evaluation.scoring import Answers
 from qfs.execution import settings_of
-from qfs.experiments.data import Split
 
 BLOCK_ROWS = 4096
 
@@ -121,28 +121,34 @@ def _blocks(model: Estimator, X: Any) -> Iterator[Any]:
 
 
 def write_test_predictions(
-    path: Path, splits: Sequence[Split], models: Mapping[str, Sequence[Answers]]
+    path: Path,
+    tested: Mapping[int, tuple[np.ndarray, np.ndarray]],
+    models: Mapping[str, Sequence[Answers | None]],
 ) -> None:
     """Each test row's line in its file and true value, beside each model's answers for it.
 
-    ``models`` has the answers for each split, under the name of the column of predictions.
+    ``tested`` has the lines and values of each repeat, by its number. ``models`` has any answers
+    for each of them, under the name of the column of predictions.
     """
     frames = []
-    for i, split in enumerate(splits):
-        columns: dict[str, Any] = {"repeat": i} if len(splits) > 1 else {}
-        columns |= {"line": split.test_lines, "true": split.y_test}
-        columns |= {name: answers[i].predicted for name, answers in models.items()}
-        for name, answers in models.items():
-            columns |= decision_columns(answers[i], "" if name == "prediction" else f"{name}_")
-        frames.append(pd.DataFrame(columns))
-    table = pd.concat(frames).astype(object).fillna("")  # a repeat may not have seen a class
+    for i, (repeat, (lines, y)) in enumerate(tested.items()):
+        known = {name: own for name, each in models.items() if (own := each[i]) is not None}
+        columns: dict[str, Any] = {"repeat": repeat} if any(tested) else {}
+        columns |= {"line": lines, "true": y}
+        columns |= {name: answers.predicted for name, answers in known.items()}
+        for name, answers in known.items():
+            columns |= decision_columns(answers, "" if name == "prediction" else f"{name}_")
+        frames.append(pd.DataFrame(columns).astype(object))
+    table = pd.concat(frames).fillna("")  # a repeat may not have seen a class
     with path.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, [table.columns.tolist()])
         write_csv(file, table.itertuples(index=False, name=None))
 
 
 def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:
-    csv.writer(stream, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+    # Before Python 3.13, a carriage return in a cell is quoted only if lines end in one.
+    lines = SimpleNamespace(write=lambda line: stream.write(line[:-2] + "\n"))
+    csv.writer(lines, lineterminator="\r\n").writerows(map(as_text, row) for row in rows)
 
 
 def as_text(cell: Any) -> Any:

@@ -19,7 +19,8 @@ def save_run(run: RunResult, folder: Path) -> None:
     assert split.encoding is not None
     fit.model.save(folder / "model.qfs", extra={"encoding": split.encoding.model_dump()})
     predictions = {"prediction": [fit.answers], "baseline": [run.baseline.answers]}
-    write_test_predictions(folder / "predictions.csv", [split], predictions)
+    tested = {0: (split.test_lines, split.y_test)}
+    write_test_predictions(folder / "predictions.csv", tested, predictions)
     write_results(folder, run.to_dict(), run_report(run))
 
 

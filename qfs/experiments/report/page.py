@@ -16,19 +16,32 @@ from qfs.core.isolation import ignoring
 _STYLE = {
     "svg.fonttype": "none",  # the browser has fonts for every script
     "svg.hashsalt": "qfs",
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "font.size": 10,
     "text.usetex": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#999999",
 }
+# Without a date, the same results make the same files.
+_FORMATS: dict[str, dict] = {
+    "svg": {"dpi": 150, "metadata": {"Date": None}},
+    "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
+    "png": {"dpi": 300},
+}
 
 
 class Figure(NamedTuple):
+    """``files`` has the picture by the suffix of its format, and always as SVG."""
+
     title: str
     caption: str
-    source: str
+    files: dict[str, bytes]
     wide: bool
+
+    @property
+    def source(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
 
 
 class Tile(NamedTuple):
@@ -44,6 +57,7 @@ class Section:
     """Shown in the order of its fields. The first row of ``table`` is its header.
 
     A row of ``table`` that is shorter than the header ends in a message across the other columns.
+    A row of one cell is a heading.
     """
 
     title: str
@@ -56,16 +70,37 @@ class Section:
 
 
 def draw(
-    title: str, caption: str, plot: Callable[[Axes], object], size: tuple[float, float] = (4.4, 3.5)
+    title: str,
+    caption: str,
+    plot: Callable[[Axes], object],
+    size: tuple[float, float] = (4.4, 3.5),
+    for_print: bool = False,
 ) -> Figure:
-    """Render ``plot(ax)``. A figure over six inches wide takes the page's whole width."""
-    image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), ignoring(UserWarning, "Glyph .* missing from font"):
-        figure = matplotlib.figure.Figure(figsize=size, layout="constrained")
+    """Render ``plot(ax)``, at a size in inches."""
+
+    def paint(figure: matplotlib.figure.Figure) -> None:
+        figure.set_size_inches(size)
         plot(figure.subplots())
-        figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
-    source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
-    return Figure(title, caption, source, wide=size[0] > 6)
+
+    return render(title, caption, paint, for_print)
+
+
+def render(
+    title: str,
+    caption: str,
+    paint: Callable[[matplotlib.figure.Figure], object],
+    for_print: bool = False,
+) -> Figure:
+    """``for_print`` adds PDF and PNG. A figure over six inches wide takes the page's width."""
+    files = {}
+    with matplotlib.rc_context(_STYLE), ignoring(UserWarning, "Glyph .* missing from font"):
+        figure = matplotlib.figure.Figure(layout="constrained")
+        paint(figure)
+        for kind in _FORMATS if for_print else ["svg"]:
+            figure.savefig(image := io.BytesIO(), format=kind, **_FORMATS[kind])
+            files[kind] = image.getvalue()
+            figure.set_layout_engine(None)  # laying out is half the work, and is done
+    return Figure(title, caption, files, wide=figure.get_figwidth() > 6)
 
 
 def render_page(

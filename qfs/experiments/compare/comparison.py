@@ -1,0 +1,148 @@
+"""What :func:`qfs.compare` returns: the findings, and the plots, tables and files of them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qfs.estimators.inputs import as_words
+from qfs.experiments.compare import tables
+from qfs.experiments.compare.findings import Findings
+from qfs.experiments.compare.judged import JudgedCell
+from qfs.experiments.files import staged_folder, write_results
+from qfs.experiments.predict import write_csv, write_test_predictions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_OWN_COLUMNS = ("repeat", "line", "true", "exact", "baseline")
+
+
+class Comparison(Findings):
+    """The results of :func:`qfs.compare`, with or without a grid.
+
+    ``runs()`` and ``to_frame()`` are data frames, ``to_dict()`` is the JSON, and ``verdict`` says
+    who wins. ``plot``, ``to_markdown`` and ``to_latex`` are for a paper, and ``save`` writes all.
+    """
+
+    def plot(self, x: str, y: str = "score", where: Mapping[str, Any] | None = None) -> "Figure":
+        """Plot a figure against a setting: a line for each backend, a panel for each other choice.
+
+        Parameters
+        ----------
+        x : str
+            A key of the grid, or its last part; a backend's setting, such as "shots"; or "label".
+        y : str, default "score"
+            Or "lead", "kernel_rmse", "agreement", "alignment", or a cost such as "usd".
+        where : mapping, optional
+            Keeps the runs whose settings have this value, or one of a list, as ``runs()`` has them.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Seven inches wide. Past 12 panels, the grid's last settings are averaged over.
+
+        Examples
+        --------
+        ``comparison.plot("n_qubits", "kernel_rmse", where={"label": "ions"}).savefig("a.pdf")``
+        """
+        from matplotlib import pyplot
+
+        from qfs.experiments.compare.sweeps import Sweep
+
+        sweep = Sweep.of(self, x, y, where or {})
+        return sweep.draw(pyplot.figure(layout="constrained"))
+
+    def to_markdown(self, table: str = "scores") -> str:
+        """The table "scores", "kernels" or "costs", with a row for each cell and backend."""
+        return tables.table_named(self, table).to_markdown()
+
+    def to_latex(self, table: str = "scores") -> str:
+        """As :meth:`to_markdown`. It needs booktabs, and past 40 rows longtable."""
+        return tables.table_named(self, table).to_latex()
+
+    def gram_matrices(self) -> dict[str, Any]:
+        """The first repeat's training matrices as measured, with ``exact`` and the targets ``y``.
+
+        A study of several cells keeps none.
+        """
+        return dict(self.details.grams) if self.details else {}
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the report, and the figures, tables and data files. Returns the report's path."""
+        with staged_folder(Path(folder)) as staging:
+            self.write(staging)
+        return Path(folder, "report.html")
+
+    def write(self, folder: Path) -> None:
+        from qfs.experiments.compare.study_report import comparison_report  # loads matplotlib
+
+        _write_lines(folder / "runs.csv", self.run_lines())
+        _write_lines(folder / "summary.csv", self.summary_lines())
+        if self.only_cell:
+            _write_side_by_side(folder / "predictions.csv", self.only_cell)
+        else:
+            _write_rows(folder / "predictions.csv", self._predictions())
+        np.savez(folder / "gram_matrices.npz", **self.gram_matrices())
+        (folder / "tables").mkdir(exist_ok=True)
+        for name, make in tables.TABLES.items():
+            table, path = make(self), folder / "tables" / name
+            path.with_suffix(".md").write_text(table.to_markdown(), encoding="utf-8")
+            path.with_suffix(".tex").write_text(table.to_latex(), encoding="utf-8")
+        write_results(folder, self.to_dict(), comparison_report(self, folder / "figures"))
+
+    def _predictions(self) -> Iterator[list[Any]]:
+        """Cells differ in their backends and classes, so each prediction has a line of its own."""
+        yield [*self.grid, "label", "repeat", "line", "true", "prediction"]
+        for cell in self.cells:
+            settings = [cell.settings.get(key) for key in self.grid]
+            for repeat, each in enumerate(cell.record.rounds):
+                if each is None:
+                    continue
+                rows = each.rows.lines.tolist(), as_words(each.rows.y).tolist()
+                models = [
+                    (_column(n), runs[repeat].answers) for n, runs in cell.record.runs.items()
+                ]
+                for name, answers in [*models, ("exact", each.exact), ("baseline", each.baseline)]:
+                    if answers is not None:
+                        for row in zip(*rows, as_words(answers.predicted).tolist(), strict=True):
+                            yield [*settings, name, repeat, *row]
+
+    def __repr__(self) -> str:
+        frame = self.to_frame()
+        unshown = ["backend", "flaw", "scoring", "repeats", "score_mean", "score_std"]
+        unshown += ["kernel_rmse_low", "kernel_rmse_high", *self.backend_keys]
+        frame = frame[[key for key in frame if key in self.grid or key not in unshown]]
+        text = frame.dropna(axis=1, how="all").to_string(max_rows=60)
+        if not ((cell := self.only_cell) and (pool := cell.pool)):
+            return f"{text}\n{self.verdict}"
+        yardsticks = {"baseline": pool.baseline, pool.judge.guess_name.lower(): pool.judge.constant}
+        scores = ", ".join(f"{name} {own.score.value:.3f}" for name, own in yardsticks.items())
+        return "\n".join([text, f"{pool.scoring.title}: {scores}", *self.flaws])
+
+
+def _column(label: str) -> str:
+    return f"{label} (backend)" if label in _OWN_COLUMNS else label
+
+
+def _write_side_by_side(path: Path, cell: JudgedCell) -> None:
+    rounds = {i: each for i, each in enumerate(cell.record.rounds) if each}
+    runs = {entry.label: cell.record.runs[entry.label] for entry in cell.ran}
+    models = {_column(label): [own[i].answers for i in rounds] for label, own in runs.items()}
+    models["exact"] = [each.exact for each in rounds.values()]
+    models["baseline"] = [each.baseline for each in rounds.values()]
+    tested = {i: (each.rows.lines, each.rows.y) for i, each in rounds.items()}
+    write_test_predictions(path, tested, models)
+
+
+def _write_lines(path: Path, lines: Iterator[dict[str, Any]]) -> None:
+    first = next(lines)
+    _write_rows(path, chain([list(first)], (list(line.values()) for line in chain([first], lines))))
+
+
+def _write_rows(path: Path, rows: Iterable[list[Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, rows)

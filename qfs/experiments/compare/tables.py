@@ -1,0 +1,185 @@
+"""The tables of a comparison: for a paper, the report and the terminal."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from qfs.core.errors import InputError
+from qfs.experiments.compare.findings import Findings
+from qfs.experiments.compare.judged import Entry, JudgedCell
+from qfs.experiments.markup import Table
+from qfs.experiments.run import describe_model
+
+MOST_PRINTED_ROWS = 200
+
+_Column = tuple[str, Callable[[dict[str, Any]], str]]
+
+
+def _column(title: str, key: str, spec: str) -> _Column:
+    """Of a number or an interval. An interval without end is left blank."""
+
+    def cell(figures: dict[str, Any]) -> str:
+        values = figures[key] if isinstance(figures[key], list) else [figures[key]]
+        return "" if None in values else " to ".join(format(value, spec) for value in values)
+
+    return title, cell
+
+
+def _winner(figures: dict[str, Any]) -> str:
+    """A clear lead wins nothing for a flawed model, which its interval would not explain."""
+    is_void = figures["winner"] == "tie" and figures["p_value"] < 0.05
+    return "none: flaw" if is_void else figures["winner"] or ""
+
+
+_INTERVAL = _column("95% interval", "interval", ".3f")
+_LEAD = _column("Lead", "lead", "+.3f")
+_LEAD_INTERVAL = _column("Joint interval", "lead_interval", "+.3f")
+_WINNER = ("Winner", _winner)
+_AGREEMENT = _column("Agreement", "agreement", ".3f")
+_KERNEL = [
+    _column("Kernel error", "kernel_rmse", ".2g"),
+    _column("95% interval", "kernel_rmse_interval", ".2g"),
+    _column("Shot noise", "shot_noise_rmse", ".2g"),
+    _column("Alignment", "alignment", ".3f"),
+    _column("Negative eigenvalues", "negative_eigenvalues", ".4g"),
+]
+_COUNTS = [_column("Circuits", "circuits", ","), _column("Shots", "shots", ",")]
+_PRICES = [_column("QPU seconds", "qpu_seconds", ",.1f"), _column("US dollars", "usd", ",.2f")]
+_SECONDS = _column("Seconds", "seconds", ".2f")
+
+_AGREEMENT_LEGEND = "Agreement is how closely the predictions match those of the exact simulation."
+_KERNEL_LEGEND = (
+    "Kernel error is the root-mean-square difference from the exact matrix. Shot noise is the "
+    "error that a perfect device would have with as many shots and no mitigation."
+)
+
+
+def _table(
+    found: Findings,
+    entries: Sequence[Entry],
+    columns: Sequence[_Column],
+    legend: str = "",
+    errors: bool = False,
+) -> Table:
+    """Settings that do not vary and columns that are empty are left out."""
+    keys = [key for key in found.grid if len({str(c.settings.get(key)) for c in found.cells}) > 1]
+    is_mixed = len(_metrics(found)) > 1 and _INTERVAL in columns
+    columns = [(title, cell) for title, cell in columns if any(cell(e.figures) for e in entries)]
+    metrics = {id(cell.settings): cell.baseline.metric for cell in found.cells if cell.baseline}
+    rows = []
+    for entry in entries:
+        figures, names = entry.figures, [str(entry.settings.get(key, "")) for key in keys]
+        names += [metrics.get(id(entry.settings), "")] * is_mixed
+        part = f" ({figures['repeats']} of {len(entry.lines)} repeats)"
+        names.append(entry.label + part * (figures["status"] == "partial"))
+        if figures["status"] == "failed":
+            rows.append([*names, f"Failed: {figures['error']}" if errors else "failed"])
+        else:
+            rows.append([*names, *(cell(figures) for _, cell in columns)])
+    left = [*keys, *["Measure"] * is_mixed, "Backend"]
+    return Table([*left, *(title for title, _ in columns)], rows, len(left), legend)
+
+
+def _metrics(found: Findings) -> list[str]:
+    return list(dict.fromkeys(entry.metric for entry in found.results if entry.metric))
+
+
+def _score(found: Findings) -> _Column:
+    metrics = _metrics(found)
+    return _column(metrics[0] if len(metrics) == 1 else "Score", "score", ".3f")
+
+
+def _lead_legend(found: Findings) -> str:
+    count = len(found.contenders)
+    joint = f"Its intervals hold for all {count:,} comparisons at once with 95% confidence."
+    return "Lead is the score minus the baseline's on the same rows. " + (
+        joint if count > 1 else "Its interval has 95% confidence."
+    )
+
+
+def score_table(found: Findings) -> Table:
+    entries = [entry for cell in found.cells for entry in cell.shown]
+    columns = [_score(found), _INTERVAL, _LEAD, _LEAD_INTERVAL, _WINNER]
+    return _table(found, entries, columns, _lead_legend(found))
+
+
+def kernel_table(found: Findings) -> Table:
+    """Of the backends that measured a Gram matrix."""
+    entries = [e for e in found.results if e.figures["negative_eigenvalues"] is not None]
+    return _table(found, entries, _KERNEL, _KERNEL_LEGEND)
+
+
+def cost_table(found: Findings) -> Table:
+    legend = "Costs are totals over the repeats, for fitting and testing."
+    return _table(found, found.results, [*_COUNTS, *_PRICES, _SECONDS], legend)
+
+
+TABLES = {"scores": score_table, "kernels": kernel_table, "costs": cost_table}
+
+
+def table_named(found: Findings, name: str) -> Table:
+    if name not in TABLES:
+        raise InputError(f"There is no table {name!r}. Choose from {', '.join(TABLES)}.")
+    return TABLES[name](found)
+
+
+def results_table(found: Findings, is_wide: bool) -> Table:
+    """Scores and costs together. A page has room for more than a terminal has."""
+    entries = [entry for cell in found.cells for entry in cell.shown]
+    others = []
+    if (cell := found.only_cell) and (pool := cell.pool):
+        guess = pool.judge.guess_name, cell.settings, pool, pool.judge.constant
+        entries.append(Entry("baseline", *guess))
+        titles = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy", "r2": "R²"}
+        others = [_column(t, key, ".3f") for key, t in titles.items() if t != pool.scoring.title]
+    is_paid = any(entry.figures["usd"] for entry in found.results)
+    columns = [_score(found), _INTERVAL, *others, _LEAD, *[_LEAD_INTERVAL] * is_wide, _WINNER]
+    columns += [_AGREEMENT, *([] if cell else _KERNEL[:1]), *_COUNTS, *_PRICES[1:] * is_paid]
+    legend = f"{_lead_legend(found)} {_AGREEMENT_LEGEND}"
+    return _table(found, entries, [*columns, _SECONDS], legend, errors=is_wide)
+
+
+def first_rows(table: Table, most: int) -> Table:
+    if len(table.rows) <= most:
+        return table
+    legend = f"These are the first {most:,} of {len(table.rows):,} rows; summary.csv has all."
+    return Table(table.header, table.rows[:most], table.left, f"{legend} {table.legend}")
+
+
+def printed(found: Findings) -> list[str | Table]:
+    """What a terminal shows, in order."""
+    table = results_table(found, is_wide=False)
+    cut = partial(first_rows, most=MOST_PRINTED_ROWS)
+    more = [f"The first {MOST_PRINTED_ROWS} rows. summary.csv has all."]
+    results = [cut(table), *more * (len(table.rows) > MOST_PRINTED_ROWS), f"\n{found.verdict}"]
+    if found.only_cell is None:
+        return [f"Study  {size_of(found)}\n", *results]
+    kernels = kernel_table(found)
+    return [
+        *_introduction(found, found.only_cell),
+        *results,
+        *["", cut(kernels)] * bool(kernels.rows),
+    ]
+
+
+def size_of(found: Findings) -> str:
+    labels = {entry.label for entry in found.results}
+    counts = {"run": sum(len(entry.lines) for entry in found.results)}
+    counts |= {"cell": len(found.cells), "backend": len(labels)}
+    runs, cells, backends = (f"{n:,} {word}{'s' * (n != 1)}" for word, n in counts.items())
+    return f"{runs}: {cells} on {backends}"
+
+
+def model_name(found: Findings) -> str:
+    model = found.details and found.details.model
+    return type(model).__name__ if model else found.cells[0].chosen[0].get("model") or "Model"
+
+
+def _introduction(found: Findings, cell: JudgedCell) -> list[str]:
+    assert cell.pool is not None
+    repeats = len(cell.record.rounds)
+    return [
+        f"Data   {cell.pool.rounds[0].rows.description}"
+        + f", split {repeats} times" * (repeats > 1),
+        f"Model  {model_name(found)}, {describe_model(*cell.chosen)}\n",
+    ]
