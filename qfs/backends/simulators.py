@@ -16,6 +16,7 @@ from qfs.circuits import (
     Result,
     Samples,
     Slot,
+    Tally,
     Weighted,
 )
 from qfs.circuits.outcomes import draw_samples, from_counts, from_distribution
@@ -33,7 +34,7 @@ def from_outcome_probabilities(distribution: np.ndarray, batch: AnyBatch) -> Res
     if isinstance(measurement, Samples):
         assert batch.shots is not None
         return Result(draw_samples(distribution, batch.shots, rng))
-    assert isinstance(measurement, Probabilities | Weighted)
+    assert isinstance(measurement, Probabilities | Weighted | Tally)
     if batch.shots is None:
         return Result(from_distribution(distribution, measurement))
     clipped = np.maximum(distribution, 0)

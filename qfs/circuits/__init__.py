@@ -1,10 +1,11 @@
 """The neutral circuit and the batch: what every backend runs.
 
 ``gates``, ``angles`` and ``circuit`` make a circuit; ``measurements``, ``batch``, ``expansion`` and
-``outcomes`` state work and read its results; ``paulis`` names and groups observables; ``gradients``
-has the chain rule. ``translation``, ``rules``, ``preparation``, ``euler`` and ``synthesis`` produce
-gates, and ``hardware`` compiles for a device's own. ``converters``, ``qasm`` and ``importing``
-exchange circuits with other tools, and ``drawing`` and ``notation`` write them as text.
+``outcomes`` state work and read its results, and ``tallies`` counts ones; ``paulis`` names and
+groups observables; ``gradients`` has the chain rule. ``translation``, ``rules``, ``preparation``,
+``euler`` and ``synthesis`` produce gates, and ``hardware`` compiles for a device's own.
+``converters``, ``qasm`` and ``importing`` exchange circuits with other tools, and ``drawing`` and
+``notation`` write them as text.
 
 Qubit 0 is the most significant bit of a state's index and comes first in a bit string.
 Rotations are exp(-i angle P / 2). Circuits are equal up to a global phase.
@@ -21,6 +22,7 @@ from qfs.circuits.measurements import (
     Probabilities,
     Samples,
     States,
+    Tally,
     Weighted,
 )
 from qfs.circuits.translation import require_universal, translate
@@ -45,6 +47,7 @@ __all__ = [
     "Samples",
     "Slot",
     "States",
+    "Tally",
     "Weighted",
     "features",
     "for_hardware",

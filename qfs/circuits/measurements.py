@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -46,8 +46,29 @@ class Expectations:
     paulis: tuple[str, ...]
 
 
+def _as_tuples(weights: np.ndarray) -> tuple[tuple[tuple[float, float], ...], ...]:
+    terms = np.asarray(weights, dtype=float).tolist()
+    return tuple(tuple((w0, w1) for w0, w1 in term) for term in terms)
+
+
 @dataclass(frozen=True)
-class Weighted:
+class _BitWeights:
+    """For each term and measured qubit, the weights of a 0 and of a 1."""
+
+    qubits: tuple[int, ...]
+    weights: tuple[tuple[tuple[float, float], ...], ...]
+
+    @property
+    def array(self) -> np.ndarray:
+        """The weights, with shape (terms, qubits, 2)."""
+        return np.array(self.weights, dtype=float).reshape(len(self.weights), len(self.qubits), 2)
+
+    def with_weights(self, weights: np.ndarray) -> Self:
+        return replace(self, weights=_as_tuples(weights))
+
+
+@dataclass(frozen=True)
+class Weighted(_BitWeights):
     """Means of products of one weight for each measured bit: (rows, terms).
 
     Term ``k`` is the mean over shots of the product over ``j`` of ``weights[k][j][bit j]``.
@@ -56,21 +77,32 @@ class Weighted:
     """
 
     kind: ClassVar[str] = "weighted"
-    qubits: tuple[int, ...]
-    weights: tuple[tuple[tuple[float, float], ...], ...]
 
     @classmethod
     def of(cls, qubits: Sequence[int], weights: np.ndarray) -> "Weighted":
-        terms = np.asarray(weights, dtype=float).tolist()
-        return cls(tuple(qubits), tuple(tuple((w0, w1) for w0, w1 in term) for term in terms))
-
-    @property
-    def array(self) -> np.ndarray:
-        """The weights, with shape (terms, qubits, 2)."""
-        return np.array(self.weights, dtype=float).reshape(len(self.weights), len(self.qubits), 2)
+        return cls(tuple(qubits), _as_tuples(weights))
 
 
-Measurement = States | Samples | Probabilities | Expectations | Weighted
+@dataclass(frozen=True)
+class Tally(_BitWeights):
+    """The chance of at most d ones, for each d of ``limits``: (rows, terms * limits).
+
+    In term ``k``, bit ``j`` counts as a zero with the chance ``weights[k][j][bit j]``, so (1, 0)
+    counts it as it was read. At d = 0 a term is that of ``Weighted``, and readout error changes
+    its weights in the same way. Each value is a mean over shots, with a variance of its own.
+    """
+
+    kind: ClassVar[str] = "tally"
+    limits: tuple[int, ...]
+
+    @classmethod
+    def of_ones(cls, qubits: Sequence[int], limits: Sequence[int] | None = None) -> "Tally":
+        """Of the bits as they are read. By default every limit from 0 to ``len(qubits)``."""
+        limits = range(len(qubits) + 1) if limits is None else limits
+        return cls(tuple(qubits), (((1.0, 0.0),) * len(qubits),), tuple(limits))
+
+
+Measurement = States | Samples | Probabilities | Expectations | Weighted | Tally
 
 
 def n_values(measurement: Measurement, n_qubits: int) -> int:
@@ -84,6 +116,8 @@ def n_values(measurement: Measurement, n_qubits: int) -> int:
             return 2 ** len(qubits) if outcomes is None else len(outcomes)
         case Expectations(paulis):
             return len(paulis)
+        case Tally(_, weights, limits):
+            return len(weights) * len(limits)
     return len(measurement.weights)
 
 

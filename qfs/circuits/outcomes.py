@@ -1,12 +1,23 @@
 """Derives a measurement's values from states, whole distributions or samples."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from qfs.circuits.batch import Result
 from qfs.circuits.gates import PAULIS
-from qfs.circuits.measurements import Expectations, Measurement, Probabilities, States, Weighted
+from qfs.circuits.measurements import (
+    Expectations,
+    Measurement,
+    Probabilities,
+    States,
+    Tally,
+    Weighted,
+)
+from qfs.circuits.tallies import at_most, is_plain, of_distribution, of_outcomes
+
+_SHOTS_AT_ONCE = 2**11
 
 
 def bits_of(indices: np.ndarray, n_bits: int) -> np.ndarray:
@@ -48,13 +59,16 @@ def outcome_weights(term: np.ndarray) -> np.ndarray:
 
 
 def from_distribution(
-    distribution: np.ndarray, measurement: Probabilities | Weighted
+    distribution: np.ndarray, measurement: Probabilities | Weighted | Tally
 ) -> np.ndarray:
     """The values, given the probability of every outcome of the measured qubits."""
     if isinstance(measurement, Probabilities):
         if measurement.outcomes is None:
             return distribution
         return distribution[:, [int("".join(map(str, bits)), 2) for bits in measurement.outcomes]]
+    if isinstance(measurement, Tally):
+        histograms = of_distribution(distribution, measurement.array)
+        return at_most(histograms, measurement.limits)
     return np.column_stack([distribution @ outcome_weights(term) for term in measurement.array])
 
 
@@ -75,12 +89,12 @@ def from_states(states: np.ndarray, measurement: Measurement) -> np.ndarray:
         return states
     if isinstance(measurement, Expectations):
         return np.column_stack([_pauli_mean(states, pauli) for pauli in measurement.paulis])
-    assert isinstance(measurement, Probabilities | Weighted)
+    assert isinstance(measurement, Probabilities | Weighted | Tally)
     distribution = marginal(states.real**2 + states.imag**2, measurement.qubits)
     return from_distribution(distribution, measurement)
 
 
-def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> Result:
+def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted | Tally) -> Result:
     """Means over the shots, each with the unbiased estimate of its variance."""
     rows, shots, n_bits = samples.shape
     if 2**n_bits <= shots:  # counting first is the shorter way
@@ -90,6 +104,8 @@ def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> 
             indices = (indices << 1) | samples[:, :, position]
         counts = np.bincount(indices.ravel(), minlength=rows << n_bits)
         return from_counts(counts.reshape(rows, 2**n_bits), measurement)
+    if isinstance(measurement, Tally):
+        return _tally_of_samples(samples, measurement)
     weights = as_weighted(measurement).array
     means, squares = np.empty((2, rows, len(weights)))
     for k, term in enumerate(weights):
@@ -100,9 +116,34 @@ def from_samples(samples: np.ndarray, measurement: Probabilities | Weighted) -> 
     return from_moments(means, squares, shots)
 
 
-def from_counts(counts: np.ndarray, measurement: Probabilities | Weighted) -> Result:
+def _tally_of_samples(samples: np.ndarray, tally: Tally) -> Result:
+    rows, shots, n_bits = samples.shape
+    limits = list(tally.limits)
+    sums, squares = np.zeros((2, rows, len(tally.weights), len(limits)))
+    for k, term in enumerate(tally.array):
+        if is_plain(term):
+            cells = samples.sum(axis=2, dtype=int) + (n_bits + 1) * np.arange(rows)[:, None]
+            counts = np.bincount(cells.ravel(), minlength=rows * (n_bits + 1))
+            sums[:, k] = squares[:, k] = at_most(counts.reshape(rows, 1, -1), limits)
+            continue
+        step = max(1, _SHOTS_AT_ONCE // shots)
+        for top, first in product(range(0, rows, step), range(0, shots, _SHOTS_AT_ONCE)):
+            bits = samples[top : top + step, first : first + _SHOTS_AT_ONCE]
+            each = of_outcomes(bits, term).cumsum(axis=2)[..., limits]
+            sums[top : top + step, k] += each.sum(axis=1)
+            squares[top : top + step, k] += np.einsum("rsl,rsl->rl", each, each)
+    return from_moments(sums.reshape(rows, -1) / shots, squares.reshape(rows, -1) / shots, shots)
+
+
+def from_counts(counts: np.ndarray, measurement: Probabilities | Weighted | Tally) -> Result:
     """As :func:`from_samples`, given how often each row gave each outcome."""
     shots = int(counts[0].sum()) if len(counts) else 1
+    if isinstance(measurement, Tally):
+        seen = np.flatnonzero(counts.any(axis=0))
+        bits, counts = bits_of(seen, len(measurement.qubits)), counts[:, seen].astype(float)
+        histograms = np.stack([of_outcomes(bits, t) for t in measurement.array], axis=1)
+        each = at_most(histograms, measurement.limits)
+        return from_moments(counts @ each / shots, counts @ each**2 / shots, shots)
     means = from_distribution(counts, measurement) / shots
     if isinstance(measurement, Probabilities):
         return from_moments(means, means, shots)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
+from math import isqrt
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from qfs.circuits import (
     Result,
     Samples,
     States,
+    Tally,
     Weighted,
 )
 from qfs.circuits.batch import Tile, result_shape
 from qfs.circuits.measurements import n_values
 from qfs.circuits.outcomes import as_weighted, from_distribution, from_samples, from_states
+from qfs.circuits.tallies import as_products, at_most
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.memory import require_memory
@@ -70,12 +73,15 @@ class Chunk:
             return answer
         if isinstance(self.request, States):
             return replace(answer, values=from_states(answer.values, wanted))
-        assert isinstance(wanted, Probabilities | Weighted)
+        assert isinstance(wanted, Probabilities | Weighted | Tally)
         if isinstance(self.request, Samples):
             means = from_samples(answer.values, wanted)
             return replace(answer, values=means.values, variances=means.variances)
         if isinstance(self.request, Probabilities):
             return replace(answer, values=from_distribution(answer.values, wanted))
+        if isinstance(wanted, Tally):
+            histograms = as_products(wanted.qubits, wanted.array)[1](answer.values)
+            return replace(answer, values=at_most(histograms, wanted.limits))
         return answer  # probabilities, asked for as weights
 
 
@@ -168,15 +174,16 @@ def request_for(batch: AnyBatch, backend: Backend, weights_may_change: bool) -> 
     offered = device.exact if batch.shots is None else device.sampled
     if device.journaled and weights_may_change:  # its jobs are sent before their calibration is in
         offered -= {"weighted"}
+    if device.journaled:  # the journal keeps the shots, which serve any other limit too
+        offered -= {"tally"}
     chosen = isinstance(wanted, Probabilities) and wanted.outcomes is not None
     for_pairs = chosen and isinstance(batch, PairBatch) and device.pairs and "weighted" in offered
     if wanted.kind in offered and not for_pairs:
         return wanted
-    if isinstance(wanted, Probabilities | Weighted):
+    if isinstance(wanted, Probabilities | Weighted | Tally):
         # All outcomes as weights would take 4**n numbers.
-        if "weighted" in offered and (
-            chosen or len(wanted.qubits) <= 6 or "samples" not in offered
-        ):
+        suits_weights = chosen or len(wanted.qubits) <= 6 or "samples" not in offered
+        if "weighted" in offered and suits_weights and not isinstance(wanted, Tally):
             return as_weighted(wanted)
         if "samples" in offered:
             return Samples(wanted.qubits)
@@ -184,6 +191,8 @@ def request_for(batch: AnyBatch, backend: Backend, weights_may_change: bool) -> 
             return Probabilities(wanted.qubits)
     if "states" in offered and not isinstance(wanted, Samples):
         return States()
+    if isinstance(wanted, Tally) and "weighted" in offered and batch.shots is None:
+        return as_products(wanted.qubits, wanted.array)[0]
     how = "without shots. Set" if batch.shots is None else "with shots. Leave out"
     raise UnsupportedError(
         f"{backend.name!r} cannot give {wanted.kind} {how} `shots`, or use another backend."
@@ -209,6 +218,9 @@ def _rows_for_a_chunk(batch: AnyBatch, request: Measurement, device: Capabilitie
 def _tile_chunks(batch: PairBatch, request: Measurement, shares: int) -> list[Chunk]:
     pairs = batch.pairs
     side = SAMPLED_TILE if batch.shots else pairs.tile_side(shares)
+    if isinstance(request, Tally):  # an engine holds each pair's whole histograms
+        row_bytes = 8 * len(request.weights) * (len(request.qubits) + 1)
+        side = min(side, isqrt(_BYTES_FOR_A_CHUNK // row_bytes))
     has_tiles = pairs.shape != "diagonal" and pairs == pairs.whole
     if max(pairs.n_left, pairs.n_right) <= side or not has_tiles:
         return [Chunk(batch, 0, len(batch), request, as_pairs=True)]
@@ -235,7 +247,7 @@ def _cut(
     batch: AnyBatch, request: Measurement, device: Capabilities, shares: int, most_rows: int
 ) -> list[Chunk]:
     takes_pairs = device.pairs and not device.journaled
-    if isinstance(batch, PairBatch) and takes_pairs and isinstance(request, Weighted):
+    if isinstance(batch, PairBatch) and takes_pairs and isinstance(request, Weighted | Tally):
         return _tile_chunks(batch, request, shares) if len(batch) else []
     step = min(most_rows, _rows_for_a_chunk(batch, request, device))
     if batch.shots is None:

@@ -254,7 +254,9 @@ class Executor:
         subject = self.identity.of_run(batches, seeds if self.capabilities.seeded else None)
         is_first = self._first_repeat.setdefault(subject, self._repeat) == self._repeat
         planner.name = digest(subject, earlier[subject], *([] if is_first else [self._repeat]))
-        if (run := self.guard.approved_run(planner.name)) is not None:
+        run = self.guard.approved_run(planner.name)
+        # A tolerance that a fit has chosen since then reads the same shots in another way.
+        if run and [b.measurement for b in run.batches] == [b.measurement for b in batches]:
             return subject, replace(run, repeats=1, upper_bound=False)
         if self._remote is not None:
             planner.device = self.identity.device

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from qfs.backends import Backend
-from qfs.circuits import AnyBatch, Batch
+from qfs.circuits import AnyBatch, Batch, Measurement, Probabilities, Tally
 from qfs.core.component import Settings, to_plain
 from qfs.core.digest import digest
 from qfs.core.secrets import without_secrets
@@ -30,6 +30,13 @@ def content_of(batch: AnyBatch) -> str:
         return digest(batch.circuit.digest, rounded(batch.values), None, batch.shots)
     tables = rounded(batch.left), rounded(batch.right)
     return digest(batch.circuit.digest, *tables, batch.pairs, batch.shots)
+
+
+def _as_named(measurement: Measurement) -> Measurement:
+    """A tally reads the shots that give the chance of all zeros, so their runs share a name."""
+    if isinstance(measurement, Tally):
+        return Probabilities.of_zeros(measurement.qubits)
+    return measurement
 
 
 def described(part: Settings) -> list[Any]:
@@ -67,7 +74,7 @@ class Identity:
         """As the journal names a run. Its chunks' names add the shots."""
         return digest(
             self.device,
-            [(content_of(batch), batch.measurement) for batch in batches],
+            [(content_of(batch), _as_named(batch.measurement)) for batch in batches],
             sorted(json.dumps(each, sort_keys=True) for each in self.mitigations),
             (self.copies, self.trial, seeds),
         )

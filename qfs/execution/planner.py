@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from qfs.backends import Backend, Placement
-from qfs.circuits import AnyBatch, Circuit, PairBatch, Result, States, translate
+from qfs.circuits import AnyBatch, Circuit, PairBatch, Result, States, Tally, translate
 from qfs.circuits.expansion import Expansion, batches_of
 from qfs.core.digest import derive_seed, digest
 from qfs.core.errors import PluginError, UnsupportedError
@@ -175,6 +175,12 @@ def mitigated(
     distinct: dict[str, AnyBatch] = {}
     needs: dict[int, list[str]] = {}
     for batch in batches_of(expansions):
+        if isinstance(batch.measurement, Tally) and not mitigation.takes_tallies:
+            raise UnsupportedError(
+                f"The mitigation {type(mitigation).__name__} cannot correct the counts of ones "
+                "that `bit_flips` rests on. Leave out one of the two. `readout`, `zne`, `twirl` "
+                "and `decoupling` go with `bit_flips`."
+            )
         needs[id(batch)] = []
         for calibration in mitigation.calibrations(batch):
             distinct.setdefault(calibration.digest, replace(calibration, seed=batch.seed))

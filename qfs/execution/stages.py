@@ -16,6 +16,7 @@ from qfs.circuits import (
     Result,
     Slot,
     States,
+    Tally,
     Weighted,
     gate,
 )
@@ -85,6 +86,8 @@ def answers_directly(batch: AnyBatch, device: Capabilities) -> bool:
 def in_z_basis(batch: AnyBatch) -> Expansion:
     """As ``Weighted`` measurements: one batch for each group of Paulis that share a basis."""
     measurement = batch.measurement
+    if isinstance(measurement, Tally):  # it has weights of its own
+        return Expansion.of(batch)
     if isinstance(measurement, Probabilities | Weighted):
         return Expansion.of(replace(batch, measurement=as_weighted(measurement)))
     if not isinstance(measurement, Expectations):

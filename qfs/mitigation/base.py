@@ -7,8 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from qfs.backends import Capabilities
-from qfs.circuits import AnyBatch, Batch, Result, Weighted
+from qfs.circuits import AnyBatch, Batch, Result, Tally, Weighted
 from qfs.circuits.expansion import Expansion
+from qfs.circuits.tallies import at_most, of_outcomes
 from qfs.core.component import Component
 from qfs.core.errors import UnsupportedError
 
@@ -17,15 +18,18 @@ FEW_SHOTS = 30
 
 
 class Mitigation(Component):
-    """Rewrites compiled batches, whose measurement is always ``Weighted``.
+    """Rewrites compiled batches, whose measurement is ``Weighted``.
 
     Mitigations expand in rising ``order`` and so combine in falling order, however the user lists
     them. The built-in orders are 10 (depolarizing), 20 (zne), 80 (readout) and 90 (twirl). A batch
     of pairs should stay one, which keeps the fast noisy route open.
+
+    One that sets ``takes_tallies`` also gets the ``Tally`` of a kernel with ``bit_flips``.
     """
 
     kind: ClassVar[str] = "mitigation"
     order: ClassVar[int] = 50
+    takes_tallies: ClassVar[bool] = False
 
     def calibrations(self, batch: AnyBatch) -> list[Batch]:
         """Batches that must run, unmitigated, before :meth:`expand`. Equal ones run once."""
@@ -42,14 +46,18 @@ class Mitigation(Component):
         """
 
 
-def weighted(batch: AnyBatch) -> Weighted:
-    assert isinstance(batch.measurement, Weighted)
+def weighted(batch: AnyBatch) -> Weighted | Tally:
+    assert isinstance(batch.measurement, Weighted | Tally)
     return batch.measurement
 
 
-def fully_mixed_values(measurement: Weighted) -> np.ndarray:
+def fully_mixed_values(measurement: Weighted | Tally) -> np.ndarray:
     """What each term gives when noise has left nothing: 2**-n for an outcome, 0 for a Pauli."""
-    return measurement.array.mean(axis=2).prod(axis=1)
+    if isinstance(measurement, Weighted):
+        return measurement.array.mean(axis=2).prod(axis=1)
+    chances = measurement.array.mean(axis=2, keepdims=True).repeat(2, axis=2)
+    histograms = [of_outcomes(np.zeros(len(term)), term) for term in chances]
+    return at_most(np.array([histograms]), measurement.limits)[0]
 
 
 def has_few_shots(batch: AnyBatch) -> bool:

@@ -16,7 +16,6 @@ from qfs.mitigation.base import (
     fully_mixed_values,
     has_few_shots,
     require_kept_gates,
-    weighted,
 )
 
 _STANDARD_ERRORS = 3.0
@@ -47,8 +46,9 @@ class DepolarizingCorrection(Mitigation):
         require_kept_gates(device, "depolarizing")
         if not len(batch):
             return Expansion.of(batch)
-        probes, probe_of_term = _probes(weighted(batch))
-        limit = fully_mixed_values(weighted(batch))
+        assert isinstance(batch.measurement, Weighted)
+        probes, probe_of_term = _probes(batch.measurement)
+        limit = fully_mixed_values(batch.measurement)
         pooled = self.rows is not None or has_few_shots(batch)
 
         def mirror(first: Circuit, second: Circuit, table: np.ndarray) -> PairBatch:

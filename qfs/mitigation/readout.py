@@ -9,8 +9,9 @@ from pydantic import Field
 
 from qfs.backends import Capabilities
 from qfs.backends.noise import confusion_matrices
-from qfs.circuits import AnyBatch, Batch, Circuit, Result, Weighted, gate
+from qfs.circuits import AnyBatch, Batch, Circuit, Result, Tally, Weighted, gate
 from qfs.circuits.expansion import Expansion
+from qfs.circuits.measurements import n_values
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.mitigation.base import Mitigation, weighted
 
@@ -32,6 +33,7 @@ class ReadoutInversion(Mitigation):
 
     order: ClassVar[int] = 80
     cacheable: ClassVar[bool] = True
+    takes_tallies: ClassVar[bool] = True
 
     shots: Annotated[int, Field(ge=100, le=10**9)] | None = None
 
@@ -64,14 +66,17 @@ class ReadoutInversion(Mitigation):
         errors = _errors(batch, *calibrations) if calibrations else np.zeros(as_read.shape[1:])
         corrected = np.einsum("qrb,kqb->kqr", np.linalg.inv(confusion_matrices(errors)), as_read)
         corrected = np.where(as_read[..., :1] == as_read[..., 1:], as_read, corrected)
-        both = Weighted.of(measurement.qubits, np.concatenate([as_read, corrected]))
-        terms = len(as_read)
+        both = measurement.with_weights(np.concatenate([as_read, corrected]))
+        terms = n_values(measurement, len(measurement.qubits))
 
         def combine(results: Sequence[Result]) -> Result:
             (result,) = results
             values, variances = result.values[:, terms:], None
             if shots is not None:
-                variances = calibration_variances(values, as_read, errors, shots)
+                if isinstance(measurement, Tally):
+                    variances = _tally_variances(values, measurement, errors, shots)
+                else:
+                    variances = calibration_variances(values, as_read, errors, shots)
                 variances += 0 if result.variances is None else result.variances[:, terms:]
             result = Result.derived(results, values, variances, result.unmitigated[:, :terms])
             known = {"readout_errors": errors.tolist(), "readout_shots": shots}
@@ -97,6 +102,26 @@ def calibration_variances(
     a, b, c = ((spreads * crossed**power).sum(axis=(1, 2)) for power in range(3))
     rest = size * np.abs(values / size) ** (1 - 1 / np.maximum(read.sum(axis=(1, 2)), 1))
     return np.maximum(a * values**2 - 2 * b * values * rest + c * rest**2, 0)
+
+
+def _tally_variances(
+    values: np.ndarray, tally: Tally, errors: np.ndarray, shots: int
+) -> np.ndarray:
+    """The same for a tally, whose ones are taken to fall on any qubits alike.
+
+    An error of calibration moves shots across the limit d: those with d ones by one of their zeros,
+    and those with d + 1 by one of their ones. Chances that the limits do not tell are taken at
+    their largest.
+    """
+    n, d = len(tally.qubits), np.array(tally.limits)
+    below = np.clip(values.reshape(len(values), -1, len(d)), 0, 1)
+    at, above = below, 1 - below
+    if np.array_equal(d, np.arange(n + 1)):
+        at, above = np.diff(below, prepend=0), np.diff(below, append=1)
+    spreads = errors * (1 - errors) / shots / (1 - errors.sum(axis=1, keepdims=True)) ** 2
+    of_zeros, of_ones = spreads.sum(axis=0)
+    variances = of_zeros * (at * (n - d) / n) ** 2 + of_ones * (above * (d + 1) / n) ** 2
+    return variances.reshape(values.shape)
 
 
 def _errors(batch: AnyBatch, zeros: Result, ones: Result) -> np.ndarray:

@@ -88,6 +88,7 @@ class PauliTwirling(Mitigation):
 
     order: ClassVar[int] = 90
     cacheable: ClassVar[bool] = True
+    takes_tallies: ClassVar[bool] = True
 
     copies: Annotated[int, Field(ge=2, le=1024)] = 16
     seed: NonNegativeInt = 0

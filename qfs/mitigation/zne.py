@@ -43,6 +43,7 @@ class ZeroNoiseExtrapolation(Mitigation):
 
     order: ClassVar[int] = 20
     cacheable: ClassVar[bool] = True
+    takes_tallies: ClassVar[bool] = True
 
     scales: Annotated[tuple[Scale, ...], Field(min_length=2, max_length=100)] = (1.0, 3.0, 5.0)
     fit: Literal["exponential", "linear", "richardson"] = "exponential"

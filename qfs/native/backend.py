@@ -23,6 +23,7 @@ from qfs.circuits import (
     Result,
     Samples,
     States,
+    Tally,
     Weighted,
 )
 from qfs.circuits.gradients import Differentiable
@@ -36,6 +37,7 @@ from qfs.native.planner import cone_of, means_planner, overlap_planner
 from qfs.native.sampling import is_one_event, pair_by_pair
 from qfs.native.statevector.evaluator import state_vectors
 from qfs.native.statevector.overlaps import squared_overlaps
+from qfs.native.tallies import tallied
 
 # Up to this many measured qubits, an MPS's whole distribution is quicker than its shots.
 _FEW_QUBITS = 6
@@ -59,8 +61,8 @@ class NativeBackend(Backend):
     Options = NativeOptions
     cacheable = True
     capabilities = Capabilities(
-        exact=frozenset({"states", "probabilities", "expectations", "weighted"}),
-        sampled=frozenset({"samples", "weighted"}),
+        exact=frozenset({"states", "probabilities", "expectations", "weighted", "tally"}),
+        sampled=frozenset({"samples", "weighted", "tally"}),
         max_rows=None,
         pairs=True,
         gradients=True,
@@ -109,6 +111,8 @@ class NativeBackend(Backend):
             if self._max_bond is not None:
                 raise UnsupportedError("State vectors are never truncated. Leave out `max_bond`.")
             return Result(state_vectors(batch.circuit, batch.values))
+        if isinstance(batch.measurement, Tally):
+            return self._tallied(batch, batch.measurement.qubits)
         if batch.shots is None or is_one_event(batch.measurement):
             return self._from_exact(*self._exact(batch), batch)
         parts = [self._reported(result, error) for result, error in self._sampled(batch)]
@@ -116,9 +120,9 @@ class NativeBackend(Backend):
 
     def run_pairs(self, batch: PairBatch) -> Result:
         wanted = batch.measurement
-        assert isinstance(wanted, Weighted)
+        assert isinstance(wanted, Weighted | Tally)
         all_zeros = wanted.weights == (((1.0, 0.0),) * batch.first.n_qubits,)
-        if not all_zeros or batch.pairs.shape == "diagonal":
+        if not all_zeros or isinstance(wanted, Tally) or batch.pairs.shape == "diagonal":
             return pair_by_pair(batch, self.run)
         matrix, error = self._overlaps(batch)
         flat = squareform(matrix, checks=False) if batch.pairs.shape == "triangle" else matrix
@@ -127,6 +131,20 @@ class NativeBackend(Backend):
     def _from_exact(self, values: np.ndarray, error: float, batch: AnyBatch) -> Result:
         shots, seed = batch.shots, batch.seed
         result = Result(values) if shots is None else frequencies(values, shots, seed)
+        return self._reported(result, error)
+
+    def _tallied(self, batch: Batch, qubits: tuple[int, ...]) -> Result:
+        evaluator = cone_of(batch.circuit, qubits, self._max_bond).evaluator(
+            len(batch), len(qubits)
+        )
+        values, error = np.ascontiguousarray(batch.values), 0.0
+
+        def histograms(weights: np.ndarray, most: int) -> np.ndarray:
+            nonlocal error
+            found, error = evaluator.histograms(values, qubits, weights, most)
+            return found
+
+        result = tallied(batch, histograms)
         return self._reported(result, error)
 
     def _sampled(self, batch: Batch) -> Iterator[tuple[Result, float]]:
@@ -155,7 +173,7 @@ class NativeBackend(Backend):
     def _exact(self, batch: Batch) -> tuple[np.ndarray, float]:
         """The values, and a bound on how far truncation moved any of them."""
         wanted, values = batch.measurement, np.ascontiguousarray(batch.values)
-        assert not isinstance(wanted, States | Samples)
+        assert not isinstance(wanted, States | Samples | Tally)
         if isinstance(wanted, Probabilities) and wanted.outcomes is None:
             cone = cone_of(batch.circuit, wanted.qubits, self._max_bond)
             return cone.distribution(values, wanted.qubits)

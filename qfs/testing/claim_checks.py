@@ -24,8 +24,8 @@ from qfs.core import registry
 from qfs.testing.judging import Margin, NotApplicable, about, ideal, require
 from qfs.testing.tester import Probe, Probes, Tester
 
-_EXACT = {"states", "probabilities", "expectations", "weighted"}
-_SAMPLED = {"samples", "weighted"}
+_EXACT = {"states", "probabilities", "expectations", "weighted", "tally"}
+_SAMPLED = {"samples", "weighted", "tally"}
 
 
 def _against_its_own(tester: Tester, subject: str, batch: AnyBatch, span: float = 1.0) -> Probe:

@@ -9,7 +9,16 @@ from qfs.backends import Backend, Capabilities
 from qfs.backends.noise import confusion_matrices
 from qfs.backends.noisy import NoisySimulator
 from qfs.backends.simulators import from_outcome_probabilities
-from qfs.circuits import Batch, Circuit, Measurement, PairBatch, Probabilities, Result, Weighted
+from qfs.circuits import (
+    Batch,
+    Circuit,
+    Measurement,
+    PairBatch,
+    Probabilities,
+    Result,
+    Tally,
+    Weighted,
+)
 from qfs.circuits.outcomes import as_weighted
 from qfs.native.density.cones import MAX_WORK, LightCones
 from qfs.native.density.evolution import (
@@ -23,6 +32,7 @@ from qfs.native.density.pairs import pair_means
 from qfs.native.density.program import DensityProgram, density_program, z_strings
 from qfs.native.density.steps import noisy_steps
 from qfs.native.sampling import drawn_around_one_outcome, pair_by_pair, picks_one_outcome
+from qfs.native.tallies import from_means
 
 _MOST_PAIR_OUTCOMES = 2**25
 # Up to this width nothing beats a whole density matrix by enough to repay the search.
@@ -36,13 +46,17 @@ class NoisyNativeBackend(NoisySimulator):
 
     @cached_property
     def capabilities(self) -> Capabilities:
-        return replace(super().capabilities, pairs=True, max_rows=None)
+        shared = super().capabilities
+        exact, sampled = shared.exact | {"tally"}, shared.sampled | {"tally"}
+        return replace(shared, exact=exact, sampled=sampled, pairs=True, max_rows=None)
 
     def row_bytes(self, n_qubits: int) -> int:
         operator_bytes(n_qubits)
         return 32 * 2**n_qubits  # only the distribution is kept
 
     def run(self, batch: Batch) -> Result:
+        if isinstance(batch.measurement, Tally):
+            return from_means(batch, self.run)
         n = batch.circuit.n_qubits
         if n > _ALWAYS_DENSE:
             cones = _light_cones(self, batch.circuit, batch.measurement, batch.shots)
@@ -59,6 +73,8 @@ class NoisyNativeBackend(NoisySimulator):
         return distribution_of(evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), strings))
 
     def run_pairs(self, batch: PairBatch) -> Result:
+        if isinstance(batch.measurement, Tally):
+            return from_means(batch, self.run_pairs)
         measurement, rng = batch.measurement, np.random.default_rng(batch.seed)
         assert isinstance(measurement, Weighted)
         weights, outcomes = measurement.array, 2 ** len(measurement.qubits)

@@ -12,6 +12,7 @@ from qfs.native.observables import Operator, Term
 
 _BYTES_FOR_A_SLICE = 2**22
 _WORK_FOR_A_SITE = 10**6
+_NEGLIGIBLE = 1e-17  # below the rounding of a sum of chances
 
 
 class MPSEvaluator:
@@ -73,6 +74,22 @@ class MPSEvaluator:
             measure, values, work, row_bytes
         )
 
+    def histograms(
+        self, values: np.ndarray, qubits: Sequence[int], weights: np.ndarray, most: int
+    ) -> tuple[np.ndarray, float]:
+        """Of a tally's ones, from none to ``most``: (rows, terms, most + 1)."""
+        sites = [self._site[q] for q in qubits]
+        found = np.zeros((len(values), len(weights), most + 1))
+
+        def measure(tensors: list[np.ndarray], rows: slice) -> None:
+            for k, term in enumerate(weights):
+                chances = _counted(tensors, dict(zip(sites, term, strict=True)), most)
+                found[rows, k, : len(chances)] = chances.T
+
+        work = self.work(len(values), len(weights) * len(sites) * most // 2)
+        row_bytes = 64 * max(self._mps.bonds) ** 2 * (most + 1)
+        return found, self._for_states(measure, values, work, row_bytes)
+
     def samples(
         self, values: np.ndarray, qubits: Sequence[int], shots: int, seed: int | None
     ) -> tuple[np.ndarray, float]:
@@ -118,6 +135,26 @@ def _carried(
     half = before @ ket.reshape(rows, left, n_bits * right)
     bra = tensor.reshape(rows, left * n_bits, right).conj().mT
     return bra @ half.reshape(*half.shape[:-2], left * n_bits, right)
+
+
+def _counted(tensors: list[np.ndarray], weights: dict[int, np.ndarray], most: int) -> np.ndarray:
+    """The chance of each number of ones, as (ones, rows). It ends where the rest are negligible."""
+    inside = np.ones((1, 1, 1, 1))  # ones so far, rows, and the two bonds
+    for site, tensor in enumerate(tensors[: max(weights) + 1]):
+        if site not in weights:
+            inside = _carried(inside, tensor)
+            continue
+        zero, one = (
+            sum(_carried(inside, tensor[:, :, [bit]]) * w for bit, w in enumerate(shares) if w)
+            for shares in (weights[site], 1 - weights[site])
+        )
+        rows, _, _, right = tensor.shape
+        inside = np.zeros((len(inside) + 1, rows, right, right), dtype=complex)
+        inside[:-1] = zero
+        inside[1:] += one
+        if len(inside) > most + 1 or np.abs(inside[-1]).max() * right < _NEGLIGIBLE:
+            inside = inside[:-1]
+    return np.trace(inside, axis1=2, axis2=3).real
 
 
 def _draw(tensors: list[np.ndarray], stream: np.random.Generator, bits: np.ndarray) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from qfs.circuits import Circuit
 from qfs.circuits.outcomes import marginal
+from qfs.circuits.tallies import of_distribution
 from qfs.core.memory import available_memory, require_memory
 from qfs.native.fusion import Fused
 from qfs.native.jit import jitted
@@ -83,6 +84,19 @@ class VectorEvaluator:
             return marginal(states.real**2 + states.imag**2, positions)
 
         return self._reduced(values, reduce, 1 << len(qubits), 4), 0.0
+
+    def histograms(
+        self, values: np.ndarray, qubits: Sequence[int], weights: np.ndarray, most: int
+    ) -> tuple[np.ndarray, float]:
+        """Of a tally's ones, from none to ``most``: (rows, terms, most + 1)."""
+        positions = [self._position[q] for q in qubits]
+
+        def reduce(states: np.ndarray) -> np.ndarray:
+            distribution = marginal(states.real**2 + states.imag**2, positions)
+            return of_distribution(distribution, weights)[..., : most + 1].reshape(len(states), -1)
+
+        flat = self._reduced(values, reduce, len(weights) * (most + 1), 4)
+        return flat.reshape(len(values), len(weights), -1), 0.0
 
     def _reduced(
         self,
