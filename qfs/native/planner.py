@@ -13,7 +13,7 @@ from qfs.core.memory import available_memory, describe_size
 from qfs.native.fusion import Block, Fused, PhaseLayer, fuse, unfused
 from qfs.native.mps.contraction import Contraction, contraction
 from qfs.native.mps.evaluator import MPSEvaluator
-from qfs.native.mps.layout import MPSLayout, banded_order
+from qfs.native.mps.layout import MPSLayout, banded_order, gate_qubits
 from qfs.native.mps.states import MAX_BOND_BITS, MPS, ExactMPS
 from qfs.native.mps.truncation import TruncatedMPS
 from qfs.native.observables import terms_of
@@ -77,7 +77,8 @@ class Cone:
             separate, qubits = light_cone(unfused(self._circuit), *self._seen)
             tried.append(MPSLayout(separate, self._order or qubits))
             if self._order is None:
-                tried.append(MPSLayout(self.fused, banded_order(self.fused, self.qubits)))
+                banded = banded_order(gate_qubits(self.fused), self.qubits)
+                tried.append(MPSLayout(self.fused, banded))
         return min(tried, key=lambda layout: sum(8**bits for bits in layout.bond_bits))
 
     @cached_property

@@ -6,7 +6,7 @@ its dimension is known from the circuit's structure before any number is compute
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial, reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -172,15 +172,15 @@ def _block_factor(
     return tensor
 
 
-def banded_order(fused: Iterable[Fused], qubits: Sequence[int]) -> list[int]:
-    """The qubits in an order that keeps those which share a gate close together."""
+def gate_qubits(fused: Iterable[Fused]) -> Iterator[tuple[int, ...]]:
+    for item in fused:
+        yield from [item.qubits] if isinstance(item, Block) else [qs for qs, _ in item.terms]
+
+
+def banded_order(groups: Iterable[Sequence[int]], qubits: Sequence[int]) -> list[int]:
+    """The qubits in an order that keeps those which share a group close together."""
     number = {q: k for k, q in enumerate(qubits)}
-    edges = [
-        (number[a], number[b])
-        for item in fused
-        for group in ([item.qubits] if isinstance(item, Block) else [qs for qs, _ in item.terms])
-        for a, b in pairwise(group)
-    ]
+    edges = [(number[a], number[b]) for group in groups for a, b in pairwise(group)]
     ends = np.array(edges, dtype=np.int32).reshape(-1, 2).T
     graph = coo_array((np.ones(len(edges)), tuple(ends)), shape=(len(qubits), len(qubits)))
     return [qubits[k] for k in reverse_cuthill_mckee((graph + graph.T).tocsr(), True)]

@@ -170,16 +170,28 @@ def mirrored(tensors: list[np.ndarray]) -> list[np.ndarray]:
 def left_orthonormal(
     tensors: list[np.ndarray],
     split: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] = np.linalg.qr,
+    keeps_norm: bool = False,
 ) -> list[np.ndarray]:
-    """The same states up to a phase, each tensor orthonormal over its left and physical axes.
+    """The same states up to a factor, each tensor orthonormal over its left and physical axes.
 
     ``split`` factors matrices into orthonormal columns, and a rest that moves to the next site.
+    With ``keeps_norm`` the last tensor is not split, and so holds the factor.
     """
     done, rest = [], np.ones((1, 1, 1))
-    for tensor in tensors:
-        rows, left, _, right = tensor.shape
-        joined = rest @ tensor.reshape(rows, left, 2 * right)
-        height = joined.shape[1]
-        basis, rest = split(joined.reshape(rows, 2 * height, right))
-        done.append(basis.reshape(rows, height, 2, basis.shape[2]))
+    for site, tensor in enumerate(tensors, start=1):
+        rows, left, levels, right = tensor.shape
+        height = rest.shape[1]
+        joined = rest @ tensor.reshape(rows, left, levels * right)
+        basis = joined.reshape(rows, height * levels, right)
+        if site < len(tensors) or not keeps_norm:
+            basis, rest = split(basis)
+        done.append(basis.reshape(rows, height, levels, basis.shape[2]))
     return done
+
+
+def carried(before: np.ndarray, bra: np.ndarray, ket: np.ndarray) -> np.ndarray:
+    """From (..., rows, bra's bond, ket's bond) on a site's left to the same on its right."""
+    (rows, left, levels, right), width = bra.shape, ket.shape[3]
+    half = before @ ket.reshape(len(ket), ket.shape[1], levels * width)
+    bra = bra.reshape(rows, left * levels, right).conj().mT
+    return bra @ half.reshape(*half.shape[:-2], left * levels, width)

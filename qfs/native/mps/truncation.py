@@ -8,8 +8,9 @@ import numpy as np
 
 from qfs.core.errors import TooLargeError
 from qfs.native.fusion import Block, Fused, PhaseLayer
+from qfs.native.mps.compression import applied, compressed, in_layers
 from qfs.native.mps.layout import MPSLayout
-from qfs.native.mps.states import MAX_BOND_BITS, MPS, Pattern, Site, left_orthonormal, mirrored
+from qfs.native.mps.states import MAX_BOND_BITS, MPS, Pattern, Site, mirrored
 
 _BITS_IN_A_LAYER = 2
 
@@ -61,35 +62,20 @@ class TruncatedMPS(MPS):
         for operators in self._operators:
             for position, site in operators.items():
                 operator = site.pattern.dense(site.entries(columns))
-                tensors[position] = _applied(operator, tensors[position])
+                rows, left, _, right = operator.shape
+                operator = operator.reshape(rows, left, 2, 2, right).swapaxes(3, 4)
+                tensors[position] = applied(operator, tensors[position])
             last = operators is self._operators[-1]
             if last or max(tensor.shape[3] for tensor in tensors) > self._max_bond:
-                tensors, discarded = _truncated(mirrored(left_orthonormal(tensors)), self._max_bond)
-                angles += np.arcsin(np.sqrt(np.minimum(discarded, 1)))
+                backwards, kept, lost = compressed(mirrored(tensors), self._max_bond)
+                tensors = mirrored(backwards)
+                angles += np.arctan2(lost, kept)
         return tensors, angles
 
 
 def _full(shape: tuple[int, int, int]) -> Pattern:
     left, physical, right = np.indices(shape).reshape(3, -1)
     return Pattern(shape, left, physical, right, np.arange(len(left)))
-
-
-def _applied(operator: np.ndarray, tensor: np.ndarray) -> np.ndarray:
-    (rows, a, _, b), (_, left, _, right) = operator.shape, tensor.shape
-    product = np.einsum("raoib,rlim->ralobm", operator.reshape(rows, a, 2, 2, b), tensor)
-    return product.reshape(rows, a * left, 2, b * right)
-
-
-def _truncated(backwards: list[np.ndarray], max_bond: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """From a mirrored, left-orthonormal MPS to a canonical one, and the weight discarded."""
-    discarded = np.zeros(len(backwards[0]))
-
-    def split(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        u, s, vh = np.linalg.svd(matrices, full_matrices=False)
-        discarded[:] += (s[:, max_bond:] ** 2).sum(axis=1)
-        return u[:, :, :max_bond], s[:, :max_bond, None] * vh[:, :max_bond]
-
-    return mirrored(left_orthonormal(backwards, split)), discarded
 
 
 def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:
@@ -106,21 +92,12 @@ def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:
 
 
 def _layers(fused: Sequence[Fused], order: tuple[int, ...]) -> list[list[Fused]]:
-    """Each piece joins the earliest layer that is after its qubits' last and has room for it."""
     site = {q: position for position, q in enumerate(order)}
-    layers: list[list[Fused]] = [[]]
-    loads, latest = [np.zeros(len(order), dtype=int)], dict.fromkeys(order, 0)
-    for piece in _pieces(fused, site):
+
+    def span(piece: Fused) -> tuple[list[int], np.ndarray]:
         qubits = sorted(piece.qubits, key=site.__getitem__)
         sites = [site[q] for q in qubits]
-        bits = np.repeat(MPSLayout([piece], qubits).bond_bits[1:-1], np.diff(sites)).astype(int)
-        cuts, at = slice(sites[0], sites[-1]), max(latest[q] for q in qubits)
-        while loads[at][cuts].any() and (loads[at][cuts] + bits).max() > _BITS_IN_A_LAYER:
-            at += 1
-            if at == len(layers):
-                layers.append([])
-                loads.append(np.zeros(len(order), dtype=int))
-        layers[at].append(piece)
-        loads[at][cuts] += bits
-        latest.update(dict.fromkeys(qubits, at))
-    return layers
+        bits = MPSLayout([piece], qubits).bond_bits[1:-1]
+        return sites, np.repeat(bits, np.diff(sites)).astype(int)
+
+    return in_layers(_pieces(fused, site), span, len(order), _BITS_IN_A_LAYER)
