@@ -12,6 +12,8 @@ from qfs.cli.terminal import note, print_json, print_table, say
 if TYPE_CHECKING:
     from qfs.experiments.compare import Comparison
 
+MOST_LINES = 20
+
 
 def compare(
     source: options.Input,
@@ -27,51 +29,63 @@ def compare(
     ] = None,
     settings: options.Set = None,
     out: options.Out = Path("qfs-comparison"),
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", help="Worker processes. Else one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option("--scheduler", help="Spread the runs over Dask: an address or a file."),
+    ] = None,
     as_json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Run one experiment on several backends, and report how far they agree."""
-    from qfs.experiments.compare import compare_experiment
+    """Run an experiment, or a grid of them, on several backends. The same command resumes."""
+    from qfs.experiments.compare import compare_config
+    from qfs.experiments.compare.design import designs_of
+    from qfs.experiments.compare.store import opened_store
+    from qfs.experiments.config.loading import ConfigFile
     from qfs.experiments.files import staged_folder
 
-    experiment = options.load_experiment(
-        source,
-        target,
-        test,
-        backend,
-        shots,
-        seed,
-        settings,
-        repeats,
-        encoding=encoding,
-        scoring=scoring,
-    )
-    with staged_folder(out, [source, *experiment.tables]) as folder:
-        comparison = compare_experiment(experiment, consent(yes))
-        note(*(text for text in comparison.notes if as_json or text not in comparison.flaws))
-        comparison.write(folder)
+    flags = target, test, shots, seed, settings, repeats, encoding, scoring
+    file = ConfigFile.read(source, options.config_changes(*flags), options.parse_backends(backend))
+    designs = designs_of(file)
+    note(*_first_of([text for design in designs for text in design.splits[0].notes]))
+    with staged_folder(out, {source, *(path for design in designs for path in design.files)}):
+        pass  # a folder that will not take the results is refused before the work
+    try:
+        with opened_store(out) as store:
+            comparison = compare_config(file, designs, store, consent(yes), jobs, scheduler)
+            flaws = set() if as_json else set(comparison.flaws)  # the summary has them
+            note(*_first_of([text for text in comparison.notes if text not in flaws]))
+            with staged_folder(out) as folder:
+                comparison.write(folder)
+    except KeyboardInterrupt as interrupt:
+        say(" ".join(["Stopped.", *getattr(interrupt, "__notes__", ())]), err=True)
+        raise
     if as_json:
         print_json(comparison.to_dict())
     else:
         _print_summary(comparison)
-    for result in comparison.results:
-        if result.error is not None:
-            say(f"{result.label} failed: {result.error}", err=True)
+    for failure in _first_of(comparison.failures):
+        say(failure, err=True)
+    if store.n_found:
+        say(f"Runs found in {store.folder}, and not run again: {store.n_found:,}", err=True)
     say(f"Saved {out / 'report.html'}, and the results beside it", err=True)
 
 
-def _print_summary(comparison: "Comparison") -> None:
-    from qfs.experiments.compare.report import kernel_table, results_table
-    from qfs.experiments.run import describe_model
+def _first_of(texts: list[str]) -> list[str]:
+    texts = [*dict.fromkeys(texts)]
+    if len(texts) <= MOST_LINES:
+        return texts
+    return [*texts[:MOST_LINES], f"{len(texts) - MOST_LINES:,} more are in the results."]
 
-    repeats = len(comparison.rounds)
-    say(f"Data   {comparison.split}" + (f", split {repeats} times" if repeats > 1 else ""))
-    say(f"Model  {type(comparison.model).__name__}, {describe_model(*comparison.chosen)}\n")
-    header, *rows = results_table(comparison, comparison.entries())
-    rows = [row if len(row) == len(header) else [row[0], "failed"] for row in rows]
-    print_table(header, rows)
-    say(f"\n{comparison.verdict}")
-    header, *rows = kernel_table(comparison)
-    if rows:
-        say()
-        print_table(header, rows)
+
+def _print_summary(comparison: "Comparison") -> None:
+    from qfs.experiments.compare.tables import printed
+    from qfs.experiments.markup import Table
+
+    for part in printed(comparison):
+        if isinstance(part, Table):
+            print_table(part.header, part.rows, part.left)
+        else:
+            say(part)

@@ -74,13 +74,27 @@ def load_experiment(
     from qfs.experiments.config.loading import load_config
     from qfs.experiments.run import Experiment
 
+    changes = config_changes(target, test, shots, seed, settings, repeats, encoding, scoring)
+    experiment = Experiment.prepare(load_config(source, changes, parse_backends(backend)))
+    note(*experiment.split.notes)
+    return experiment
+
+
+def config_changes(
+    target: str | None,
+    test: Path | None,
+    shots: str | None,
+    seed: int | None,
+    settings: list[str] | None,
+    repeats: int | None,
+    encoding: str | None,
+    scoring: str | None,
+) -> list[tuple[str, Any]]:
+    """The flags as the dotted keys that they set."""
     flags = {"data.target": target, "data.test": test, "seed": seed, "repeats": repeats}
     flags |= {"data.encoding": encoding, "scoring": scoring}
     changes = [(key, value) for key, value in flags.items() if value is not None]
-    config = load_config(source, changes + _parse_changes(shots, settings), parse_backends(backend))
-    experiment = Experiment.prepare(config)
-    note(*experiment.split.notes)
-    return experiment
+    return changes + _parse_changes(shots, settings)
 
 
 def backend_and_reading(

@@ -2,7 +2,7 @@
 
 import copyreg
 import inspect
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from enum import Enum
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -24,8 +24,10 @@ def is_cacheable(part: object) -> bool:
     return vars(type(part)).get("cacheable") is True
 
 
-def content_digest(value: object) -> str | None:
+def content_digest(value: object, summary: Callable[[Any], Any] | None = None) -> str | None:
     """A hash of all that a value holds but credentials. None if some of it cannot be seen.
+
+    What ``summary`` gives for an object, a class or a module stands for it, unless that is None.
 
     >>> content_digest(np.zeros(2000)) == content_digest(np.eye(1, 2000, 999)[0])
     False
@@ -43,6 +45,8 @@ def content_digest(value: object) -> str | None:
                 return item.item()
             case None | str() | bytes() | int() | float() | complex() | Enum():
                 return item
+            case _ if summary is not None and (short := summary(item)) is not None:
+                return inner(short)
             case type() | ModuleType():
                 return item.__name__
             case Mapping():
@@ -61,7 +65,7 @@ def content_digest(value: object) -> str | None:
         seen[id(item)] = len(seen), item
         if type(item) is np.ndarray:
             return inner(item.tolist()) if item.dtype.hasobject else digest(item, item.dtype.names)
-        return type(item).__name__, inner(_state(item))
+        return inner(type(item)), inner(_state(item))
 
     try:
         return digest(walk(value, 0))

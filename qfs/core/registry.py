@@ -20,6 +20,7 @@ from qfs.core.validation import suggestion
 class Registry:
     manager: pluggy.PluginManager
     broken: dict[str, str] = field(default_factory=dict)  # plugin name -> why it is disabled
+    own: list[object] = field(default_factory=list)  # those that no other process would load
 
 
 _registry: Registry | None = None
@@ -48,10 +49,17 @@ def _current() -> Registry:
 def register(plugin: object) -> None:
     """Add a module or object with ``@qfs.hookimpl`` functions, for this process only."""
     _current().manager.register(plugin)
+    _current().own.append(plugin)
 
 
 def unregister(plugin: object) -> None:
     _current().manager.unregister(plugin)
+    _current().own = [each for each in _current().own if each is not plugin]
+
+
+def has_own_plugins() -> bool:
+    """Whether ``register`` has added any, which a worker process would lack."""
+    return bool(_current().own)
 
 
 def broken_plugins() -> dict[str, str]:

@@ -73,7 +73,7 @@ class Guard:
         budget, self.is_paid = settings.budget, backend.capabilities.paid
         self.backend, self.side_by_side = backend, settings.copies != 1
         self.journal, self._tracker, self._ask = tracker.journal, tracker, ask
-        self._timeout = settings.timeout or inf
+        self._timeout, self.options = settings.timeout or inf, settings.options
         self.limits = budget.limits if budget else {}
         self.account = (budget and budget.name) or backend.name.lower()
         if budget and budget.name and not self.is_paid:
@@ -158,6 +158,11 @@ class Guard:
                 self._check_cost(journal, due.cost + later, due.unsent)
                 approval.checked = True
         return due
+
+    def check_cost(self, cost: Cost) -> None:
+        """Refuse what would pass the budget, such as all the work of backends that share it."""
+        with self.journal.open() as journal:
+            self._check_cost(journal, cost)
 
     def after(self, runs: Sequence[PlannedRun]) -> Cost:
         """The most that the approved plan has to run besides these runs."""

@@ -10,6 +10,7 @@ from qfs.estimators.base import Estimator
 from qfs.execution import BackendSettings, settings_of
 from qfs.experiments.data import Split
 from qfs.kernels import Kernel
+from qfs.kernels.cache import matrix_key
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.gram import alignment, is_negative, rms_of_pairs
 
@@ -17,6 +18,8 @@ from qfs.kernels.gram import alignment, is_negative, rms_of_pairs
 MAX_ROWS = 1000
 # Smaller errors come from floating-point arithmetic.
 ROUNDING = 1e-9
+
+_latest: dict[str | None, np.ndarray] = {}
 
 
 @dataclass
@@ -60,10 +63,20 @@ class KernelQuality:
         kernel = ideal if ideal is not None and same_map else fit.kernel
         X = fit.preparation(split.X_train[rows])
         with suppress(TooLargeError):
-            quality.exact = kernel(X)
+            quality.exact = _exact_matrix(kernel, X)
             quality.rmse = rms_of_pairs(quality.measured - quality.exact)
             quality.shot_noise_rmse = _shot_noise(kernel, X, quality.exact, shots)
         return quality
+
+
+def _exact_matrix(kernel: Kernel, X: np.ndarray) -> np.ndarray:
+    """A round's backends follow each other, and all ask for the same one."""
+    key = matrix_key(kernel, X)
+    if key is None or (matrix := _latest.get(key)) is None:
+        matrix = kernel(X)
+        _latest.clear()
+        _latest[key] = matrix
+    return matrix.copy()
 
 
 def _shot_noise(kernel: Kernel, X: np.ndarray, exact: np.ndarray, shots: int | None) -> float:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from sklearn.metrics import confusion_matrix
 
 from qfs.analysis.planning import Consent, approved_together
 from qfs.core import registry
-from qfs.core.errors import QfsWarning
+from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
 from qfs.estimators.base import Estimator
 from qfs.estimators.baseline import baseline_for
@@ -168,7 +169,9 @@ def run(experiment: Experiment, consent: Consent) -> RunResult:
 
 def model_entries(model: Estimator) -> dict[str, Any]:
     """A fitted model under the keys of ``--json``."""
-    fit, name = model.summary(), registry.name_of("estimator", type(model))
+    fit, name = model.summary(), type(model).__name__
+    with suppress(InputError):  # a model that only Python can name
+        name = registry.name_of("estimator", type(model))
     chosen = {"bandwidth": fit.bandwidth, "C": fit.C, "alpha": fit.alpha}
     return {"model": name, "qubits": fit.n_qubits, **chosen, "landmarks": fit.n_landmarks}
 

@@ -139,7 +139,7 @@ def measure_default_model(kind, n_sets):
         compare = partial(qfs.compare, groups=subjects, random_state=seed)
         with warnings.catch_warnings(action="ignore"):
             found = compare(qfs.QSVC(), X, y > 0, ["native"])
-            truth = found.model.score(X_new, y_new > 0)
+            truth = found.details.model.score(X_new, y_new > 0)
         low, high = found.to_dict()["exact_interval"]
         held.append(low <= truth <= high)
     return float(np.mean(held))

@@ -35,7 +35,7 @@ def command(tmp_path, monkeypatch):
 def blank_reports(monkeypatch):
     """Drawing takes longer than training, and has tests of its own."""
     monkeypatch.setattr("qfs.experiments.report.for_run.run_report", lambda run: "")
-    monkeypatch.setattr("qfs.experiments.compare.report.comparison_report", lambda found: "")
+    monkeypatch.setattr("qfs.experiments.compare.study_report.comparison_report", lambda *given: "")
 
 
 @pytest.fixture

@@ -156,11 +156,14 @@ def test_each_kind_of_model_chooses_its_own_bandwidth():
 
 def test_a_comparison_keeps_the_bandwidth_that_it_paid_for(monkeypatch):
     device, model = Queue(), qfs.QSVC(KERNEL)
-    first, paid = qfs.compare(model, ROWS, Y, [on(device)]).model.bandwidth_, len(device.jobs)
+    first, paid = (
+        qfs.compare(model, ROWS, Y, [on(device)]).details.model.bandwidth_,
+        len(device.jobs),
+    )
     merit = qfs.QSVC._merit
     monkeypatch.setattr(qfs.QSVC, "_merit", lambda *a: -merit(*a))  # another machine
-    assert qfs.compare(model, ROWS, Y, ["native"]).model.bandwidth_ != first
-    assert qfs.compare(model, ROWS, Y, ["native", on(device)]).model.bandwidth_ == first
+    assert qfs.compare(model, ROWS, Y, ["native"]).details.model.bandwidth_ != first
+    assert qfs.compare(model, ROWS, Y, ["native", on(device)]).details.model.bandwidth_ == first
     assert len(device.jobs) == paid
 
 

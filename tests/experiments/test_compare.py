@@ -14,6 +14,10 @@ X, y = make_moons(60, noise=0.2, random_state=0)
 PRODUCT = qfs.FidelityKernel(qfs.AngleFeatureMap())
 
 
+def first_runs(found):
+    return [runs[0] for runs in found.records[0].runs.values()]
+
+
 def narrow(width):
     backend = ReferenceBackend(f"{width} qubits")
     backend.capabilities = replace(backend.capabilities, max_qubits=width)
@@ -22,7 +26,7 @@ def narrow(width):
 
 def test_the_measured_error_is_the_shot_noise_of_a_known_kernel():
     found = qfs.compare(qfs.QSVC(PRODUCT, bandwidth=None), X, y, [{"shots": 200}])
-    rows = found.split.X_train
+    rows = found.details.split.X_train
     exact = np.prod(np.cos((rows[:, None] - rows) / 2) ** 2, axis=-1)
     measured, above = found.gram_matrices()["native, 200 shots"], np.triu_indices(len(rows), 1)
     entry = found.to_frame().iloc[0]
@@ -38,10 +42,10 @@ def test_the_measured_error_is_the_shot_noise_of_a_known_kernel():
 def test_all_backends_get_the_preparation_that_fits_the_narrowest():
     wine, kinds = (part[::3] for part in load_wine(return_X_y=True, as_frame=True))
     found = qfs.compare(qfs.QSVC(), wine, kinds, ["native", narrow(3), narrow(5)])
-    assert [result.model.n_qubits_ for result in found.results] == [3, 3, 3]
-    assert len({result.model.bandwidth_ for result in found.results}) == 1
+    assert [run.chosen["qubits"] for run in first_runs(found)] == [3, 3, 3]
+    assert len({run.chosen["bandwidth"] for run in first_runs(found)}) == 1
     assert found.to_frame()["kernel_rmse"].max() < 1e-10
-    assert found.split.feature_names == list(wine.columns)
+    assert found.details.split.feature_names == list(wine.columns)
 
 
 def test_a_stated_width_fails_only_the_device_that_is_too_narrow():
@@ -64,8 +68,8 @@ def test_a_crash_in_an_sdk_costs_only_its_own_result_and_shows_no_secret():
 def test_repeats_change_the_split_and_add_up_the_cost():
     model, backends = qfs.QSVC(PRODUCT, bandwidth=None), [{"shots": 20, "seed": 3}] * 2
     found = qfs.compare(model, X, y, backends, repeats=3)
-    assert len({tuple(each.split.test_lines) for each in found.rounds}) == 3
-    frame, n = found.to_frame(), len(found.split.y_train)
+    assert len({tuple(each.rows.lines) for each in found.records[0].rounds}) == 3
+    frame, n = found.to_frame(), len(found.details.split.y_train)
     assert frame.index.tolist() == ["native, 20 shots (#1)", "native, 20 shots (#2)"]
     assert frame["circuits"].iloc[0] == frame["circuits"].iloc[1] > 3 * n * (n - 1) / 2
 
@@ -85,10 +89,10 @@ def test_regression_predicts_as_a_plain_fit_does():
     )
     model = qfs.QSVR(qfs.FidelityKernel(), random_state=0)
     found = qfs.compare(model, angles, 1000 * target, ["reference"])
-    model.fit(found.split.X_train, found.split.y_train)
+    model.fit(found.details.split.X_train, found.details.split.y_train)
     assert model.bandwidth_ is None  # the choice that, if stated, would leave the target unscaled
     np.testing.assert_allclose(
-        found.results[0].answers[0].predicted, model.predict(found.split.X_test), atol=1
+        first_runs(found)[0].answers.predicted, model.predict(found.details.split.X_test), atol=1
     )
     assert found.to_frame()["agreement"].iloc[0] == pytest.approx(1)
 
@@ -127,7 +131,7 @@ def test_noise_caps_the_automatic_qubits_alone_and_in_a_comparison(n_qubits, exp
     rows, labels = np.random.default_rng(0).normal(size=(6, 9)), np.arange(6) % 2
     model, noisy = qfs.QSVC(bandwidth=0.5, n_qubits=n_qubits), {"noise": {"readout": [0.01, 0.01]}}
     comparison = qfs.compare(model, rows, labels, ["native", noisy])
-    assert [result.model.n_qubits_ for result in comparison.results] == [expected] * 2
+    assert [run.chosen["qubits"] for run in first_runs(comparison)] == [expected] * 2
     assert model.set_params(backend=noisy).fit(rows, labels).n_qubits_ == expected
 
 
@@ -135,8 +139,10 @@ def test_each_repeat_reports_its_own_bandwidth():
     X, y = make_moons(60, noise=0.3, random_state=1)  # so noisy that the searches disagree
     found = qfs.compare(qfs.QSVC(), X, y, ["native"], repeats=4)
     alone = [
-        qfs.QSVC(random_state=seed).fit(each.split.X_train, each.split.y_train)
-        for seed, each in enumerate(found.rounds)
+        qfs.QSVC(random_state=seed).fit(
+            np.delete(X, each.rows.lines, axis=0), np.delete(y, each.rows.lines)
+        )
+        for seed, each in enumerate(found.records[0].rounds)
     ]
     reported = found.to_dict()
     assert reported["bandwidths"] == [model.bandwidth_ for model in alone]
@@ -156,8 +162,10 @@ def test_python_is_warned_once_however_many_backends_and_repeats():
 def test_a_scorer_of_ones_own_and_groups_reach_the_comparison():
     scorer, groups = make_scorer(fbeta_score, beta=2), np.arange(60) // 3
     found = qfs.compare(qfs.QSVC(n_qubits=2), X, y, ["native"], scoring=scorer, groups=groups)
-    split, reported = found.split, found.to_dict()
-    assert reported["exact_score"] == pytest.approx(scorer(found.model, split.X_test, split.y_test))
+    split, reported = found.details.split, found.to_dict()
+    assert reported["exact_score"] == pytest.approx(
+        scorer(found.details.model, split.X_test, split.y_test)
+    )
     assert set(split.groups_train).isdisjoint(groups[split.test_lines])
     assert (reported["scoring"], reported["test_units"]) == ("fbeta_score", len(split.y_test) / 3)
 

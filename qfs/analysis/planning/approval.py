@@ -23,9 +23,22 @@ def approved_together(
     """The workloads' models must have been given one executor, and so share its guard."""
     if not workloads or (guard := workloads[0].executor.guard) is None:
         return nullcontext()
-    plans = [workload.executor.plan(workload.phases()) for workload in workloads]
-    if consent.show is not None and guard.is_paid:
-        for workload, plan in zip(workloads, plans, strict=True):
-            notes = ["What the journal holds is not sent again."] if guard.may_resume(plan) else []
-            consent.show(assessed(plan, workload, workload.executor, notes))
-    return guard.approving(Plan.of(plans[0].backend, [run for plan in plans for run in plan.runs]))
+    priced = [(workload, workload.executor.plan(workload.phases())) for workload in workloads]
+    return guard.approving(joint_plan(priced, consent))
+
+
+def joint_plan(priced: Sequence[tuple[Workload, Plan]], consent: Consent) -> Plan:
+    """One plan for workloads on one backend, which is shown if it is paid.
+
+    The journal answers a run that comes again, as a training matrix does for each value of C.
+    """
+    (first, plan), executor = priced[0], priced[0][0].executor
+    runs = [run for _, each in priced for run in each.runs]
+    if executor.capabilities.journaled:
+        runs = [*{run.name if run.is_known else i: run for i, run in enumerate(runs)}.values()]
+    plan = Plan.of(plan.backend, runs)
+    if consent.show is not None and (guard := executor.guard) is not None and guard.is_paid:
+        notes = ["What the journal holds is not sent again."] if guard.may_resume(plan) else []
+        notes += [f"This is for {len(priced):,} runs together."] if priced[1:] else []
+        consent.show(assessed(plan, first, executor, notes))
+    return plan

@@ -31,11 +31,16 @@ def narrowest_workload(
         exact = Executor(max_qubits=width, stands_in_for=devices, only_plans=only_plans)
         return clone(model).set_params(backend=exact).workload(X, y, X_test, groups=groups)
 
-    limits = {width for each in devices for width in (auto_width(each), each.max_qubits)}
-    for width in sorted(filter(None, limits)):
+    for width in widths_of(devices):
         with suppress(UnsupportedError):
             return workload(width)
     return workload(None)
+
+
+def widths_of(devices: Sequence[Executor]) -> list[int]:
+    """The widths to which these devices would shrink a model, from the narrowest on."""
+    limits = {width for each in devices for width in (auto_width(each), each.max_qubits)}
+    return sorted(filter(None, limits))
 
 
 def settled(model: Estimator, chosen_by: Estimator) -> Estimator:

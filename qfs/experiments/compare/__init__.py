@@ -1,8 +1,13 @@
-"""One experiment, with one split and one preparation of the data, on many backends.
+"""Studies: models on many backends, each beside its exact simulation and a classical baseline.
 
-``rounds`` runs it, ``results`` holds the figures, and ``report`` shows them.
+``api`` has the two ways in. ``design`` makes the cells of a config, and ``arguments`` those of a
+call, with ``pipelines`` for a ``Pipeline``. ``study`` runs them: it names each of the ``fits`` by
+its ``keys``, looks for it in the ``store``, and hands the rest to ``workers``, after ``paying`` has
+had the paid ones agreed to. The ``records`` that result become a ``comparison``, whose figures are
+in ``judged`` and ``findings``, and which ``tables``, ``sweeps`` and ``study_report`` show.
 """
 
-from qfs.experiments.compare.rounds import Comparison, compare, compare_experiment
+from qfs.experiments.compare.api import compare, compare_config
+from qfs.experiments.compare.comparison import Comparison
 
-__all__ = ["Comparison", "compare", "compare_experiment"]
+__all__ = ["Comparison", "compare", "compare_config"]

@@ -86,10 +86,12 @@ class ConfigFile:
         for settings in expanded(self.grid, len(base["backends"]) * max(1, repeats or 1)):
             config = self._checked(settings)
             check_size(n_runs := n_runs + len(config.all_backends) * config.repeats)
-            yield settings, config
+            yield _relative(settings, Path()), config
 
     def shareable(self) -> dict[str, Any]:
         """The whole study for a report: no budget, address or credential, and no folder's name."""
+        if self.grid == [{}]:
+            return self._checked({}).shareable()
         grid = self.grid[0] if len(self.grid) == 1 else self.grid
         return shared(_relative({**self._changed({}), "grid": grid}, self.path.parent))
 

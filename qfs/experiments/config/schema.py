@@ -226,6 +226,10 @@ def searching_by(model: Estimator, scoring: str | Callable | None) -> Estimator:
     return model
 
 
+def has_private_settings(model: Estimator) -> bool:
+    return any(model.get_params(deep=False).get(name) is not None for name in _PRIVATE)
+
+
 def without_private_settings(model: Estimator) -> Estimator:
     """An unfitted copy that writes no file and calls nothing of the user's."""
     private = model.get_params(deep=False).keys() & _PRIVATE

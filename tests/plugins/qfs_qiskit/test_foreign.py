@@ -175,11 +175,12 @@ def test_plan_compare_and_saving_name_the_object(tmp_path):
         qfs.load(tmp_path / "model.qfs")
     assert qfs.load(tmp_path / "model.qfs", backend=device).backend is device
 
-    results = qfs.compare(model, X, Y, backends=[device, Lab()], test_size=0.25).results
-    assert (results[0].label, results[0].error) == ("object:generic_backend_3q", None)
-    assert "'object:lab' costs money" in results[1].error
+    found = qfs.compare(model, X, Y, backends=[device, Lab()], test_size=0.25)
+    own, lab = found.entries()
+    assert (own["label"], own["error"]) == ("object:generic_backend_3q", None)
+    assert "'object:lab' costs money" in lab["error"]
     with pytest.raises(qfs.InputError, match="stands for a Python object"):
-        ANGLES(X, backend=results[0].backend.shareable())
+        ANGLES(X, backend=found.config["backends"][0])
 
 
 def test_a_lost_connection_is_waited_out(monkeypatch):

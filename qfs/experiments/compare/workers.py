@@ -1,0 +1,182 @@
+"""Spreads a study's fits over this machine's cores or a Dask cluster, or runs them here."""
+
+import pickle
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from joblib import wrap_non_picklable_objects
+
+from qfs.core import registry
+from qfs.core.blas import one_blas_thread
+from qfs.core.errors import InputError
+from qfs.core.memory import available_memory
+from qfs.core.processes import own_cores, start_worker
+from qfs.core.progress import displayed_by
+from qfs.execution import BackendSettings
+from qfs.execution.runners.cluster import ClusterRunner
+from qfs.experiments.compare.fits import Fit
+from qfs.experiments.compare.records import Run
+
+# A few runs each do better with all the threads.
+FEW_RUNS = 8
+# A worker takes seconds to start, so none does unless this much work seems to be left.
+SECONDS_WORTH_SPREADING = 8.0
+SECONDS_TO_JUDGE_BY = 0.5
+BYTES_OF_A_WORKER = 2**29
+
+_CRASHED = (
+    "Its worker process ended without an answer, most likely for want of memory. Run again with "
+    "fewer workers: --jobs, or n_jobs."
+)
+# The cache of matrices, and the capture of warnings, are the whole process's.
+_one_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A fit to make. One that is not ``portable`` needs something that only this process has."""
+
+    key: str
+    call: Callable[[], Fit]
+    portable: bool
+
+
+class Workers(ExitStack):
+    """``n_runs`` is the size of the whole study, and ``bytes_of_a_fit`` the most that one takes."""
+
+    def __init__(
+        self, n_jobs: int | None, scheduler: Any, n_runs: int, bytes_of_a_fit: int
+    ) -> None:
+        super().__init__()
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise InputError(f"The number of jobs is a whole number from 1, not {n_jobs!r}.")
+        self._is_large, self._at_once = n_runs > FEW_RUNS, n_jobs is not None
+        self._cluster = None
+        if scheduler is not None:
+            self._cluster = ClusterRunner(BackendSettings(scheduler=scheduler))
+        self._most = 1 if n_jobs is None else int(n_jobs)
+        if n_jobs is None and self._is_large:
+            room = available_memory() // (BYTES_OF_A_WORKER + bytes_of_a_fit)
+            self._most = min(own_cores(), room)
+        elif self._most < 0:  # as in scikit-learn
+            self._most += own_cores() + 1
+        self._has_started = False
+        self._idle: list[Any] = []
+        self._busy: dict[Future[Any], tuple[Any, Task | None]] = {}  # None while it starts
+        self._count, self._seconds, self._longest = 0, 0.0, 0.0
+        self.callback(self._stop)
+
+    def completed(self, tasks: Sequence[Task], n_later: int = 0) -> Iterator[tuple[Task, Fit]]:
+        """Each task with its fit, as it ends. ``n_later`` more tasks are expected after these.
+
+        What fails on a worker is tried here, since the worker may have lacked a module or memory.
+        """
+        may_move = not registry.has_own_plugins()
+        here = [task for task in tasks if not (may_move and task.portable)]
+        moving = deque(task for task in tasks if may_move and task.portable)
+        spread = self._on_cluster(moving) if self._cluster else self._on_cores(moving, n_later)
+        for task, fit in spread:
+            if fit is None:
+                here.append(task)
+            else:
+                yield task, fit
+        for task in here:
+            yield task, self._run_here(task)
+
+    def _run_here(self, task: Task) -> Fit:
+        # The last digits depend on the number of threads, and must not on who runs the task.
+        with one_blas_thread() if self._is_large and task.portable else nullcontext():
+            return task.call()
+
+    def _on_cluster(self, tasks: deque[Task]) -> Iterator[tuple[Task, Fit | None]]:
+        assert (cluster := self._cluster) is not None
+
+        def start(task: Task) -> Any:
+            return cluster.client.submit(_answer, _packed(task.call), pure=False)
+
+        for task, answer in cluster.completed(tasks, start) if tasks else ():
+            yield task, _unpacked(answer)
+
+    def _on_cores(self, tasks: deque[Task], n_later: int) -> Iterator[tuple[Task, Fit | None]]:
+        """This process works by itself until a worker is ready, and from then on only hands out."""
+        while tasks or self._has_tasks_out():
+            if not self._has_started and self._is_worth_spreading(len(tasks) + n_later):
+                self._has_started = True
+                for _ in range(min(self._most, len(tasks) + n_later)):
+                    self._start_one()
+            must_wait = self._has_tasks_out() or (self._at_once and bool(self._busy))
+            ended = wait(self._busy, None if must_wait else 0, FIRST_COMPLETED).done
+            answered = [pair for future in ended for pair in self._collected(future)]
+            self._hand_out(tasks)
+            yield from answered
+            if tasks and not self._has_tasks_out() and not must_wait:
+                started, task = time.process_time(), tasks.popleft()
+                fit = self._run_here(task)
+                self._count, seconds = self._count + 1, time.process_time() - started
+                self._seconds, self._longest = self._seconds + seconds, max(self._longest, seconds)
+                yield task, fit
+
+    def _has_tasks_out(self) -> bool:
+        return any(task is not None for _, task in self._busy.values())
+
+    def _is_worth_spreading(self, n_left: int) -> bool:
+        """The longest fit is left out, since it paid for imports and compiling."""
+        if self._most < 2 or self._at_once:
+            return self._most > 1
+        seconds = self._seconds - self._longest
+        expected = seconds / max(1, self._count - 1) * n_left
+        return seconds > SECONDS_TO_JUDGE_BY and expected > SECONDS_WORTH_SPREADING and n_left > 1
+
+    def _start_one(self) -> None:
+        with suppress(AssertionError, OSError):  # a daemon may start no process
+            worker = start_worker()
+            self._busy[worker.submit(_answer, None)] = worker, None
+
+    def _hand_out(self, tasks: deque[Task]) -> None:
+        while tasks and self._idle:
+            worker = self._idle.pop()
+            with suppress(BrokenExecutor):  # it was killed while it had nothing to do
+                future = worker.submit(_answer, _packed(tasks[0].call))
+                self._busy[future] = worker, tasks.popleft()
+
+    def _collected(self, future: Future[Any]) -> Iterator[tuple[Task, Fit | None]]:
+        worker, task = self._busy.pop(future)
+        if future.exception() is None:
+            self._idle.append(worker)
+            if task is not None:
+                yield task, _unpacked(future.result())
+        elif task is not None:  # to try it here might end this process too
+            self._start_one()
+            yield task, Fit(Run(error=_CRASHED))
+
+    def _stop(self) -> None:
+        for worker in [*self._idle, *(worker for worker, _ in self._busy.values())]:
+            worker.shutdown(kill_workers=True)
+
+
+def _packed(value: Any) -> bytes | None:
+    """With the code of any class or function that a script or a notebook defines."""
+    with suppress(Exception):  # a stranger's object may raise anything
+        return pickle.dumps(wrap_non_picklable_objects(value, keep_wrapper=False))
+    return None
+
+
+def _unpacked(packed: bytes | None) -> Any:
+    with suppress(Exception):
+        return packed and pickle.loads(packed)
+    return None
+
+
+def _answer(packed: bytes | None) -> bytes | None:
+    if (call := _unpacked(packed)) is None:
+        return None
+    with _one_at_a_time, one_blas_thread(), displayed_by(None):
+        fit = call()
+    return None if fit.run.answers is None else _packed(fit)
