@@ -36,7 +36,7 @@ def joint_plan(priced: Sequence[tuple[Workload, Plan]], consent: Consent) -> Pla
     runs = [run for _, each in priced for run in each.runs]
     if executor.capabilities.journaled:
         runs = [*{run.name if run.is_known else i: run for i, run in enumerate(runs)}.values()]
-    plan = Plan.of(plan.backend, runs)
+    plan = Plan.of(plan.backend, runs, executor.backend.description)
     if consent.show is not None and (guard := executor.guard) is not None and guard.is_paid:
         notes = ["What the journal holds is not sent again."] if guard.may_resume(plan) else []
         notes += [f"This is for {len(priced):,} runs together."] if priced[1:] else []

@@ -1,6 +1,6 @@
 """Makes a model's automatic choices once, so that several devices all get the same model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,26 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.candidates import auto_width
 from qfs.estimators.workload import Workload
 from qfs.execution import Executor
+
+# Settings of an estimator that mean something only on the user's own machine.
+PRIVATE_SETTINGS = ("checkpoint", "callback")
+
+
+def searching_by(model: Estimator, scoring: str | Callable | None) -> Estimator:
+    """Let the model search by the score that it is tested by, unless it has one of its own."""
+    if model.get_params(deep=False).get("scoring", "has no such setting") is None:
+        model.set_params(scoring=scoring)
+    return model
+
+
+def has_private_settings(model: Estimator) -> bool:
+    return any(model.get_params(deep=False).get(name) is not None for name in PRIVATE_SETTINGS)
+
+
+def without_private_settings(model: Estimator) -> Estimator:
+    """An unfitted copy that writes no file and calls nothing of the user's."""
+    private = model.get_params(deep=False).keys() & PRIVATE_SETTINGS
+    return clone(model).set_params(**dict.fromkeys(private))
 
 
 def narrowest_workload(

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
+from qfs.analysis.planning.settling import searching_by, without_private_settings
 from qfs.core.errors import InputError
 from qfs.estimators.base import BaseQuantumEstimator, Estimator
 from qfs.evaluation.scoring import Scoring
@@ -17,8 +18,6 @@ from qfs.experiments.compare.pipelines import divided, split_and_transform
 from qfs.experiments.config.grid import check_size, checked_grid, expanded, shared
 from qfs.experiments.config.schema import (
     MAX_REPEATS,
-    searching_by,
-    without_private_settings,
 )
 from qfs.experiments.data import split_arrays
 

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 from qfs.analysis.planning import Consent
-from qfs.analysis.planning.settling import narrowest_workload, settled
+from qfs.analysis.planning.settling import narrowest_workload, settled, without_private_settings
 from qfs.core.digest import digest
 from qfs.core.errors import QfsWarning, TooLargeError
 from qfs.core.secrets import cause_of
@@ -22,7 +22,6 @@ from qfs.estimators.workload import Workload
 from qfs.execution import BackendSettings, Executor
 from qfs.experiments.compare.pipelines import FeaturesThen
 from qfs.experiments.compare.records import Run
-from qfs.experiments.config.schema import without_private_settings
 from qfs.experiments.data import Split
 from qfs.experiments.kernel_quality import KernelQuality
 from qfs.experiments.run import BaselineResult, fit_and_test, model_entries

@@ -12,6 +12,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
+from qfs.analysis.planning.settling import without_private_settings
 from qfs.backends import Backend
 from qfs.core.component import Settings
 from qfs.core.contents import content_digest
@@ -19,7 +20,6 @@ from qfs.core.digest import digest
 from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
 from qfs.execution import Executor
-from qfs.experiments.config.schema import without_private_settings
 from qfs.experiments.data import Split
 
 _OPAQUE = "opaque-"

@@ -11,8 +11,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
 
+from qfs.analysis.planning.steps import quantum_position
 from qfs.core.errors import InputError
-from qfs.estimators.base import BackendSetting, BaseQuantumEstimator, Estimator, RandomState
+from qfs.estimators.base import BackendSetting, Estimator, RandomState
 from qfs.estimators.features.transformer import QuantumFeatures
 from qfs.estimators.inputs import Given
 from qfs.estimators.summary import FitSummary
@@ -92,15 +93,8 @@ def divided(model: Estimator | Pipeline) -> tuple[Pipeline | None, Estimator]:
     """The steps before the quantum one, if there are any, and the model that the rest makes."""
     if isinstance(model, Estimator):
         return None, model
-    quantum = [
-        i for i, (_, step) in enumerate(model.steps) if isinstance(step, BaseQuantumEstimator)
-    ]
-    if len(quantum) != 1:
-        raise InputError(
-            f"The Pipeline has {len(quantum)} steps that run on a backend, and compare needs one, "
-            "such as QSVC or QuantumFeatures."
-        )
-    before, step, after = model[: quantum[0]], model[quantum[0]], model[quantum[0] + 1 :]
+    at = quantum_position(model)
+    before, step, after = model[:at], model[at], model[at + 1 :]
     if isinstance(step, QuantumFeatures) != bool(after.steps):
         raise InputError(
             "The Pipeline must end in a qfs estimator, or go on after QuantumFeatures."

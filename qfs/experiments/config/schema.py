@@ -1,14 +1,15 @@
 """The config file: its schema, and the estimator that it describes."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, GetJsonSchemaHandler, StrictInt, field_validator, model_validator
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
+from qfs.analysis.planning.settling import PRIVATE_SETTINGS, searching_by
 from qfs.core import registry
 from qfs.core.component import Component, Settings, mapping_schema, to_plain
 from qfs.core.errors import InputError
@@ -24,8 +25,6 @@ MAX_BACKENDS = 100
 DEFAULT_MODELS = {"classification": "qsvc", "regression": "qsvr"}
 # Settings of an estimator that a config states at its top level, under another name.
 _TOP_LEVEL = {"backend": "backend", "random_state": "seed"}
-# Settings of an estimator that mean something only on the user's own machine.
-_PRIVATE = ("checkpoint", "callback")
 
 NameOrNumber = StrictInt | str
 _Varied = dict[str, list[Any]]
@@ -208,7 +207,7 @@ class Config(Settings):
     def shareable(self) -> dict[str, Any]:
         """The config for a report: no budget, address or checkpoint. Paths start at the table."""
         table = self.data.path or self.data.test or Path()
-        model = {key: value for key, value in self.model.items() if key not in _PRIVATE}
+        model = {key: value for key, value in self.model.items() if key not in PRIVATE_SETTINGS}
         return {
             "data": self.data.block_for(table.parent),
             **({"model": to_plain(model)} if model else {}),
@@ -217,23 +216,6 @@ class Config(Settings):
             "seed": self.seed,
             **({"repeats": self.repeats} if self.repeats > 1 else {}),
         }
-
-
-def searching_by(model: Estimator, scoring: str | Callable | None) -> Estimator:
-    """Let the model search by the score that it is tested by, unless it has one of its own."""
-    if model.get_params(deep=False).get("scoring", "has no such setting") is None:
-        model.set_params(scoring=scoring)
-    return model
-
-
-def has_private_settings(model: Estimator) -> bool:
-    return any(model.get_params(deep=False).get(name) is not None for name in _PRIVATE)
-
-
-def without_private_settings(model: Estimator) -> Estimator:
-    """An unfitted copy that writes no file and calls nothing of the user's."""
-    private = model.get_params(deep=False).keys() & _PRIVATE
-    return clone(model).set_params(**dict.fromkeys(private))
 
 
 def backend_block(backends: Sequence[BackendSettings]) -> dict[str, Any]:
