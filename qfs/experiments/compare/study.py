@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qfs.analysis.planning import Consent
-from qfs.analysis.planning.settling import widths_of
+from qfs.analysis.planning.settling import has_private_settings, widths_of
 from qfs.core.component import to_plain
 from qfs.core.errors import BackendError
 from qfs.core.progress import track
@@ -26,7 +26,6 @@ from qfs.experiments.compare.paying import JointConsent
 from qfs.experiments.compare.records import Cell, Details, HeldOut, Round, Run
 from qfs.experiments.compare.store import Store
 from qfs.experiments.compare.workers import Task, Workers
-from qfs.experiments.config.schema import has_private_settings
 from qfs.experiments.data import Split
 
 _MOST_CAUSES = 5
