@@ -12,7 +12,7 @@ import numpy as np
 from qfs.circuits import Batch, Circuit, Result, Slot, Weighted, gate
 from qfs.core.memory import require_memory
 from qfs.execution import Executor
-from qfs.mitigation.readout import calibration_variances
+from qfs.mitigation.readout import calibration_shifts
 
 # The angles of rz and then ry that turn X, Y and Z into Z.
 _TURNS = np.array([[0, -np.pi / 2], [-np.pi / 2, -np.pi / 2], [0, 0]])
@@ -64,8 +64,8 @@ def bloch_vectors(measured: Result, count: int) -> Result:
     values, variances = mean(measured.values), None
     if measured.variances is not None:
         variances = np.maximum(mean(measured.values**2) - values**2, 0) / (times.ravel() - 1)
-        if shots := measured.info.get("readout_shots"):  # all snapshots share one calibration
-            weights, errors = _signs(n).repeat(3, axis=0), np.array(measured.info["readout_errors"])
-            variances += calibration_variances(values, weights, errors, shots)
+        # All snapshots share one readout calibration.
+        signs = Weighted.of(range(n), _signs(n).repeat(3, axis=0))
+        variances += (calibration_shifts(replace(measured, values=values), signs) ** 2).sum(axis=0)
     raw = None if measured.raw is None else mean(measured.raw)
     return replace(measured, values=values, variances=variances, raw=raw)

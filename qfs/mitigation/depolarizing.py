@@ -17,6 +17,7 @@ from qfs.mitigation.base import (
     has_few_shots,
     require_kept_gates,
 )
+from qfs.mitigation.readout import split_errors
 
 _STANDARD_ERRORS = 3.0
 _LEAST_SURVIVAL = 0.02
@@ -46,9 +47,10 @@ class DepolarizingCorrection(Mitigation):
         require_kept_gates(device, "depolarizing")
         if not len(batch):
             return Expansion.of(batch)
-        assert isinstance(batch.measurement, Weighted)
-        probes, probe_of_term = _probes(batch.measurement)
-        limit = fully_mixed_values(batch.measurement)
+        measurement = batch.measurement
+        assert isinstance(measurement, Weighted)
+        probes, probe_of_term = _probes(measurement)
+        limit = fully_mixed_values(measurement)
         pooled = self.rows is not None or has_few_shots(batch)
 
         def mirror(first: Circuit, second: Circuit, table: np.ndarray) -> PairBatch:
@@ -66,41 +68,47 @@ class DepolarizingCorrection(Mitigation):
         def combine(results: Sequence[Result]) -> Result:
             measured, *mirrored = results
             factors = [_survival(result, probes, pooled) for result in mirrored]
-            if not isinstance(batch, PairBatch):
-                parts = [_of_rows(factors[0], np.arange(len(batch)))]
-            else:
-                i, j = batch.pairs.indices()
-                parts = [_of_rows(factors[0], i), _of_rows(factors[-1], j)]
-            survival = np.prod([part[0] for part in parts], axis=0)[:, probe_of_term]
+            rows = (
+                batch.pairs.indices() if isinstance(batch, PairBatch) else [np.arange(len(batch))]
+            )
+            parts = np.array([_of_rows(factors[-k], at) for k, at in enumerate(rows)])
+            parts = parts[..., probe_of_term]
+            survival = parts[:, 0].prod(axis=0)
             offsets = (measured.values - limit) / survival
             variances = None
             if measured.variances is not None:
-                errors = np.array([part[1] for part in parts])[..., probe_of_term]
-                shared = len(mirrored) == 1 and pooled  # one estimate, used twice
-                relative = errors.sum(axis=0) ** 2 if shared else (errors**2).sum(axis=0)
-                variances = measured.variances / survival**2 + offsets**2 * relative
+                own, shifts = split_errors(measured, measurement)
+                twice = len(mirrored) == 1 and (pooled or (rows[0] == rows[-1])[:, None])
+                errors = parts[:, 1]  # those of one estimate that is used twice add up in step
+                relative = np.where(twice, errors.sum(axis=0) ** 2, (errors**2).sum(axis=0))
+                # An error in the readout's calibration moves the mirrors too, and largely cancels.
+                shifts = shifts / survival - offsets * parts[:, 2:].sum(axis=0)
+                variances = own / survival**2 + offsets**2 * relative + (shifts**2).sum(axis=0)
             return Result.derived(results, limit + offsets, variances, measured.unmitigated)
 
         return Expansion([batch, *mirrors], combine)
 
 
 def _survival(mirrored: Result, probes: Weighted, pooled: bool) -> np.ndarray:
-    """The share of the signal that one pass keeps, and its relative standard error."""
+    """The share of the signal that one pass keeps, its own relative standard error, and the two
+    relative shifts that it shares with all results of one readout calibration.
+    """
     limit = fully_mixed_values(probes)
     span = np.where(limit < 1, 1 - limit, np.inf)  # the identity has nothing to lose
     kept = 1 - (1 - mirrored.values) / span
-    variances = (0 * kept if mirrored.variances is None else mirrored.variances) / span**2
+    variances, shifts = split_errors(mirrored, probes)
+    variances, shifts = variances / span**2, shifts / span
     if pooled:  # single shots have no variance of their own, but show it in their scatter
         variances = np.maximum(variances.mean(axis=0), kept.var(axis=0))[None] / len(kept)
-        kept = kept.mean(axis=0, keepdims=True)
-    errors = np.sqrt(variances)
+        kept, shifts = kept.mean(axis=0, keepdims=True), shifts.mean(axis=1, keepdims=True)
+    errors = np.sqrt(variances + (shifts**2).sum(axis=0))
     if (kept <= np.maximum(_STANDARD_ERRORS * errors, _LEAST_SURVIVAL)).any():
         raise BackendError(
             f"A circuit and its inverse keep as little as {max(kept.min(), 0):.1%} of the "
             "signal, which is not clearly above noise, so `depolarizing` cannot correct it. "
             "Use more shots, fewer qubits or repetitions, or a better device."
         )
-    return np.array([np.sqrt(kept), errors / (2 * kept)])
+    return np.array([np.sqrt(kept), *np.array([np.sqrt(variances), *shifts]) / (2 * kept)])
 
 
 def _of_rows(factors: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Fits from values at several noise scales to the value at none. Scales run along axis 0."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from qfs.circuits import Result
@@ -26,39 +28,88 @@ def richardson_weights(scales: np.ndarray) -> np.ndarray:
     return np.array([np.prod(rest / (rest - s)) for s, rest in zip(scales, others, strict=True)])
 
 
-def weighted_sum(weights: np.ndarray, values: np.ndarray, variances: np.ndarray) -> Result:
-    return Result(np.tensordot(weights, values, 1), np.tensordot(weights**2, variances, 1))
+@dataclass(frozen=True)
+class Points:
+    """Values at each scale, with their errors.
+
+    ``variances`` are each value's own. ``shifts`` has one more axis in front, for errors that move
+    the values at all scales together. ``step`` is what a single shot adds to a value.
+    """
+
+    scales: np.ndarray
+    values: np.ndarray
+    variances: np.ndarray
+    shifts: np.ndarray
+    step: float = 0.0
+
+    def variance_of(self, slopes: np.ndarray) -> np.ndarray:
+        """Of an estimate that changes with each value at these rates."""
+        shared = (slopes * self.shifts).sum(axis=1)
+        return (slopes**2 * self.variances).sum(axis=0) + (shared**2).sum(axis=0)
+
+    def along_scales(self, array: np.ndarray) -> np.ndarray:
+        return array.reshape(-1, *[1] * (self.values.ndim - 1))
 
 
-def exponential(
-    scales: np.ndarray, values: np.ndarray, variances: np.ndarray, limit: np.ndarray | float
-) -> tuple[Result, np.ndarray]:
+def weighted_sum(weights: np.ndarray, points: Points) -> Result:
+    variances = points.variance_of(points.along_scales(weights))
+    return Result(np.tensordot(weights, points.values, 1), variances)
+
+
+def exponential(points: Points, limit: np.ndarray | float) -> tuple[Result, np.ndarray]:
     """Fit ``limit + B exp(-b scale)``, and say where that failed and a line stood in.
 
     It fails where the two lowest scales are not clearly on one side of the limit, where a higher
-    one is clearly on the other, and where the decay is too fast to undo.
+    one is clearly on the other, and where the decay is too fast to undo. Another run may fall on
+    the other side of those tests, and the variances count the jump between the two fits.
     """
-    offsets = values - limit
-    side = np.sign(offsets[0])
+    offsets = points.values - limit
+    side = np.where(offsets[0] < 0, -1.0, 1.0)
     heights = offsets * side
-    margin = _STANDARD_ERRORS * np.sqrt(variances) + _ROUNDING
-    clear = heights > margin
-    sound = clear[0] & clear[1] & (heights >= -margin).all(axis=0)
-    heights = np.where(clear & sound, heights, 1.0)
-    # A line through the logarithms. Weighting by the squared height makes it a least-squares fit
-    # of the values themselves, to first order, so that a faint point cannot tilt it.
-    weights = np.where(sound, clear * heights**2, 1.0)
-    weights /= weights.sum(axis=0)
-    s = scales.reshape(-1, *[1] * (values.ndim - 1))
-    center = (weights * s).sum(axis=0)
-    to_zero = weights * (1 - center * (s - center) / (weights * (s - center) ** 2).sum(axis=0))
-    logarithm = (to_zero * np.log(heights)).sum(axis=0)
-    sound &= logarithm <= np.log(LARGEST_GAIN * heights[0])
-    height = np.exp(np.where(sound, logarithm, 0.0))
-    spread = height**2 * ((to_zero / heights) ** 2 * variances).sum(axis=0)  # to first order
-    line = weighted_sum(linear_weights(scales), values, variances)
-    assert line.variances is not None
-    estimate = Result(
-        np.where(sound, limit + side * height, line.values), np.where(sound, spread, line.variances)
+    errors = np.sqrt(points.variances + (points.shifts**2).sum(axis=0))
+    margin = _STANDARD_ERRORS * errors + _ROUNDING
+    # A point that fails its test is raised until it would pass, which takes a few shots at least.
+    passes = np.concatenate([heights[:2] > margin[:2], heights[2:] >= -margin[2:]])
+    floors = np.concatenate(
+        [np.maximum(margin[:2], _STANDARD_ERRORS**2 * points.step), -margin[2:]]
     )
-    return estimate, ~sound & (np.ptp(values, axis=0) > _ROUNDING)
+    raised = np.where(passes, heights, floors)
+    used = np.concatenate([np.ones_like(passes[:2]), heights[2:] > margin[2:]])
+    logarithm, slopes = _log_fit(points.along_scales(points.scales), raised, used)
+    room = np.log(LARGEST_GAIN * raised[0]) - logarithm
+    sound, height = passes.all(axis=0) & (room >= 0), np.exp(logarithm + np.minimum(room, 0))
+    curve, relative = limit + side * height, points.variance_of(slopes)
+    line = weighted_sum(linear_weights(points.scales), points)
+    variances = np.where(sound, height**2 * relative, line.variances)
+    if errors.any():
+        # A count's variance grows with the count, so it is taken halfway to the floor.
+        own = np.maximum(errors, points.step) ** 2 + points.step * (raised - heights) / 2
+        fits = _chance(heights - floors, own).prod(axis=0) * _chance(room, relative)
+        # Two runs share the square of their difference. A line's narrow error covers none of it.
+        variances += np.where(sound, (1 - fits) / 2, fits) * (curve - line.values) ** 2
+    estimate = Result(np.where(sound, curve, line.values), variances)
+    return estimate, ~sound & (np.ptp(points.values, axis=0) > _ROUNDING)
+
+
+def _log_fit(
+    scales: np.ndarray, heights: np.ndarray, used: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A line through the logarithms of the heights in use: its value at 0, and that value's slopes.
+
+    Weighting by the squared height makes it a least-squares fit of the heights themselves, to
+    first order, so that a faint point cannot tilt it.
+    """
+    heights = np.where(used, heights, 1.0)
+    weights = used * heights**2
+    weights /= weights.sum(axis=0)
+    center = (weights * scales).sum(axis=0)
+    apart = scales - center
+    to_zero = weights * (1 - center * apart / (weights * apart**2).sum(axis=0))
+    return (to_zero * np.log(heights)).sum(axis=0), to_zero / heights
+
+
+def _chance(measured: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """That another run finds a quantity above 0. Both runs err, which doubles the variance."""
+    from scipy.special import ndtr
+
+    return ndtr(measured / (np.sqrt(2 * variances) + _ROUNDING))

@@ -71,57 +71,75 @@ class ReadoutInversion(Mitigation):
 
         def combine(results: Sequence[Result]) -> Result:
             (result,) = results
-            values, variances = result.values[:, terms:], None
-            if shots is not None:
-                if isinstance(measurement, Tally):
-                    variances = _tally_variances(values, measurement, errors, shots)
-                else:
-                    variances = calibration_variances(values, as_read, errors, shots)
-                variances += 0 if result.variances is None else result.variances[:, terms:]
-            result = Result.derived(results, values, variances, result.unmitigated[:, :terms])
+            values, raw = result.values[:, terms:], result.unmitigated[:, :terms]
             known = {"readout_errors": errors.tolist(), "readout_shots": shots}
-            return replace(result, info=result.info | known)
+            corrected = replace(Result.derived(results, values, raw=raw), info=result.info | known)
+            if shots is None:
+                return corrected
+            variances = (calibration_shifts(corrected, measurement) ** 2).sum(axis=0)
+            variances += 0 if result.variances is None else result.variances[:, terms:]
+            return replace(corrected, variances=variances)
 
         return Expansion([replace(batch, measurement=both)], combine)
 
 
-def calibration_variances(
-    values: np.ndarray, weights: np.ndarray, errors: np.ndarray, shots: int
-) -> np.ndarray:
-    """What measuring ``errors`` with so many shots adds to corrected (rows, terms) values.
+def split_errors(result: Result, measurement: Weighted | Tally) -> tuple[np.ndarray, np.ndarray]:
+    """A result's variances without its readout calibration's, and the shifts that those stand for.
 
-    A qubit's P(1 given 0) moves a value v at the rate (v - w1 R) / contrast, and its P(0 given 1)
-    at (v - w0 R) / contrast. R is the mean of the term without that qubit, which is 1 for a term
-    on one qubit. Otherwise it is not measured, and is taken as if all qubits gave equal factors.
+    Results that were corrected by one calibration share its error, which must not be added up as
+    if each had its own.
+    """
+    shifts = calibration_shifts(result, measurement)
+    variances = 0.0 if result.variances is None else result.variances
+    return np.maximum(variances - (shifts**2).sum(axis=0), 0), shifts
+
+
+def calibration_shifts(result: Result, measurement: Weighted | Tally) -> np.ndarray:
+    """How far two independent errors of the calibration, each of one standard deviation, move the
+    corrected values. The shape is (2, rows, terms), and all are 0 without a sampled calibration.
+    """
+    if not (shots := result.info.get("readout_shots")):
+        return np.zeros((2, *result.values.shape))
+    errors = np.array(result.info["readout_errors"])
+    spreads = errors * (1 - errors) / shots / (1 - errors.sum(axis=1, keepdims=True)) ** 2
+    if isinstance(measurement, Tally):
+        return _tally_shifts(result.values, measurement, spreads)
+    return _product_shifts(result.values, measurement.array, spreads)
+
+
+def _product_shifts(values: np.ndarray, weights: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """A qubit's P(1 given 0) moves a value v at the rate (v - w1 R) / contrast, and its
+    P(0 given 1) at (v - w0 R) / contrast.
+
+    R is the mean of the term without that qubit, which is 1 for a term on one qubit. Otherwise it
+    is not measured, and is taken as if all qubits gave equal factors.
     """
     sizes = np.abs(weights).max(axis=2, keepdims=True)
     sizes[sizes == 0] = 1
     size, crossed = sizes.prod(axis=(1, 2)), (weights / sizes)[..., ::-1]
     read = weights[..., :1] != weights[..., 1:]
-    spreads = read * errors * (1 - errors) / shots / (1 - errors.sum(axis=1, keepdims=True)) ** 2
-    a, b, c = ((spreads * crossed**power).sum(axis=(1, 2)) for power in range(3))
+    a, b, c = ((read * spreads * crossed**power).sum(axis=(1, 2)) for power in range(3))
     rest = size * np.abs(values / size) ** (1 - 1 / np.maximum(read.sum(axis=(1, 2)), 1))
-    return np.maximum(a * values**2 - 2 * b * values * rest + c * rest**2, 0)
+    # The variance a v^2 - 2 b v R + c R^2, as a sum of two squares.
+    ratio = np.divide(b, a, out=np.zeros_like(a), where=a > 0)
+    return np.array(
+        [np.sqrt(a) * (values - ratio * rest), np.sqrt(np.maximum(c - ratio * b, 0)) * rest]
+    )
 
 
-def _tally_variances(
-    values: np.ndarray, tally: Tally, errors: np.ndarray, shots: int
-) -> np.ndarray:
+def _tally_shifts(values: np.ndarray, tally: Tally, spreads: np.ndarray) -> np.ndarray:
     """The same for a tally, whose ones are taken to fall on any qubits alike.
 
     An error of calibration moves shots across the limit d: those with d ones by one of their zeros,
-    and those with d + 1 by one of their ones. Chances that the limits do not tell are taken at
-    their largest.
+    and those with d + 1 by one of their ones. The rising limits on either side tell these shares,
+    or else bound them.
     """
     n, d = len(tally.qubits), np.array(tally.limits)
     below = np.clip(values.reshape(len(values), -1, len(d)), 0, 1)
-    at, above = below, 1 - below
-    if np.array_equal(d, np.arange(n + 1)):
-        at, above = np.diff(below, prepend=0), np.diff(below, append=1)
-    spreads = errors * (1 - errors) / shots / (1 - errors.sum(axis=1, keepdims=True)) ** 2
-    of_zeros, of_ones = spreads.sum(axis=0)
-    variances = of_zeros * (at * (n - d) / n) ** 2 + of_ones * (above * (d + 1) / n) ** 2
-    return variances.reshape(values.shape)
+    at, above = np.diff(below, prepend=0), np.diff(below, append=1)
+    of_zeros, of_ones = np.sqrt(spreads.sum(axis=0))
+    shifts = [of_zeros * at * (n - d) / n, of_ones * above * (d + 1) / n]
+    return np.reshape(shifts, (2, *values.shape))
 
 
 def _errors(batch: AnyBatch, zeros: Result, ones: Result) -> np.ndarray:

@@ -22,6 +22,7 @@ from qfs.mitigation.base import (
     weighted,
 )
 from qfs.mitigation.folding import count_gates, folded
+from qfs.mitigation.readout import split_errors
 
 Scale = Annotated[float, Field(ge=1, le=101)]
 
@@ -95,19 +96,20 @@ class ZeroNoiseExtrapolation(Mitigation):
         self, batch: AnyBatch, scales: np.ndarray, weights: np.ndarray, results: Sequence[Result]
     ) -> Result:
         values = np.array([result.values for result in results])
-        sampled = results[0].variances is not None
-        variances = np.array([r.variances for r in results]) if sampled else np.zeros_like(values)
+        own, shifts = zip(*(split_errors(each, weighted(batch)) for each in results), strict=True)
+        step = 1 / batch.shots if batch.shots else 0.0
+        points = extrapolation.Points(scales, values, np.array(own), np.stack(shifts, 1), step)
         notes = []
         if self.fit == "exponential" and not has_few_shots(batch):
             limit = fully_mixed_values(weighted(batch))
-            estimate, failed = extrapolation.exponential(scales, values, variances, limit)
+            estimate, failed = extrapolation.exponential(points, limit)
             if failed.any():
                 notes.append(
                     f"zne: {failed.sum()} of {failed.size} values showed no clear exponential "
                     "decay, and were extrapolated with a line."
                 )
         else:
-            estimate = extrapolation.weighted_sum(weights, values, variances)
+            estimate = extrapolation.weighted_sum(weights, points)
             if self.fit == "exponential":
                 notes.append(
                     f"zne: under {FEW_SHOTS} shots for a circuit cannot show an exponential decay, "
@@ -116,7 +118,7 @@ class ZeroNoiseExtrapolation(Mitigation):
         result = Result.derived(
             results,
             estimate.values,
-            estimate.variances if sampled else None,
+            None if results[0].variances is None else estimate.variances,
             results[0].unmitigated,
         )
         info = result.info | {"noise_scales": scales.tolist()}
