@@ -1,8 +1,6 @@
 """Fits a neutral circuit to an IBM device, fake or real, and puts it back on the chip."""
 
-import threading
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from typing import Any
 
 from qiskit.circuit import Measure, ParameterExpression
@@ -10,8 +8,11 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 
 from qfs.backends import Placement
-from qfs.circuits import Angle, Circuit, Expression, Op
+from qfs.backends.chip import Chip
+from qfs.backends.routing import composed, loss, on_pairs, placed
+from qfs.circuits import Angle, Circuit, Expression, Op, to_native
 from qfs.circuits.hardware import in_rounds
+from qfs.circuits.hardware.merging import in_few_pulses
 from qfs.core.errors import UnsupportedError
 from qfs_qiskit.convert import to_qiskit
 
@@ -19,7 +20,6 @@ from qfs_qiskit.convert import to_qiskit
 _ONE_QUBIT_GATES = {"rz": "u1", "sx": "u2", "x": "u3"}
 _TWO_QUBIT_GATES = ("cx", "cz", "ecr")
 _CIRCUITS_KEPT = 64
-_transpiling = threading.Lock()  # a pass manager keeps the state of its run in its passes
 
 
 def device_gates(offered: Collection[str]) -> frozenset[str]:
@@ -66,13 +66,13 @@ class DeviceCompiler:
         self.gates = device_gates(self.target)
         self._placements: dict[Circuit, Placement] = {}
 
-    def compile(self, circuit: Circuit) -> Placement:
+    def compile(self, circuit: Circuit, chip: Chip) -> Placement:
         """The circuit on just the qubits that it uses; its ``layout`` names the physical ones."""
         placement = self._placements.get(circuit)
         if placement is None:
             if len(self._placements) >= _CIRCUITS_KEPT:
                 self._placements.clear()
-            placement = self._placements[circuit] = self._compile(circuit)
+            placement = self._placements[circuit] = self._compile(circuit, chip)
         return placement
 
     def check(self, circuit: Circuit) -> None:
@@ -86,36 +86,45 @@ class DeviceCompiler:
                     "the circuit through the backend's `compile`, as qfs.execution.Executor does."
                 )
 
-    @cached_property
-    def _passes(self) -> Any:
-        return generate_preset_pass_manager(
-            2, target=self.target, seed_transpiler=0, qubits_initially_zero=False
-        )
+    def _compile(self, circuit: Circuit, chip: Chip) -> Placement:
+        """The core chooses the qubits. Where it needs swaps, Qiskit's own routing competes."""
+        routed = placed(circuit, chip)
+        native = to_native(routed.circuit, self.gates, chip.couplers)
+        own = composed(routed, self._transpiled(native, native.layout))
+        if routed.circuit.ops == on_pairs(circuit).ops:
+            return own
+        return min(own, self._transpiled(circuit, None), key=lambda each: loss(each.circuit, chip))
 
-    def _compile(self, circuit: Circuit) -> Placement:
+    def _transpiled(self, circuit: Circuit, qubits: Sequence[int] | None) -> Placement:
         plain, angles = in_rounds(circuit).factored
         logical, _ = to_qiskit(plain)
         # Readout quality then counts in the choice of qubits. The barrier that comes with it stops
         # the transpiler from dropping phases that a Z measurement would not see.
         logical.measure_all()
+        passes = generate_preset_pass_manager(
+            2,
+            target=self.target,
+            initial_layout=qubits and list(qubits),
+            seed_transpiler=0,
+            qubits_initially_zero=False,
+        )
         try:
-            with _transpiling:
-                placed = self._passes.run(logical)
+            built = passes.run(logical)
         except TranspilerError as error:
             raise UnsupportedError(
                 f"{self.name!r} has no {circuit.n_qubits} qubits joined by working couplers that "
                 f"can hold this circuit ({error.message}) Use fewer qubits or another device."
             ) from error
         ops = [
-            Op(each.name, tuple(placed.find_bit(q).index for q in each.qubits), tuple(each.params))
-            for each in placed.data
+            Op(each.name, tuple(built.find_bit(q).index for q in each.qubits), tuple(each.params))
+            for each in built.data
             if each.name != "measure"
         ]
         del ops[max(k for k, op in enumerate(ops) if op.name == "barrier")]
         start, end = list(range(circuit.n_qubits)), list(range(circuit.n_qubits))
-        if placed.layout is not None:
-            start = placed.layout.initial_index_layout(filter_ancillas=True)
-            end = placed.layout.final_index_layout()
+        if built.layout is not None:
+            start = built.layout.initial_index_layout(filter_ancillas=True)
+            end = built.layout.final_index_layout()
         used = (q for op in ops if op.name != "barrier" for q in op.qubits)
         layout = list(dict.fromkeys([*start, *end, *used]))
         compact = {physical: q for q, physical in enumerate(layout)}
@@ -125,8 +134,9 @@ class DeviceCompiler:
             else Op(name, tuple(compact[q] for q in on), tuple(_angle(v, angles) for v in values))
             for name, on, values in ops
         ]
+        merged = in_few_pulses(ops, self.gates)  # Qiskit merges no gates with free angles
         return Placement(
-            Circuit(len(layout), ops, circuit.n_features, circuit.n_weights, layout),
+            Circuit(len(layout), merged, circuit.n_features, circuit.n_weights, layout),
             tuple(compact[q] for q in start),
             tuple(compact[q] for q in end),
         )

@@ -27,7 +27,8 @@ class IBMDevice(Backend):
         return ibm_rates(self.qpu).of_job(circuits, shots)
 
     def compile(self, circuit: Circuit) -> Placement:
-        return self.compiler.compile(circuit)
+        assert self.chip is not None
+        return self.compiler.compile(circuit, self.chip)
 
     def calibration(self, name: str, qubits: tuple[int, ...]) -> tuple[float, float]:
         """A gate's own error and seconds, which may differ between a coupler's directions."""

@@ -1,22 +1,39 @@
 """The search for good places on a device."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import pairwise
+from math import inf
 from statistics import median
 
 from qfs.backends.device import Device
+from qfs.backends.lines import good_line, tight_line
 from qfs.circuits import Circuit
 
 Layout = tuple[int, ...]
 
 _STEPS_FROM_A_START = 500
+_GATES_ON_A_COUPLER = 4  # in two repetitions of a ZZ map
 _WORST_ERROR_OVER_TYPICAL = 2.0
 
 
 def _interactions(circuit: Circuit) -> Counter[tuple[int, ...]]:
     return Counter(op.qubits for op in circuit.gates if len(op.qubits) > 1)
+
+
+def _as_line(circuit: Circuit) -> list[int] | None:
+    """The circuit's qubits from end to end, if its gates join them all in one line."""
+    near: dict[int, set[int]] = {q: set() for q in range(circuit.n_qubits)}
+    for a, b in _interactions(circuit):
+        near[a].add(b)
+        near[b].add(a)
+    line = [q for q in near if len(near[q]) == 1][:1]
+    while line and len(onward := near[line[-1]].difference(line[-2:])) == 1:
+        line += onward
+    return line if len(line) == circuit.n_qubits else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +81,79 @@ class Chip:
                 found[b].add(a)
         return found
 
+    @cached_property
+    def undirected(self) -> "Chip":
+        """Compiling can turn a gate around, so a layout may use each coupler both ways."""
+        turned = {(b, a): error for (a, b), error in self.couplers.items()}
+        return Chip(self.qubits, {**turned, **self.couplers})
+
+    def within(self, qubits: Iterable[int]) -> "Chip":
+        kept = {q: self.qubits[q] for q in sorted(qubits) if q in self.qubits}
+        return Chip(kept, {on: e for on, e in self.couplers.items() if kept.keys() >= {*on}})
+
+    @property
+    def growth(self) -> list[int]:
+        """All qubits, in an order in which any first few are a good patch."""
+        return [qubit for patch in self.patches for qubit in patch]
+
+    @cached_property
+    def patches(self) -> list[list[int]]:
+        """The connected parts, largest first. Each grows by its best coupler at every step."""
+        couplers, patches, taken = self.undirected.couplers, list[list[int]](), set[int]()
+
+        def cost(a: int, b: int) -> float:
+            return self.qubits[b] + _GATES_ON_A_COUPLER * couplers[a, b]
+
+        starts = sorted(couplers, key=lambda on: (self.qubits[on[0]] + cost(*on), on))
+        for start in [*(a for a, _ in starts), *self.qubits]:
+            patches.append([])
+            frontier = [(0.0, start)]
+            while frontier:
+                if (qubit := heappop(frontier)[1]) not in taken:
+                    taken.add(qubit)
+                    patches[-1].append(qubit)
+                    for near in self.neighbours[qubit] - taken:
+                        heappush(frontier, (cost(qubit, near), near))
+        return sorted(filter(None, patches), key=len, reverse=True)
+
     def error(self, circuit: Circuit, layout: Sequence[int]) -> float:
         """The expected number of errors in one shot; infinite where a part does not work."""
-        broken = float("inf")
-        return sum(self.qubits.get(qubit, broken) for qubit in layout) + sum(
-            count * self.couplers.get((layout[a], layout[b]), broken)
+        return sum(self.qubits.get(qubit, inf) for qubit in layout) + sum(
+            count * self.couplers.get((layout[a], layout[b]), inf)
             for (a, b), count in _interactions(circuit).items()
         )
 
-    def best_layout(self, circuit: Circuit, free: Set[int] | None = None) -> Layout | None:
+    def best_layout(self, circuit: Circuit) -> Layout | None:
         """Good qubits on which every gate has its coupler, or None if the search finds none."""
-        search = _Search(self, circuit, set(self.qubits if free is None else free))
-        return min(search.results(), default=(0.0, None))[1]
+        if circuit.n_qubits > len(self.qubits):
+            return None
+        # A map that took this chip's couplers as its entanglement lies on the patch.
+        patch = tuple(sorted(self.growth[: circuit.n_qubits]))
+        fits = self.error(circuit, patch) < inf
+        if line := _as_line(circuit):
+            found = self._line_for(circuit, line)
+        elif fits and len({*map(frozenset, _interactions(circuit))}) >= circuit.n_qubits - 1:
+            return patch
+        else:
+            found = min(_Search(self, circuit).results(), default=(0.0, None))[1]
+        layouts = filter(None, [patch if fits else None, found])
+        return min(layouts, key=lambda layout: round(self.error(circuit, layout), 12), default=None)
+
+    def _line_for(self, circuit: Circuit, line: Sequence[int]) -> Layout | None:
+        gates = _interactions(circuit)
+        counts = [(gates[a, b], gates[b, a]) for a, b in pairwise(line)]
+
+        def step(k: int, a: int, b: int) -> float:
+            (along, against), error = counts[k], self.qubits[b]
+            error += along and along * self.couplers.get((a, b), inf)
+            return error + (against and against * self.couplers.get((b, a), inf))
+
+        found = good_line(self.neighbours, len(line), self.qubits, step)
+        if found is None and self.couplers and len(self.couplers) == len(self.undirected.couplers):
+            each = circuit.two_qubit_gates / len(counts)
+            couplers = {(a, b): each * error for (a, b), error in self.couplers.items() if a < b}
+            found = tight_line(self.qubits, couplers, len(line))
+        return found and tuple(qubit for _, qubit in sorted(zip(line, found, strict=True)))
 
     def copies(self, circuit: Circuit, most: int | None = None) -> list[Layout]:
         """The compiled circuit's own layout, then others on which it can run at the same time.
@@ -91,7 +169,7 @@ class Chip:
         while len(layouts) != most:
             for qubit in layouts[-1]:
                 free -= {qubit} | (self.neighbours.get(qubit, set()) if spaced else set())
-            layout = self.best_layout(circuit, free)
+            layout = self.within(free).best_layout(circuit)
             if layout is None or self.error(circuit, layout) > _WORST_ERROR_OVER_TYPICAL * typical:
                 break
             layouts.append(layout)
@@ -101,19 +179,21 @@ class Chip:
 class _Search:
     """From each starting qubit, takes the cheapest next step, and backs out of dead ends."""
 
-    def __init__(self, chip: Chip, circuit: Circuit, free: set[int]) -> None:
-        self.chip, self.free, self.steps = chip, free, 0
+    def __init__(self, chip: Chip, circuit: Circuit) -> None:
+        self.chip, self.free, self.steps = chip, set(chip.qubits), 0
         self.gates: dict[int, list[tuple[int, int, int]]] = {q: [] for q in range(circuit.n_qubits)}
         for (a, b), count in _interactions(circuit).items():
             self.gates[a].append((a, b, count))
             self.gates[b].append((a, b, count))
+        # Next comes the qubit with the most gates to those before it, and then the most in all.
         self.order: list[int] = []
-        while rest := [q for q in self.gates if q not in self.order]:
-            self.order.append(max(rest, key=self._urgency))
-
-    def _urgency(self, q: int) -> tuple[int, int]:
-        tied = sum(a in self.order or b in self.order for a, b, _ in self.gates[q])
-        return tied, len(self.gates[q])
+        ties = dict.fromkeys(self.gates, 0)
+        while ties:
+            self.order.append(q := max(ties, key=lambda q: (ties[q], len(self.gates[q]))))
+            del ties[q]
+            for a, b, _ in self.gates[q]:
+                if (other := a + b - q) in ties:
+                    ties[other] += 1
 
     def results(self) -> Iterator[tuple[float, Layout]]:
         first = self.order[0]

@@ -47,8 +47,12 @@ def to_native(
     ops = _with_native_entanglers(in_rounds(circuit).ops, gates)
     if couplers is not None:
         ops = _along_couplers(ops, gates, couplers, circuit)
-    ops = with_frames(_with_runs_merged(ops, gates), gates)
-    return circuit.with_ops(translate_ops(ops, gates, fewest=True))
+    return circuit.with_ops(in_few_pulses(ops, gates))
+
+
+def in_few_pulses(ops: Iterable[Op], gates: frozenset[str]) -> Iterator[Op]:
+    """Merges the one-qubit gates of ops whose two-qubit gates are native already."""
+    return translate_ops(with_frames(_with_runs_merged(ops, gates), gates), gates, fewest=True)
 
 
 def is_hardware_set(gates: Set[str]) -> bool:

@@ -61,7 +61,7 @@ def in_rounds(circuit: Circuit) -> Circuit:
     return circuit.with_ops(_with_shared_targets(best))
 
 
-def terms_of(ops: Iterable[Op]) -> list[Term]:
+def terms_of(ops: Iterable[Op], only_pairs: bool = False) -> list[Term]:
     """Finds the Pauli rotations that other tools write as cx gates around a phase.
 
     A change of basis that ends one rotation cancels against the one that begins the next.
@@ -75,7 +75,8 @@ def terms_of(ops: Iterable[Op]) -> list[Term]:
             continue
         if op.name == "cx" and pasts[0] and pasts[1][-2:-1] == pasts[0][-1:]:
             opening, inside = pasts[1][-2:]
-            if kept[opening].ops == (op,) and set(kept[inside].axes.values()) == {"Z"}:
+            axes = [*kept[inside].axes.values()]
+            if kept[opening].ops == (op,) and {*axes} == {"Z"} and not (only_pairs and axes[1:]):
                 del kept[opening], pasts[1][-2]
                 kept[inside], pasts[0][-1] = _between(op, kept[inside]), inside
                 continue
