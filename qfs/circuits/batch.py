@@ -141,7 +141,7 @@ class Pairs:
             return i * self.n_right + j
         return i * (2 * self.n_left - i - 1) // 2 + j - i - 1
 
-    def to_matrix(self, values: np.ndarray, diagonal: float) -> np.ndarray:
+    def to_matrix(self, values: np.ndarray, diagonal: float | np.ndarray) -> np.ndarray:
         """One value for each pair, as a matrix. A triangle is mirrored around ``diagonal``."""
         if self.shape != "triangle":
             return values.reshape(self.n_left, -1 if self.shape == "diagonal" else self.n_right)

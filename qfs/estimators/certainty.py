@@ -15,7 +15,7 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.hyperplanes import check_fidelity
 from qfs.execution import Phase, settings_of
 from qfs.execution.settings import MAX_SHOTS
-from qfs.kernels.overlap_tests import OVERLAP_TESTS
+from qfs.kernels.overlap_tests import inversion_batch
 
 ENTRIES_IN_A_BLOCK = 2**22
 
@@ -91,13 +91,13 @@ def shots_by_size(coefficients: np.ndarray, shots: int) -> np.ndarray:
 
 def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> CertifiedLabels:
     check_certifiable(model, shots, confidence)
-    check_fidelity(model.kernel_)
+    check_fidelity(model.kernel_.without_tolerance())
     if model.kernel_.test != "inversion":
         raise UnsupportedError("Certified labels need a kernel with test='inversion'.")
     X, executor = model._begin_prediction(X)
     X = model.preparation_(X)
     coefficients, feature_map = model.coefficients_, model.kernel_.feature_map
-    counts = shots_by_size(coefficients, shots)
+    counts, bit_flips = shots_by_size(coefficients, shots), model.kernel_.bit_flips
     groups = {int(count): np.flatnonzero(counts == count) for count in np.unique(counts)}
     circuit, support = feature_map.encode(model.support_rows_)
 
@@ -107,8 +107,8 @@ def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> Ce
             rows, batches = feature_map.encode(X[start : start + size])[1], []
             for count, members in groups.items():
                 pairs = Pairs("rectangle", len(rows), len(members))
-                test = OVERLAP_TESTS["inversion"](circuit, rows, support[members], pairs)
-                batches.append(replace(test.batches[0], shots=count))
+                batch = inversion_batch(circuit, rows, support[members], pairs, bit_flips)
+                batches.append(replace(batch, shots=count))
             yield batches
 
     with executor.approved(Phase("predict", [batches]) for batches in blocks()):

@@ -85,6 +85,11 @@ def check_fidelity(kernel: Kernel) -> None:
             f"A model on a {type(kernel).__name__} is not the mean of one observable. Use a "
             "FidelityKernel."
         )
+    if kernel.bit_flips != 0:
+        raise UnsupportedError(
+            "With `bit_flips` an entry is no overlap of two states, so the model is no hyperplane "
+            "among them. Fit it with bit_flips=0."
+        )
 
 
 def observable_of_pair(model: Any, pair: int) -> KernelObservable:

@@ -8,6 +8,7 @@ from qfs.circuits import Circuit, Result
 from qfs.estimators.preparation import Preparation
 from qfs.feature_maps import FeatureMap
 from qfs.kernels import Kernel
+from qfs.kernels.histograms import TolerantMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,13 @@ class FitSummary:
     loss_curve: np.ndarray | None = None
     feature_names: np.ndarray | None = None
     classes: np.ndarray | None = None
+
+    @property
+    def bit_flips(self) -> int | None:
+        """As stated or chosen. None where no ones were counted."""
+        if isinstance(self.gram, TolerantMatrix):
+            return self.gram.bit_flips
+        return getattr(self.kernel, "bit_flips", 0) or None
 
     @property
     def circuit(self) -> Circuit | None:

@@ -131,7 +131,10 @@ def clipped(result: Result, batch: AnyBatch) -> Result:
     """Mitigation can overshoot. Clip once, at the very end, and say so."""
     if not isinstance(batch.measurement, Probabilities | Expectations):
         return result
-    low = 0.0 if isinstance(batch.measurement, Probabilities) else -1.0
+    return clipped_from(0.0 if isinstance(batch.measurement, Probabilities) else -1.0, result)
+
+
+def clipped_from(low: float, result: Result) -> Result:
     count = int(np.count_nonzero((result.values < low - 1e-9) | (result.values > 1 + 1e-9)))
     note = f"{count} mitigated values fell outside [{low:g}, 1] and were clipped."
     return replace(

@@ -61,6 +61,8 @@ class KernelQuality:
         # moves a map's weights, which is not.
         same_map = ideal is not None and ideal.feature_map == fit.kernel.feature_map
         kernel = ideal if ideal is not None and same_map else fit.kernel
+        if model.get_params().get("kernel__bit_flips") == "auto":  # without noise it chooses 0
+            kernel = kernel.without_tolerance()
         X = fit.preparation(split.X_train[rows])
         with suppress(TooLargeError):
             quality.exact = _exact_matrix(kernel, X)

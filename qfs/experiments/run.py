@@ -173,7 +173,8 @@ def model_entries(model: Estimator) -> dict[str, Any]:
     with suppress(InputError):  # a model that only Python can name
         name = registry.name_of("estimator", type(model))
     chosen = {"bandwidth": fit.bandwidth, "C": fit.C, "alpha": fit.alpha}
-    return {"model": name, "qubits": fit.n_qubits, **chosen, "landmarks": fit.n_landmarks}
+    counts = {"landmarks": fit.n_landmarks, "bit_flips": fit.bit_flips}
+    return {"model": name, "qubits": fit.n_qubits, **chosen, **counts}
 
 
 def describe_model(*fits: dict[str, Any]) -> str:
@@ -183,7 +184,7 @@ def describe_model(*fits: dict[str, Any]) -> str:
     '1 qubit, bandwidth 0.5 / none'
     """
     parts = []
-    for key in ("qubits", "bandwidth", "C", "alpha", "landmarks"):
+    for key in ("qubits", "bandwidth", "C", "alpha", "landmarks", "bit_flips"):
         values = ["none" if fit.get(key) is None else f"{fit[key]:,g}" for fit in fits]
         shown = values[0] if len(set(values)) == 1 else " / ".join(values)
         if shown == "none":

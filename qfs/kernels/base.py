@@ -66,7 +66,15 @@ class Kernel(Component):
 
     def mirrors(self, executor: Executor) -> bool:
         """Whether measuring both triangles and the diagonal would give the training matrix."""
-        return executor.is_exact
+        return self.is_definite(executor)
+
+    def counts_ones(self, executor: Executor) -> bool:
+        """Whether its entries come from histograms of ones, and not from inner products."""
+        return False
+
+    def is_definite(self, executor: Executor) -> bool:
+        """Whether the training matrix is sure to be positive semidefinite, and needs no repair."""
+        return executor.is_exact and not self.counts_ones(executor)
 
     def check_fixed(self, consequence: str) -> None:
         """Refuse a kernel that takes a setting from the rows that it is called on."""
@@ -86,6 +94,13 @@ class Kernel(Component):
     def frozen(self, training: np.ndarray) -> Self:
         """The kernel with any setting that depends on the embedded training rows made a number."""
         return self
+
+    def reading(self, gram: Result) -> tuple[Self, Result]:
+        """The kernel frozen on a measured training matrix, and that matrix as it reads it.
+
+        The matrix may be that of the same kernel with another tolerance.
+        """
+        return self, gram
 
     @abstractmethod
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
@@ -114,9 +129,13 @@ class Kernel(Component):
     def on(self, feature_map: FeatureMap) -> Self:
         return self.model_copy(update={"feature_map": feature_map})
 
-    def simplest(self) -> Self:
-        """The kernel with the same exact values that is quickest to simulate."""
+    def without_tolerance(self) -> Self:
+        """The kernel that runs the same circuits for pairs, and makes no allowance for noise."""
         return self
+
+    def simplest(self) -> Self:
+        """What stands for it in a search without noise, and is quickest to simulate."""
+        return self.without_tolerance()
 
     def n_qubits(self, n_features: int) -> int:
         """The width of the circuits that it runs."""

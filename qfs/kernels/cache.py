@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
 from qfs.execution import Executor
 from qfs.kernels.base import Kernel, check_matrix_fits
+from qfs.kernels.histograms import TolerantMatrix
 
 MAX_BYTES = 2**29
 MAX_ENTRIES = 1024
@@ -27,7 +28,10 @@ class TrainingMatrix:
 
     @property
     def arrays(self) -> list[np.ndarray]:
-        parts = [(result.values, result.variances, result.raw) for result in (self.rows, self.gram)]
+        results = [self.rows, self.gram]
+        if isinstance(self.gram, TolerantMatrix):
+            results += self.gram.histograms.results
+        parts = [(result.values, result.variances, result.raw) for result in results]
         return [array for part in parts for array in part if array is not None]
 
 
@@ -59,25 +63,35 @@ def matrix_key(kernel: Kernel, X: np.ndarray) -> str | None:
 def training_matrix(
     kernel: Kernel, X: np.ndarray, executor: Executor, purpose: str = "fit"
 ) -> TrainingMatrix:
-    """Its arrays are read-only. Samples that no seed fixes are never remembered."""
+    """Its arrays are read-only. Samples that no seed fixes are never remembered.
+
+    All tolerances share one entry, and so the same shots.
+    """
     key = None
-    if executor.is_repeatable and (content := matrix_key(kernel, X)):
-        key = type(executor.backend), executor.identity.key(purpose, content)
+    if executor.is_repeatable and (content := matrix_key(kernel.without_tolerance(), X)):
+        counts_ones = kernel.counts_ones(executor)
+        key = type(executor.backend), executor.identity.key(purpose, content, counts_ones)
     with _lock:
         if key in _entries:
             _entries.move_to_end(key)
             found = _entries[key][0]
-            return replace(found, kernel=kernel.frozen(found.rows.values))
+            return _read(kernel.frozen(found.rows.values), found.rows, found.gram)
     check_matrix_fits(len(X), len(X), executor)
     rows = kernel.embed(X.copy(), executor)
     frozen = kernel.frozen(rows.values)
-    entry = TrainingMatrix(frozen, rows, frozen.compare(rows, None, executor))
-    for array in entry.arrays:
-        array.flags.writeable = False
+    entry = _read(frozen, rows, frozen.compare(rows, None, executor))
     size = sum(array.nbytes for array in entry.arrays)
     if key is not None and size <= MAX_BYTES:
         with _lock:
             _entries[key] = entry, size
             while len(_entries) > MAX_ENTRIES or sum(n for _, n in _entries.values()) > MAX_BYTES:
                 _entries.popitem(last=False)
+    return entry
+
+
+def _read(kernel: Kernel, rows: Result, gram: Result) -> TrainingMatrix:
+    kernel, gram = kernel.reading(gram)
+    entry = TrainingMatrix(kernel, rows, gram)
+    for array in entry.arrays:
+        array.flags.writeable = False
     return entry

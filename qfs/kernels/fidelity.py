@@ -1,22 +1,26 @@
 """The fidelity kernel."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from qfs.circuits import AnyBatch, Pairs, Result
+from qfs.circuits import AnyBatch, Pairs, Result, Tally
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import frequencies
 from qfs.core.digest import derive_seed, digest
-from qfs.execution import Executor, Work
-from qfs.execution.stages import clipped
+from qfs.core.errors import InputError
+from qfs.core.memory import require_memory
+from qfs.execution import Executor, Phase, Work
+from qfs.execution.stages import clipped, clipped_from
 from qfs.execution.work import Shortcut
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
-from qfs.kernels.overlap_tests import OVERLAP_TESTS
+from qfs.kernels.histograms import BitFlips, Histograms, TolerantMatrix, check_tolerance
+from qfs.kernels.overlap_tests import OVERLAP_TESTS, inversion_batch
 from qfs.kernels.statevector import fidelities_from_states, fidelities_on_cluster
 
 
@@ -32,6 +36,12 @@ class FidelityKernel(Kernel):
     test : "inversion", "swap" or "hadamard"
         The circuit for a pair: on n, 2 n + 1 or n + 1 qubits. The Hadamard test runs two.
         Sampled swap and Hadamard estimates are unbiased, and so can leave [0, 1].
+    bit_flips : int or "auto"
+        An entry is the chance that the inversion test gives at most so many ones, which keeps
+        wide circuits' entries from vanishing under noise. The training matrix then costs N more
+        circuits for its diagonal. "auto" takes the least number whose mean diagonal reaches 0.95.
+        ``evaluate`` then also gives ``bit_flips`` and ``histograms``, which serve any other number.
+        On an exact backend without noise, "auto" is the plain kernel and gives neither.
 
     Examples
     --------
@@ -43,22 +53,73 @@ class FidelityKernel(Kernel):
 
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
     test: Literal["inversion", "swap", "hadamard"] = "inversion"
+    bit_flips: BitFlips = 0
+
+    @model_validator(mode="after")
+    def _check_test(self) -> Self:
+        if self.bit_flips != 0 and self.test != "inversion":
+            raise InputError(
+                f"`bit_flips` counts the ones of the inversion test, and the {self.test} test "
+                "measures a single qubit. Leave out `test` or `bit_flips`."
+            )
+        return self
 
     def n_qubits(self, n_features: int) -> int:
         n = super().n_qubits(n_features)
         return {"inversion": n, "swap": 2 * n + 1, "hadamard": n + 1}[self.test]
 
     def simplest(self) -> Self:
-        return self.model_copy(update={"test": "inversion"})
+        return self.model_copy(update={"test": "inversion", "bit_flips": 0})
+
+    def without_tolerance(self) -> Self:
+        return self.model_copy(update={"bit_flips": 0})
+
+    def counts_ones(self, executor: Executor) -> bool:
+        return not executor.is_exact if self.bit_flips == "auto" else self.bit_flips > 0
+
+    def check_fixed(self, consequence: str) -> None:
+        if self.bit_flips == "auto":
+            raise InputError(
+                f"bit_flips='auto' takes its number from the training rows, so {consequence}. "
+                "Give `bit_flips` a number, such as kernel.evaluate(X, backend=...).bit_flips."
+            )
+
+    def reading(self, gram: Result) -> tuple[Self, Result]:
+        if not isinstance(gram, TolerantMatrix):
+            return self.without_tolerance(), gram
+        gram = gram.histograms.matrix(self.bit_flips)
+        return self.model_copy(update={"bit_flips": gram.bit_flips}), gram
 
     def mirrors(self, executor: Executor) -> bool:
-        return executor.is_ideal  # shots alone bias no entry
+        # Shots alone bias no entry. The chance of some ones changes with the order of the rows.
+        return executor.is_ideal and not self.counts_ones(executor)
+
+    def matrix(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Result:
+        if self.counts_ones(executor):
+            return executor.perform(self._from_histograms(X, Y, executor))
+        return super().matrix(X, Y, executor)
+
+    def phases(
+        self,
+        name: str,
+        X: np.ndarray,
+        Y: np.ndarray | None,
+        executor: Executor,
+        embeds_y: bool = False,
+    ) -> Iterator[Phase]:
+        if embeds_y and self.counts_ones(executor):
+            return iter([Phase(name, self._from_histograms(X, Y, executor).runs)])
+        return super().phases(name, X, Y, executor, embeds_y)
 
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
+        if right is not None and self.counts_ones(executor):
+            self.check_fixed("it cannot compare others until it is fitted")
         others = None if right is None else right.values
         return executor.perform(self.comparison(left.values, others, executor))
 
     def comparison(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Work[Result]:
+        if self.counts_ones(executor):
+            return (self._from_histograms if Y is None else self._within)(X, Y, executor)
         if self._has_closed_form(X, executor):
             return self._from_closed_form(X, Y, executor)
         if self._takes_states(X, Y, executor):
@@ -76,6 +137,47 @@ class FidelityKernel(Kernel):
             return _as_matrix(result, Pairs.between(X, Y))
 
         return Work.of(expansion.batches, combine)
+
+    def _from_histograms(
+        self, X: np.ndarray, Y: np.ndarray | None, executor: Executor
+    ) -> Work[Result]:
+        """The diagonal is a run of its own, so that the pairs' run is that of the plain kernel."""
+        circuit, left = self.feature_map.encode(X)
+        right = left if Y is None else self.feature_map.encode(Y)[1]
+        n, pairs = circuit.n_qubits, Pairs.between(X, Y)
+        if self.bit_flips != "auto":
+            check_tolerance(self.bit_flips, n)
+        require_memory(
+            8 * len(pairs) * (n + 1) * (2 if executor.shots is None else 4),
+            f"The histograms of {len(pairs):,} pairs on {n} qubits",
+            "Use fewer rows, give the estimator n_landmarks, or leave out `bit_flips`.",
+        )
+        batches = [inversion_batch(circuit, left, right, pairs)]
+        if Y is None or self.bit_flips == "auto":
+            diagonal = Pairs("diagonal", len(right), len(right))
+            batches.append(inversion_batch(circuit, right, right, diagonal))
+
+        def finish(answers: Iterator[list[Result]]) -> Result:
+            return Histograms(pairs, *[results[0] for results in answers]).matrix(self.bit_flips)
+
+        tally = Tally.of_ones(range(n))
+        return Work([[replace(batch, measurement=tally)] for batch in batches], finish)
+
+    def _within(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> Work[Result]:
+        """Rows against a fitted model's. They can be many, so no histograms are kept."""
+        (batch,), pairs = self._pair_circuits(X, Y).batches, Pairs.between(X, Y)
+        n = self.n_qubits(X.shape[1])
+        # Until "auto" is fitted this is only priced, and all tolerances cost the same.
+        d = n - 1 if self.bit_flips == "auto" else self.bit_flips
+        check_tolerance(d, n)
+        # Its neighbors give an entry the variance, and so the mitigation, of a training entry.
+        limits = [*range(max(d - 1, 0), d + 2)] if executor.settings.mitigation else [d]
+
+        def combine(results: list[Result]) -> Result:
+            column = Result.merged(results, lambda arrays: arrays[0][:, [limits.index(d)]])
+            return _as_matrix(clipped_from(0.0, column), pairs)
+
+        return Work.of([replace(batch, measurement=Tally.of_ones(range(n), limits))], combine)
 
     def _takes_states(self, X: np.ndarray, Y: np.ndarray | None, executor: Executor) -> bool:
         if self.test != "inversion" or not executor.is_exact:

@@ -91,10 +91,10 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
                 raise InputError("The gradient is of the training matrix. Leave out Y.")
             return kernel(scaled(X), scaled(as_table(Y, "Y")), executor)
         tuned = eval_gradient and not self.hyperparameter_bandwidth.fixed
-        if tuned and not executor.is_exact:
+        if tuned and not kernel.is_definite(executor):
             raise UnsupportedError(
-                "Tuning the bandwidth needs exact values. Tune it on 'native', then give it here "
-                "with bandwidth_bounds='fixed'."
+                "Tuning the bandwidth needs exact values. Tune it on 'native' and without "
+                "`bit_flips`, then give it here with bandwidth_bounds='fixed'."
             )
         K = self._training_matrix(kernel, scaled(X), executor).copy()  # the process adds to it
         if not tuned:
@@ -107,7 +107,7 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
     def _training_matrix(self, kernel: Kernel, X: np.ndarray, executor: Executor) -> np.ndarray:
         if executor.shots is None and not executor.capabilities.journaled:
             K = training_matrix(kernel, X, executor).gram.values
-            return K if executor.is_exact else _steadied(K, None)
+            return K if kernel.is_definite(executor) else _steadied(K, None)
         # Fresh shots at each step would leave the process nothing to climb.
         content = matrix_key(kernel, X)
         key = executor.identity.key(content or content_digest(kernel) or kernel, X)

@@ -5,14 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from qfs.circuits import Circuit, PairBatch, Pairs, Probabilities, Result, gate
+from qfs.circuits import Circuit, PairBatch, Pairs, Probabilities, Result, Tally, gate
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.translation import controlled
 
 
+def inversion_batch(
+    circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs, bit_flips: int = 0
+) -> PairBatch:
+    """The chance of at most ``bit_flips`` ones, after a left row and a right row's inverse."""
+    qubits = range(circuit.n_qubits)
+    wanted = Tally.of_ones(qubits, [bit_flips]) if bit_flips else Probabilities.of_zeros(qubits)
+    return PairBatch(circuit, circuit.inverse(), left, right, pairs, wanted)
+
+
 def _inversion(circuit: Circuit, left: np.ndarray, right: np.ndarray, pairs: Pairs) -> Expansion:
-    zeros = Probabilities.of_zeros(range(circuit.n_qubits))
-    return Expansion.of(PairBatch(circuit, circuit.inverse(), left, right, pairs, zeros))
+    return Expansion.of(inversion_batch(circuit, left, right, pairs))
 
 
 def _ancilla_mean(result: Result) -> Result:

@@ -48,6 +48,8 @@ def write_gram(
     """
     folder, executor = Path(folder), Executor.of(backend)
     X, Y = kernel.sides(X, Y, executor)
+    if kernel.counts_ones(executor):
+        kernel.check_fixed("each tile would get another")
     if not isinstance(tile, int | np.integer) or tile < 1:
         raise InputError(f"`tile` is the number of rows in a tile, 1 or more, not {tile!r}.")
     pairs = Pairs.between(X, Y)

@@ -39,7 +39,8 @@ def phases(
 def measure(choice: Choice, training: Training, grid: Grid, executor: Executor) -> Measured:
     """C is tuned on the measured matrix, since noise asks for more regularisation."""
     matrix = training_matrix(choice.kernel, choice.preparation(training.X), executor)
-    K = matrix.gram.values.copy() if executor.is_exact else repair_psd(matrix.gram.values).matrix
+    K = matrix.gram.values
+    K = K.copy() if matrix.kernel.is_definite(executor) else repair_psd(K).matrix
 
     def design_of(model: Any, X: np.ndarray) -> np.ndarray:
         needed = np.sort(model.support_) if training.task == "classification" else np.arange(len(K))

@@ -231,6 +231,8 @@ def _of_kernel(model: QSVC, pair: int) -> _Facts:
     kernel, alpha = model.kernel_, model.coefficients_[:, pair]
     if not isinstance(kernel, FidelityKernel | ProjectedKernel):
         raise UnsupportedError(f"No bounds are known for a {type(kernel).__name__}.")
+    if kernel != kernel.without_tolerance():
+        raise UnsupportedError("No bounds are known with `bit_flips`. Fit with bit_flips=0.")
     facts = _Facts(isinstance(kernel, FidelityKernel), n_support=int(np.count_nonzero(alpha)))
     facts.fixed_map = model.summary().loss_curve is None
     if isinstance(kernel, FidelityKernel):
