@@ -8,6 +8,7 @@ from typing import Any
 
 from qfs.backends import Backend, Placement
 from qfs.circuits import AnyBatch, Circuit, PairBatch, Result, States, Tally, translate
+from qfs.circuits.bounds import carrying_bounds
 from qfs.circuits.expansion import Expansion, batches_of
 from qfs.core.digest import derive_seed, digest
 from qfs.core.errors import PluginError, UnsupportedError
@@ -192,7 +193,7 @@ def mitigated(
 
     def expand(batch: AnyBatch) -> Expansion:
         calibrations = None if known is None else [known[key] for key in needs[id(batch)]]
-        return mitigation.expand(batch, backend.capabilities, calibrations)
+        return carrying_bounds(mitigation.expand(batch, backend.capabilities, calibrations))
 
     return [expansion.then(expand) for expansion in expansions]
 

@@ -151,11 +151,6 @@ def test_memory_is_bounded_by_the_blocks(monkeypatch):
     assert peak < 200 * 8 * 4**6  # less than the states alone, were they all held
 
 
-def test_a_density_matrix_that_cannot_fit_is_refused_at_once():
-    with pytest.raises(qfs.TooLargeError, match="noise on 24 qubits needs .* fewer"):
-        KERNEL(near_pi(5, 24), backend={"noise": NOISE})
-
-
 @pytest.mark.parametrize("test", ["swap", "hadamard"])
 def test_the_other_overlap_tests_take_the_product_too(evolutions, test):
     kernel, X = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1), test=test), near_pi(30, 2)

@@ -18,10 +18,13 @@ class _Imitation(NoisyNativeBackend):
     """Every result says how it differs from the machine's."""
 
     def run(self, batch: Batch) -> Result:
-        return replace(super().run(batch), notes=self._notes)
+        return self._noted(super().run(batch))
 
     def run_pairs(self, batch: PairBatch) -> Result:
-        return replace(super().run_pairs(batch), notes=self._notes)
+        return self._noted(super().run_pairs(batch))
+
+    def _noted(self, result: Result) -> Result:
+        return replace(result, notes=tuple(dict.fromkeys([*self._notes, *result.notes])))
 
     @cached_property
     def _notes(self) -> tuple[str, ...]:

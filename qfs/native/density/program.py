@@ -6,10 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from qfs.backends import Channels
 from qfs.circuits import Angle, Circuit
 from qfs.circuits.outcomes import bits_of
-from qfs.native.density.steps import NoisyStep, Transfer, ZRotation, noisy_steps
+from qfs.native.density.steps import NoisyStep, Transfer, ZRotation
 
 MULTIPLY, TURN, OPEN, CLOSE, DRAW, READ = range(6)
 _ROUNDING = 1e-15
@@ -80,11 +79,6 @@ class DensityProgram:
     def largest(self) -> int:
         """The most coefficients that are held at once."""
         return int(self.steps[:, 1].max(initial=1))
-
-
-def density_program(circuit: Circuit, channels: Channels, adjoint: bool = False) -> DensityProgram:
-    """The program that evolves a state, or with ``adjoint`` takes an observable back in time."""
-    return tabulated(circuit, noisy_steps(circuit, channels, adjoint), range(circuit.n_qubits))
 
 
 def tabulated(
