@@ -95,7 +95,7 @@ class Executor:
         self._first_repeat: dict[str, int] = {}
         self.backend: Backend = opened(settings, needs_budget=not only_plans)
         device = self.capabilities
-        self.max_qubits = device.max_qubits
+        self.max_qubits = len(settings.qubits) if settings.qubits else device.max_qubits
         default_shots = None if device.exact else device.default_shots
         self.shots = default_shots if settings.shots == "auto" else settings.shots
         self.guard: Guard | None = None
@@ -177,6 +177,11 @@ class Executor:
         return not is_random or (self.seed is not None and self.capabilities.seeded)
 
     def check_width(self, n_qubits: int) -> None:
+        if (listed := self.settings.qubits) and n_qubits > len(listed):
+            raise UnsupportedError(
+                f"The circuit needs {n_qubits} qubits, but `qubits` lists {len(listed)}. List "
+                "more, or use fewer features or a smaller n_qubits."
+            )
         if self.max_qubits is not None and n_qubits > self.max_qubits:
             raise UnsupportedError(
                 f"The circuit needs {n_qubits} qubits, but "

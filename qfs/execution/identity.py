@@ -85,8 +85,9 @@ def identify(
 ) -> Identity:
     """Leaves out what has no bearing on the values: accounts, budgets, workers and timeouts."""
     options = {k: v for k, v in stored_options(backend).items() if k not in backend.account_options}
+    device = [backend.unique_name, to_plain(backend.noise), options]
     return Identity(
-        json.dumps([backend.unique_name, to_plain(backend.noise), options], sort_keys=True),
+        json.dumps([*device, settings.qubits] if settings.qubits else device, sort_keys=True),
         shots,
         None if seed is None else int(seed),
         settings.trial,

@@ -11,6 +11,7 @@ from qfs.core.component import to_plain
 from qfs.core.deadlines import within
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.execution.budget import missing_budget
+from qfs.execution.qubits import check_qubits
 from qfs.execution.settings import BackendSettings
 
 _MOST_KEPT_OPEN = 16
@@ -32,6 +33,8 @@ def opened(settings: BackendSettings, needs_budget: bool) -> Backend:
             f"`timeout` and `trial` are for remote devices, and {backend.name!r} runs here. "
             "Leave them out. `timeout` also bounds the wait for a `scheduler`'s workers."
         )
+    if settings.qubits is not None:
+        check_qubits(backend, settings.qubits, settings.imitated or backend.name)
     return backend
 
 

@@ -20,6 +20,7 @@ from qfs.execution.jobs import MAX_ANGLES, MAX_BITS, Job, Piece, packed, total_c
 from qfs.execution.journal.placements import from_record, to_record
 from qfs.execution.limits import check_jobs
 from qfs.execution.plan import ChunkedBatch, PlannedRun
+from qfs.execution.qubits import compiled_on, usable_chip
 from qfs.execution.settings import BackendSettings
 from qfs.mitigation import Mitigation
 
@@ -105,17 +106,18 @@ class Planner:
         return replace(batch, seed=derive_seed(int(seed), position, batch.digest))
 
     def _compile(self, circuit: Circuit) -> Placement:
+        compile_anew = partial(compiled_on, self.backend, self.settings.qubits, circuit)
         if self.device is None:
-            return self.backend.compile(circuit)
+            return compile_anew()
         if circuit.digest not in self.placements:
-            self.placements[circuit.digest] = to_record(self.backend.compile(circuit))
+            self.placements[circuit.digest] = to_record(compile_anew())
         return from_record(self.placements[circuit.digest])
 
     def _copies(self, batch: AnyBatch) -> Expansion:
         """The compiled batch, shared among as many copies as the settings ask for."""
         if (wanted := self.settings.copies) == 1:
             return Expansion.of(batch)
-        circuit, chip = batch.circuit, self.backend.chip
+        circuit, chip = batch.circuit, usable_chip(self.backend, self.settings.qubits)
         name = self.settings.imitated or self.backend.name
         if chip is None or circuit.layout is None or batch.shots is None:
             lacks_only_shots = chip is not None and circuit.layout is not None

@@ -1,7 +1,9 @@
 """What ``backend=`` accepts: a name, a ``Backend``, an SDK's device, or the config file's block."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -110,6 +112,7 @@ class BackendSettings(Settings):
 
     ``shots="auto"`` is exact where the device can be, and else the device's default count.
     ``copies`` runs that many circuits side by side on a chip, or with "auto" all that fit well.
+    ``qubits`` lists the physical qubits to use: in that order, or more than needed to choose from.
     On a remote device, ``timeout`` is the most seconds to wait for jobs, and work is measured
     afresh for each number ``trial``. With a ``scheduler``, it is the most to wait for a worker.
     ``label`` is its name in results, and changes no result.
@@ -128,6 +131,7 @@ class BackendSettings(Settings):
     copies: _PositiveCount | Literal["auto"] = 1
     timeout: _Seconds | None = None
     trial: _PositiveCount = 1
+    qubits: tuple[_Count, ...] | None = None
     label: str | None = Field(None, pattern=r"\S", max_length=500, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -166,6 +170,17 @@ class BackendSettings(Settings):
     @classmethod
     def _keep_an_sdks_own_noise(cls, value: Any, check: Any) -> Any:
         return value if noise_adapter(value) else check(value)
+
+    @field_validator("qubits", mode="wrap")
+    @classmethod
+    def _distinct_qubits(cls, value: Any, check: Any) -> tuple[int, ...] | None:
+        if isinstance(value, Integral) or (qubits := check(value)) == ():
+            raise InputError(
+                "List the physical qubits, as in [4, 5, 6]. Their number is the model's n_qubits."
+            )
+        if twice := [q for q, count in Counter(qubits).items() if count > 1]:
+            raise InputError(f"The qubit {twice[0]} is listed twice. List each once.")
+        return qubits
 
     @field_validator("mitigation", mode="before")
     @classmethod
@@ -211,7 +226,7 @@ class BackendSettings(Settings):
         if self.scheduler is not None:  # it bounded the wait for workers
             config["timeout"] = None
         config["options"] = without_secrets(config["options"])
-        left_out = ["budget", "scheduler", *([] if self.label else ["label"])]
+        left_out = ["budget", "scheduler", *(k for k in ("label", "qubits") if config[k] is None)]
         return {key: value for key, value in config.items() if key not in left_out}
 
 

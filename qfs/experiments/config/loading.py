@@ -26,9 +26,9 @@ from qfs.experiments.config.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 from qfs.experiments.named_datasets import BUNDLED, GENERATORS
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
-_ONE_DEVICE_ONLY = ("options", "budget", "copies", "timeout", "trial", "label")
+_ONE_DEVICE_ONLY = ("options", "budget", "copies", "qubits", "timeout", "trial", "label")
 _PATH_KEY = re.compile(r"data(\.path|\.test)?|model(\..*)?\.path")
-_NOISE_KEY = re.compile(r"backends?(\.\d+)?\.noise(\.device)*")
+_DEVICE_KEY = re.compile(r"backends?(\.\d+)?\.noise(\.device)*|.*\.(entanglement|edges)")
 
 
 @dataclass
@@ -171,7 +171,7 @@ def _placed(key: str, value: Any, folder: Path) -> Any:
         return [_placed(f"{key}.{i}", item, folder) for i, item in enumerate(value)]
     if key == "model.checkpoint" and isinstance(value, str):
         return str(_beside(folder, value))
-    names_a_file = _PATH_KEY.fullmatch(key) or (_NOISE_KEY.fullmatch(key) and is_path(value))
+    names_a_file = _PATH_KEY.fullmatch(key) or (_DEVICE_KEY.fullmatch(key) and is_path(value))
     return _beside(folder, value) if names_a_file and isinstance(value, str) else value
 
 
