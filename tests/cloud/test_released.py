@@ -26,6 +26,13 @@ def test_finished_work_gives_the_same_values_and_sends_nothing(braket, values, n
     np.testing.assert_allclose(gram.values, values[name], atol=1e-12)
 
 
+@pytest.mark.parametrize("name", released.ON_IBM)
+def test_so_does_work_that_qiskit_placed(ibm, values, name):
+    gram = released.measure(name, ibm)
+    assert not ibm.jobs
+    np.testing.assert_allclose(gram.values, values[name], atol=1e-12)
+
+
 def test_unfinished_work_goes_on_with_the_gates_and_qubits_that_it_began_with(braket, values):
     gram = released.measure("unfinished", braket)
     (job,) = braket.jobs.values()
