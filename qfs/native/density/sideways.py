@@ -16,7 +16,6 @@ import numpy as np
 from qfs.native.density.program import Close, Instruction, Open, Read
 from qfs.native.density.steps import NoisyStep, Transfer
 from qfs.native.density.sweeps import Cones, Sweep
-from qfs.native.fusion import Block
 from qfs.native.mps.layout import banded_order
 
 Wire = tuple[int, int]  # the step that it leaves, and its qubit
@@ -33,7 +32,7 @@ class Line:
         self.circuit = cones.circuit
         self.steps: list[NoisyStep] = steps + [Transfer((q,), np.eye(4)) for q in qubits]
         every = sorted({q for step in self.steps for q in step.qubits})
-        order = banded_order([Block(step.qubits, 0, []) for step in self.steps], every)
+        order = banded_order([step.qubits for step in self.steps], every)
         places = {q: place for place, q in enumerate(order)}
         self.groups: list[list[int]] = [[] for _ in order]
         self.entering: dict[Wire, Wire] = {}  # for a step and its qubit, the wire that comes in
