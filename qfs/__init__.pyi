@@ -5,11 +5,20 @@ from . import circuits as circuits, datasets as datasets, recommend as recommend
 
 # Models
 from .estimators.base import load as load
+from .estimators.kernel.one_class import OneClassQSVM as OneClassQSVM
 from .estimators.kernel.qsvc import ExplicitQSVC as ExplicitQSVC, QSVC as QSVC
 from .estimators.kernel.regressors import QKernelRidge as QKernelRidge, QSVR as QSVR
 from .estimators.kernel.training import KernelTraining as KernelTraining
 from .estimators.variational.vqc import VQC as VQC
 from .estimators.variational.vqr import VQR as VQR
+
+# Features for classical models
+from .estimators.features.models import (
+    QuantumFeatureClassifier as QuantumFeatureClassifier,
+    QuantumFeatureRegressor as QuantumFeatureRegressor,
+)
+from .estimators.features.scaler import AngleScaler as AngleScaler
+from .estimators.features.transformer import QuantumFeatures as QuantumFeatures
 
 # The parts of a variational model
 from .estimators.optimizers import Adam as Adam, SPSA as SPSA, SciPy as SciPy

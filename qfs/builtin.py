@@ -57,6 +57,10 @@ def qfs_estimators() -> Offer:
         explicit_qsvc="kernel.qsvc:ExplicitQSVC",
         qsvr="kernel.regressors:QSVR",
         qkernelridge="kernel.regressors:QKernelRidge",
+        one_class="kernel.one_class:OneClassQSVM",
+        quantum_features="features.transformer:QuantumFeatures",
+        feature_classifier="features.models:QuantumFeatureClassifier",
+        feature_regressor="features.models:QuantumFeatureRegressor",
         vqc="variational.vqc:VQC",
         vqr="variational.vqr:VQR",
     )

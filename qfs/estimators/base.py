@@ -55,8 +55,8 @@ RandomState = Annotated[
 ]
 
 
-class Estimator(SharesDevice, BaseEstimator, Plannable):
-    """A scikit-learn estimator whose circuits run on ``backend``.
+class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
+    """A scikit-learn estimator or transformer whose circuits run on ``backend``.
 
     A subclass annotates its constructor, which must take ``backend`` and ``random_state``. The
     annotations become its pydantic schema, which checks the settings at ``fit`` and in configs.
@@ -92,13 +92,6 @@ class Estimator(SharesDevice, BaseEstimator, Plannable):
     def _setup_fit(self, given: Given, X_test: Any) -> Workload:
         """Check the data and make every choice that needs no circuit on the backend."""
 
-    @abstractmethod
-    def predict(self, X: Any) -> np.ndarray: ...
-
-    def answers(self, X: Any) -> Answers:
-        """Predictions, decision values and probabilities, all from one measurement of each row."""
-        return Answers(self.predict(X))
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from rows X and targets y.
 
@@ -109,7 +102,12 @@ class Estimator(SharesDevice, BaseEstimator, Plannable):
         return self
 
     def workload(
-        self, X: Any, y: Any, X_test: Any = None, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        X_test: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Workload:
         draft = copy.copy(self)
         draft.random_state = copy.deepcopy(self.random_state)
@@ -289,6 +287,17 @@ class Estimator(SharesDevice, BaseEstimator, Plannable):
         extra = dict(vars(self).get("extra_", {}) if extra is None else extra)
         write_archive(path, "model", self.saved_content() | {"extra": extra})
         return self
+
+
+class Estimator(BaseQuantumEstimator):
+    """A model that predicts, and so can stand in a config. Its base class says what it must do."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> np.ndarray: ...
+
+    def answers(self, X: Any) -> Answers:
+        """Predictions, decision values and probabilities, all from one measurement of each row."""
+        return Answers(self.predict(X))
 
 
 def load(path: File, backend: BackendOrExecutor = None) -> Estimator:

@@ -10,6 +10,7 @@ from qfs.estimators.base import Estimator
 from qfs.estimators.candidates import Candidate
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.kernel.model import KernelModel
+from qfs.estimators.kernel.one_class import OneClassQSVM
 from qfs.estimators.kernel.qsvc import QSVC
 from qfs.estimators.kernel.regressors import QSVR
 from qfs.estimators.preparation import Preparation
@@ -28,7 +29,7 @@ class GaussianKernel(Kernel):
 
 class _OnAllColumns(KernelModel):
     def _candidates(self, data: TrainingData, checked: Self, executor: Executor) -> list[Candidate]:
-        scaling = Preparation.scaling(data.X, None, 0.0, softens=True).within(data.X)
+        scaling = Preparation.standardizing(data.X)
         values = BANDWIDTHS + NARROW_BANDWIDTHS
         return [Candidate(PackedFeatureMap(), replace(scaling, bandwidth=b)) for b in values]
 
@@ -41,9 +42,15 @@ class GaussianSVR(_OnAllColumns, QSVR):
     """An RBF SVM with the search and landmarks of ``QSVR``."""
 
 
+class GaussianOneClass(OneClassQSVM, _OnAllColumns):
+    """A one-class RBF SVM with the bandwidth rule and landmarks of ``OneClassQSVM``."""
+
+
 def baseline_for(model: Estimator, task: Task) -> KernelModel:
-    """An unfitted RBF SVM with the model's class weights, score and seed, where it has those."""
+    """An unfitted RBF SVM with the model's class weights, score, nu and seed, if it has them."""
     stated = model.get_params(deep=False)
+    if isinstance(model, OneClassQSVM):
+        return GaussianOneClass(GaussianKernel(), model.nu, random_state=model.random_state)
     shared: dict[str, Any] = {name: stated.get(name) for name in ("scoring", "random_state")}
     if task == "regression":
         return GaussianSVR(GaussianKernel(), **shared)

@@ -39,6 +39,14 @@ class Candidate:
     def n_qubits(self) -> int:
         return self.feature_map.n_qubits(self.preparation.n_columns)
 
+    def notes(self, n_features: int) -> list[str]:
+        if (kept := self.preparation.n_columns) >= n_features:
+            return []
+        return [
+            f"{n_features:,} columns were reduced to {kept:,} by PCA to fit {self.n_qubits} "
+            "qubits, which may lose signal. More qubits take more columns."
+        ]
+
 
 def auto_width(executor: Executor) -> int | None:
     """The widest circuit to which ``n_qubits="auto"`` shrinks on a device, if any."""

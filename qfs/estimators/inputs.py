@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import NonNegativeFloat
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import get_tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -42,7 +43,8 @@ class TrainingData:
     """The rows whose weight is above zero. ``rows`` holds their positions in what was given.
 
     For a classifier ``y`` holds positions in ``classes``, and ``weights`` includes the
-    ``class_weights``. ``groups`` holds whole numbers.
+    ``class_weights``. ``y`` may have a column for each of several quantities, and is all zeros for
+    a model that needs no target. ``groups`` holds whole numbers.
     """
 
     X: np.ndarray
@@ -67,6 +69,11 @@ class TrainingData:
         return self.y if self.classes is None else self.classes[self.y]
 
     @property
+    def strata(self) -> np.ndarray:
+        """What samples and folds are stratified by: the target, or the first of several."""
+        return self.y if self.y.ndim == 1 else self.y[:, 0]
+
+    @property
     def frequencies(self) -> np.ndarray:
         """The weights without those of the classes."""
         return self.weights if self.classes is None else self.weights / self.class_weights[self.y]
@@ -80,8 +87,8 @@ class TrainingData:
         self, size: int, each_class: int, seed: int | None, n_folds: int = 5
     ) -> tuple[np.ndarray, Folds]:
         """The positions of about ``size`` rows, and folds among those."""
-        rows = sample_rows(self.y, size, seed, each_class)
-        return rows, make_folds(self.units[rows], self.y[rows], seed, n_folds)
+        rows = sample_rows(self.strata, size, seed, each_class)
+        return rows, make_folds(self.units[rows], self.strata[rows], seed, n_folds)
 
 
 def as_words(labels: np.ndarray) -> np.ndarray:
@@ -99,10 +106,15 @@ def training_data(
     class_weight: Any = None,
 ) -> TrainingData:
     """Check the data, and record the number and names of the columns on the estimator."""
-    classify = is_classifier(estimator)
+    classify, tags = is_classifier(estimator), get_tags(estimator).target_tags
     with _explained(X):
-        X, y = _dense(X), _one_target(y, classify)
-        X, y = validate_data(estimator, X, y, dtype=np.float64)
+        if tags.required:
+            y = _checked_columns(y, classify, tags.multi_output)
+            several = y is not None and y.ndim == 2 and y.shape[1] > 1
+            X, y = validate_data(estimator, _dense(X), y, dtype=np.float64, multi_output=several)
+        else:
+            X = validate_data(estimator, _dense(X), dtype=np.float64)
+            y = np.zeros(len(X))
     weights, factors = _checked_weights(sample_weight, len(X)), np.ones(len(X))
     groups = checked_groups(groups, len(X), "groups")
     if classify:
@@ -157,14 +169,14 @@ def _dense(X: Any) -> Any:
     return X.toarray()
 
 
-def _one_target(y: Any, classify: bool) -> Any:
+def _checked_columns(y: Any, classify: bool, takes_several: bool) -> Any:
     y = plain_targets(y)
-    if y is not None and y.ndim == 2 and y.shape[1] > 1:
+    if y is not None and y.ndim == 2 and y.shape[1] > 1 and not takes_several:
         cure = (
             "For one-hot labels give y.argmax(axis=1), or y.idxmax(axis=1) of a data frame. For "
             "several labels a row, use sklearn.multioutput.MultiOutputClassifier(model)."
             if classify
-            else "For several targets, use sklearn.multioutput.MultiOutputRegressor(model)."
+            else "For several targets, use QSVR, QKernelRidge or sklearn's MultiOutputRegressor."
         )
         raise InputError(f"y should be a 1d array, but has {y.shape[1]} columns. {cure}")
     return y
@@ -199,6 +211,13 @@ def _quantities(y: np.ndarray) -> np.ndarray:
         f"A regressor needs targets that are numbers below {LARGEST_TARGET:g}, and y starts with "
         f"{y[:3].tolist()}. Rescale y, or for labels use a classifier, such as QSVC."
     )
+
+
+def mean_and_scale(Y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column of targets. A constant one has the scale 1."""
+    mean = np.average(Y, axis=0, weights=weights)
+    scale = np.sqrt(np.average((Y - mean) ** 2, axis=0, weights=weights))
+    return mean, np.where(scale > 0, scale, 1.0)
 
 
 def _check_labels(y: np.ndarray) -> None:

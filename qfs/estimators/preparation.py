@@ -97,6 +97,11 @@ class Preparation:
         return cls(**saved)
 
     @classmethod
+    def standardizing(cls, X: np.ndarray) -> "Preparation":
+        """What a classical model gets: every column, with the care that a feature map's get."""
+        return cls.scaling(X, None, 0.0, softens=True).within(X)
+
+    @classmethod
     def scaling(
         cls, X: np.ndarray, n_columns: int | None, centre: float, softens: bool = False
     ) -> "Preparation":

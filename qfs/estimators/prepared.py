@@ -14,7 +14,14 @@ from sklearn.metrics import r2_score
 from qfs.core.component import Settings
 from qfs.core.digest import digest
 from qfs.core.progress import track
-from qfs.estimators.base import BackendSetting, Bandwidth, Estimator, QubitCount, RandomState
+from qfs.estimators.base import (
+    BackendSetting,
+    Bandwidth,
+    BaseQuantumEstimator,
+    Estimator,
+    QubitCount,
+    RandomState,
+)
 from qfs.estimators.candidates import Candidate
 from qfs.estimators.inputs import Given, TrainingData, rows_to_predict, training_data
 from qfs.estimators.preparation import Preparation
@@ -28,6 +35,7 @@ from qfs.execution.identity import described, rounded
 ROWS_OF_A_RARE_CLASS = 20  # in the search, if it has that many
 # For a candidate, some rows and their folds: from a step of C to the outputs on held-out rows.
 CrossValidation = Callable[[Candidate, TrainingData, Folds], Callable[[int], np.ndarray]]
+ScoringSetting = str | SkipJsonSchema[Callable[..., float]] | None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -39,13 +47,13 @@ class CommonSettings:
 
     bandwidth: Bandwidth = "auto"
     n_qubits: QubitCount = "auto"
-    scoring: str | SkipJsonSchema[Callable[..., float]] | None = None
+    scoring: ScoringSetting = None
     backend: BackendSetting = None
     random_state: RandomState = None
 
 
-class PreparedModel(CommonSettings, Estimator):
-    """An estimator that prepares its columns for a feature map. As it is, it predicts a quantity.
+class PreparesColumns(BaseQuantumEstimator):
+    """An estimator or transformer that prepares its columns for a feature map.
 
     Attributes
     ----------
@@ -59,10 +67,59 @@ class PreparedModel(CommonSettings, Estimator):
     """
 
     saved_attributes: ClassVar[tuple[str, ...]] = (
-        *Estimator.saved_attributes,
+        *BaseQuantumEstimator.saved_attributes,
         "bandwidth_scores_",
         "noise_key_",
     )
+
+    def _training_data(self, given: Given, checked: Self) -> TrainingData:
+        return training_data(self, *given)
+
+    def _begin_fit(self) -> Executor:
+        executor = super()._begin_fit()
+        self.noise_key_ = noise_key(executor)
+        self._unstated_seed = secrets.randbits(31)
+        return executor
+
+    def _begin_prediction(self, X: Any) -> tuple[np.ndarray, Executor]:
+        """The checked rows and an open backend, after warning of what may spoil the answers."""
+        X, executor = rows_to_predict(self, X), self._executor()
+        self._warn_of_range(X)
+        if (fitted := vars(self).get("noise_key_")) is not None and fitted != noise_key(executor):
+            self._warn(
+                "This model was fitted under noise, and now predicts under other noise or none. "
+                "It is tuned to the values that it measured then, so it may do worse. Fit it again "
+                "on this backend, or predict where it was fitted."
+            )
+        if executor.seed is None and not executor.capabilities.journaled:
+            # So that predict and predict_proba see the same shots, as they do through the journal.
+            executor.seed = self._unstated_seed
+        return X, executor
+
+    def _warn_of_range(self, X: np.ndarray) -> None:
+        if len(columns := self.preparation_.columns_outside(X)):
+            names = vars(self).get("feature_names_in_", self._column_names or range(X.shape[1]))
+            self._warn(
+                f"Some rows lie beyond the training range, as in column {names[columns[0]]!r}. "
+                "They are predicted as if they lay at its edge. To do better, train on such rows."
+            )
+
+    def _set_preparation(self, preparation: Preparation, scores: dict[float | None, float]) -> None:
+        self.preparation_, self.bandwidth_scores_ = preparation, scores
+        self.bandwidth_ = preparation.bandwidth
+
+    def fitted_state(self) -> dict[str, Any]:
+        return super().fitted_state() | {"preparation": asdict(self.preparation_)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self._set_preparation(Preparation.from_state(state), self.bandwidth_scores_)
+        self._unstated_seed = secrets.randbits(31)
+
+
+class PreparedModel(CommonSettings, PreparesColumns, Estimator):
+    """A model that searches for its preparation. As it is, it predicts a quantity."""
+
     _search_folds: ClassVar[int]
 
     @abstractmethod
@@ -88,38 +145,13 @@ class PreparedModel(CommonSettings, Estimator):
     def _merit(self, outputs: np.ndarray, rows: TrainingData) -> float:
         return float(r2_score(rows.y, self._answers(outputs).predicted, sample_weight=rows.weights))
 
-    def _training_data(self, given: Given, checked: Self) -> TrainingData:
-        return training_data(self, *given)
-
-    def _begin_fit(self) -> Executor:
-        executor = super()._begin_fit()
-        self.noise_key_ = noise_key(executor)
-        self._unstated_seed = secrets.randbits(31)
-        return executor
-
-    def _begin_prediction(self, X: Any) -> tuple[np.ndarray, Executor]:
-        """The checked rows and an open backend, after warning of what may spoil the answers."""
-        X, executor = rows_to_predict(self, X), self._executor()
-        if len(columns := self.preparation_.columns_outside(X)):
-            names = vars(self).get("feature_names_in_", self._column_names or range(X.shape[1]))
-            self._warn(
-                f"Some rows lie beyond the training range, as in column {names[columns[0]]!r}. "
-                "They are predicted as if they lay at its edge. To do better, train on such rows."
-            )
-        if (fitted := vars(self).get("noise_key_")) is not None and fitted != noise_key(executor):
-            self._warn(
-                "This model was fitted under noise, and now predicts under other noise or none. "
-                "It is tuned to the values that it measured then, so it may do worse. Fit it again "
-                "on this backend, or predict where it was fitted."
-            )
-        if executor.seed is None and not executor.capabilities.journaled:
-            # So that predict and predict_proba see the same shots, as they do through the journal.
-            executor.seed = self._unstated_seed
-        return X, executor
-
-    def _set_preparation(self, preparation: Preparation, scores: dict[float | None, float]) -> None:
-        self.preparation_, self.bandwidth_scores_ = preparation, scores
-        self.bandwidth_ = preparation.bandwidth
+    def _trial(self, outputs: np.ndarray, rows: TrainingData, scoring: Scoring) -> Trial:
+        """How a setting did, from its outputs on held-out rows."""
+        is_stated = not scoring.is_default
+        answers = self._held_out_answers(outputs, rows, calibrate=is_stated)
+        # The usual score is the one that the solver aims at, with its class weights.
+        score = scoring(rows.targets, answers, rows.frequencies if is_stated else rows.weights)
+        return Trial(score, self._merit(outputs, rows), is_stated)
 
     def _choose(
         self,
@@ -175,11 +207,7 @@ class PreparedModel(CommonSettings, Estimator):
                 "default score chose the bandwidth. It may need a class that is too rare, or "
                 "predictions that are all positive."
             )
-        if (kept := chosen.preparation.n_columns) < (given := data.X.shape[1]):
-            self._warn(
-                f"{given:,} columns were reduced to {kept:,} by PCA to fit {chosen.n_qubits} "
-                "qubits, which may lose signal. More qubits take more columns."
-            )
+        self._warn(*chosen.notes(data.X.shape[1]))
         return chosen, step
 
     def _search(
@@ -198,16 +226,11 @@ class PreparedModel(CommonSettings, Estimator):
         if not folds:
             return None
         sample = data[rows]
-        tested, is_stated = sample[tested_rows(folds)], not scoring.is_default
-        # The usual score is the one that the solver aims at, with its class weights.
-        weights = tested.frequencies if is_stated else tested.weights
+        tested = sample[tested_rows(folds)]
         held_out = cache(lambda position: cross_validation(candidates[position], sample, folds))
 
         def trial(candidate: int, step: int) -> Trial:
-            outputs = held_out(candidate)(step)
-            answers = self._held_out_answers(outputs, tested, calibrate=is_stated)
-            score = scoring(tested.targets, answers, weights)
-            return Trial(score, self._merit(outputs, tested), is_stated)
+            return self._trial(held_out(candidate)(step), tested, scoring)
 
         # Where rows recur, a very narrow kernel can win with no rising score to lead there.
         rows_recur = 2 * len(np.unique(sample.X, axis=0)) < len(sample.X)
@@ -221,11 +244,3 @@ class PreparedModel(CommonSettings, Estimator):
     def saved_settings(self) -> dict[str, Any]:
         settings = super().saved_settings()
         return settings | {"scoring": None} if callable(self.scoring) else settings
-
-    def fitted_state(self) -> dict[str, Any]:
-        return super().fitted_state() | {"preparation": asdict(self.preparation_)}
-
-    def restore_state(self, state: Mapping[str, Any]) -> None:
-        super().restore_state(state)
-        self._set_preparation(Preparation.from_state(state), self.bandwidth_scores_)
-        self._unstated_seed = secrets.randbits(31)

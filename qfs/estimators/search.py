@@ -25,6 +25,11 @@ class Trial:
     merit: float
     is_stated: bool
 
+    def rank(self, lean: float = 0.0) -> tuple[float, ...]:
+        """Higher is better. ``lean`` forgives that share of the error."""
+        merit = self.merit + lean * (1 - self.merit)
+        return tuple(np.nan_to_num([self.score if self.is_stated else 0, merit], nan=-np.inf))
+
 
 class Search:
     """Tries the usual candidates, or all, at one C, and from the best climbs to a summit.
@@ -52,8 +57,7 @@ class Search:
             earlier = self.scores[candidate]
             self.scores[candidate] = trial.score if earlier is None else max(earlier, trial.score)
         narrowness = candidate if self.n_steps > 1 and candidate < self.n_scaled else 0
-        merit = trial.merit + LEAN * (narrowness - step) * (1 - trial.merit)
-        return tuple(np.nan_to_num([trial.score if trial.is_stated else 0, merit], nan=-np.inf))
+        return trial.rank(LEAN * (narrowness - step))
 
     def _first_step(self, candidate: int) -> int:
         """A wide kernel needs a larger C to bend as much."""

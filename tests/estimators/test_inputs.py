@@ -38,7 +38,7 @@ def test_labels_keep_their_type(y, kind):
         (qfs.QSVC(), X, ["a", np.nan, "b"] * 2, "first in row 1"),
         (qfs.QSVC(), X, np.eye(2)[CODES], r"y.argmax\(axis=1\)"),
         (qfs.VQC(), X, pd.get_dummies(WORDS), "idxmax"),
-        (qfs.QSVR(), X, X, "MultiOutputRegressor"),
+        (qfs.VQR(), X, X, "MultiOutputRegressor"),
         (qfs.QSVR(), X, WORDS, "use a classifier"),
         (qfs.QSVC("precomputed"), X, CODES, r"SVC\(kernel='precomputed'\)"),
         (qfs.QSVR("rbf"), X, CODES, "not a quantum kernel"),

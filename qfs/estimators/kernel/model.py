@@ -135,7 +135,7 @@ class KernelModel(KernelSettings, PreparedModel):
     """
 
     _search_folds = 5
-    _penalty: ClassVar[Literal["C", "alpha"]] = "C"  # the setting that is searched
+    _penalty: ClassVar[Literal["C", "alpha", "nu"]] = "C"  # the setting that may be searched
     _tolerance = 1e-3  # libsvm's own
     saved_attributes: ClassVar[tuple[str, ...]] = (
         *PreparedModel.saved_attributes,
@@ -263,7 +263,7 @@ class KernelModel(KernelSettings, PreparedModel):
         if is_automatic:
             count, most_rows = affordable(n_rows, executor)
             if most_rows < n_rows:
-                data = data[sample_rows(data.y, most_rows, self.seed_, ROWS_OF_A_RARE_CLASS)]
+                data = data[sample_rows(data.strata, most_rows, self.seed_, ROWS_OF_A_RARE_CLASS)]
                 sampled = f", and learns from a sample of {len(data.X):,} rows"
         landmarks = None
         if count is not None and count < n_rows:

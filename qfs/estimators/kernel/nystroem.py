@@ -44,7 +44,7 @@ def choose_landmarks(data: TrainingData, count: int, seed: int | None) -> np.nda
     """The positions of ``count`` distinct rows: a few of each class, the rest in proportion."""
 
     def sample(rows: np.ndarray, size: int, each_class: int = 0) -> np.ndarray:
-        return rows[sample_rows(data.y[rows], size, seed, each_class)]
+        return rows[sample_rows(data.strata[rows], size, seed, each_class)]
 
     distinct = np.sort(np.unique(data.X, axis=0, return_index=True)[1])
     most = 0 if data.classes is None else count // len(data.classes)

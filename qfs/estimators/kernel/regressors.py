@@ -9,10 +9,13 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from sklearn.base import RegressorMixin
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.utils import Tags
 
+from qfs.estimators.inputs import mean_and_scale
 from qfs.estimators.kernel.model import KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.baselines import SeededSVR
+from qfs.evaluation.scoring import Answers
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -23,24 +26,31 @@ class RegressorSettings(KernelSettings):
 class _KernelRegressor(RegressorSettings, RegressorMixin, KernelModel):
     @abstractmethod
     def _regress(
-        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
-    ) -> tuple[np.ndarray, float]:
-        """Coefficients and intercept, from a Gram matrix or, if ``linear``, from features."""
+        self, design: np.ndarray, Y: np.ndarray, weights: np.ndarray, linear: bool
+    ) -> Solution:
+        """For each column of ``Y``, from a Gram matrix or, if ``linear``, from features."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def predict(self, X: Any) -> np.ndarray:
-        """The value for each row, in the target's own unit."""
-        return self._outputs(X)[:, 0]
+        """The value for each row, in the target's own unit. Several targets get a column each."""
+        return self.answers(X).predicted
+
+    def _answers(self, outputs: np.ndarray) -> Answers:
+        return Answers(outputs[:, 0] if outputs.shape[1] == 1 else outputs)
 
     def _solve(
         self, K: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool = False
     ) -> Solution:
-        mean, scale = 0.0, 1.0
+        Y, mean, scale = y.reshape(len(y), -1), np.zeros(1), np.ones(1)
         automatic = self.scale_target == "auto"
         if self.bandwidth is not None if automatic else self.scale_target:
-            mean = np.average(y, weights=weights)
-            scale = np.sqrt(np.average((y - mean) ** 2, weights=weights)) or 1.0
-        coefficients, intercept = self._regress(K, (y - mean) / scale, weights, linear)
-        return scale * coefficients[:, None], np.array([scale * intercept + mean])
+            mean, scale = mean_and_scale(Y, weights)
+        coefficients, intercept = self._regress(K, (Y - mean) / scale, weights, linear)
+        return scale * coefficients, scale * intercept + mean
 
     def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         return self._solve(features, y, weights, linear=True)
@@ -55,6 +65,9 @@ class QSVRSettings(RegressorSettings):
 class QSVR(QSVRSettings, _KernelRegressor):
     """Support vector regression on a quantum kernel. Costs and other settings are as in QSVC.
 
+    ``y`` may have a column for each of several targets. They share one Gram matrix, bandwidth and
+    C, so a fit runs no more circuits than for one.
+
     Parameters
     ----------
     C, epsilon : float
@@ -65,6 +78,12 @@ class QSVR(QSVRSettings, _KernelRegressor):
     """
 
     def _regress(
+        self, design: np.ndarray, Y: np.ndarray, weights: np.ndarray, linear: bool
+    ) -> Solution:
+        solutions = [self._regress_one(design, y, weights, linear) for y in Y.T]
+        return np.column_stack([w for w, _ in solutions]), np.array([b for _, b in solutions])
+
+    def _regress_one(
         self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
     ) -> tuple[np.ndarray, float]:
         if linear:
@@ -99,10 +118,11 @@ class QKernelRidge(QKernelRidgeSettings, _KernelRegressor):
     _penalty = "alpha"
 
     def _regress(
-        self, design: np.ndarray, y: np.ndarray, weights: np.ndarray, linear: bool
-    ) -> tuple[np.ndarray, float]:
+        self, design: np.ndarray, Y: np.ndarray, weights: np.ndarray, linear: bool
+    ) -> Solution:
+        intercept = np.zeros(Y.shape[1])
         if linear:
             ridge = Ridge(alpha=self.alpha, fit_intercept=False)
-            return ridge.fit(design, y, sample_weight=weights).coef_, 0.0
+            return np.atleast_2d(ridge.fit(design, Y, sample_weight=weights).coef_).T, intercept
         ridge = KernelRidge(kernel="precomputed", alpha=self.alpha)
-        return ridge.fit(design.copy(), y, sample_weight=weights).dual_coef_, 0.0
+        return ridge.fit(design.copy(), Y, sample_weight=weights).dual_coef_, intercept

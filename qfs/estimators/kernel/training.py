@@ -12,7 +12,7 @@ from qfs.core.component import Described, Settings, checked_as
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
-from qfs.estimators.inputs import TrainingData
+from qfs.estimators.inputs import TrainingData, mean_and_scale
 from qfs.estimators.optimizers import (
     SPSA,
     Descent,
@@ -164,7 +164,7 @@ class KernelTrainer:
     def _rows(self, step: int) -> np.ndarray:
         """As many at every step, so that the price of one step holds for all."""
         data, seed = self.data, derive_seed(self.seed, step)
-        rows = sample_rows(data.y, self.size, seed, each_class=1)
+        rows = sample_rows(data.strata, self.size, seed, each_class=1)
         if data.classes is None or len(rows) <= self.size:
             return rows
         first_of_class = np.unique(data.y[rows], return_index=True)[1]
@@ -181,8 +181,9 @@ class KernelTrainer:
         if self.settings.objective == "alignment":
             if self.data.classes is not None:
                 return misalignment(K, (y[:, None] == y).astype(float), weights)
-            standard = (y - y.mean()) / (y.std() or 1.0)
-            return misalignment(K, np.outer(standard, standard), weights)
+            mean, scale = mean_and_scale(y, np.ones(len(y)))
+            standard = ((y - mean) / scale).reshape(len(y), -1)
+            return misalignment(K, standard @ standard.T, weights)
         if not self.executor.is_exact:
             K = repair_psd(K).matrix
         alpha = self.solve(K, y, weights)[0]

@@ -1,0 +1,134 @@
+"""What the transformer and the models on its features share: from rows to Pauli means."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+
+from qfs.circuits import Result
+from qfs.circuits.paulis import PauliSet, pauli_strings
+from qfs.core.component import Settings, checked_as
+from qfs.core.memory import require_memory
+from qfs.estimators.bandwidth import chosen_without_labels
+from qfs.estimators.base import BackendSetting, Bandwidth, QubitCount, RandomState
+from qfs.estimators.candidates import candidates
+from qfs.estimators.defaults import linear_zz
+from qfs.estimators.inputs import Given, TrainingData, matching_rows
+from qfs.estimators.prepared import PreparesColumns
+from qfs.estimators.workload import Workload
+from qfs.execution import Executor, Phase, Work
+from qfs.feature_maps import FeatureMap
+from qfs.kernels.projected import ProjectedKernel
+
+
+@dataclass(eq=False, repr=False)
+class FeatureSettings:
+    feature_map: Annotated[Any, checked_as(FeatureMap | None)] = None
+    observables: PauliSet = "local"
+    bandwidth: Bandwidth = "auto"
+    n_qubits: QubitCount = "auto"
+    backend: BackendSetting = None
+    random_state: RandomState = field(default=None, kw_only=True)
+
+
+@dataclass(eq=False)
+class FeatureFit(Workload):
+    """A fit whose columns are prepared, and whose features are yet to be measured."""
+
+    model: "MeasuresFeatures"
+    executor: Executor
+    data: TrainingData
+    X: np.ndarray  # prepared
+    X_test: Any
+
+    def phases(self) -> Iterator[Phase]:
+        model = self.model
+        yield Phase("fit", model._work(self.X, self.executor).runs)
+        if self.X_test is not None:
+            rows = model._to_measure(self, model.preparation_(matching_rows(model, self.X_test)))
+            yield Phase("predict", model._work(rows, self.executor).runs if len(rows) else [])
+
+    def run(self) -> None:
+        self.model._learn(self, self.model._measured("fit", self.X, self.executor))
+
+
+class MeasuresFeatures(FeatureSettings, PreparesColumns):
+    """
+    Attributes
+    ----------
+    feature_map_ : FeatureMap
+        The map at the chosen width.
+    observables_ : tuple of str
+        The Pauli string of each feature.
+    """
+
+    saved_attributes: ClassVar[tuple[str, ...]] = (*PreparesColumns.saved_attributes, "n_qubits_")
+
+    @classmethod
+    def default_parts(cls) -> dict[str, Settings]:
+        return {**super().default_parts(), "feature_map": linear_zz()}
+
+    @abstractmethod
+    def _learn(self, fit: FeatureFit, features: Result) -> None:
+        """Finish the fit, given the training rows' features."""
+
+    def _to_measure(self, fit: FeatureFit, rows: np.ndarray) -> np.ndarray:
+        """Those of some prepared rows that will cost circuits after the fit."""
+        return rows
+
+    def _setup_fit(self, given: Given, X_test: Any) -> FeatureFit:
+        checked, executor = self._checked_copy(), self._begin_fit()
+        data, feature_map = self._training_data(given, checked), checked._part("feature_map")
+        kernel = ProjectedKernel(feature_map, observables=checked.observables)
+        options = candidates(
+            data.X,
+            feature_map,
+            checked.bandwidth,
+            self._width(checked, data.X.shape[1]),
+            executor,
+            width_of=lambda feature_map, n: kernel.on(feature_map).n_qubits(n),
+            fill_to=int(self._keeps_default("feature_map")),
+        )
+        chosen = chosen_without_labels(options, kernel, data.X, executor, self.seed_)
+        self.n_qubits_ = chosen.n_qubits
+        self._set_preparation(chosen.preparation, {})
+        self._set_features(chosen.feature_map)
+        self._warn(*chosen.notes(data.X.shape[1]))
+        return FeatureFit(self, executor, data, self.preparation_(data.X), X_test)
+
+    def _width(self, checked: Self, n_features: int) -> QubitCount:
+        """Listed strings say how many qubits they want, where the map can have that many."""
+        if checked.n_qubits != "auto" or isinstance(checked.observables, str):
+            return checked.n_qubits
+        wanted = len(checked.observables[0])
+        fits = checked._part("feature_map").on_qubits(wanted).n_qubits(n_features) == wanted
+        return wanted if fits or self._keeps_default("feature_map") else "auto"
+
+    def _set_features(self, feature_map: FeatureMap) -> None:
+        self.observables_ = pauli_strings(self.observables, self.n_qubits_)
+        self.feature_map_ = feature_map.__sklearn_clone__()
+
+    def _work(self, rows: np.ndarray, executor: Executor) -> Work[Result]:
+        require_memory(
+            8 * (2 if executor.is_exact else 6) * len(rows) * len(self.observables_),
+            f"Measuring {len(self.observables_):,} features of {len(rows):,} rows",
+            "Transform fewer rows at once, or use fewer observables.",
+        )
+        kernel = ProjectedKernel(self.feature_map_, observables=self.observables_)
+        return kernel.embedding(rows, executor)
+
+    def _measured(self, phase: str, rows: np.ndarray, executor: Executor) -> Result:
+        work = self._work(rows, executor)
+        with executor.approved([Phase(phase, work.runs)]):
+            features = executor.perform(work)
+        self._warn(*features.notes)
+        return features
+
+    def fitted_state(self) -> dict[str, Any]:
+        return super().fitted_state() | {"feature_map": self.feature_map_.to_config()}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self._set_features(FeatureMap.from_config(state["feature_map"]))

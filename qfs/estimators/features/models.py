@@ -1,0 +1,180 @@
+"""A named classical model on quantum features, as one estimator that configs and files can hold."""
+
+import copy
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from qfs.circuits import Result
+from qfs.core.errors import QfsWarning, TooLargeError
+from qfs.core.isolation import ignoring
+from qfs.core.progress import track
+from qfs.estimators.calibration import common_sharpness, log_probabilities
+from qfs.estimators.classifier import Classifier
+from qfs.estimators.features.learners import GRIDS, Family, learn, learned_from_state
+from qfs.estimators.features.measuring import FeatureFit, FeatureSettings, MeasuresFeatures
+from qfs.estimators.inputs import ClassWeight, Given, TrainingData, rows_to_predict
+from qfs.estimators.preparation import Preparation
+from qfs.estimators.prepared import ROWS_OF_A_RARE_CLASS, PreparedModel, ScoringSetting
+from qfs.evaluation.folds import cross_validate, tested_rows
+from qfs.evaluation.scoring import Answers, Scoring
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FeatureModelSettings(FeatureSettings):
+    classical: Family = "linear"
+    scoring: ScoringSetting = None
+
+
+class FeatureModel(FeatureModelSettings, MeasuresFeatures, PreparedModel):
+    """
+    Attributes
+    ----------
+    classical_ : callable
+        From features to outputs.
+    """
+
+    _search_folds = 3
+
+    def _search_rows(self, n_rows: int) -> int:
+        return 1500
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "classical_" in vars(self)
+
+    def _setup_fit(self, given: Given, X_test: Any) -> FeatureFit:
+        fit = super()._setup_fit(given, X_test)
+        Scoring.of(self.scoring, fit.data.task, fit.data.targets)  # refused before any circuit
+        return fit
+
+    def _learn(self, fit: FeatureFit, features: Result) -> None:
+        self._tune(fit.data, features.values)
+
+    def _tune(self, data: TrainingData, features: np.ndarray) -> None:
+        """Cross-validate the grid on the features as they were measured, and fit its best."""
+        size, seed = self._search_rows(len(data.y)), self.seed_ or 0
+        rows, folds = data.folded_sample(size, ROWS_OF_A_RARE_CLASS, seed, self._search_folds)
+        data, grid = replace(data, X=features), GRIDS[self.classical]
+        sample, best = data[rows], len(grid) // 2
+
+        def fit_and_predict(setting: float, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return learn(self.classical, setting, sample[train], seed)(sample.X[test])
+
+        self._calibrate(None, data)
+        if folds:
+            tested, held_out = sample[tested_rows(folds)], []
+            with track("Tuning the classical model", len(grid)) as advance:
+                for setting in grid:
+                    held_out.append(cross_validate(partial(fit_and_predict, setting), folds)[0])
+                    advance(1)
+            scoring = Scoring.of(self.scoring, data.task, data.targets)
+            ranks = [self._trial(outputs, tested, scoring).rank() for outputs in held_out]
+            best = ranks.index(max(ranks))
+            self._calibrate(held_out[best], tested)
+        self.classical_ = learn(self.classical, grid[best], data, seed)
+
+    def _calibrate(self, outputs: np.ndarray | None, rows: TrainingData) -> None:
+        """Learn anything further from the outputs on held-out rows, if there are any."""
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        X, executor = self._begin_prediction(X)
+        return self.classical_(self._measured("predict", self.preparation_(X), executor).values)
+
+    def controls(self, X: Any, y: Any, X_test: Any, groups: Any = None) -> dict[str, Answers]:
+        """What the same classical model answers for ``X_test`` when it learns from other features.
+
+        "raw" is the standardized columns. "ideal" is this fit's features from the exact built-in
+        simulator, if it can run them. Both get this fit's search, weights, folds and score, so give
+        the rows that it got. Nothing runs on the backend.
+        """
+        twin, X_test = copy.copy(self), rows_to_predict(self, X_test)
+        twin.notes_ = []
+        data = twin._training_data(Given(X, y, None, groups), self._checked_copy())
+        exact = self._executor().for_search()
+
+        def answers(features_of: Callable[[np.ndarray], np.ndarray]) -> Answers:
+            with ignoring(QfsWarning):  # they would seem to be about the measured features
+                twin._tune(data, features_of(data.X))
+            return twin._answers(twin.classical_(features_of(X_test)))
+
+        def ideal(rows: np.ndarray) -> np.ndarray:
+            return exact.perform(self._work(self.preparation_(rows), exact)).values
+
+        found = {"raw": answers(Preparation.standardizing(data.X))}
+        with suppress(TooLargeError):
+            found["ideal"] = answers(ideal)
+        return found
+
+    def fitted_state(self) -> dict[str, Any]:
+        return super().fitted_state() | {"classical": asdict(self.classical_)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self.classical_ = learned_from_state(state["classical"])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FeatureClassifierSettings(FeatureModelSettings):
+    class_weight: ClassWeight = None
+
+
+class QuantumFeatureClassifier(FeatureClassifierSettings, Classifier, FeatureModel):
+    """A tuned classical classifier on ``QuantumFeatures``, whose settings and cost it shares.
+
+    Each row is measured once, and the search for the classical model's settings runs no circuit.
+
+    Parameters
+    ----------
+    classical : "linear", "forest" or "boosting"
+        Logistic regression, a random forest or gradient boosting. For an SVM on the features, use
+        ``QSVC("projected")``.
+    scoring, class_weight
+        As in ``QSVC``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> QuantumFeatureClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    saved_attributes = (*FeatureModel.saved_attributes, "classes_", "class_weight_", "sharpness_")
+
+    def _scores(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+    def _decision(self, outputs: np.ndarray) -> np.ndarray:
+        if len(self.classes_) == 2:
+            return outputs[:, 1] - outputs[:, 0]
+        return outputs
+
+    def _winners(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.argmax(axis=1)
+
+    def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
+        """The calibrated chance of the row's own class, since a penalty also shrinks the scores."""
+        sharpness = common_sharpness(outputs, rows.y, rows.weights)
+        return np.exp(log_probabilities(outputs, sharpness)[np.arange(len(outputs)), rows.y])
+
+    def _calibrate(self, outputs: np.ndarray | None, rows: TrainingData) -> None:
+        self.sharpness_ = 1.0
+        if outputs is not None:
+            self.sharpness_ = self._likeliest_sharpness(outputs, rows)
+            self._warn_of_missed_classes(outputs, rows.y)
+
+
+class QuantumFeatureRegressor(RegressorMixin, FeatureModel):
+    """A tuned classical regressor on ``QuantumFeatures``, as in ``QuantumFeatureClassifier``.
+
+    ``classical="linear"`` is ridge regression.
+    """
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The value for each row, in the target's own unit."""
+        return self.answers(X).predicted

@@ -1,0 +1,83 @@
+"""The estimators' preparation of columns, as a transformer."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from qfs.core.component import checked_as, schema_of
+from qfs.core.errors import QfsWarning, warn_caller
+from qfs.estimators.bandwidth import chosen_without_labels
+from qfs.estimators.base import Bandwidth, QubitCount
+from qfs.estimators.candidates import candidates
+from qfs.estimators.inputs import rows_to_predict, training_data
+from qfs.execution import Executor
+from qfs.feature_maps import FeatureMap
+from qfs.kernels.fidelity import FidelityKernel
+
+
+@dataclass(eq=False, repr=False)
+class ScalerSettings:
+    feature_map: Annotated[Any, checked_as(FeatureMap | None)] = None
+    bandwidth: Bandwidth = "auto"
+    n_qubits: QubitCount = "auto"
+
+
+class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Turns columns into angles that suit a feature map, as the estimators do. It needs no labels.
+
+    Columns are standardized, reduced by PCA to what the qubits can take, and scaled so that the
+    angles do not wrap around. New rows are held near the training range. No circuit is paid for.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap, name, mapping or circuit, optional
+        None is ``ZZFeatureMap()``, as for the kernels.
+    bandwidth : float, "auto", "clip" or None
+        A number is the root-mean-square length of a row's angles. "auto" simulates up to 64 rows,
+        and takes the length at which their states reach 70% of their largest spread.
+        "clip" and None are as in ``QSVC``.
+    n_qubits : int or "auto"
+        "auto" is at most 10.
+
+    Attributes
+    ----------
+    feature_map_ : FeatureMap
+        The map at the chosen width.
+    bandwidth_ : float or None
+    n_qubits_ : int
+    preparation_ : Preparation
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> AngleScaler("angle", n_qubits=13).fit_transform(load_wine().data).shape
+    (178, 13)
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the scaling from rows X. ``y`` is ignored."""
+        checked = dict(schema_of(type(self))(**self.get_params(deep=False)))
+        stated = checked.pop("feature_map")
+        kernel = FidelityKernel() if stated is None else FidelityKernel(stated)
+        X, executor = training_data(self, X, y).X, Executor()
+        options = candidates(X, kernel.feature_map, executor=executor, **checked)
+        chosen = chosen_without_labels(options, kernel, X, executor, None)
+        for note in chosen.notes(X.shape[1]):
+            warn_caller(note, QfsWarning)
+        self.feature_map_, self.n_qubits_ = chosen.feature_map, chosen.n_qubits
+        self.preparation_, self.bandwidth_ = chosen.preparation, chosen.preparation.bandwidth
+        self._n_features_out = chosen.preparation.n_columns
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The angles, with a row for each of X's."""
+        X = rows_to_predict(self, X)
+        return self.preparation_(X.copy())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

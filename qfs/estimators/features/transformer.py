@@ -1,0 +1,121 @@
+"""Pauli means as a scikit-learn transformer."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from qfs.circuits import Result
+from qfs.circuits.paulis import pauli_name
+from qfs.estimators.features.measuring import FeatureFit, MeasuresFeatures
+from qfs.estimators.inputs import Given, TrainingData
+from qfs.execution.identity import rounded
+
+
+class _Measured(NamedTuple):
+    """The prepared training rows, their features, and the identity of the backend then."""
+
+    rows: np.ndarray
+    features: Result
+    backend: str
+
+
+class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MeasuresFeatures):
+    """Turns each row into the means of Pauli strings in its state, for any classical model.
+
+    Strings that commute qubit by qubit share a circuit. With shots or noise a row costs three
+    circuits for "local", nine for "pairs" and one for "z", at any width. ``fit`` runs none, and the
+    rows of ``fit_transform`` are never measured again.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap, name, mapping or circuit, optional
+        None is a ZZ map on a line, with a qubit for each column.
+    observables : "local", "pairs", "z" or list of str
+        "local" is X, Y and Z of qubit 0, then of qubit 1, and so on. "pairs" adds XX, XY, ... ZZ
+        of each two neighbors. "z" is Z on each qubit. In a string such as "ZZI", the first letter
+        is qubit 0's.
+    bandwidth : float, "auto", "clip" or None
+        As in ``AngleScaler``, but "auto" looks at the spread of these features. With None, the
+        columns are the angles.
+    n_qubits : int or "auto"
+        "auto" reduces the columns to at most 10 qubits, or 6 under noise.
+    backend : name, mapping or Backend, optional
+    random_state : int, optional
+        Seeds the shots.
+
+    Attributes
+    ----------
+    observables_ : tuple of str
+        The Pauli string of each feature.
+    feature_map_, preparation_, bandwidth_, n_qubits_, usage_, notes_
+        As for the estimators.
+
+    Examples
+    --------
+    >>> features = QuantumFeatures("angle", ["ZI", "ZZ"], bandwidth=None)
+    >>> features.fit_transform([[0, np.pi], [np.pi / 3, 0]]).round(6).tolist()
+    [[1.0, -1.0], [0.5, 0.5]]
+    >>> features.get_feature_names_out().tolist()
+    ['Z0', 'Z0Z1']
+    """
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "feature_map_" in vars(self)
+
+    def fit(self, X: Any, y: Any = None) -> Self:  # type: ignore[override]
+        """Learn how to prepare rows like X. ``y`` is ignored, and no circuit is paid for."""
+        self._setup_fit(Given(X, y), None)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and give the features of the same rows. ``qfs.plan`` prices this as the fit."""
+        self._setup_fit(Given(X, y), None).approve_and_run()
+        return self.training_.features.values.copy()
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The features, with shape (rows, observables) and values from -1 to 1."""
+        return self.measure(X).values
+
+    def measure(self, X: Any) -> Result:
+        """The features as ``values``, with their ``standard_errors`` and ``unmitigated`` values."""
+        X, executor = self._begin_prediction(X)
+        rows, known = self.preparation_(X), vars(self).get("training_")
+        positions = np.full(len(rows), -1)
+        if known is not None and known.backend == self._executor().identity.key():
+            positions = _positions(rows, known.rows)
+        if (is_new := positions < 0).all():
+            return self._measured("predict", rows, executor)
+        parts = [self.training_.features]
+        if is_new.any():
+            parts.append(self._measured("predict", rows[is_new], executor))
+            positions[is_new] = len(self.training_.rows) + np.arange(is_new.sum())
+        return Result.merged(parts, lambda arrays: np.vstack(arrays)[positions])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Each letter but I, followed by its qubit: "X0", "Y0", "Z0", ... "X0X1"."""
+        super().get_feature_names_out(input_features)  # which checks the argument
+        return np.array(list(map(pauli_name, self.observables_)), dtype=object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.observables_)
+
+    def _training_data(self, given: Given, checked: Self) -> TrainingData:
+        # A later step may weigh the rows, but it gets the features of all.
+        return super()._training_data(Given(given.X, None), checked)
+
+    def _learn(self, fit: FeatureFit, features: Result) -> None:
+        self.training_ = _Measured(fit.X.copy(), features, fit.executor.identity.key())
+
+    def _to_measure(self, fit: FeatureFit, rows: np.ndarray) -> np.ndarray:
+        return rows[_positions(rows, fit.X) < 0]
+
+
+def _positions(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Where each row stands among the known ones, or -1. Copies keep their places if all do."""
+    rows, known = rounded(rows), rounded(known)
+    if np.array_equal(rows, known):
+        return np.arange(len(rows))
+    places = {row.tobytes(): position for position, row in enumerate(known)}
+    return np.array([places.get(row.tobytes(), -1) for row in rows])

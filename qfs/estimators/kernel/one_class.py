@@ -1,0 +1,197 @@
+"""Anomaly detection on a quantum kernel."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import orth
+from sklearn.base import OutlierMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import OneClassSVM
+
+from qfs.estimators.bandwidth import chosen_without_labels
+from qfs.estimators.candidates import Candidate
+from qfs.estimators.inputs import TrainingData, rows_to_predict
+from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
+from qfs.estimators.kernel.nystroem import fit_within_bounds
+from qfs.estimators.preparation import Preparation
+from qfs.evaluation.baselines import UNUSED_STREAM
+from qfs.evaluation.scoring import Answers
+from qfs.execution import Executor
+
+OUTLIER, INLIER = -1, 1
+FENCE_WIDTH = 4.0  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Fence:
+    """The region in which the circuit can tell how unusual a row is.
+
+    Angles are periodic, so rows are held within ``limits``, and PCA keeps only the standardized
+    directions ``kept``. What lies beyond would otherwise pass for normal. ``residual`` is the
+    largest squared length that a training row has in the other directions.
+    """
+
+    mean: np.ndarray
+    scale: np.ndarray
+    limits: np.ndarray
+    kept: np.ndarray | None = None
+    residual: float = 0.0
+
+    @classmethod
+    def around(cls, X: np.ndarray, preparation: Preparation) -> "Fence":
+        scaler = StandardScaler().fit(X)
+        low, high = scaler.mean_ + FENCE_WIDTH * np.outer([-1, 1], scaler.scale_)
+        fence = cls(scaler.mean_, scaler.scale_, preparation.within(X).column_range.clip(low, high))
+        if preparation.n_columns >= X.shape[1]:
+            return fence
+        fence = replace(fence, kept=orth(preparation.projection))
+        return replace(fence, residual=float(fence._residuals(fence._held(X)).max()))
+
+    def _held(self, X: np.ndarray) -> np.ndarray:
+        return (X.clip(*self.limits) - self.mean) / self.scale
+
+    def _residuals(self, held: np.ndarray) -> np.ndarray:
+        seen = held if self.kept is None else held @ self.kept
+        return np.vecdot(held, held) - np.vecdot(seen, seen)
+
+    def damping(self, X: np.ndarray) -> np.ndarray:
+        """1 within the fence. Beyond, it falls as a standardized Gaussian kernel would."""
+        held = self._held(X)
+        with np.errstate(over="ignore"):
+            beyond = np.sum(((X - self.mean) / self.scale) ** 2 - held**2, axis=1)
+        return np.exp(-(beyond + np.maximum(self._residuals(held) - self.residual, 0)) / X.shape[1])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class OneClassSettings(KernelSettings):
+    nu: Annotated[float, Field(gt=0, lt=1)] = field(default=0.5, kw_only=False)
+    # These two need labels, so the constructor does not take them.
+    scoring: None = field(default=None, init=False)
+    train_kernel: None = field(default=None, init=False)
+
+
+class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
+    """A one-class support vector machine on a quantum kernel, which finds unusual rows.
+
+    Costs and the other settings are as in ``QSVC``. At least the share ``nu`` of the training rows
+    become support vectors, so a smaller ``nu`` also makes predictions cheaper.
+
+    Parameters
+    ----------
+    kernel : Kernel, name or mapping, optional
+        None is the fidelity kernel of ``PackedFeatureMap``.
+    nu : float, default 0.5
+        About this share of the training rows count as outliers, as in ``OneClassSVM``.
+    bandwidth : float, "auto", "clip" or None
+        As in ``AngleScaler``, so "auto" needs no labels. Unless it is None, a row beyond the
+        training range or four standard deviations is measured at that edge, and its score is
+        damped by how far beyond it lies. With None, angles wrap around and so do the scores.
+
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        ``decision_function`` is ``score_samples`` minus this.
+    dual_coef_ : ndarray of shape (1, support vectors)
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> OneClassQSVM(nu=0.1).fit(X).predict([[0.5, 0, -0.5], [0, 40, 0]]).tolist()
+    [1, -1]
+    """
+
+    _penalty = "nu"
+    _fence: Fence | None = None
+
+    @property
+    def offset_(self) -> np.ndarray:
+        return -self.intercept_
+
+    @property
+    def dual_coef_(self) -> np.ndarray:
+        return self.coefficients_.T
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
+        """Learn what rows like X look like. ``y`` is ignored."""
+        return super().fit(X, y, sample_weight)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+        """Fit, and label the same rows. A measured training matrix is not measured again."""
+        known = self.fit(X, y, sample_weight)._training_outputs
+        if known is None or len(known) < len(rows := rows_to_predict(self, X)):
+            return self.predict(X)
+        return self._answers(self._damped(known, rows)).predicted
+
+    def predict(self, X: Any) -> np.ndarray:
+        """1 for each inlier and -1 for each outlier."""
+        return self.answers(X).predicted
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """For each row, a value that is negative for outliers, and lower the more unusual it is."""
+        return self._outputs(X)[:, 0]
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """For each row, its weighted similarity to the support vectors. Far away, that is 0."""
+        return self.decision_function(X) + self.offset_
+
+    def _answers(self, outputs: np.ndarray) -> Answers:
+        decision = outputs[:, 0]
+        labels = np.where(decision < 0, OUTLIER, INLIER)
+        return Answers(labels, np.array([OUTLIER, INLIER]), decision)
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        return self._damped(super()._outputs(X), rows_to_predict(self, X))
+
+    def _damped(self, outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
+        if self._fence is None:
+            return outputs
+        return outputs + (outputs + self.offset_) * (self._fence.damping(X)[:, None] - 1)
+
+    def _warn_of_range(self, X: np.ndarray) -> None:
+        """Rows beyond the training range are what this model is for."""
+
+    def _candidates(self, data: TrainingData, checked: Self, executor: Executor) -> list[Candidate]:
+        options, self._fence = super()._candidates(data, checked, executor), None
+        if checked.bandwidth is not None:
+            self._fence = Fence.around(data.X, options[0].preparation)
+            fenced = replace(options[0].preparation, column_range=self._fence.limits)
+            options[0] = replace(options[0], preparation=fenced)
+        kernel = checked._part("kernel")
+        return [chosen_without_labels(options, kernel, data.X, executor, self.seed_)]
+
+    def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
+        machine = OneClassSVM(kernel="precomputed", nu=self.nu, tol=self._tolerance)
+        machine.random_state = UNUSED_STREAM
+        machine.fit(K, sample_weight=weights)
+        coefficients = np.zeros((len(K), 1))
+        coefficients[machine.support_] = machine.dual_coef_.T
+        return coefficients, machine.intercept_
+
+    def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
+        """The rows are separated from the origin, which joins them as one more row.
+
+        With coefficients that sum to 1 the offset is at most 1. The origin thus always misses its
+        bound of -2, and its loss is the reward for a large offset.
+        """
+        total, n_rows = self.nu * weights.sum(), len(features)
+        lower, upper = np.append(np.zeros(n_rows), -np.inf), np.append(np.full(n_rows, np.inf), -2)
+        rows = np.pad(features, ((0, 1), (0, 0)))
+        w = total * fit_within_bounds(rows, lower, upper, np.append(weights / total, 1))[0]
+        # The solver's own offset is too high by the rounding of its loss.
+        offset = np.quantile(features @ w, [self.nu], method="inverted_cdf", weights=weights)
+        return w[:, None], -offset
+
+    def _finish(
+        self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
+    ) -> None:
+        self._training_outputs = None if fit.executor.is_exact else outputs
+
+    def fitted_state(self) -> dict[str, Any]:
+        return super().fitted_state() | {"fence": self._fence and asdict(self._fence)}
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        super().restore_state(state)
+        self._fence = state["fence"] and Fence(**state["fence"])
