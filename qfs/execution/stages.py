@@ -137,9 +137,25 @@ def clipped(result: Result, batch: AnyBatch) -> Result:
 def clipped_from(low: float, result: Result) -> Result:
     count = int(np.count_nonzero((result.values < low - 1e-9) | (result.values > 1 + 1e-9)))
     note = f"{count} mitigated values fell outside [{low:g}, 1] and were clipped."
+    values, variances = np.clip(result.values, low, 1.0), result.variances
+    if variances is not None and result.raw is not None:  # only mitigated values overshoot
+        variances = _narrowed(variances, 1 - np.abs(values))
     return replace(
         result,
-        values=np.clip(result.values, low, 1.0),
+        values=values,
+        variances=variances,
         clipped=result.clipped + count,
         notes=(*result.notes, note) if count else result.notes,
     )
+
+
+def _narrowed(variances: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Of normal errors that are clipped at this distance: a third is left at none."""
+    from scipy.special import ndtr
+
+    near = room**2 < 16 * variances
+    z = room[near] / np.sqrt(variances[near])
+    beyond, density = ndtr(-z), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    shares = np.ones_like(variances)
+    shares[near] = 1 - beyond + z**2 * beyond - z * density - (density - z * beyond) ** 2
+    return variances * shares

@@ -133,7 +133,7 @@ class FidelityKernel(Kernel):
         def combine(results: list[Result]) -> Result:
             result = expansion.combine(results)
             if executor.settings.mitigation:  # a swap estimate can overshoot where P(0) does not
-                result = clipped(result, expansion.batches[0])
+                result = replace(clipped(result, expansion.batches[0]), variances=result.variances)
             return _as_matrix(result, Pairs.between(X, Y))
 
         return Work.of(expansion.batches, combine)
