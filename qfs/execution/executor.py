@@ -132,9 +132,13 @@ class Executor:
         stand_in = BackendSettings.of(self.backend.exact_stand_in())
         return Executor(stand_in.model_copy(update={"shots": shots or "auto"}), seed)
 
-    def for_repeat(self, number: int) -> "Executor":
-        """With a stated seed moved on by ``number``. It measures anew what other repeats ran."""
+    def for_repeat(self, number: int, firsts: dict[str, int]) -> "Executor":
+        """With a stated seed moved on by ``number``. It measures anew what other repeats ran.
+
+        The repeats share ``firsts``, which notes the first of them to run each subject.
+        """
         twin = Executor(self)
+        twin._first_repeat = firsts
         if self.settings.seed is not None:
             twin.seed = self.settings.seed + number
             twin.settings = self.settings.model_copy(update={"seed": twin.seed})

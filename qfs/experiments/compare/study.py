@@ -217,8 +217,7 @@ class _Study:
                         self.store.n_found += 1
                         repeats.firsts |= dict.fromkeys(self.fits[key].subjects, each.number)
                     continue
-                executor = device.executor.for_repeat(each.number)
-                executor._first_repeat = repeats.firsts
+                executor = device.executor.for_repeat(each.number, repeats.firsts)
                 given = executor, model(), each.split, exact.kernel, each.detailed
                 call: Any = partial(attempt, fits.fit_on, device.settings.options, *given)
                 if executor.guard is not None:

@@ -40,12 +40,12 @@ def _values(key: Any, values: Any) -> Any:
         values = values.tolist()
     if not isinstance(values, list | tuple | range) or not values:
         raise InputError(f"grid: {key} takes a list of one or more values. Put them in [ ].")
-    return values
+    return values[: MAX_RUNS + 1]  # which is refused, and unlike any range has a length
 
 
 def check_size(n_runs: int) -> None:
     if n_runs > MAX_RUNS:
-        count = f"{n_runs:,}" if n_runs < 10**15 else "far too many"
+        count = f"{n_runs:,} or more" if n_runs < 10**15 else "far too many"
         raise TooLargeError(
             f"The cells, backends and repeats make {count} runs, and the limit is {MAX_RUNS:,}. "
             "List fewer values, or divide the study."
