@@ -24,9 +24,7 @@ def compare(
     backend: options.Backends = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
-    repeats: Annotated[
-        int | None, typer.Option("--repeats", help="Repeat with this many splits and seeds.")
-    ] = None,
+    repeats: options.Repeats = None,
     settings: options.Set = None,
     out: options.Out = Path("qfs-comparison"),
     jobs: Annotated[

@@ -46,6 +46,9 @@ Backends = Annotated[
 ]
 Shots = Annotated[str | None, typer.Option("--shots", help="Shots for each circuit, or `exact`.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="Seeds the split, the model and shots.")]
+Repeats = Annotated[
+    int | None, typer.Option("--repeats", help="Repeat with this many splits and seeds.")
+]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as model.C=10."),
