@@ -9,6 +9,7 @@ import typer
 from qfs.cli import options
 from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
+from qfs.core.errors import InputError
 
 if TYPE_CHECKING:
     from qfs.analysis.advantage import Advantage
@@ -61,6 +62,10 @@ def advantage(
         source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
     )
     split = experiment.split
+    if split.is_one_class:
+        raise InputError(
+            "qfs advantage studies classes or a quantity. Leave out the model one_class."
+        )
     with staged_folder(out, [source, *experiment.tables]) as folder:
         result = qfs.advantage(
             split.X_train,

@@ -8,6 +8,7 @@ import typer
 from qfs.cli import options
 from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
+from qfs.core.errors import InputError
 
 if TYPE_CHECKING:
     from qfs.experiments.compare import Comparison
@@ -47,6 +48,8 @@ def compare(
     flags = target, test, shots, seed, settings, repeats, encoding, scoring
     file = ConfigFile.read(source, options.config_changes(*flags), options.parse_backends(backend))
     designs = designs_of(file)
+    if not all(design.splits[0].has_target for design in designs):
+        raise InputError("compare needs labels. Name their column with --target, or use qfs run.")
     note(*_first_of([text for design in designs for text in design.splits[0].notes]))
     with staged_folder(out, {source, *(path for design in designs for path in design.files)}):
         pass  # a folder that will not take the results is refused before the work

@@ -8,6 +8,7 @@ import typer
 from qfs.cli import options
 from qfs.cli.plan import consent
 from qfs.cli.terminal import data_stream, note
+from qfs.core.errors import InputError
 
 
 def predict(
@@ -27,11 +28,15 @@ def predict(
     yes: options.Yes = False,
 ) -> None:
     """Print a saved model's predictions for a table, as CSV."""
-    from qfs.estimators.base import load
+    from qfs.estimators.base import Estimator, load
     from qfs.execution import BackendSettings, Executor
     from qfs.experiments.predict import read_rows, write_predictions
 
     model = load(model_file, backend=next(iter(options.parse_backends(backend)), None))
+    if not isinstance(model, Estimator):
+        raise InputError(
+            f"{model_file} holds a transformer, which predicts nothing. Open it with qfs.load."
+        )
     refusal = "A fitted model cannot change {key}. --set takes {allowed}."
     device, reading = options.backend_and_reading(
         model.backend, table, encoding, shots, settings, refusal

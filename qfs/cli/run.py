@@ -8,7 +8,7 @@ from qfs.cli.plan import consent
 from qfs.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from qfs.experiments.run import RunResult
+    from qfs.experiments.run_results import RunResult
 
 MAX_PRINTED_CLASSES = 20
 
@@ -30,7 +30,7 @@ def run(
     """Train and test a model beside a classical baseline, and save it with a report."""
     from qfs.experiments.files import staged_folder
     from qfs.experiments.report.for_run import save_run
-    from qfs.experiments.run import run as run_experiment
+    from qfs.experiments.run_results import run as run_experiment
 
     experiment = options.load_experiment(
         source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
@@ -49,9 +49,9 @@ def run(
 
 
 def _print_summary(result: "RunResult") -> None:
-    from qfs.evaluation.baselines import BASELINE_NAME
     from qfs.execution.labels import describe_backend
     from qfs.experiments.run import describe_model, model_entries
+    from qfs.experiments.run_results import ScoredRun
 
     split, fit = result.split, result.fit
     name = type(fit.model).__name__
@@ -61,13 +61,11 @@ def _print_summary(result: "RunResult") -> None:
         f"Backend  {describe_backend(result.backend)}: "
         f"{fit.usage.circuits:,} circuits in {fit.seconds:.1f} s\n"
     )
-    judge = result.judge
-    models = {name: result.quantum, BASELINE_NAME: result.baseline}
-    models[judge.guess_name] = judge.constant
-    print_table(["", *judge.titles], [[k, *judge.cells(found, 4)] for k, found in models.items()])
+    header, *lines = result.table(digits=4)
+    print_table(["", *header[1:]], lines)
     say(f"\n{result.verdict}")
     classes = split.classes
-    if classes and len(classes) <= MAX_PRINTED_CLASSES:
+    if isinstance(result, ScoredRun) and classes and len(classes) <= MAX_PRINTED_CLASSES:
         say("\nConfusion matrix")
         rows = zip(classes, result.confusion().tolist(), strict=True)
         print_table(["true \\ predicted", *classes], [[label, *counts] for label, counts in rows])

@@ -210,7 +210,9 @@ class Encoding(_Saved):
     separator: str | None = None
 
     @classmethod
-    def fit(cls, table: Table, features: list[str], target: str, lines: pd.Index) -> "Encoding":
+    def fit(
+        cls, table: Table, features: list[str], target: str | None, lines: pd.Index
+    ) -> "Encoding":
         """Learn from the rows on ``lines``."""
         columns = [_fit_column(table, name, lines) for name in features]
         _keep_commonest([each for each in columns if isinstance(each, CategoryColumn)], table)

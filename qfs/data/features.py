@@ -24,14 +24,16 @@ _ENOUGH_ROWS = 20
 _RANKED_ROWS = 2_000
 
 
-def choose_features(table: Table, target: str, labels: pd.Series, unused: list[str]) -> list[str]:
+def choose_features(
+    table: Table, target: str | None, labels: pd.Series, unused: list[str]
+) -> list[str]:
     """Every other column that can be learned from. A note names those left out."""
     free = [name for name in table.names if name not in (target, *unused)]
     reasons = {name: reason for name in free if (reason := _why_useless(table, name))}
     usable = [name for name in free if name not in reasons]
-    likenesses = _likenesses(table, usable, labels)
+    likenesses = {} if target is None else _likenesses(table, usable, labels)
     # A near likeness may also be a true cause, such as last year's class. Its name tells.
-    telling = _TARGET_WORDS | {*_words_of(target)} - {"column"}
+    telling = _TARGET_WORDS | {*_words_of(target or "")} - {"column"}
     copies = [name for name, same in likenesses.items() if same or telling & {*_words_of(name)}]
     if len(labels) >= _ENOUGH_ROWS and len(copies) < len(usable):
         reasons |= dict.fromkeys(copies, "gives the target away")

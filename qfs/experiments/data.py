@@ -1,7 +1,8 @@
 """The training and test rows of an experiment, from a config's ``data`` block or from arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ from qfs.data.encoding import Encoding
 from qfs.data.features import choose_features, note_copies_of_target, unique_ids
 from qfs.data.formats import MAX_CELLS
 from qfs.data.table import Precedent, list_some
+from qfs.estimators.kernel.one_class import INLIER, OUTLIER
 from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.judge import Judge
 from qfs.evaluation.rows import CheckedRows
-from qfs.evaluation.scoring import Scoring
+from qfs.evaluation.scoring import Answers, Scoring
 from qfs.evaluation.splits import choose_test_rows, size_notes
 from qfs.evaluation.targets import Task, plain_labels
 from qfs.evaluation.units import independent_units, row_keys
@@ -28,7 +30,8 @@ class Split:
     """Encoded rows, ready for an estimator.
 
     ``test_lines`` places each test row in its file. ``test_units`` numbers the independent ones,
-    alike in every split of a table.
+    alike in every split of a table. For a one-class model, the labels are 1 and -1, and training
+    rows are all normal.
     """
 
     X_train: np.ndarray
@@ -43,6 +46,7 @@ class Split:
     encoding: Encoding | None = None
     notes: list[str] = field(default_factory=list)
     column_names: list[str] = field(default_factory=list)  # where there is no encoding
+    is_one_class: bool = False
 
     @property
     def n_rows(self) -> int:
@@ -68,15 +72,37 @@ class Split:
     @property
     def classes(self) -> list | None:
         """As they are shown and written."""
-        return None if self.task == "regression" else plain_labels(self.labels)
+        has_classes = self.task == "classification" and self.has_target
+        return plain_labels(self.labels) if has_classes else None
+
+    @property
+    def has_target(self) -> bool:
+        return self.encoding is None or self.encoding.target is not None
+
+    def scoring(self, stated: str | Callable | None) -> Scoring:
+        """The stated score, or the usual one for these rows."""
+        if not self.is_one_class:
+            return Scoring.of(stated, self.task, self.y_train)
+        found = Scoring.of(stated or "roc_auc", self.task, np.array([OUTLIER, INLIER]))
+        if found.needs_probabilities:
+            raise InputError(
+                f"scoring={found.name!r} needs probabilities, which a one-class model lacks. Try "
+                "roc_auc, average_precision or f1."
+            )
+        return found if found.positive is None else replace(found, positive=OUTLIER)
+
+    def guess(self) -> Answers:
+        """What a model that learned nothing would say of the test rows."""
+        # A one-class model sees one class, but answers for two.
+        y = np.array([OUTLIER, INLIER, INLIER]) if self.is_one_class else self.y_train
+        return constant_answers(self.task, y, len(self.y_test))
 
     def judge(self, scoring: Scoring) -> Judge:
-        guess = constant_answers(self.task, self.y_train, len(self.y_test))
-        return Judge(scoring, self.y_test, self.test_units, guess)
+        return Judge(scoring, self.y_test, self.test_units, self.guess())
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "task": self.task,
+            "task": "anomaly_detection" if self.is_one_class else self.task,
             "target": self.encoding and self.encoding.target,
             "rows": self.n_rows,
             "train_rows": len(self.y_train),
@@ -89,6 +115,8 @@ class Split:
         classes = self.classes
         features = "1 feature" if self.n_features == 1 else f"{self.n_features:,} features"
         target = f"{len(classes):,} classes" if classes else "a continuous target"
+        if self.is_one_class:
+            target = f"{(self.y_test == OUTLIER).sum():,} anomalies" if classes else "no labels"
         return (
             f"{self.n_rows:,} rows ({len(self.y_train):,} to train, {len(self.y_test):,} to test), "
             f"{features}, {target}"
@@ -100,7 +128,7 @@ class Data:
     """A table whose target, task and features are settled, ready to be split many times."""
 
     table: Table
-    target: str
+    target: str | None
     task: Task
     features: list[str]
     labels: pd.Series
@@ -109,7 +137,7 @@ class Data:
     test_table: Table | None = None
 
     @classmethod
-    def load(cls, config: DataConfig, seed: int = 0) -> "Data":
+    def load(cls, config: DataConfig, seed: int = 0) -> Self:
         if config.path is not None:
             return cls.from_table(read_table(config.path, **config.reading), config)
         table, task = load_named_dataset(config.dataset or "", config.options, seed)
@@ -118,22 +146,25 @@ class Data:
         return cls.from_table(table, config)
 
     @classmethod
-    def from_table(cls, table: Table, config: DataConfig) -> "Data":
+    def from_table(cls, table: Table, config: DataConfig) -> Self:
         for column in config.text:
             table.keep_as_text(table.find(column))
         group = None if config.group is None else table.find(config.group)
         named = list(dict.fromkeys(map(table.find, config.features or [])))
         dropped = [table.find(column) for column in config.drop]
         unused = dropped + ([group] if group else [])
-        target = roles.choose_target(table, config.target, named + unused + unique_ids(table))
+        target = cls._target(table, config, named + unused + unique_ids(table))
         if target in named:
             raise InputError(f"{target!r} is the target. Remove it from data.features.")
-        task = roles.choose_task(table, target, config.task)
-        labels = roles.read_labels(table, target, task)
+        task: Task = "classification"
+        labels = _all_alike(table)
+        if target is not None:
+            task = roles.choose_task(table, target, config.task)
+            labels = roles.read_labels(table, target, task)
         if config.features is None:
             features = choose_features(table, target, labels, unused)
         elif features := [name for name in named if name not in dropped]:
-            note_copies_of_target(table, features, labels)
+            note_copies_of_target(table, features if target else [], labels)
         else:
             raise InputError("data.features leaves no column to learn from. Name at least one.")
         test_table = None
@@ -142,6 +173,14 @@ class Data:
             reading: dict[str, Any] = config.reading | {"sheet": None}
             test_table = read_table(config.test, **reading, like=like)
         return cls(table, target, task, features, labels, config.test_size, group, test_table)
+
+    @classmethod
+    def _target(cls, table: Table, config: DataConfig, taken: list[str]) -> str | None:
+        return roles.choose_target(table, config.target, taken)
+
+    def _sides(self, y: np.ndarray, is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows train and which test, given those that were held out."""
+        return ~is_test, is_test
 
     def split(self, seed: int) -> Split:
         """Hold out test rows, or take the test file, and encode by the training rows."""
@@ -154,8 +193,9 @@ class Data:
             units = independent_units(rows, groups)
             is_test = choose_test_rows(y, units, self.test_size, seed, self.task)
             table.notes += self._split_notes(row_keys(rows), units, is_test)
+        is_train, is_test = self._sides(y, is_test)
 
-        encoding = Encoding.fit(table, self.features, self.target, lines[~is_test])
+        encoding = Encoding.fit(table, self.features, self.target, lines[is_train])
         if len(table.frame) * len(encoding.feature_names) > MAX_CELLS:
             raise TooLargeError(
                 f"Encoding the text columns of {table.source} would pass the limit of "
@@ -163,20 +203,23 @@ class Data:
             )
         X = encoding.transform(table)[table.frame.index.get_indexer(lines)]
         split = Split(
-            X_train=X[~is_test],
-            y_train=y[~is_test],
+            X_train=X[is_train],
+            y_train=y[is_train],
             X_test=X[is_test],
             y_test=y[is_test],
             task=self.task,
             test_lines=lines[is_test].to_numpy(),
             test_units=units[is_test],
-            groups_train=None if groups is None else groups[~is_test],
+            groups_train=None if groups is None else groups[is_train],
             groups_test=None if groups is None else groups[is_test],
             encoding=encoding,
             notes=table.notes,
         )
         if self.test_table is not None:
             self._take_test_rows(split, encoding, replace(self.test_table, notes=[]))
+        return self._finished(split)
+
+    def _finished(self, split: Split) -> Split:
         _check_classes(split)
         return split
 
@@ -197,14 +240,22 @@ class Data:
             notes.append(f"Rows that {kind}, and stay on its side of the split: {repeats:,}.")
         return notes + size_notes(is_test, units, self.test_size)
 
+    def _test_labels(self, table: Table, target: str, split: Split) -> pd.Series:
+        labels = roles.read_labels(table, target, self.task)
+        if self.task == "regression":
+            return labels
+        return roles.respell_labels(labels, np.unique(split.y_train), table.source)
+
     def _take_test_rows(self, split: Split, encoding: Encoding, table: Table) -> None:
         assert self.test_table is not None
-        target = encoding.locate(table, [*self.features, self.target])[-1]
-        labels = roles.read_labels(table, target, self.task)
-        if labels.empty:
-            raise InputError(f"{table.source} has no {target!r} to test against. Use qfs predict.")
-        if self.task == "classification":
-            labels = roles.respell_labels(labels, np.unique(split.y_train), table.source)
+        labels = _all_alike(table)
+        if self.target is not None:
+            target = encoding.locate(table, [*self.features, self.target])[-1]
+            if table.values(target).isna().all():
+                raise InputError(
+                    f"{table.source} has no {target!r} to test against. Use qfs predict."
+                )
+            labels = self._test_labels(table, target, split)
         split.X_test = encoding.transform(table)[table.frame.index.get_indexer(labels.index)]
         split.y_test, split.test_lines = labels.to_numpy(), labels.index.to_numpy()
 
@@ -223,6 +274,11 @@ class Data:
                 table.notes.append(f"Test rows whose {group!r} is also in training: {shared:,}.")
         own_notes = [note for note in self.test_table.notes if note not in split.notes]
         split.notes += [f"{table.file_name}: {note}" for note in own_notes] + table.notes
+
+
+def _all_alike(table: Table) -> pd.Series:
+    """The labels of a table that has none."""
+    return pd.Series(1, table.frame.index)
 
 
 def _numbered_groups(table: Table, column: str | None, lines: pd.Index) -> np.ndarray | None:

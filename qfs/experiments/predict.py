@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 
 from qfs.core.errors import InputError
 from qfs.core.progress import track
@@ -92,9 +92,11 @@ def write_predictions(
     model: Estimator, X: Any, stream: TextIO, probabilities: bool = False, decisions: bool = False
 ) -> None:
     """Write a header and a line for each row, a block at a time and each measured once."""
-    if (probabilities or decisions) and not is_classifier(model):
+    if (probabilities or decisions) and not (is_classifier(model) or is_outlier_detector(model)):
         flag = "--probabilities" if probabilities else "--decisions"
         raise InputError(f"This model predicts numbers, not classes. Leave out {flag}.")
+    if probabilities and is_outlier_detector(model):
+        raise InputError("A one-class model gives no probabilities. Use --decisions.")
     for number, block in enumerate(_blocks(model, X)):
         answers = model.answers(block)
         columns = {"prediction": as_words(answers.predicted)}
@@ -122,7 +124,7 @@ def _blocks(model: Estimator, X: Any) -> Iterator[Any]:
 
 def write_test_predictions(
     path: Path,
-    tested: Mapping[int, tuple[np.ndarray, np.ndarray]],
+    tested: Mapping[int, tuple[np.ndarray, np.ndarray | None]],
     models: Mapping[str, Sequence[Answers | None]],
 ) -> None:
     """Each test row's line in its file and true value, beside each model's answers for it.
@@ -134,7 +136,7 @@ def write_test_predictions(
     for i, (repeat, (lines, y)) in enumerate(tested.items()):
         known = {name: own for name, each in models.items() if (own := each[i]) is not None}
         columns: dict[str, Any] = {"repeat": repeat} if any(tested) else {}
-        columns |= {"line": lines, "true": y}
+        columns |= {"line": lines} if y is None else {"line": lines, "true": y}
         columns |= {name: answers.predicted for name, answers in known.items()}
         for name, answers in known.items():
             columns |= decision_columns(answers, "" if name == "prediction" else f"{name}_")

@@ -7,10 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn.base import clone
-from sklearn.metrics import confusion_matrix
 
 from qfs.analysis.planning import Consent, approved_together
 from qfs.core import registry
@@ -18,9 +15,9 @@ from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
 from qfs.estimators.base import Estimator
 from qfs.estimators.baseline import baseline_for
-from qfs.evaluation.judge import Judge, Performance
 from qfs.evaluation.scoring import Answers, Scoring
-from qfs.execution import BackendSettings, Executor, Usage, settings_of
+from qfs.execution import Executor, Usage
+from qfs.experiments.anomalies import load_data
 from qfs.experiments.config.schema import Config
 from qfs.experiments.data import Data, Split
 
@@ -39,11 +36,10 @@ class Experiment:
 
     @classmethod
     def prepare(cls, config: Config) -> "Experiment":
-        data = Data.load(config.data.model_copy(update={"task": config.task}), config.seed)
+        data = load_data(config)
         model = config.estimator(data.task)
         split = data.split(config.seed)
-        scoring = Scoring.of(config.stated_scoring, data.task, split.y_train)
-        return cls(config, data, split, model, scoring)
+        return cls(config, data, split, model, split.scoring(config.stated_scoring))
 
     @property
     def tables(self) -> list[Path]:
@@ -97,74 +93,12 @@ class BaselineResult:
         """An RBF SVM that is searched for as ``model`` is."""
         with ignoring(QfsWarning):  # they would seem to be about the quantum model
             baseline = baseline_for(model, split.task)
-            baseline.fit(split.X_train, split.y_train, groups=split.groups_train)
+            workload = baseline.workload(split.X_train, split.y_train, groups=split.groups_train)
+            workload.run()
+            baseline = workload.model
             notes = [f"Baseline: {note}" for note in baseline.notes_]
             # What it would say of the test rows, the quantum model says too.
             return cls(baseline.answers(split.X_test), notes)
-
-
-@dataclass
-class RunResult:
-    experiment: Experiment
-    fit: FitResult
-    judge: Judge
-    quantum: Performance
-    baseline: Performance
-    baseline_notes: list[str]
-
-    @property
-    def split(self) -> Split:
-        return self.experiment.split
-
-    @property
-    def backend(self) -> BackendSettings:
-        return settings_of(self.fit.model.backend)
-
-    @property
-    def notes(self) -> list[str]:
-        given = [*self.split.notes, *self.judge.notes, *self.fit.model.notes_, *self.baseline_notes]
-        return [*given, *self.flaws]
-
-    @property
-    def flaws(self) -> list[str]:
-        return [*self.quantum.notes(QUANTUM_MODEL), *self.baseline.notes(BASELINE)]
-
-    @property
-    def verdict(self) -> str:
-        outcome = self.judge.verdict(self.quantum, self.baseline, QUANTUM_MODEL)
-        return " ".join([*self.flaws, outcome])
-
-    def confusion(self) -> np.ndarray:
-        """A row for each true class and a column for each predicted one."""
-        classes = pd.Index(self.split.labels)
-        cells = [classes.get_indexer(y) for y in (self.split.y_test, self.fit.answers.predicted)]
-        return confusion_matrix(*cells, labels=range(len(classes)))
-
-    def to_dict(self) -> dict[str, Any]:
-        split, fit = self.split, self.fit
-        return {
-            **split.to_dict(),
-            **self.judge.to_dict(),
-            **self.judge.entries(self.quantum),
-            **self.judge.entries(self.baseline, "baseline_"),
-            **self.judge.lead_entries(self.quantum, self.baseline),
-            "confusion_matrix": None if split.classes is None else self.confusion().tolist(),
-            **model_entries(fit.model),
-            "backend": self.backend.backend_name,
-            "circuits": fit.usage.circuits,
-            "shots": fit.usage.shots,
-            "seconds": fit.seconds,
-            "seed": self.experiment.config.seed,
-            "notes": self.notes,
-        }
-
-
-def run(experiment: Experiment, consent: Consent) -> RunResult:
-    split, executor = experiment.split, Executor(experiment.model.backend, ask=consent.ask)
-    (fit,) = fit_and_test([(experiment.model, executor, split)], consent)
-    baseline, judge = BaselineResult.of(experiment.model, split), split.judge(experiment.scoring)
-    own, other = judge.performance(fit.answers), judge.performance(baseline.answers)
-    return RunResult(experiment, fit, judge, own, other, baseline.notes)
 
 
 def model_entries(model: Estimator) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning.settling import searching_by, without_private_settings
@@ -89,6 +89,11 @@ def _design(
     steps, model = divided(_with_params(whole, params))
     model = searching_by(model.set_params(backend=None), given["scoring"])
     model.checked_settings()
+    if is_outlier_detector(model):
+        raise InputError(
+            "A one-class model is compared from a config, which says what rows are normal: give "
+            "`model: one_class` and `data.target` to the command qfs compare."
+        )
 
     seed, repeats = _checked_seed(given["random_state"], model), _checked_repeats(given["repeats"])
     task: Any = "classification" if is_classifier(model) else "regression"

@@ -12,6 +12,7 @@ from qfs.estimators.base import Estimator
 from qfs.evaluation.scoring import Scoring
 from qfs.execution import BackendSettings
 from qfs.execution.labels import labels_of
+from qfs.experiments.anomalies import load_data
 from qfs.experiments.config.grid import in_cell, shared
 from qfs.experiments.config.loading import ConfigFile
 from qfs.experiments.data import Data, Split
@@ -56,13 +57,14 @@ def designs_of(file: ConfigFile) -> list[Design]:
     for settings, config in list(file.cells()):
         with said_of_cell(settings):
             stated = config.data.model_copy(update={"task": config.task or config.data.task})
-            key = repr(stated), stated.dataset and config.seed  # which seeds generated rows
+            seed = stated.dataset and config.seed  # of generated rows
+            key = repr(stated), seed, config.is_one_class
             if key not in tables:
-                tables[key] = Data.load(stated, config.seed)
+                tables[key] = load_data(config)
             data = tables[key]
             model = config.estimator(data.task).set_params(backend=None)
             own = splits.of(key, data.split, config.seed, config.repeats)
-            scoring = Scoring.of(config.stated_scoring, data.task, own[0].y_train)
+            scoring = own[0].scoring(config.stated_scoring)
             backends = by_label(config.all_backends, settings)
         name = stated.path.name if stated.path else data.table.source
         files = tuple(path for path in (stated.path, stated.test) if path)

@@ -11,7 +11,6 @@ import numpy as np
 
 from qfs.backends import Device
 from qfs.estimators.base import Estimator
-from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.scoring import Answers, Scoring
 from qfs.execution import BackendSettings
 from qfs.experiments.data import Split
@@ -36,9 +35,8 @@ class HeldOut:
 
     @classmethod
     def of(cls, split: Split) -> Self:
-        guess = constant_answers(split.task, split.y_train, len(split.y_test))
         rows = split.y_test, split.test_units, split.test_lines
-        return cls(*rows, guess, split.to_dict(), str(split), list(split.notes))
+        return cls(*rows, split.guess(), split.to_dict(), str(split), list(split.notes))
 
 
 @dataclass(frozen=True, eq=False)

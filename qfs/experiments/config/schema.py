@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, GetJsonSchemaHandler, StrictInt, field_validator, model_validator
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 
 from qfs.analysis.planning.settling import PRIVATE_SETTINGS, searching_by
 from qfs.core import registry
@@ -41,6 +41,9 @@ class DataConfig(Settings):
         None, description="The column to predict; by default the last."
     )
     task: Task | None = Field(None, description="By default the target's values decide.")
+    normal: list[StrictInt | bool | float | str] = Field(
+        [], description="For one_class: the labels of normal rows; by default the commonest."
+    )
     features: list[NameOrNumber] | None = Field(None, description="The only columns to learn from.")
     drop: list[NameOrNumber] = Field([], description="Columns not to learn from.")
     text: list[NameOrNumber] = Field([], description="Columns to read as text, not as numbers.")
@@ -59,12 +62,12 @@ class DataConfig(Settings):
         "utf-8", coerce_numbers_to_str=True, description="For text without a byte-order mark."
     )
 
-    @field_validator("features", "drop", "text", mode="before")
+    @field_validator("normal", "features", "drop", "text", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | int) else value
+        return [value] if isinstance(value, str | int | float) else value
 
-    @field_validator("drop", "text", mode="before")
+    @field_validator("normal", "drop", "text", mode="before")
     @classmethod
     def _none_if_blank(cls, value: Any) -> Any:
         return [] if value is None else value
@@ -101,7 +104,8 @@ class _EstimatorChoices:
     """Describes the ``model`` block as one of the registered estimators."""
 
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> Any:
-        estimators = registry.available("estimator")
+        available = registry.available("estimator").items()
+        estimators = {name: each for name, each in available if issubclass(each, Estimator)}
         choices: list[dict[str, Any]] = [{"enum": list(estimators)}]
         for name, estimator in estimators.items():
             choice = _adjustable(estimator.settings_schema(), estimator.default_parts(), handler)
@@ -173,6 +177,8 @@ class Config(Settings):
                 f"data.task is {self.data.task}, but the model {self.model['type']} does "
                 f"{self.task}. Change one of them."
             )
+        if self.data.normal and not self.is_one_class:
+            raise InputError("data.normal is for the model one_class. Remove it.")
         return self
 
     @property
@@ -188,7 +194,12 @@ class Config(Settings):
         """The task where the config settles it, by the model's type or outright."""
         if "type" not in self.model:
             return self.data.task
-        return "classification" if is_classifier(_build(self.model)) else "regression"
+        has_classes = self.is_one_class or is_classifier(_build(self.model))
+        return "classification" if has_classes else "regression"
+
+    @property
+    def is_one_class(self) -> bool:
+        return "type" in self.model and is_outlier_detector(_build(self.model))
 
     @property
     def stated_scoring(self) -> str | None:
@@ -230,6 +241,11 @@ def backend_block(backends: Sequence[BackendSettings]) -> dict[str, Any]:
 
 def _build(block: Mapping[str, Any]) -> Estimator:
     estimator = registry.lookup("estimator", str(block["type"]).lower())
+    if not issubclass(estimator, Estimator):
+        raise InputError(
+            f"{block['type']} transforms rows and predicts nothing. To put a classical model on "
+            "quantum features, use feature_classifier or feature_regressor."
+        )
     settings = {key: value for key, value in block.items() if key != "type"}
     return estimator(**estimator.checked_arguments(settings))
 

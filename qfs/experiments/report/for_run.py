@@ -2,54 +2,47 @@
 
 from pathlib import Path
 
+from matplotlib.axes import Axes
+
+from qfs.circuits.paulis import pauli_name, shared_bases
+from qfs.data.table import list_some
+from qfs.estimators.features.models import FeatureModel
 from qfs.estimators.kernel.model import KernelModel
-from qfs.evaluation.baselines import BASELINE_NAME
 from qfs.execution.labels import describe_backend
 from qfs.experiments.files import write_results
 from qfs.experiments.kernel_quality import ROUNDING, KernelQuality
 from qfs.experiments.predict import write_test_predictions
 from qfs.experiments.report import sections
 from qfs.experiments.report.devices import device_section
-from qfs.experiments.report.page import Section, Tile, render_page
-from qfs.experiments.run import RunResult
+from qfs.experiments.report.page import Figure, Section, Tile, draw, render_page
+from qfs.experiments.run_results import RunResult, ScoredRun, UnlabeledRun
 
 
 def save_run(run: RunResult, folder: Path) -> None:
     split, fit = run.split, run.fit
     assert split.encoding is not None
     fit.model.save(folder / "model.qfs", extra={"encoding": split.encoding.model_dump()})
-    predictions = {"prediction": [fit.answers], "baseline": [run.baseline.answers]}
-    tested = {0: (split.test_lines, split.y_test)}
+    predictions = {"prediction": [fit.answers], "baseline": [run.classical.answers]}
+    tested = {0: (split.test_lines, split.y_test if split.has_target else None)}
     write_test_predictions(folder / "predictions.csv", tested, predictions)
     write_results(folder, run.to_dict(), run_report(run))
 
 
 def run_report(run: RunResult) -> str:
     split, fit, model = run.split, run.fit, run.fit.model
-    name, judge = type(model).__name__, run.judge
-    models = {name: run.quantum, BASELINE_NAME: run.baseline, judge.guess_name: judge.constant}
     shots = f"{fit.usage.shots:,} shots" if fit.usage.shots else "no shots"
     tiles = [
-        *(sections.score_tile(label, judge, found) for label, found in models.items()),
+        *_tiles(run),
         Tile("Qubits", str(model.summary().n_qubits or "?"), describe_backend(run.backend)),
         Tile("Circuits", f"{fit.usage.circuits:,}", f"{shots}, {fit.seconds:.1f} s in all"),
     ]
-    outcome = Section(
-        "Test results",
-        run.verdict,
-        [["Model", *judge.titles], *([k, *judge.cells(found)] for k, found in models.items())],
-        figures=[
-            sections.outcome_figure(name, split, fit.answers.predicted),
-            sections.outcome_figure(BASELINE_NAME, split, run.baseline.answers.predicted),
-            *sections.boundary_figures(model, split),
-        ],
-    )
     return render_page(
-        f"{name} on {run.experiment.name}",
+        f"{run.names[0]} on {run.experiment.name}",
         str(split),
         tiles,
         [
-            outcome,
+            Section("Test results", run.verdict, run.table(), figures=_figures(run)),
+            _features_section(run),
             _kernel_section(run),
             sections.training_section(model),
             sections.circuit_section(model),
@@ -57,6 +50,47 @@ def run_report(run: RunResult) -> str:
             sections.data_section(split, run.notes),
             sections.repeat_section(run.experiment.config.shareable(), "run"),
         ],
+    )
+
+
+def _tiles(run: RunResult) -> list[Tile]:
+    if isinstance(run, ScoredRun):
+        return [sections.score_tile(k, run.judge, found) for k, found in run.performances.items()]
+    return [Tile(name, share, "of the test rows flagged") for name, share, _ in run.table()[1:]]
+
+
+def _figures(run: RunResult) -> list[Figure]:
+    (name, baseline), split = run.names, run.split
+    if isinstance(run, UnlabeledRun):
+
+        def plot(ax: Axes) -> None:
+            own, other = (each[: sections.MAX_DRAWN_POINTS] for each in run.decisions)
+            ax.scatter(other, own, s=10)
+            ax.set(xlabel=baseline, ylabel=name)
+
+        return [draw("Decision values", "A test row below zero is flagged.", plot)]
+    return [
+        sections.outcome_figure(name, split, run.fit.answers.predicted),
+        sections.outcome_figure(baseline, split, run.classical.answers.predicted),
+        *sections.boundary_figures(run.fit.model, split),
+    ]
+
+
+def _features_section(run: RunResult) -> Section | None:
+    if not isinstance(model := run.fit.model, FeatureModel):
+        return None
+    names, ideal = list(map(pauli_name, model.observables_)), " The ideal features are exact."
+    if isinstance(run, ScoredRun) and "ideal" not in run.controls:
+        ideal = " The circuit is too large to simulate, so there are no ideal features."
+    return Section(
+        "Features",
+        "The classical model gets the same search, weights, folds and score on each kind of "
+        f"feature.{ideal}",
+        facts={
+            "Classical model": model.classical,
+            "Pauli means": f"{len(names):,}: {list_some(names, 12)}",
+            "Measurement bases": f"{len(shared_bases(model.observables_)):,}",
+        },
     )
 
 
