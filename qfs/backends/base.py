@@ -58,6 +58,8 @@ class Capabilities:
         It implements ``run_pairs``.
     gradients : bool
         It differentiates circuits itself.
+    all_gradients : bool
+        It also does so for any Pauli strings, and for weights that differ from row to row.
     closed_forms : bool
         A feature map's closed form may stand in for its circuit. Never true of a vendor.
     noisy : bool
@@ -95,6 +97,7 @@ class Capabilities:
     max_gates: int | None = None
     quarter_turns: bool = False
     decoupling: bool = False
+    all_gradients: bool = False
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):
@@ -275,7 +278,8 @@ class Backend(Provider):
     ) -> Differentiable:
         """Exact values on these rows as a function of the weights. Needs ``gradients``.
 
-        The measurement is of states, or is diagonal. Angles may be any expression.
+        Without ``all_gradients`` the measurement is of states, or is diagonal. Angles may be any
+        expression.
         """
         raise NotImplementedError
 

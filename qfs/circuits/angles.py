@@ -182,13 +182,14 @@ _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
 }
 
 
-def derivative(angle: Angle, slot: Slot, value_of: Callable[[Slot], Any]) -> Any:
-    """The value of d angle / d slot, given each slot's value."""
+def with_slopes(
+    angle: Angle, value_of: Callable[[Slot], Any]
+) -> tuple[Any, list[tuple[Slot, Any]]]:
+    """The angle's value, and its derivative by each occurrence of a weight."""
     if not isinstance(angle, Call):
-        return float(angle == slot)
-    values = [np.asarray(evaluate(part, value_of)) for part in angle.arguments]
-    return sum(
-        partial * derivative(part, slot, value_of)
-        for part, partial in zip(angle.arguments, _PARTIALS[angle.function](*values), strict=True)
-        if slot in slots_of(part)
-    )
+        slopes = [(slot, 1.0) for slot in slots_of(angle) if slot.is_weight]
+        return np.asarray(evaluate(angle, value_of)), slopes
+    values, inner = zip(*(with_slopes(part, value_of) for part in angle.arguments), strict=True)
+    partials = zip(_PARTIALS[angle.function](*values), inner, strict=True) if any(inner) else ()
+    slopes = [(slot, partial * slope) for partial, own in partials for slot, slope in own]
+    return FUNCTIONS[angle.function](*values), slopes

@@ -1,11 +1,12 @@
 """Derivatives with respect to a circuit's weights: the interface, and the chain rule."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from qfs.circuits.angles import Angle, Slot, derivative, evaluate, slots_of
+from qfs.circuits.angles import Angle, Call, Expression, Slot, evaluate, slots_of, with_slopes
 from qfs.circuits.circuit import Op
 from qfs.core.errors import InputError
 
@@ -21,7 +22,10 @@ class Differentiable(Protocol):
         """For (points, weights) and some row numbers, the values as (points, rows, terms)."""
 
     def linearised(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Pullback]:
-        """The values at one point, as (rows, terms), and their pullback."""
+        """The values at one point, as (rows, terms), and their pullback.
+
+        With ``all_gradients`` each row may have its own weights, and then gets its own gradient.
+        """
 
 
 def has_weights(angle: Angle) -> bool:
@@ -33,45 +37,88 @@ def is_trainable(op: Op) -> bool:
 
 
 class AngleTable:
-    """Evaluates and differentiates many angles at once. Bare weights cost least."""
+    """Evaluates and differentiates many angles, those of the same form at once.
+
+    ``weights`` are shared by all rows of ``features``, or have a row for each.
+    """
 
     def __init__(self, angles: Sequence[Angle]) -> None:
         self.angles = angles
-        self._slots = [set(slots_of(angle)) for angle in angles]
-        self.by_row = any(not slot.is_weight for slots in self._slots for slot in slots)
-        bare = {k: a.index for k, a in enumerate(angles) if isinstance(a, Slot) and a.is_weight}
-        self._bare = np.array(list(bare), dtype=int)
-        self._bare_weights = np.array(list(bare.values()), dtype=int)
-        self._computed = [k for k, slots in enumerate(self._slots) if slots and k not in bare]
-        self._constants = np.array([a if isinstance(a, float) else 0.0 for a in angles])
+        self.by_row = any(not slot.is_weight for angle in angles for slot in slots_of(angle))
+        members = defaultdict(list)
+        for k, angle in enumerate(angles):
+            leaves: list[Slot | float] = []
+            form = _form_of(angle, leaves)
+            members[form, tuple(isinstance(leaf, Slot) for leaf in leaves)].append((k, leaves))
+        self._families = [_Family.of(form, each) for (form, _), each in members.items()]
 
     def values(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """With shape (rows, angles), or (1, angles) if no angle depends on the features."""
-        table = np.empty((len(features) if self.by_row else 1, len(self.angles)))
-        table[:] = self._constants
-        table[:, self._bare] = weights[self._bare_weights]
-        for k in self._computed:
-            with np.errstate(all="ignore"):
-                table[:, k] = evaluate(self.angles[k], _lookup(features, weights))
+        """With shape (rows, angles), or (1, angles) if they are the same for all rows."""
+        by_row = self.by_row or weights.ndim == 2
+        table = np.empty((len(features) if by_row else 1, len(self.angles)))
+        with np.errstate(all="ignore"):
+            for family in self._families:
+                table[:, family.columns] = evaluate(family.form, family.lookup(features, weights))
         return _finite(table)
 
     def pull_back(
         self, slopes: np.ndarray, features: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """From derivatives by each angle, (rows, angles), to their sum's by each weight."""
-        totals = slopes.sum(axis=0)[self._bare]
-        gradient = np.bincount(self._bare_weights, totals, len(weights)).astype(float)
-        for k in self._computed:
-            for slot in self._slots[k]:
-                if slot.is_weight:
-                    with np.errstate(all="ignore"):
-                        inner = derivative(self.angles[k], slot, _lookup(features, weights))
-                    gradient[slot.index] += np.sum(slopes[:, k] * inner)
-        return _finite(gradient)
+        gradient = np.zeros(weights.size)
+        starts = np.arange(len(slopes))[:, None] * weights.shape[1] if weights.ndim == 2 else None
+        for family in self._families:
+            if not has_weights(family.form):
+                continue
+            with np.errstate(all="ignore"):
+                outer, inner = (
+                    slopes[:, family.columns],
+                    with_slopes(family.form, family.lookup(features, weights))[1],
+                )
+                by_leaf = [(leaf, outer * slope) for leaf, slope in inner]
+            for leaf, shares in by_leaf:
+                targets = family.leaves[leaf.index]
+                if starts is None:
+                    gradient += np.bincount(targets, shares.sum(axis=0), weights.size)
+                else:
+                    gradient += np.bincount(
+                        (starts + targets).ravel(), shares.ravel(), weights.size
+                    )
+        return _finite(gradient.reshape(weights.shape))
 
 
-def _lookup(features: np.ndarray, weights: np.ndarray) -> Callable[[Slot], Any]:
-    return lambda slot: weights[slot.index] if slot.is_weight else features[:, slot.index]
+def _form_of(angle: Angle, leaves: list[Slot | float]) -> Expression:
+    """The angle with slot k in place of its kth number or slot, which is added to ``leaves``."""
+    if isinstance(angle, Call):
+        return Call(angle.function, tuple(_form_of(part, leaves) for part in angle.arguments))
+    leaves.append(angle if isinstance(angle, Slot) else float(angle))  # type: ignore[arg-type]
+    return Slot(len(leaves) - 1, isinstance(angle, Slot) and angle.is_weight)
+
+
+class _Family(NamedTuple):
+    """Angles of one form. For each of its leaves, their numbers (floats) or slots (integers)."""
+
+    form: Expression
+    columns: np.ndarray
+    leaves: list[np.ndarray]
+
+    @classmethod
+    def of(cls, form: Expression, members: list[tuple[int, list[Slot | float]]]) -> "_Family":
+        columns, rows = zip(*members, strict=True)
+        leaves = [
+            np.array([leaf.index if isinstance(leaf, Slot) else leaf for leaf in alike])
+            for alike in zip(*rows, strict=True)
+        ]
+        return cls(form, np.array(columns), leaves)
+
+    def lookup(self, features: np.ndarray, weights: np.ndarray) -> Callable[[Slot], np.ndarray]:
+        def value_of(slot: Slot) -> np.ndarray:
+            leaf = self.leaves[slot.index]
+            if leaf.dtype.kind == "f":
+                return leaf
+            return (weights if slot.is_weight else features)[..., leaf]
+
+        return value_of
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

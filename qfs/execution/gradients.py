@@ -1,10 +1,11 @@
 """A circuit's values and gradients on any backend: its own where it has them, else by shifts."""
 
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from qfs.circuits import GATES, Angle, Batch, Circuit, Measurement, Result, Slot
+from qfs.circuits import GATES, Angle, Batch, Circuit, Expectations, Measurement, Result, Slot
 from qfs.circuits.gradients import AngleTable, Differentiable, Pullback, has_weights, is_trainable
 from qfs.circuits.translation import translate_ops, without_pulses
 from qfs.core.memory import require_memory
@@ -18,22 +19,36 @@ MOST_AMPLITUDES = 2**28
 
 Linearization = tuple[np.ndarray, Pullback]
 
+_without_pulses = lru_cache(maxsize=16)(without_pulses)  # a layer asks at every step
 
-def has_own_gradients(executor: Executor, n_qubits: int, n_rows: int) -> bool:
+
+def has_own_gradients(
+    executor: Executor,
+    n_qubits: int,
+    n_rows: int,
+    measurement: Measurement | None = None,
+    by_row: bool = False,
+) -> bool:
     """The adjoint method holds a state for every row, so wide circuits go without it."""
-    fits = max(n_rows, 64) << n_qubits <= MOST_AMPLITUDES
-    return (
-        executor.capabilities.gradients and executor.is_exact and executor.takes_shortcuts and fits
-    )
+    claims, fits = executor.capabilities, max(n_rows, 64) << n_qubits <= MOST_AMPLITUDES
+    flips = isinstance(measurement, Expectations) and any(p.strip("IZ") for p in measurement.paulis)
+    takes = claims.gradients and (claims.all_gradients or not (by_row or flips))
+    return takes and executor.is_exact and executor.takes_shortcuts and fits
 
 
 def circuit_function(
-    circuit: Circuit, features: np.ndarray, measurement: Measurement, executor: Executor
+    circuit: Circuit,
+    features: np.ndarray,
+    measurement: Measurement,
+    executor: Executor,
+    by_row: bool = False,
 ) -> "ParameterShift":
-    """The quickest ``Differentiable`` that the executor allows. Making it runs nothing."""
+    """The quickest ``Differentiable`` that the executor allows. Making it runs nothing.
+
+    With ``by_row`` each row will have its own weights.
+    """
     executor.check_width(circuit.n_qubits)
-    circuit = without_pulses(circuit)
-    own = has_own_gradients(executor, circuit.n_qubits, len(features))
+    own = has_own_gradients(executor, circuit.n_qubits, len(features), measurement, by_row)
     return (_OwnGradients if own else ParameterShift)(circuit, features, measurement, executor)
 
 
@@ -47,34 +62,61 @@ class ParameterShift:
     def __init__(
         self, circuit: Circuit, features: np.ndarray, measurement: Measurement, executor: Executor
     ) -> None:
-        self.circuit, self.features, self.measurement = circuit, features, measurement
-        self.executor = executor
+        self.circuit, self.features = _without_pulses(circuit), features
+        self.measurement, self.executor = measurement, executor
         self.notes: tuple[str, ...] = ()
 
     def values_batch(self, weights: np.ndarray, rows: np.ndarray) -> Batch:
-        return self._batch(self.circuit, weights[:, None], rows)
+        return self._batch(self.circuit, weights if weights.ndim == 3 else weights[:, None], rows)
 
     def values_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[np.ndarray]:
         return Work.of([self.values_batch(weights, rows)], partial(self._by_point, len(rows)))
 
     def gradient_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
-        (circuit, angles), weights = self._one_slot_for_each_angle, weights.copy()
-        shifts = np.pi / 2 * np.eye(circuit.n_weights)
-        shifts = np.vstack([np.zeros(circuit.n_weights), shifts, -shifts])
-        self._check_fits(circuit, len(shifts), len(rows))
-        table = angles.values(self.features[rows], weights)
+        batch, linearized = self._shifted(weights, rows, n_unshifted=1)
 
         def combine(results: list[Result]) -> Linearization:
             measured = self._by_point(len(rows), results)
-            plus, minus = np.split(measured[1:], 2)
+            return measured[0], partial(linearized, measured[1:])
 
-            def pull_back(by_values: np.ndarray) -> np.ndarray:
-                slopes = np.einsum("art,rt->ra", plus - minus, by_values) / 2
-                return angles.pull_back(slopes, self.features[rows], weights)
+        return Work.of([batch], combine)
 
-            return measured[0], pull_back
+    def forward_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
+        """The values alone. Their pullback runs :meth:`backward_work`, if it is ever called."""
+        weights = weights.copy()
 
-        return Work.of([self._batch(circuit, shifts[:, None] + table, rows)], combine)
+        def pull_back(by_values: np.ndarray) -> np.ndarray:
+            return self.executor.perform(self.backward_work(weights, rows, by_values))
+
+        batch = self.values_batch(weights[None], rows)
+        return Work.of([batch], lambda results: (self._by_point(len(rows), results)[0], pull_back))
+
+    def backward_work(
+        self, weights: np.ndarray, rows: np.ndarray, by_values: np.ndarray
+    ) -> Work[np.ndarray]:
+        if not any(map(is_trainable, self.circuit.ops)):
+            return Work([], lambda _: np.zeros_like(weights))
+        batch, linearized = self._shifted(weights, rows, n_unshifted=0)
+        return Work.of(
+            [batch], lambda found: linearized(self._by_point(len(rows), found), by_values)
+        )
+
+    def _shifted(
+        self, weights: np.ndarray, rows: np.ndarray, n_unshifted: int
+    ) -> tuple[Batch, Callable[[np.ndarray, np.ndarray], np.ndarray]]:
+        """The batch, and the pullback given the values of its shifted circuits."""
+        (circuit, angles), weights = _one_slot_for_each_angle(self.circuit), weights.copy()
+        self._check_fits(circuit, n_unshifted + 2 * circuit.n_weights, len(rows))
+        shifts = np.pi / 2 * np.eye(circuit.n_weights)
+        shifts = np.vstack([np.zeros((n_unshifted, circuit.n_weights)), shifts, -shifts])
+        table = angles.values(self.features[rows], weights)
+
+        def pull_back(measured: np.ndarray, by_values: np.ndarray) -> np.ndarray:
+            plus, minus = np.split(measured, 2)
+            slopes = np.einsum("art,rt->ra", plus - minus, by_values) / 2
+            return angles.pull_back(slopes, self.features[rows], weights)
+
+        return self._batch(circuit, shifts[:, None] + table, rows), pull_back
 
     def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self.executor.perform(self.values_work(weights, rows))
@@ -82,28 +124,11 @@ class ParameterShift:
     def linearised(self, weights: np.ndarray, rows: np.ndarray) -> Linearization:
         return self.executor.perform(self.gradient_work(weights, rows))
 
-    @cached_property
-    def _one_slot_for_each_angle(self) -> tuple[Circuit, AngleTable]:
-        angles: list[Angle] = []
-
-        def slot(angle: Angle) -> Angle:
-            if not has_weights(angle):
-                return angle
-            angles.append(angle)
-            return Slot(len(angles) - 1, is_weight=True)
-
-        ops = [
-            part._replace(angles=tuple(map(slot, part.angles)))
-            for op in self.circuit.ops
-            for part in (translate_ops([op], _ONE_FREQUENCY) if is_trainable(op) else [op])
-        ]
-        return Circuit(self.circuit.n_qubits, ops, self.circuit.n_features), AngleTable(angles)
-
     def _check_fits(self, circuit: Circuit, n_points: int, n_rows: int) -> None:
         require_memory(
             40 * n_points * n_rows * circuit.n_columns,  # the executor makes copies
             f"A step of {n_points * n_rows:,} circuits",
-            "Set batch_size, or lower it.",
+            "Take fewer rows at a time: set batch_size, or lower it.",
         )
 
     def _batch(self, circuit: Circuit, weights: np.ndarray, rows: np.ndarray) -> Batch:
@@ -117,6 +142,24 @@ class ParameterShift:
         (result,) = results
         self.notes = result.notes
         return result.values.reshape(-1, n_rows, result.values.shape[1])
+
+
+@lru_cache(maxsize=16)
+def _one_slot_for_each_angle(circuit: Circuit) -> tuple[Circuit, AngleTable]:
+    angles: list[Angle] = []
+
+    def slot(angle: Angle) -> Angle:
+        if not has_weights(angle):
+            return angle
+        angles.append(angle)
+        return Slot(len(angles) - 1, is_weight=True)
+
+    ops = [
+        part._replace(angles=tuple(map(slot, part.angles)))
+        for op in circuit.ops
+        for part in (translate_ops([op], _ONE_FREQUENCY) if is_trainable(op) else [op])
+    ]
+    return Circuit(circuit.n_qubits, ops, circuit.n_features), AngleTable(angles)
 
 
 class _OwnGradients(ParameterShift):
@@ -149,3 +192,10 @@ class _OwnGradients(ParameterShift):
             lambda answer: (self.values_batch(weights[None], rows), Result(answer[0])),
         )
         return Work([shortcut], next)
+
+    forward_work = gradient_work  # it costs no more, and keeps the states for the way back
+
+    def backward_work(
+        self, weights: np.ndarray, rows: np.ndarray, by_values: np.ndarray
+    ) -> Work[np.ndarray]:
+        return Work([], lambda _: self._function.linearised(weights, rows)[1](by_values))

@@ -66,6 +66,7 @@ class NativeBackend(Backend):
         max_rows=None,
         pairs=True,
         gradients=True,
+        all_gradients=True,
         closed_forms=True,
     )
 

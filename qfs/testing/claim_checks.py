@@ -160,7 +160,7 @@ def gradients(tester: Tester) -> None:
     rows, weights, wanted = values[:, :n], values[0, n:], Expectations(("Z" * n, "Z".ljust(n, "I")))
 
     def means(weights: np.ndarray) -> np.ndarray:
-        return ideal(plain, np.hstack([rows, np.tile(weights, (len(rows), 1))]), wanted)
+        return ideal(plain, np.hstack([rows, np.broadcast_to(weights, rows.shape)]), wanted)
 
     function = tester.backend.differentiable(Circuit(n, ops, n, n), rows, wanted)
     chosen, by_values = np.array([3, 0, 1]), np.array([[1.0, -2], [0.5, 3], [-1, 0.25]])
@@ -172,3 +172,12 @@ def gradients(tester: Tester) -> None:
     slopes = [(means(weights + s) - means(weights - s))[chosen] / 2 for s in np.pi / 2 * np.eye(n)]
     with about("The gradient"):
         margin.expect_values(pull_back(by_values)[None], np.sum(by_values * slopes, (1, 2))[None])
+    if tester.claims.all_gradients:
+        wanted = Expectations(("X" * n, "Y".ljust(n, "I")))
+        function = tester.backend.differentiable(Circuit(n, ops, n, n), rows, wanted)
+        own = values[:, n:]
+        slopes = [(means(own + s) - means(own - s))[chosen] / 2 for s in np.pi / 2 * np.eye(n)]
+        with about("With weights for each row"):
+            got, pull_back = function.linearised(own[chosen], chosen)
+            margin.expect_values(got, means(own)[chosen])
+            margin.expect_values(pull_back(by_values), np.sum(by_values * slopes, 2).T)

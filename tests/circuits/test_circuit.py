@@ -4,7 +4,7 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Operator
 
 from qfs.circuits import GATES, Batch, Call, Circuit, Slot, States, features, gate, weights
-from qfs.circuits.angles import FUNCTIONS, derivative, evaluate
+from qfs.circuits.angles import FUNCTIONS, evaluate, with_slopes
 from qfs.core.errors import InputError
 
 
@@ -19,10 +19,11 @@ def test_each_matrix_is_qiskits(name):
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_derivatives_match_central_differences(function):
-    (x,) = features(1)
+    (x,) = weights(1)
     angle = Call(function, (0.5 * x, x + 1)[: FUNCTIONS[function].nin])
     change = evaluate(angle, lambda _: 0.8 + 1e-6) - evaluate(angle, lambda _: 0.8 - 1e-6)
-    assert derivative(angle, x, lambda _: 0.8) == pytest.approx(change / 2e-6, abs=1e-8)
+    slopes = with_slopes(angle, lambda _: 0.8)[1]
+    assert sum(slope for _, slope in slopes) == pytest.approx(change / 2e-6, abs=1e-8)
 
 
 def test_lowering_gives_each_distinct_expression_one_column():

@@ -1,5 +1,6 @@
 """Exact gradients by the adjoint method: one sweep forward and one back, whatever the weights."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -84,13 +85,55 @@ def _program(circuit: Circuit) -> AdjointProgram:
     )
 
 
-def _diagonals(measurement: Measurement, n_qubits: int) -> np.ndarray:
-    """Each term's value on each basis state, as (terms, 2**n_qubits)."""
-    assert not isinstance(measurement, States | Samples)
-    terms = terms_of(measurement)
-    require_memory(16 * len(terms) << n_qubits, "The observable", "Use a lower rank.")
-    scales = np.array([[term.scale.real] for term in terms])
-    return scales * outcome_products(weights_of(terms, range(n_qubits)))
+class _Terms:
+    """A measurement's terms, grouped by the qubits that they flip."""
+
+    def __init__(self, measurement: Measurement, n_qubits: int) -> None:
+        assert not isinstance(measurement, States | Samples)
+        terms, members = terms_of(measurement), defaultdict(list)
+        require_memory(32 * len(terms) << n_qubits, "The observable", "Use fewer terms or qubits.")
+        for k, term in enumerate(terms):
+            members[sum(op.flips << (n_qubits - 1 - q) for q, op in term.operators.items())].append(
+                k
+            )
+        self._count = len(terms)
+        self._groups: list[tuple[list[int], np.ndarray | None, np.ndarray]] = []
+        for flips, numbers in members.items():
+            own = [terms[k] for k in numbers]
+            scales = np.array([[term.scale if flips else term.scale.real] for term in own])
+            # A term takes basis state i to state ``partners[i]``, times its factor for i.
+            partners = np.arange(2**n_qubits) ^ flips if flips else None
+            factors = scales * outcome_products(weights_of(own, range(n_qubits)))
+            self._groups.append((numbers, partners, factors))
+
+    def means(self, states: np.ndarray) -> np.ndarray:
+        means = np.empty((len(states), self._count))
+        for numbers, partners, factors in self._groups:
+            if partners is None:
+                means[:, numbers] = (states.real**2 + states.imag**2) @ factors.T
+            else:
+                means[:, numbers] = ((states[:, partners].conj() * states) @ factors.T).real
+        return means
+
+    def applied(self, states: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """Each state times its own sum of the terms."""
+        total = np.zeros_like(states)
+        for numbers, partners, factors in self._groups:
+            images = states * (coefficients[:, numbers] @ factors)
+            total += images if partners is None else images[:, partners]
+        return total
+
+
+_small_terms = lru_cache(maxsize=8)(_Terms)  # a layer asks for the same at every step
+
+
+@lru_cache(maxsize=1)
+def _fixed_state(circuit: Circuit) -> np.ndarray:
+    return state_vectors(circuit, np.empty((1, 0)))
+
+
+def _of_rows(weights: np.ndarray, part: slice) -> np.ndarray:
+    return weights if weights.ndim == 1 else weights[part]
 
 
 class Adjoint:
@@ -104,8 +147,13 @@ class Adjoint:
             "Use fewer features, qubits or rows.",
         )
         self._features, self._program = features, _program(circuit)
-        self._encoded = state_vectors(*self._program.encoding.lowered(features))
-        self._terms = None if isinstance(measurement, States) else _diagonals(measurement, n)
+        encoding = self._program.encoding
+        if encoding.factored[1]:
+            self._encoded = state_vectors(*encoding.lowered(features))
+        else:
+            self._encoded = np.broadcast_to(_fixed_state(encoding.factored[0]), (rows, 2**n))
+        terms = _small_terms if n <= 14 else _Terms
+        self._terms = None if isinstance(measurement, States) else terms(measurement, n)
 
     def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return np.array([self._run(point, rows, kept=None) for point in weights])
@@ -117,33 +165,36 @@ class Adjoint:
 
         def pull_back(by_values: np.ndarray) -> np.ndarray:
             def sweep(part: slice) -> np.ndarray:
-                states, turns = kept.get(part.start) or self._forward(weights, rows[part])
+                own = _of_rows(weights, part)
+                states, turns = kept.get(part.start) or self._forward(own, rows[part])
                 if self._terms is None:
                     cotangents = np.array(by_values[part], dtype=complex, order="C")
                 else:
-                    cotangents = states * (by_values[part] @ self._terms)
+                    cotangents = self._terms.applied(states, by_values[part])
                 slopes = np.empty((len(states), len(program.matrices)), dtype=complex)
                 backward(states, cotangents, slopes, turns, *self._tables(2 * size))
-                return program.angles.pull_back(slopes.imag, self._features[rows[part]], weights)
+                return program.angles.pull_back(slopes.imag, self._features[rows[part]], own)
 
-            return np.sum(self._in_slices(sweep, len(rows)), axis=0)
+            parts = self._in_slices(sweep, len(rows))
+            return np.sum(parts, axis=0) if weights.ndim == 1 else np.concatenate(parts)
 
         return values, pull_back
 
     def _run(self, weights: np.ndarray, rows: np.ndarray, kept: _Kept | None) -> np.ndarray:
         def sweep(part: slice) -> np.ndarray:
-            states, turns = self._forward(weights, rows[part])
+            states, turns = self._forward(_of_rows(weights, part), rows[part])
             if kept is not None:
                 kept[part.start] = states, turns
-            if self._terms is None:
-                return states
-            return (states.real**2 + states.imag**2) @ self._terms.T
+            return states if self._terms is None else self._terms.means(states)
 
         return np.concatenate(self._in_slices(sweep, len(rows)))
 
     def _forward(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        turns = np.exp(0.5j * self._program.angles.values(self._features[rows], weights))
-        states = self._encoded[rows]
+        angles = self._program.angles.values(self._features[rows], weights)
+        varying = np.flatnonzero((angles != angles[0]).any(axis=0))  # sines are the costly part
+        turns = np.tile(np.exp(0.5j * angles[0]), (len(angles), 1))
+        turns[:, varying] = np.exp(0.5j * angles[:, varying])
+        states = np.ascontiguousarray(self._encoded[rows])
         forward(states, turns, *self._tables(states.shape[1]))
         return states, turns
 
