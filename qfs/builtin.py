@@ -87,6 +87,7 @@ def qfs_ansatz_circuits() -> Offer:
         mera="ansatz:MERAAnsatz",
         reuploading="ansatz:ReuploadingAnsatz",
         qasm="ansatz:ImportedAnsatz",
+        none="ansatz:NoAnsatz",
     )
 
 
@@ -98,6 +99,7 @@ def qfs_observables() -> Offer:
         parity="observables:Parity",
         scaled="observables:ScaledParity",
         low_rank="observables:LowRank",
+        paulis="pauli_sum:PauliSum",
     )
 
 

@@ -60,6 +60,13 @@ def _new_weights(encoding: Circuit) -> Iterator[Slot]:
     return (Slot(index, is_weight=True) for index in count(encoding.n_weights))
 
 
+class NoAnsatz(Ansatz):
+    """Nothing after the feature map, for a map whose own weights are all that is to be trained."""
+
+    def after(self, encoding: Circuit, n_outputs: int = 1) -> ModelCircuit:
+        return ModelCircuit(encoding, tuple(range(encoding.n_qubits)))
+
+
 class LayeredAnsatz(Ansatz):
     """RY and RZ on every qubit, then ``depth`` times CZ on each edge and those rotations again.
 

@@ -21,7 +21,8 @@ _THE_MAP = Op("feature map")
 class Architecture:
     """A point is the map's weights, then the ansatz's, then the readout's parameters.
 
-    With ``first_scale`` a fixed observable gets a trained factor, which starts at that value.
+    With ``first_scale`` a fixed observable gets a trained factor, which starts at that value. A
+    ``threshold`` is not trained.
     """
 
     feature_map: FeatureMap
@@ -31,6 +32,7 @@ class Architecture:
     n_outputs: int
     squares: bool = False
     first_scale: float | None = None
+    threshold: float | None = None
 
     @cached_property
     def _encoding(self) -> Circuit:
@@ -95,8 +97,8 @@ class Architecture:
             paulis = tuple(pauli + idle for pauli in readout.measurement.paulis)
             readout = replace(readout, measurement=replace(readout.measurement, paulis=paulis))
         if readout.trained is None and self.first_scale is not None:
-            return replace(readout, trained=(1, 1), first_scale=self.first_scale)
-        return readout
+            readout = replace(readout, trained=(1, 1), first_scale=self.first_scale)
+        return replace(readout, threshold=self.threshold)
 
     @property
     def fits(self) -> bool:
@@ -127,7 +129,8 @@ class Architecture:
             angles[n_own:] = self._whole.start
         shape = readout.trained or (0,)
         trained = np.ones(shape) if readout.two_valued else rng.normal(size=shape)
-        return np.concatenate([angles, trained.ravel(), np.zeros(self.n_outputs)])
+        thresholds = np.full(self.n_outputs, self.threshold or 0.0)
+        return np.concatenate([angles, trained.ravel(), thresholds])
 
     def unpacked(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The weights, the coefficients and the thresholds."""

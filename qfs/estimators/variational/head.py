@@ -79,6 +79,7 @@ class Head:
         shares = self.weights[rows]
         shares = shares * (on_rows / shares.sum())
         by_means = shares[:, None] * losses.by_outputs
+        hold = hold or readout.threshold is not None
         by_thresholds = np.zeros(len(thresholds)) if hold else -by_means.sum(axis=0)
         by_values, by_coefficients = np.zeros(values.shape), on_coefficients * coefficients
         if losses.by_variances is not None:

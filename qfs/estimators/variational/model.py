@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, cast
@@ -26,6 +26,7 @@ from qfs.estimators.variational.head import Head
 from qfs.estimators.variational.losses import Loss
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import LocalZ, Observable, Readout
+from qfs.estimators.variational.pauli_sum import as_observable
 from qfs.estimators.variational.stopping import EarlyStopping, held_out_rows
 from qfs.estimators.variational.training import Training, TrainingStep
 from qfs.estimators.workload import Workload
@@ -69,7 +70,10 @@ class VariationalFit(Workload):
 class VariationalSettings(CommonSettings):
     feature_map: FeatureMapSetting = field(default=None, kw_only=False)
     ansatz: AnsatzSetting = field(default=None, kw_only=False)
-    observable: Annotated[Observable | Described, checked_as(Observable | None)] = None
+    observable: Annotated[Observable | Described | Sequence[str], checked_as(Observable | None)] = (
+        None
+    )
+    threshold: float | None = None
     loss: Annotated[Loss | Described, checked_as(Loss | None)] = None
     optimizer: Annotated[Optimizer | Described, checked_as(Optimizer | None)] = None
     max_iter: NonNegativeInt | Literal["auto"] = "auto"
@@ -122,6 +126,10 @@ class VariationalModel(VariationalSettings, PreparedModel):
             "optimizer": SPSA(),
         }
 
+    @classmethod
+    def _checked(cls, stated: Mapping[str, Any]) -> Settings:
+        return super()._checked({**stated, "observable": as_observable(stated.get("observable"))})
+
     def _search_rows(self, n_rows: int) -> int:
         return 300
 
@@ -153,6 +161,10 @@ class VariationalModel(VariationalSettings, PreparedModel):
         """Where a trained factor on a fixed observable starts, if the model trains one."""
         return None
 
+    def _fixed_threshold(self, stated: float | None) -> float | None:
+        """The stated threshold, in the unit of the outputs."""
+        return stated
+
     def _finish(self, outputs: np.ndarray, objective: TrainingLoss, data: TrainingData) -> None:
         """Anything further to learn from the outputs on the training rows."""
 
@@ -171,7 +183,8 @@ class VariationalModel(VariationalSettings, PreparedModel):
         architecture = self.architecture_
         self.weights_, self.coefficients_, self.thresholds_ = architecture.unpacked(point)
         self.norms_ = np.sqrt(architecture.readout.squared_norms(self.coefficients_))
-        self.feature_map_, self.parameters_ = architecture.trained_map(point), point
+        self.feature_map_ = architecture.trained_map(point)
+        self.parameters_ = np.concatenate([point[: -len(self.thresholds_)], self.thresholds_])
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from rows X and targets y. If a warm start fails, the earlier model stays."""
@@ -214,6 +227,7 @@ class VariationalModel(VariationalSettings, PreparedModel):
             self._n_outputs,
             loss.needs_variances,
             self._first_scale,
+            self._fixed_threshold(checked.threshold),
         )
         if earlier is None:
             feature_map = self._prepare(data, checked, architecture, loss, executor).feature_map
@@ -232,7 +246,9 @@ class VariationalModel(VariationalSettings, PreparedModel):
         head = Head(architecture.readout, loss, targets, data.weights, data.weights[rows].sum())
         function = architecture.function(self.preparation_(data.X), executor)
         objective = TrainingLoss(function, head, rows, checked.batch_size, seed)
-        own_gradients = has_own_gradients(executor, self.circuit_.n_qubits, len(data.X))
+        own_gradients = has_own_gradients(
+            executor, self.circuit_.n_qubits, len(data.X), function.measurement
+        )
         descent = Descent(architecture.start(seed))
         kinks = loss.has_kinks and len(descent.point) <= MOST_FOR_BFGS
         chosen = cast(Optimizer | None, checked.optimizer)

@@ -1,17 +1,18 @@
-"""The diagonal observable D that is measured after the ansatz. There is one for each output."""
+"""The observable D that is measured after the ansatz. There is one for each output."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, StringConstraints
 from scipy.linalg import hadamard
 
 from qfs.circuits import Expectations, Measurement, Probabilities
+from qfs.circuits.paulis import Letters
 from qfs.core.component import Component
 from qfs.core.errors import InputError
 
@@ -43,6 +44,10 @@ class Readout:
         The term that is Z on all of the ansatz's output qubits, if there is one.
     first_scale : float or None
         Where the one trained value starts, if it is not to be fitted to the random circuit.
+    threshold : float or None
+        The value at which every threshold is held, if they are not trained.
+    stated : tuple
+        Any numbers of the user's that ``pattern`` holds.
     """
 
     measurement: Measurement
@@ -54,13 +59,18 @@ class Readout:
     two_valued: bool = False
     parity: int | None = None
     first_scale: float | None = None
+    threshold: float | None = None
+    stated: tuple[Any, ...] = ()
 
     def unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the thresholds, from the trained values followed by the latter."""
+        size = 0 if self.trained is None else self.trained[0] * self.trained[1]
+        thresholds = parameters[size:]
+        if self.threshold is not None:
+            thresholds = np.full_like(thresholds, self.threshold)
         if self.trained is None:
-            return self.pattern, parameters
-        size = self.trained[0] * self.trained[1]
-        return self.pattern * parameters[:size].reshape(self.trained), parameters[size:]
+            return self.pattern, thresholds
+        return self.pattern * parameters[:size].reshape(self.trained), thresholds
 
     def squared_norms(self, coefficients: np.ndarray) -> np.ndarray:
         """The squared Frobenius norm of each D, and so of each H = W† D W."""
@@ -79,7 +89,7 @@ class Observable(Component):
         """Measure the ansatz's output ``qubits``, and with ``squares`` the mean of D**2 too."""
 
 
-def _of_parities(
+def of_parities(
     n_qubits: int,
     parts: Sequence[Sequence[int]],
     masks: list[int],
@@ -87,16 +97,18 @@ def _of_parities(
     trained: tuple[int, int] | None,
     squares: bool,
     two_valued: bool = False,
+    basis: Letters | None = None,
 ) -> Readout:
-    """Term t is Z on every qubit of those ``parts`` that ``masks[t]`` selects."""
+    """Term t is Z on every qubit of those ``parts`` that ``masks[t]`` selects, or its ``basis``."""
     position = {mask: t for t, mask in enumerate(masks)}
     products = [
         (i, j, position.setdefault(a ^ b, len(position)))
         for (i, a), (j, b) in product(enumerate(masks if squares else []), repeat=2)
     ]
     bit_of = {q: 1 << k for k, part in enumerate(parts) for q in part}
+    letters = dict.fromkeys(range(n_qubits), "Z") | (basis or {})
     paulis = [
-        "".join("Z" if mask & bit_of.get(q, 0) else "I" for q in range(n_qubits))
+        "".join(letters[q] if mask & bit_of.get(q, 0) else "I" for q in range(n_qubits))
         for mask in position
     ]
 
@@ -138,7 +150,7 @@ class LocalZ(Observable):
         masks = [1 << k for k in range(len(qubits))]
         masks += [3 << k for k in range(len(qubits) - 1) if self.neighbours]
         shape = len(masks), n_outputs
-        return _of_parities(n_qubits, [[q] for q in qubits], masks, np.ones(shape), shape, squares)
+        return of_parities(n_qubits, [[q] for q in qubits], masks, np.ones(shape), shape, squares)
 
 
 class Parity(Observable):
@@ -167,7 +179,7 @@ class Parity(Observable):
             pattern[0] -= 1
         parts = [qubits[k::n_bits] for k in range(n_bits)]
         trained = (1, n_outputs) if self.scaled else None
-        return _of_parities(n_qubits, parts, masks, pattern, trained, squares, two_valued=True)
+        return of_parities(n_qubits, parts, masks, pattern, trained, squares, two_valued=True)
 
 
 class ScaledParity(Parity):

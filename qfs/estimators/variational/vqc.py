@@ -38,10 +38,13 @@ class VQC(VQCSettings, Classifier, VariationalModel):
     feature_map : FeatureMap, name or mapping, optional
         None is a linear ZZ map, with columns repeated to fill four qubits. Any weights that a map
         has are trained too.
-    ansatz : "layered", "tree", "mera", "reuploading", mapping, Ansatz or circuit, optional
-        None is layered, of depth 2.
-    observable : "local", "parity", "scaled", "low_rank", mapping or Observable, optional
-        None is local: a trained sum of Z on each qubit and ZZ on neighbours.
+    ansatz : "layered", "tree", "mera", "reuploading", "none", mapping, Ansatz or circuit, optional
+        None is layered, of depth 2. "none" leaves the map's own weights to be trained.
+    observable : "local", "parity", "scaled", "low_rank", Pauli strings or Observable, optional
+        None is local: a trained sum of Z on each qubit and ZZ on neighbours. ``{"ZZ": 1, "XI": 2}``
+        is a fixed sum, and ``["ZZ", "XI"]`` a trained one. A mapping may also hold settings.
+    threshold : float, optional
+        What is taken from the observable's mean. By default it is trained.
     loss : "cross_entropy", "misclassification", "hinge", "squared_error", mapping or Loss, optional
         None is cross-entropy, or misclassification for plain parity.
     optimizer : "spsa", "adam", "scipy", mapping or Optimizer, optional

@@ -20,7 +20,8 @@ class VQR(RegressorMixin, VariationalModel):
     """Regression by an observable's mean after a trained circuit. Settings are as in ``VQC``.
 
     The target is standardised, so ``loss_curve_`` has no unit. Predictions are in the target's
-    own. A fixed observable, such as plain parity, gets a trained factor, in ``coefficients_``.
+    own. A fixed observable, such as plain parity, gets a trained factor, in ``coefficients_``. A
+    fixed ``threshold`` is in the target's unit: at 0 the prediction is a multiple of the mean.
     """
 
     saved_attributes = (*VariationalModel.saved_attributes, "target_mean_", "target_scales_")
@@ -50,6 +51,10 @@ class VQR(RegressorMixin, VariationalModel):
     def _first_scale(self) -> float | None:
         """A fixed observable gets a trained factor, since no rule knows how far f should reach."""
         return FIRST_REACH if self.target_scales_[1] is None else None
+
+    def _fixed_threshold(self, stated: float | None) -> float | None:
+        """The prediction is then f - d in the target's own unit, whatever its mean."""
+        return None if stated is None else (stated + self.target_mean_) / self.target_scales_[0]
 
     def _loss(self) -> Loss:
         loss: Loss = self._part("loss")
