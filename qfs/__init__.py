@@ -9,7 +9,7 @@ from lazy_loader import attach_stub as _attach_stub
 _load, __dir__, _names = _attach_stub(__name__, __file__)
 
 # `from qfs import *` must not replace a user's `datasets` or `testing`.
-__all__ = sorted(set(_names) - {"circuits", "datasets", "recommend", "testing"})
+__all__ = sorted(set(_names) - {"circuits", "datasets", "recommend", "testing", "torch"})
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 # isort: skip_file
 
 from . import circuits as circuits, datasets as datasets, recommend as recommend, testing as testing
+from . import torch as torch
 
 # Models
 from .estimators.base import load as load
@@ -25,6 +26,7 @@ from .estimators.optimizers import Adam as Adam, SPSA as SPSA, SciPy as SciPy
 from .estimators.variational.ansatz import (
     LayeredAnsatz as LayeredAnsatz,
     MERAAnsatz as MERAAnsatz,
+    NoAnsatz as NoAnsatz,
     ReuploadingAnsatz as ReuploadingAnsatz,
     TreeAnsatz as TreeAnsatz,
 )
@@ -40,6 +42,7 @@ from .estimators.variational.observables import (
     Parity as Parity,
     ScaledParity as ScaledParity,
 )
+from .estimators.variational.pauli_sum import PauliSum as PauliSum
 
 # Feature maps
 from .feature_maps.amplitude import AmplitudeFeatureMap as AmplitudeFeatureMap

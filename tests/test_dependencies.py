@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-EXTRA_OF = {"qfs": "dask"} | {
+EXTRA_OF = {"qfs": "dask", "qfs/torch": "torch"} | {
     f"plugins/{folder.name}": folder.name.removeprefix("qfs_")
     for folder in sorted(ROOT.glob("plugins/qfs_*"))
 }
@@ -20,6 +20,8 @@ EXTRA_OF = {"qfs": "dask"} | {
 
 def imported(folder):
     for path in folder.rglob("*.py"):
+        if path.parent == ROOT / "qfs/torch" != folder:
+            continue
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
@@ -29,6 +31,8 @@ def imported(folder):
 
 @pytest.mark.parametrize(("folder", "extra"), EXTRA_OF.items())
 def test_every_import_is_declared(folder, extra):
+    if extra == "torch":
+        pytest.importorskip("torch", reason="torch is not installed")
     wanted = PROJECT["dependencies"] + PROJECT["optional-dependencies"][extra]
     declared = {canonicalize_name(Requirement(line).name) for line in wanted}
     provided = {

@@ -27,6 +27,8 @@ COMMAND = re.compile(r"^(\$ |(qfs|pip|python3?|pytest|dask) [\w.-])", re.MULTILI
     "page", [page for page in PAGES if runnable(page, {"python"})], ids=lambda page: page.name
 )
 def test_the_python_runs(page, tmp_path, monkeypatch):
+    if "import torch" in page.read_text(encoding="utf-8"):
+        pytest.importorskip("torch", reason="torch is not installed")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr(registry, "_registry", None)  # what a page registers goes with it

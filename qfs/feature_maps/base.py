@@ -210,15 +210,17 @@ class FeatureMap(Importable):
 
     def draw(self, n_features: int | None = None, width: int = 100) -> str:
         """The circuit as text, cut short if it is large."""
-        picture = drawing.draw(self.circuit(self._stated_width(n_features)), width)
-        if self._has_classical_step():
+        picture = drawing.draw(self.circuit(self.stated_width(n_features)), width)
+        if self.has_classical_step():
             picture += "\n\nx0, x1... are angles computed from the row, not its columns."
         return picture
 
-    def _has_classical_step(self) -> bool:
+    def has_classical_step(self) -> bool:
+        """Whether the circuit's feature slots hold something else than the row's columns."""
         return type(self).slot_values is not FeatureMap.slot_values
 
-    def _stated_width(self, n_features: int | None) -> int:
+    def stated_width(self, n_features: int | None) -> int:
+        """The number of columns, checked. None stands for the map's own, if that is fixed."""
         if n_features is None and self.input.width is not None:
             return self.input.width
         if not isinstance(n_features, int | np.integer) or n_features < 1:
@@ -233,17 +235,17 @@ class FeatureMap(Importable):
         self, n_features: int | None, row: ArrayLike | None, free_weights: bool
     ) -> Circuit:
         if row is None:
-            if self._has_classical_step():
+            if self.has_classical_step():
                 raise InputError(
                     f"{type(self).__name__} computes its angles from the row outside the circuit, "
                     "so it is exported one row at a time. Give row=[...]."
                 )
-            X = np.zeros((1, self._stated_width(n_features)))
+            X = np.zeros((1, self.stated_width(n_features)))
         else:
             X = np.asarray(row, dtype=float)[None]
             if X.ndim != 2 or n_features not in (None, X.size) or not np.isfinite(X).all():
                 raise InputError("row= takes one row, of one finite number for each feature.")
-            self._stated_width(X.size)
+            self.stated_width(X.size)
         circuit, table = self.encode(X)
         if row is not None:
             circuit.lowered(table)  # Refuses a row on which an angle is not defined.
