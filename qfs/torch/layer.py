@@ -142,7 +142,9 @@ class QuantumLayer(torch.nn.Module, Plannable):
 
     def _rows(self, x: Any) -> torch.Tensor:
         if not torch.is_tensor(x) or x.is_complex() or x.shape[-1:] != (self.in_features,):
-            found = f"{x.dtype} of shape {tuple(x.shape)}" if torch.is_tensor(x) else type(x).__name__
+            found = (
+                f"{x.dtype} of shape {tuple(x.shape)}" if torch.is_tensor(x) else type(x).__name__
+            )
             raise InputError(
                 f"The layer takes a real tensor of shape (..., {self.in_features}), not {found}."
             )
@@ -160,8 +162,8 @@ class QuantumLayer(torch.nn.Module, Plannable):
         if self.feature_map.has_classical_step():
             if by_inputs:
                 raise UnsupportedError(
-                    f"{type(self.feature_map).__name__} computes its angles outside the circuit, so "
-                    "it has no gradient by its input. Pass x.detach(), or use another map."
+                    f"{type(self.feature_map).__name__} computes its angles outside the circuit, "
+                    "so it has no gradient by its input. Pass x.detach(), or use another map."
                 )
             inputs = self.feature_map.slot_values(inputs)[:, : self.circuit.n_features]
         by_weights = with_gradients and self.weights.requires_grad and len(weights) > 0

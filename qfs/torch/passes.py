@@ -53,7 +53,9 @@ class Pass:
         yield Phase(name, self.forward().runs)
         if self.has_gradients:
             slopes = np.zeros((len(self._rows), self._n_terms))
-            yield Phase("backward", self.function.backward_work(self._varied, self._rows, slopes).runs)
+            yield Phase(
+                "backward", self.function.backward_work(self._varied, self._rows, slopes).runs
+            )
 
     def gradients(self, pulled: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Those of the inputs and of the weights, from what the pullback gave."""

@@ -87,7 +87,9 @@ def test_inputs_or_weights_alone_get_the_same_gradients(backend):
     layer = layer_of("imported", "reuploading", backend=backend)
     _, by_inputs, by_weights = gradients(layer, rows(3))
     torch.testing.assert_close(gradients(layer, rows(3, gradient=False))[1:], (None, by_weights))
-    torch.testing.assert_close(gradients(layer.requires_grad_(False), rows(3))[1:], (by_inputs, None))
+    torch.testing.assert_close(
+        gradients(layer.requires_grad_(False), rows(3))[1:], (by_inputs, None)
+    )
 
 
 def test_only_wanted_gradients_cost_circuits():
@@ -163,7 +165,9 @@ def test_a_step_between_forward_and_backward_does_not_change_the_gradient():
 
 
 def test_a_map_needs_no_ansatz_and_keeps_its_starting_weights():
-    own = qfs.FeatureMap.from_circuit("input float x; input float w; qubit q; ry(w * x) q;", "x", [0.5])
+    own = qfs.FeatureMap.from_circuit(
+        "input float x; input float w; qubit q; ry(w * x) q;", "x", [0.5]
+    )
     layer, x = QuantumLayer(own, None), torch.tensor([[3.0]], requires_grad=True)
     layer(x).backward()
     found = layer(x).item(), x.grad.item(), layer.weights.grad.item()
@@ -207,4 +211,6 @@ def test_the_docstrings_example_runs():
 
 
 def test_nothing_else_imports_torch():
-    run_python("-c", "import inspect, sys, qfs; inspect.getmembers(qfs); assert 'torch' not in sys.modules")
+    run_python(
+        "-c", "import inspect, sys, qfs; inspect.getmembers(qfs); assert 'torch' not in sys.modules"
+    )

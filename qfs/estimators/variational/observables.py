@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, StringConstraints
@@ -46,8 +46,6 @@ class Readout:
         Where the one trained value starts, if it is not to be fitted to the random circuit.
     threshold : float or None
         The value at which every threshold is held, if they are not trained.
-    stated : tuple
-        Any numbers of the user's that ``pattern`` holds.
     """
 
     measurement: Measurement
@@ -60,7 +58,6 @@ class Readout:
     parity: int | None = None
     first_scale: float | None = None
     threshold: float | None = None
-    stated: tuple[Any, ...] = ()
 
     def unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the thresholds, from the trained values followed by the latter."""

@@ -63,7 +63,7 @@ class PauliSum(Observable):
         readout = of_parities(n_qubits, parts, masks, pattern, trained, squares, two_valued, basis)
         if other_bases:  # no one shot gives an eigenvalue
             readout = replace(readout, measurement=Expectations(paulis), spectrum=_unlisted)
-        return replace(readout, parity=None, stated=(pattern.tolist(),))
+        return replace(readout, parity=None)
 
     def _pattern(self, n_outputs: int) -> np.ndarray:
         if not isinstance(self.terms, Mapping):

@@ -79,8 +79,7 @@ class Training:
             *map(rounded, numbers),
             objective.rows,
             (function.circuit.digest, function.measurement, head.readout.trained, head.loss),
-            *head.readout.stated,
-            *([] if head.readout.threshold is None else [head.readout.threshold]),
+            (head.readout.pattern.tolist(), head.readout.threshold),
             (self.optimizer, objective.batch_size, objective.seed, self.last_step),
             stopping and (stopping.patience, stopping.tolerance),
         )
