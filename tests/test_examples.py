@@ -17,6 +17,8 @@ SCRIPTS = [
 def test_the_example_runs_and_reports(script, request, tmp_path, monkeypatch, capsys):
     if '"shared"' in script.read_text(encoding="utf-8"):
         request.getfixturevalue("shared_data")
+    if "import torch" in script.read_text(encoding="utf-8"):
+        pytest.importorskip("torch", reason="torch is not installed")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.syspath_prepend(script.parent)

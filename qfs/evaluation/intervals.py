@@ -1,6 +1,6 @@
 """95% intervals for a score and for a difference of two. They count units, and not rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -25,6 +25,10 @@ class Estimate:
     error: float
     freedom: float = np.inf
     most: float = np.inf
+
+    def inflated(self, inflation: float) -> "Estimate":
+        """With so many times the variance."""
+        return replace(self, error=self.error * np.sqrt(inflation))
 
     def interval(self, comparisons: int = 1) -> Interval:
         """Bonferroni's: the intervals of so many ``comparisons`` all hold 95% of the time."""
@@ -53,7 +57,9 @@ def _student(n_units: float) -> float:
     return _critical(max(n_units - 1, 1))
 
 
-def proportion_interval(right: np.ndarray, units: np.ndarray, most_rows: int) -> Interval:
+def proportion_interval(
+    right: np.ndarray, units: np.ndarray, most_rows: int, inflation: float
+) -> Interval:
     """Wilson's, for as many independent rows as the units are worth (Korn and Graubard).
 
     That is never fewer than the units. A few units may agree by luck, so one more is imagined
@@ -65,6 +71,7 @@ def proportion_interval(right: np.ndarray, units: np.ndarray, most_rows: int) ->
         scatter = np.sum((np.bincount(units, right) - share * sizes) ** 2) * n / (n - 1)
         variance = (scatter + _typical(sizes) ** 2 / 4) / len(right) ** 2
         n = np.clip(share * (1 - share) / variance * (_Z / _student(n)) ** 2, n, most_rows)
+    n /= inflation
     center = (n * share + _Z**2 / 2) / (n + _Z**2)
     reach = _Z * np.sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
     return max(center - reach, 0.0), min(center + reach, 1.0)
@@ -96,6 +103,7 @@ class Jackknife:
     scoring: Scoring
     y: np.ndarray
     units: np.ndarray
+    inflation: float = 1.0
 
     @cached_property
     def _blocks(self) -> np.ndarray:
@@ -161,7 +169,7 @@ class Jackknife:
         if len(real) < 2:
             return Estimate(0, np.inf)
         variance = (len(real) - 1) * real.var() + np.nansum(imagined**2) / self._imagined
-        return Estimate(center, np.sqrt(variance), len(real) - 1)
+        return Estimate(center, np.sqrt(variance), len(real) - 1).inflated(self.inflation)
 
 
 def _confusion_slopes(

@@ -56,7 +56,8 @@ def lead_entries(lead: Lead, own: Performance, other: Performance) -> dict[str, 
 class Judge:
     """Held-out rows: their targets, their independent units, and the constant guess for them.
 
-    Where repeats test a row again, ``n_distinct`` keeps it from counting as new evidence.
+    Where repeats test a row again, ``n_distinct`` keeps it from counting as new evidence. Where
+    they train on each other's test rows, ``inflation`` multiplies every variance.
     """
 
     scoring: Scoring
@@ -64,12 +65,13 @@ class Judge:
     units: np.ndarray
     guess: Answers
     n_distinct: int | None = None
+    inflation: float = 1.0
     _known: dict[Answers, np.ndarray] = field(default_factory=dict, init=False, repr=False)
     _values: dict[Answers, float] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def _jackknife(self) -> Jackknife:
-        return Jackknife(self.scoring, self.y, pd.factorize(self.units)[0])
+        return Jackknife(self.scoring, self.y, pd.factorize(self.units)[0], self.inflation)
 
     def _replicates(self, answers: Answers) -> np.ndarray:
         if answers not in self._known:
@@ -108,7 +110,8 @@ class Judge:
         value, jackknife = self.value(answers), self._jackknife
         if self.scoring.is_default and self._has_classes:
             right = self.y == answers.predicted
-            ends = proportion_interval(right, jackknife.units, self.n_distinct or len(right))
+            most_rows = self.n_distinct or len(right)
+            ends = proportion_interval(right, jackknife.units, most_rows, self.inflation)
         else:
             ends = jackknife.interval(self._replicates(answers))
         return Score.within(value, *ends)
@@ -119,6 +122,7 @@ class Judge:
         if self.scoring.is_default:
             gains = self._losses(other) - self._losses(own)
             found = mean_gain(gains, self._jackknife.units, self._has_classes)
+            found = found.inflated(self.inflation)
         else:
             found = self._jackknife.difference(self._replicates(own), self._replicates(other))
         # Imagined units may carry the center across zero, which is no evidence of anything.
@@ -226,11 +230,7 @@ class Judge:
         return f"{leader} does better on these test rows ({test}).{caveat}"
 
     def lead_entries(self, own: Performance, baseline: Performance) -> dict[str, Any]:
-        return (
-            lead_entries(self.lead(own.answers, baseline.answers), own, baseline)
-            if own
-            else dict.fromkeys(["lead", "lead_interval", "winner"])
-        )
+        return lead_entries(self.lead(own.answers, baseline.answers), own, baseline)
 
     def entries(self, found: Performance | None, prefix: str = "") -> dict[str, Any]:
         """A model's figures under the keys of ``--json``. Those that do not apply are null."""

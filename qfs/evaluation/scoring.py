@@ -9,7 +9,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -33,6 +33,14 @@ _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*like
 _OF_PROBABILITIES = re.compile("log_loss|brier|top_k")
 _SIGNED = re.compile("neg_|d2_|adjusted_|matthews")
 _AFFIRMATIVE = ("1", "1.0", "true", "yes", "y", "positive", "pos")
+# The power of each error, and that of their mean.
+_MEAN_ERRORS = {
+    "neg_mean_absolute_error": (1, 1),
+    "neg_mean_squared_error": (2, 1),
+    "neg_root_mean_squared_error": (2, 0.5),
+}
+
+_scorer_named = cache(get_scorer)  # which makes a deep copy each time
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,8 +159,8 @@ class Scoring:
             function = vars(scoring).get("_score_func", scoring) if _is_made(scoring) else scoring
             found = cls(getattr(function, "__name__", "score"), task, scoring, is_named=False)
         else:
-            name = _checked_name(DEFAULTS[task] if scoring is None else scoring, task)
-            found = cls(name, task, get_scorer(name))
+            name = DEFAULTS[task] if scoring is None else _checked_name(scoring, task)
+            found = cls(name, task, _scorer_named(name))
         if y is None or found.is_default:
             return found
         if found.is_named and _OF_ONE_CLASS.fullmatch(found.name) and len(pd.unique(y)) == 2:
@@ -197,17 +205,36 @@ class Scoring:
         return self.is_named and self.name == "roc_auc"
 
     def __call__(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None = None) -> float:
-        if self.is_default and self.task == "classification":
-            return float(np.average(y == answers.predicted, weights=weights))
-        if self.is_default:
-            return float(r2_score(y, answers.predicted, sample_weight=weights))
+        if (value := self._directly(y, answers.predicted, weights)) is not None:
+            return value
         return self.of_numbered(*self.numbered(y, answers), weights)
 
+    def _directly(
+        self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
+    ) -> float | None:
+        """The usual scores. A study needs thousands, and a scorer's checks outlast the sums."""
+        if not self.is_named or not len(y):
+            return None
+        mean = partial(np.average, weights=weights)
+        if self.name == "accuracy":
+            return float(mean(y == predicted))
+        if self.name == "balanced_accuracy":
+            codes, weights = pd.factorize(y)[0], np.ones(len(y)) if weights is None else weights
+            right, sizes = (np.bincount(codes, weights * rows) for rows in (y == predicted, 1))
+            return float(np.mean(right[sizes > 0] / sizes[sizes > 0]))
+        if self.task != "regression" or y.ndim > 1 or not np.isfinite(predicted).all():
+            return None
+        errors = y.astype(float) - predicted
+        if self.name == "r2" and np.ptp(y):
+            return float(1 - mean(errors**2) / mean((y - mean(y)) ** 2))
+        if self.name in _MEAN_ERRORS:
+            power, root = _MEAN_ERRORS[self.name]
+            return -float(mean(np.abs(errors) ** power) ** root)
+        return None
+
     def of_numbered(self, y: np.ndarray, answers: Answers, weights: np.ndarray | None) -> float:
-        if self.is_named and self.name == "balanced_accuracy":  # of every run, so it must be quick
-            weights = np.ones(len(y)) if weights is None else weights
-            right, sizes = (np.bincount(y, weights * rows) for rows in (y == answers.predicted, 1))
-            return float(np.mean(right[sizes > 0] / sizes[sizes > 0])) if len(y) else np.nan
+        if (value := self._directly(y, answers.predicted, weights)) is not None:
+            return value
         try:
             return self._apply(y, answers, weights)
         except _ColumnsRead:
@@ -302,7 +329,7 @@ def positive_class(y: np.ndarray) -> Any:
 
 def _is_made(scorer: Callable) -> bool:
     """Whether it comes from ``make_scorer``, as all named scorers do."""
-    return isinstance(scorer, type(get_scorer("accuracy")))
+    return isinstance(scorer, type(_scorer_named("accuracy")))
 
 
 def _checked_name(name: object, task: Task) -> str:

@@ -71,7 +71,7 @@ class Table:
         n, is_long = len(header), len(rows) > MOST_ROWS_ON_A_PAGE
         whole = [line for line in lines if len(line) == n]
         widths = [max(map(len, column)) for column in zip(*whole, strict=True)]
-        wraps = max(len(line[0]) for line in lines if len(line) > 1) > LONGEST_UNWRAPPED
+        wraps = any(len(line[0]) > LONGEST_UNWRAPPED for line in lines if len(line) > 1)
         figures = rf"{0.5 * sum(widths[1:]):g}em-{2 * n}\tabcolsep"
         first = rf"p{{\dimexpr\linewidth-{figures}\relax}}" if wraps else "l"
 

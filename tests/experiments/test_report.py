@@ -13,7 +13,8 @@ from qfs.analysis.planning import Consent
 from qfs.experiments import plots
 from qfs.experiments.config.loading import load_config
 from qfs.experiments.report.for_run import run_report, save_run
-from qfs.experiments.run import Experiment, run
+from qfs.experiments.run import Experiment
+from qfs.experiments.run_results import run
 
 X, y = make_moons(40, noise=0.1, random_state=0)
 MARKUP = "<b>$5_$ & 林</b>"

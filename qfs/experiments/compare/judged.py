@@ -20,7 +20,7 @@ from qfs.experiments.run import BASELINE
 
 EXACT_NAME = "Exact simulation"
 PLAIN_SCORES = ("accuracy", "balanced_accuracy", "r2")
-_CHOSEN = ("qubits", "bandwidth", "C", "alpha", "landmarks")
+_CHOSEN = ("qubits", "bandwidth", "C", "alpha", "landmarks", "bit_flips")
 _JUDGED = (*PLAIN_SCORES, "score", "interval", "flaw", "lead", "lead_interval", "winner")
 
 
@@ -38,7 +38,11 @@ class Pool:
             for name in ("y", "units", "lines")
         )
         guess = self._joined([each.rows.guess for each in self.rounds])
-        return Judge(self.scoring, y, units, guess, len(np.unique(lines)))
+        # Two rows that are each tested with the other in training share their luck. At worst, as
+        # for the nearest neighbor, a row then counts twice. This is the chance of such a pair.
+        first, n_distinct = self.rounds[0].rows, len(np.unique(lines))
+        crossed = min((n_distinct - len(first.y)) / first.facts["train_rows"], 1)
+        return Judge(self.scoring, y, units, guess, n_distinct, 1 + crossed)
 
     def _joined(self, parts: list[Answers]) -> Answers:
         """Each fit's decision values have a scale of their own, so their ranks are pooled."""
