@@ -30,10 +30,14 @@ class Candidate:
 
     feature_map: FeatureMap
     preparation: Preparation
+    is_spare: bool = False
 
-    @property
-    def is_spare(self) -> bool:
-        return self.preparation.bandwidth in self.feature_map.input.spare_bandwidths
+    def stretched(self, factor: float) -> "Candidate":
+        """With so many times its bandwidth, if it has one."""
+        if (bandwidth := self.preparation.bandwidth) is None or factor == 1:
+            return self
+        wider = replace(self.preparation, bandwidth=float(f"{factor * bandwidth:.2g}"))
+        return replace(self, preparation=wider)
 
     @property
     def n_qubits(self) -> int:
@@ -128,7 +132,10 @@ def candidates(
     scaling = _settled_scaling(X, n_columns, spec, executor).within(X)
     searched = *(spec.bandwidths or bandwidths), *spec.spare_bandwidths
     values = searched if bandwidth == "auto" else [bandwidth]
-    found = [Candidate(feature_map, replace(scaling, bandwidth=value)) for value in values]
+    found = [
+        Candidate(feature_map, replace(scaling, bandwidth=value), value in spec.spare_bandwidths)
+        for value in values
+    ]
     if bandwidth == "auto" and n_features <= columns_for(plain_map):
         with suppress(InputError):  # the stated qubits are more than these columns take
             found.append(unchanged())

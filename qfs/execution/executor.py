@@ -122,9 +122,14 @@ class Executor:
         return Executor, (self.settings, self.seed)  # a connection cannot be copied
 
     @property
+    def devices(self) -> tuple["Executor", ...]:
+        """This executor, and those that it stands in for."""
+        return (self, *self._stands_in_for)
+
+    @property
     def fewest_shots(self) -> int | None:
         """For a circuit, here or on the devices that this executor stands in for."""
-        counts = (each.shots for each in (self, *self._stands_in_for))
+        counts = (each.shots for each in self.devices)
         return min(filter(None, counts), default=None)
 
     def for_search(self, shots: int | None = None, seed: int = 0) -> "Executor":
@@ -203,7 +208,7 @@ class Executor:
         A journaled device keeps the first answer to each question, since another machine or
         another ``C`` might choose otherwise and pay again.
         """
-        devices = [each for each in (self, *self._stands_in_for) if each.capabilities.journaled]
+        devices = [each for each in self.devices if each.capabilities.journaled]
         if not devices:
             return choose()
         asked, journal = question(), Journal()

@@ -28,6 +28,12 @@ class _Tolerance(Settings):
     bit_flips: BitFlips
 
 
+def least_tolerance(diagonal: np.ndarray) -> int:
+    """From the diagonal for each tolerance up to all qubits, which is never taken."""
+    enough = diagonal[:-1] >= LEAST_DIAGONAL
+    return int(enough.argmax()) if enough.any() else len(enough) - 1
+
+
 def check_tolerance(bit_flips: int, n_qubits: int) -> None:
     if bit_flips >= n_qubits:
         raise InputError(
@@ -93,8 +99,7 @@ class Histograms:
     @property
     def chosen(self) -> int:
         """What "auto" takes: the least tolerance whose mean diagonal reaches 0.95."""
-        enough = self.mean_diagonal[:-1] >= LEAST_DIAGONAL
-        return int(enough.argmax()) if enough.any() else self.n_qubits - 1
+        return least_tolerance(self.mean_diagonal)
 
     def matrix(self, bit_flips: int | Literal["auto"]) -> "TolerantMatrix":
         """What ``FidelityKernel(bit_flips=...).evaluate`` makes of the same shots."""

@@ -15,24 +15,28 @@ from sklearn import config_context
 from qfs.circuits import Result
 from qfs.core.blas import one_blas_thread
 from qfs.core.component import Described, Settings, checked_as
+from qfs.core.digest import digest
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
 from qfs.estimators.candidates import Candidate, candidates
 from qfs.estimators.defaults import linear_zz
 from qfs.estimators.inputs import Given, TrainingData, matching_rows
 from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whitening
+from qfs.estimators.kernel.tolerance import Tolerance
 from qfs.estimators.kernel.training import KernelTrainer, KernelTraining, KernelTrainingSetting
 from qfs.estimators.prepared import ROWS_OF_A_RARE_CLASS, CommonSettings, PreparedModel
 from qfs.estimators.workload import Workload
 from qfs.evaluation.folds import Folds, cross_validate, sample_rows, tested_rows
 from qfs.evaluation.scoring import Answers
 from qfs.execution import Executor, Phase
+from qfs.execution.identity import described, rounded
 from qfs.feature_maps.packed import PackedFeatureMap
 from qfs.kernels import Kernel
 from qfs.kernels.base import check_matrix_fits
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.gram import RepairMethod, repair_psd
+from qfs.kernels.histograms import Histograms, TolerantMatrix
 
 DEFAULT_MIN_QUBITS = 6  # of the default ZZ map
 ENTRIES_IN_A_BLOCK = 2**24
@@ -124,6 +128,9 @@ class KernelModel(KernelSettings, PreparedModel):
         As stated or chosen.
     gram_ : Result
         The training (or landmark) matrix as measured, before repair. It is not saved.
+    histograms_ : Histograms or None
+        With ``bit_flips``, the counts of ones behind that matrix. They are saved, and
+        ``histograms_.matrix(d)`` is the matrix for another tolerance.
     gram_rows_ : ndarray
         The positions of the training rows that it covers.
     negative_eigenvalues_ : ndarray
@@ -184,6 +191,7 @@ class KernelModel(KernelSettings, PreparedModel):
         measured = training_matrix(kernel, fit.X[basis], fit.executor)
         self.kernel_, self.gram_ = measured.kernel.__sklearn_clone__(), measured.gram
         self.negative_eigenvalues_ = np.empty(0)
+        self.histograms_ = self.gram_.histograms if isinstance(self.gram_, TolerantMatrix) else None
         self._warn(*self.gram_.notes)
         if fit.landmarks is None:
             coefficients, intercept = self._fit_full(fit)
@@ -201,7 +209,9 @@ class KernelModel(KernelSettings, PreparedModel):
         kernel: Kernel = checked._part("kernel")
         data, landmarks = self._landmarks(data, checked.n_landmarks, executor)
         check_matrix_fits(len(data.X), len(data.X if landmarks is None else landmarks), executor)
-        options = self._candidates(data, checked, executor)
+        options, tolerance = self._candidates(data, checked, executor), None
+        if len(options) > 1:
+            options, tolerance = self._for_tolerance(options, kernel, data, executor)
         penalties, shots = [vars(checked)[self._penalty]], None
         if penalties == ["auto"] and len(options) == 1:
             penalties = [1.0]
@@ -216,7 +226,7 @@ class KernelModel(KernelSettings, PreparedModel):
         ) -> Callable[[int], np.ndarray]:
             # Noise adds up over the rows, so fewer shots let a sample stand for all of them.
             fewer = shots and math.ceil(shots * len(rows.y) / len(data.y))
-            engine = executor.for_search(fewer, self.seed_ or 0)
+            engine = executor.for_search(None if tolerance else fewer, self.seed_ or 0)
             simplest = kernel.on(candidate.feature_map).simplest()
             try:
                 trial = training_matrix(simplest, candidate.preparation(rows.X), engine, "search")
@@ -225,10 +235,12 @@ class KernelModel(KernelSettings, PreparedModel):
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
             K = trial.gram.values
-            repaired = _repaired(K, folds, checked.psd_repair if shots else None)
+            if tolerance:
+                K = tolerance.matrix(K, fewer, self.seed_ or 0)
+            repaired = _repaired(K, folds, checked.psd_repair if shots or tolerance else None)
             return lambda step: solvers[step]._held_out(K, rows, folds, repaired)
 
-        parts = kernel, kernel.feature_map
+        parts = kernel.without_tolerance(), kernel.feature_map  # all tolerances share their shots
         chosen, step = self._choose(
             options, cross_validation, data, self.seed_, executor, parts, len(solvers)
         )
@@ -254,6 +266,30 @@ class KernelModel(KernelSettings, PreparedModel):
             if is_default and kernel.feature_map == PackedFeatureMap()
             else None,
         )
+
+    def _for_tolerance(
+        self, options: list[Candidate], kernel: Kernel, data: TrainingData, executor: Executor
+    ) -> tuple[list[Candidate], Tolerance | None]:
+        """The candidates with the wider bandwidths that ``bit_flips`` needs.
+
+        A paid device keeps those of its first fit, so that another tolerance finds the same shots.
+        """
+        first, plain = options[0], kernel.without_tolerance()
+        tolerance = Tolerance.expected(
+            kernel.on(first.feature_map), first.preparation.n_columns, executor
+        )
+        wanted = tolerance.stretch if tolerance else 1.0
+        parts = type(self).__name__, self.seed_, first.n_qubits, described(plain)
+        (stretch,) = executor.settled(
+            lambda: digest("stretch", rounded(data.X), *parts), lambda: [wanted]
+        )
+        if max(stretch / wanted, wanted / stretch) > 1.5:
+            self._warn(
+                "An earlier fit with another `bit_flips` chose the bandwidth, which is kept so "
+                f"that its shots serve again. About {wanted / stretch:.2g} times that bandwidth "
+                "would suit this one better. State it to measure anew."
+            )
+        return [option.stretched(stretch) for option in options], tolerance
 
     def _landmarks(
         self, data: TrainingData, count: Any, executor: Executor
@@ -304,7 +340,7 @@ class KernelModel(KernelSettings, PreparedModel):
     def _fit_full(self, fit: KernelFit) -> Solution:
         checked, data, K = fit.checked, fit.data, self.gram_.values
         repair = None
-        if checked.psd_repair is not None and not fit.executor.is_exact:
+        if checked.psd_repair is not None and not fit.kernel.is_definite(fit.executor):
             repair = repair_psd(K, checked.psd_repair)
             K, self.negative_eigenvalues_ = repair.matrix, repair.negative_eigenvalues
             if len(found := self.negative_eigenvalues_):
@@ -358,11 +394,17 @@ class KernelModel(KernelSettings, PreparedModel):
         return _block_phases("predict", fit.kernel, X, fit.X[fit.basis], fit.executor)
 
     def fitted_state(self) -> dict[str, Any]:
-        return super().fitted_state() | {"kernel": self.kernel_.to_config()}
+        state = super().fitted_state() | {"kernel": self.kernel_.to_config()}
+        if self.histograms_ is not None:
+            state |= {"histograms": self.histograms_.to_state(), "gram_rows": self.gram_rows_}
+        return state
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        self.kernel_ = Kernel.from_config(state["kernel"])
+        self.kernel_, self.histograms_ = Kernel.from_config(state["kernel"]), None
+        if "histograms" in state:
+            self.histograms_ = Histograms.from_state(state["histograms"])
+            self.gram_rows_ = state["gram_rows"]
         if (chosen := f"{self._penalty}_") not in state:  # 0.1.0 searched none
             setattr(self, chosen, vars(self)[self._penalty])
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):

@@ -113,7 +113,8 @@ class KernelTrainer:
         self.executor, self.seed = executor, seed or 0
         self.features, self.start = np.hsplit(table, [self.circuit.n_features])
         self.n_angles = self.circuit.n_weights
-        self.has_shift_rule = type(kernel) is FidelityKernel and kernel.test == "inversion"
+        is_inversion = type(kernel) is FidelityKernel and kernel.test == "inversion"
+        self.has_shift_rule = is_inversion and not kernel.counts_ones(executor)
         most = 200 if settings.batch_size == "auto" else settings.batch_size
         own = has_own_gradients(executor, self.circuit.n_qubits, min(most, len(data.y)))
         self.by_states = self.has_shift_rule and own
@@ -184,7 +185,7 @@ class KernelTrainer:
             mean, scale = mean_and_scale(y, np.ones(len(y)))
             standard = ((y - mean) / scale).reshape(len(y), -1)
             return misalignment(K, standard @ standard.T, weights)
-        if not self.executor.is_exact:
+        if not self.kernel.is_definite(self.executor):
             K = repair_psd(K).matrix
         alpha = self.solve(K, y, weights)[0]
         # At the optimum, how alpha would move makes no difference to first order.
@@ -198,8 +199,8 @@ class KernelTrainer:
             return function.gradient_work(point, np.arange(len(rows)))
         if not self.has_shift_rule:
             raise UnsupportedError(
-                "Only a FidelityKernel with test='inversion' has gradients. Train this kernel "
-                "with the optimizer 'spsa'."
+                "Only a FidelityKernel with test='inversion' and no `bit_flips` has gradients. "
+                "Train this kernel with the optimizer 'spsa'."
             )
         width = circuit.n_features
         back = circuit.inverse().substituted(lambda s: s if s.is_weight else Slot(s.index + width))
