@@ -5,6 +5,7 @@ from typing import Any
 
 from qfs.backends import Backend, Capabilities, Channels, Device, Placement, Price, RemoteBackend
 from qfs.backends.device_noise import channels_of
+from qfs.backends.schedule import Wait, schedule
 from qfs.circuits import Circuit
 from qfs_qiskit.compiling import DeviceCompiler, error_of
 from qfs_qiskit.targets import IBM_LIMITS, ibm_rates, read_ibm
@@ -34,6 +35,9 @@ class IBMDevice(Backend):
         """A gate's own error and seconds, which may differ between a coupler's directions."""
         stated = self.compiler.target[name][qubits]
         return error_of(stated), getattr(stated, "duration", None) or 0.0
+
+    def waits(self, circuit: Circuit) -> list[Wait]:
+        return schedule(circuit, lambda *gate: self.calibration(*gate)[1]).waits
 
     def channels(self, circuit: Circuit) -> Channels:
         """Aer's model of the device, in closed form."""

@@ -15,7 +15,7 @@ from qiskit_aer.noise.device import basic_device_gate_errors
 
 from qfs.backends import Capabilities, Noise
 from qfs.backends.device_noise import coherence_times
-from qfs.backends.schedule import DELAY, with_delays
+from qfs.backends.schedule import DELAY, written_out
 from qfs.circuits import Batch, Circuit, Op
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.isolation import load
@@ -101,7 +101,7 @@ class FakeDeviceBackend(IBMDevice, NoisyAerBackend):
         return UnreachedQueue(self)
 
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:
-        timed = with_delays(batch.circuit, lambda *gate: self.calibration(*gate)[1])
+        timed = written_out(batch.circuit, self.waits(batch.circuit))
         return super().true_distribution(replace(batch, circuit=timed), qubits)
 
     def error(self, circuit: Circuit, op: Op) -> Any:

@@ -20,7 +20,8 @@ from qiskit_ibm_runtime.exceptions import (
 from requests import RequestException
 
 from qfs.backends import Answer, JobFailed, Noise, Options, Price, Rejected, TryLater
-from qfs.circuits import Batch, Result, Samples, Slot, gate
+from qfs.backends.schedule import written_out
+from qfs.circuits import Batch, Result, Samples, Slot, gate, translate
 from qfs.core.errors import BackendError, InputError, UnsupportedError
 from qfs.core.secrets import redacted
 from qfs_qiskit.compiling import DeviceCompiler
@@ -135,6 +136,9 @@ class IBMBackend(IBMQueue):
         if not circuit.n_columns:  # the client would run it once, however many rows there are
             circuit = circuit.with_ops([gate("rz", 0, Slot(0)), *circuit.ops])
             table = np.zeros((len(batch), 1))
+        if circuit.decoupling:  # the client leaves out a sequence that fills its wait exactly
+            full = [wait for wait in self.waits(circuit) if not wait.seconds]
+            circuit = translate(written_out(circuit, full), self.compiler.gates)
         built, _ = on_chip(circuit, self.compiler.target.num_qubits, batch.measurement.qubits)
         used = tuple(built.parameters)
         return SamplerPub(built, BindingsArray({used: table[:, [slot.index for slot in used]]}))

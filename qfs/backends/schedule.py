@@ -1,6 +1,6 @@
 """When a compiled circuit's gates run, how long each qubit waits, and the pulses that it gets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -33,8 +33,8 @@ class Wait(NamedTuple):
         on = (self.qubit,)
         if not self.pulses:
             return [Op(DELAY, on, (self.seconds,))]
-        half = Op(DELAY, on, (self.seconds / (2 * len(self.pulses)),))
-        return [op for pulse in self.pulses for op in (half, Op(pulse, on), half)]
+        half = [Op(DELAY, on, (self.seconds / (2 * len(self.pulses)),))] if self.seconds else []
+        return [op for pulse in self.pulses for op in (*half, Op(pulse, on), *half)]
 
 
 class Schedule(NamedTuple):
@@ -65,16 +65,16 @@ def schedule(circuit: Circuit, gate_time: GateTime) -> Schedule:
                 wait = Wait(following[q], q, gap)
                 if pulses and position >= 0:
                     free = gap - len(pulses) * length("x", (q,))
-                    if free > -_ROUNDING * end:
-                        wait = wait._replace(seconds=max(free, 0.0), pulses=pulses)
+                    free = 0.0 if abs(free) <= _ROUNDING * end else free
+                    wait = wait if free < 0 else Wait(following[q], q, free, pulses)
                 waits.append(wait)
             starts[q], following[q] = start, position
     return Schedule(max(starts, default=0.0), waits)
 
 
-def with_delays(circuit: Circuit, gate_time: GateTime) -> Circuit:
-    """The circuit with its waits written out, as delays and pulses."""
+def written_out(circuit: Circuit, waits: Iterable[Wait]) -> Circuit:
+    """The circuit with these waits written out, as delays and pulses."""
     ops = list(circuit.ops)
-    for wait in sorted(schedule(circuit, gate_time).waits, reverse=True):
+    for wait in sorted(waits, reverse=True):
         ops[wait.position : wait.position] = wait.ops
     return circuit.with_ops(ops)

@@ -9,6 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import qfs
+from qfs.backends.schedule import schedule
 from tests.cloud.experiment import KERNEL, ROWS
 
 pytestmark = pytest.mark.cloud
@@ -73,3 +74,26 @@ def test_the_clients_own_object_is_the_device_of_that_name(ibm):
     np.testing.assert_allclose(measured, KERNEL(ROWS[:3]), atol=0.07)
     assert (KERNEL(ROWS[:3], backend=ibm.backend()) == measured).all() and len(ibm.jobs) == 1
     assert qfs.Device.of(device) == qfs.Device.of("qiskit:ibm_manila")
+
+
+@pytest.mark.parametrize(("sequence", "copies"), [("XX", 2), ("XY4", 1)])
+def test_decoupling_reaches_the_service_as_timed_pulses(ibm, batches, sequence, copies):
+    kernel, rows = qfs.FidelityKernel(qfs.ZZFeatureMap(2, "linear")), np.c_[X[:3], Y[:3]] / 3 + 3
+    for listed in (["readout"], ["readout", {"type": "decoupling", "sequence": sequence}]):
+        backend = ibm.backend("ibm_fez", mitigation=listed, copies=copies)
+        np.testing.assert_allclose(kernel(rows, backend=backend), kernel(rows), atol=0.08)
+    plain, decoupled = ibm.jobs.values()
+    assert plain.request["cost"] == decoupled.request["cost"]
+    before, after = (job.request["circuits"] for job in (plain, decoupled))
+    added = [
+        b.count_ops().get("x", 0) - a.count_ops().get("x", 0)
+        for a, b in zip(before, after, strict=True)
+    ]
+    assert not any(added[:-1]) and "delay" not in before[-1].count_ops()  # calibrations get none
+    assert after[-1].count_ops()["delay"] > added[-1] > 0
+
+    # IBM's client fills the very waits that a rehearsal does.
+    kernel(rows, backend={"noise": "qiskit:fake_fez", "mitigation": listed[1]})
+    waits = schedule(batches[-1].circuit, qfs.Device.of("qiskit:fake_fez").gate_time).waits
+    rehearsed = copies * sum(len(wait.pulses) for wait in waits)
+    assert added[-1] == pytest.approx(rehearsed, rel=0 if copies == 1 else 0.1)

@@ -128,9 +128,10 @@ class IBMStandIn(StandIn):
             raise Refusal(429, "too many jobs")
         body = json.loads(request.body)
         program = models.ParamsModel.model_validate(body.pop("params")).quantum_program
+        body["circuits"] = program.circuits.to_python()
         programs = [
             self.checked(body["backend"], circuit, item.circuit_arguments.to_numpy())
-            for circuit, item in zip(program.circuits.to_python(), program.items, strict=True)
+            for circuit, item in zip(body["circuits"], program.items, strict=True)
         ]
         executions = program.shots * sum(rows for _, _, rows in programs)
         self.require(executions <= MAX_EXECUTIONS, "too many executions")
@@ -155,7 +156,7 @@ class IBMStandIn(StandIn):
             qubits = tuple(circuit.find_bit(q).index for q in step.qubits)
             if step.name == "measure":
                 measured[circuit.find_bit(step.clbits[0]).index] = qubits[0]
-            elif step.name != "barrier":
+            elif step.name not in ("barrier", "delay"):
                 self.require((step.name, qubits) in offered, f"no {step.name} on {qubits}")
                 if step.params and isinstance(step.params[0], ParameterExpression):
                     gates.append((partial(_rz, columns[step.params[0]]), qubits))

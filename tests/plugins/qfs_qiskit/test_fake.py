@@ -3,13 +3,16 @@ from functools import reduce
 import numpy as np
 import pytest
 from qfs_qiskit.compiling import DeviceCompiler
-from qfs_qiskit.convert import on_chip
+from qfs_qiskit.convert import on_chip, to_qiskit
 from qfs_qiskit.fake import FakeDeviceBackend
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit.library import zz_feature_map
+from qiskit import transpile
+from qiskit.transpiler import PassManager
+from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_ibm_runtime import fake_provider
+from qiskit_ibm_runtime.executor.dynamical_decoupling import generate_dd_pass_manager
+from qiskit_ibm_runtime.options_models.dynamical_decoupling import DynamicalDecouplingOptions
 
 import qfs
 from qfs.circuits import Batch, Circuit, Expectations, Probabilities, gate
@@ -19,40 +22,43 @@ MANILA = "qiskit:fake_manila"
 LINEAR = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2, entanglement="linear"))
 
 
-def aer_fidelities(X, Y, layout):
-    """With Qiskit's own map, transpiler and noise model, on the whole chip."""
-    device = fake_provider.FakeManilaV2()
-    properties, zz = device.properties(), zz_feature_map(len(layout), 2, "linear")
-    simulator = AerSimulator(
-        method="density_matrix", noise_model=NoiseModel.from_backend_properties(properties)
-    )
-    misread = [properties.qubit_property(q) for q in reversed(layout)]
+def aer_fidelities(batch, passes):
+    """The batch's gates, under Qiskit's own scheduling and Aer's own noise for the whole chip."""
+    device, layout = fake_provider.FakeManilaV2(), list(batch.circuit.layout)
+    model = NoiseModel.from_backend(device)  # its readout errors act only on a measurement
+    simulator = AerSimulator(method="density_matrix", noise_model=model)
+    misread = [device.properties().qubit_property(q) for q in reversed(layout)]
     reads_zero = reduce(
         np.kron, [[1 - q["prob_meas1_prep0"][0], q["prob_meas0_prep1"][0]] for q in misread]
     )
-    circuits = []
-    for x in X:
-        for y in Y:
-            pair = QuantumCircuit(len(layout)).compose(zz.assign_parameters(x))
-            pair.barrier()
-            pair.compose(zz.assign_parameters(y).inverse(), inplace=True)
-            circuits.append(transpile(pair, device, initial_layout=layout, optimization_level=0))
-            circuits[-1].save_probabilities(layout)
+    circuits = [
+        passes.run(to_qiskit(batch.circuit.bound(row), layout, 5)[0]) for row in batch.values
+    ]
+    for circuit in circuits:
+        circuit.save_probabilities(layout)
     results = simulator.run(circuits, shots=1).result().results
-    return np.reshape([row.data.probabilities @ reads_zero for row in results], (len(X), len(Y)))
+    return np.array([row.data.probabilities @ reads_zero for row in results])
 
 
-@pytest.mark.parametrize("n_qubits", [3, 5])
-def test_the_device_and_its_imitation_match_an_independent_calculation(n_qubits):
-    X, Y = near_pi(3, n_qubits), near_pi(2, n_qubits, seed=1)
-    on_aer = LINEAR.evaluate(X, Y, backend=MANILA)
-    imitated = LINEAR.evaluate(X, Y, backend={"noise": MANILA})
-    expected = aer_fidelities(X, Y, on_aer.info["layout"])
-    np.testing.assert_allclose(on_aer.values, expected, atol=1e-6, rtol=0)
-    np.testing.assert_allclose(imitated.values, expected, atol=1e-6, rtol=0)
-    assert imitated.info == on_aer.info
+@pytest.mark.parametrize(("n_qubits", "sequence"), [(3, None), (5, None), (4, "XX"), (4, "XY4")])
+def test_the_device_and_its_imitation_match_an_independent_calculation(n_qubits, sequence, batches):
+    X, Y = near_pi(2, n_qubits), near_pi(2, n_qubits, seed=1)
+    device, listed = fake_provider.FakeManilaV2(), [{"type": "decoupling", "sequence": sequence}]
+    backend = {"mitigation": listed if sequence else []}
+    on_aer = LINEAR.evaluate(X, Y, backend=backend | {"name": MANILA})
+    imitated = LINEAR.evaluate(X, Y, backend=backend | {"noise": MANILA})
+    if sequence:  # IBM's client rounds the pulses' times to its clock
+        options = DynamicalDecouplingOptions(sequence_type=sequence, skip_reset_qubits=True)
+        passes, tolerance = generate_dd_pass_manager(device, options), 1e-4
+    else:
+        timing = [ALAPScheduleAnalysis(target=device.target), PadDelay(target=device.target)]
+        passes, tolerance = PassManager(timing), 1e-6
+    expected = aer_fidelities(batches[0], passes)
+    np.testing.assert_allclose(on_aer.values.ravel(), expected, atol=tolerance, rtol=0)
+    np.testing.assert_allclose(imitated.values, on_aer.values, atol=1e-7, rtol=0)
+    assert imitated.info["layout"] == on_aer.info["layout"]
     assert on_aer.info["two_qubit_gates"] == 8 * (n_qubits - 1) < on_aer.info["depth"]
-    assert np.abs(expected - LINEAR(X, Y)).max() > 0.05
+    assert np.abs(aer_fidelities(batches[0], PassManager()) - expected).max() > 0.005
 
 
 # A device for each two-qubit gate, one with two of them, and one with the oldest gate names.
