@@ -1,20 +1,83 @@
 """Which qubits interact."""
 
+import os
+from collections.abc import Mapping
 from itertools import combinations
 from math import comb
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeInt
+from pydantic import BeforeValidator, Field, InstanceOf, NonNegativeInt
 
+from qfs.backends.chip import Chip
+from qfs.backends.device import Device
+from qfs.backends.profiles import is_profile
+from qfs.core.component import Record
 from qfs.core.errors import InputError, TooLargeError
+from qfs.core.validation import suggestion
 
 # All pairs of 100 qubits. No simulator or device runs more, and building them takes long.
 MAX_FULL_GROUPS = 4950
 
-Entanglement = (
-    Literal["full", "linear", "reverse_linear", "pairwise", "circular", "sca"]
-    | tuple[tuple[NonNegativeInt, ...], ...]
-)
+
+class Couplers(Record):
+    """A device's working couplers, as an entanglement. It keeps nothing else of the device.
+
+    A map on n qubits takes the first n of ``qubits``, which form a connected patch of good ones.
+    It numbers them in the device's own order, and joins every two that have a coupler.
+    """
+
+    device: str
+    qubits: tuple[NonNegativeInt, ...]
+    pairs: tuple[tuple[NonNegativeInt, NonNegativeInt], ...]
+
+    @classmethod
+    def of(cls, device: Device) -> Self:
+        chip = Chip.of(device).undirected
+        pairs = sorted((a, b) for a, b in chip.couplers if a < b)
+        return cls(device=device.name, qubits=tuple(chip.growth), pairs=tuple(pairs))
+
+    def among(self, n_qubits: int) -> tuple[tuple[int, int], ...]:
+        if n_qubits > len(self.qubits):
+            raise InputError(
+                f"The entanglement is that of {self.device!r}, which has {len(self.qubits)} "
+                f"working qubits, but {n_qubits} are needed. Use fewer features or a smaller "
+                "n_qubits."
+            )
+        number = {q: k for k, q in enumerate(sorted(self.qubits[:n_qubits]))}
+        return tuple((number[a], number[b]) for a, b in self.pairs if a in number and b in number)
+
+    def __repr__(self) -> str:
+        return f"<couplers of {self.device}>"
+
+    __str__ = __repr__
+
+
+def _read_device(value: Any) -> Any:
+    if isinstance(value, Mapping) and "pairs" in value:
+        return Couplers(**value)
+    if isinstance(value, Device | os.PathLike | Mapping) or is_profile(value):
+        return Couplers.of(Device.of(value))
+    # Text is never a path or a backend's name: a saved model may not choose what qfs opens.
+    if isinstance(value, str) and not {":", ".", "/"}.isdisjoint(value):
+        raise InputError(
+            f"A device is not opened by its name alone. Give qfs.Device.of({value!r}), or in a "
+            "config a profile or a file from `qfs snapshot`."
+        )
+    if isinstance(value, str) and value not in get_args(_Named):
+        raise InputError(
+            f"Unknown entanglement {value!r}. {suggestion(value, get_args(_Named))} Or give a "
+            "list of pairs, a profile or a qfs.Device."
+        )
+    return value
+
+
+_ProfileOrFile = Annotated[str, Field(pattern="[:./]")]
+_Named = Literal["full", "linear", "reverse_linear", "pairwise", "circular", "sca"]
+_Listed = _Named | tuple[tuple[NonNegativeInt, ...], ...]
+Entanglement = Annotated[
+    _Listed | InstanceOf[Couplers],
+    BeforeValidator(_read_device, json_schema_input_type=_Listed | _ProfileOrFile | Couplers),
+]
 Repetitions = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -28,6 +91,12 @@ def groups(
     >>> groups("circular", 4)
     [(3, 0), (0, 1), (1, 2), (2, 3)]
     """
+    if isinstance(entanglement, Couplers):
+        if size > 2:
+            raise InputError(
+                f"A coupler joins two qubits, but a term acts on {size}. Use 'linear'."
+            )
+        entanglement = entanglement.among(n_qubits)
     if not isinstance(entanglement, str):
         for group in entanglement:
             if len(set(group)) < max(len(group), 2) or max(group) >= n_qubits:

@@ -3,10 +3,11 @@
 import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from qfs.backends import Device
 from qfs.backends.device_files import is_path
 from qfs.circuits.qasm import MAX_BYTES
 from qfs.core import registry
@@ -24,6 +25,7 @@ from qfs.experiments.config.grid import (
 from qfs.experiments.config.schema import DEFAULT_MODELS, Config, DataConfig
 from qfs.experiments.config.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
 from qfs.experiments.named_datasets import BUNDLED, GENERATORS
+from qfs.feature_maps.entanglement import Couplers
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 _ONE_DEVICE_ONLY = ("options", "budget", "copies", "qubits", "timeout", "trial", "label")
@@ -42,6 +44,8 @@ class ConfigFile:
     raw: dict[str, Any]
     grid: list[dict[str, list[Any]]]
     changes: list[tuple[str, Any]]
+    # By the text of their blocks, so that cells share a device and read its file once.
+    _backends: dict[str, BackendSettings] = field(default_factory=dict)
 
     @classmethod
     def read(
@@ -106,10 +110,13 @@ class ConfigFile:
     def _checked(self, settings: Mapping[str, Any]) -> Config:
         try:
             raw = self._changed(settings)
-            if isinstance(raw["backends"], list) and len(raw["backends"]) == 1:
+            texts = [repr(block) for block in raw["backends"]]
+            raw["backends"] = [*map(self._backends.get, texts, raw["backends"])]
+            if len(texts) == 1:
                 raw["backend"] = raw.pop("backends")[0]
             _check_placement(raw)
             config = Config(**_with_circuits_read(raw, Path()))
+            self._backends |= zip(texts, config.all_backends, strict=False)
         except InputError as error:
             place = f"{self.path}: " if _is_config(self.path) else ""
             raise InputError(f"{place}{in_cell(settings)}{error}") from None
@@ -192,12 +199,18 @@ def _beside(folder: Path, written: str) -> Path:
 
 
 def _with_circuits_read(node: Any, folder: Path) -> Any:
-    """A copy, sharing nothing, with each ``{type: qasm, path: ...}`` holding its file's text."""
+    """A copy, sharing nothing, with each ``{type: qasm, path: ...}`` holding its file's text.
+
+    A device file that stands for an entanglement gives way to its couplers.
+    """
     if isinstance(node, list):
         return [_with_circuits_read(item, folder) for item in node]
     if not isinstance(node, dict):
         return node
     node = {key: _with_circuits_read(value, folder) for key, value in node.items()}
+    for key in node.keys() & {"entanglement", "edges"}:
+        if isinstance(node[key], Path):
+            node[key] = Couplers.of(Device.of(node[key])).to_config()
     if str(node.get("type")).lower() == "qasm" and "path" in node:
         if "text" in node:
             raise InputError("A qasm circuit takes path or text, not both. Remove one.")
