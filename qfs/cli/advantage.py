@@ -99,7 +99,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
     if unused := sorted(config.model.keys() - _USED_SETTINGS):
         note(f"The study tunes its own kernel model, and leaves aside: {', '.join(unused)}.")
     if config.has_several_runs:
-        note("This runs once, on the first backend.")
+        note("This runs once, on the first backend and any grid's first cell.")
     stated = {key: model[key] for key in config.model.keys() & _USED_SETTINGS - {"type", "scoring"}}
     if (feature_map := stated.pop("feature_map", None)) is not None:
         stated["kernel"] = FidelityKernel(feature_map=feature_map)

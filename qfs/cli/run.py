@@ -36,7 +36,9 @@ def run(
         source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
     )
     if experiment.config.has_several_runs:
-        note("This runs once, on the first backend. qfs compare runs all backends and repeats.")
+        note(
+            "This runs once, on the first backend and any grid's first cell. qfs compare runs all."
+        )
     with staged_folder(out, [source, *experiment.tables]) as folder:
         result = run_experiment(experiment, consent(yes))
         note(*(text for text in result.notes if as_json or text not in result.flaws))
