@@ -35,9 +35,9 @@ class Capabilities:
     ----------
     exact : set of str
         The measurements it gives without shots, among "states", "probabilities", "expectations"
-        and "weighted". From "states" or "probabilities" the core derives the rest.
+        and "weighted" or "tally". From "states" or "probabilities" the core derives the rest.
     sampled : set of str
-        The measurements it gives with shots: "samples", and optionally "weighted".
+        The measurements it gives with shots: "samples", and optionally "weighted" and "tally".
     gates : set of str
         The gates it takes. The core rewrites all others into these.
     max_qubits, max_shots, min_shots : int or None

@@ -33,6 +33,7 @@ _KEYS = {
     "layered": "depth entanglement",
     "local": "neighbours",
     "low_rank": "rank outcomes",
+    "decoupling": "sequence",
     "depolarizing": "rows",
     "readout": "shots",
     "twirl": "copies seed",
