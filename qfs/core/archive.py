@@ -7,6 +7,7 @@ import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from importlib.metadata import version
 from types import SimpleNamespace
 from typing import IO, Any
@@ -21,6 +22,7 @@ from qfs.core.memory import require_memory
 
 FORMAT_VERSION = 1
 _ARRAY, _ITEMS = "$array", "$items"
+_version = cache(version)  # a study writes thousands of files
 
 # A path, or a binary stream.
 File = str | os.PathLike[str] | IO[bytes]
@@ -51,7 +53,7 @@ def write_archive(file: File, kind: str, content: Mapping[str, Any]) -> None:
     manifest = {
         "format": f"qfs {kind}",
         "format_version": FORMAT_VERSION,
-        "written_by": version("quantum-feature-spaces"),
+        "written_by": _version("quantum-feature-spaces"),
         "checksum": _checksum(packed),
         "content": packed,
     }

@@ -111,6 +111,7 @@ def _is_library(module: ModuleType | None) -> bool:
     return file.startswith(_LIBRARIES) or "site-packages" in file
 
 
+@cache
 def _version(module: Any) -> str:
     return str(getattr(sys.modules.get(module.__name__.split(".")[0]), "__version__", None))
 

@@ -107,7 +107,7 @@ def _written(fit: Fit, split: Split) -> dict[str, Any]:
         """Labels that are Python objects, such as dates, go by their place in the split's."""
         return {
             name: {_POSITIONS: pd.Index(split.labels).get_indexer(value)}
-            if isinstance(value, np.ndarray) and value.dtype == object
+            if isinstance(value, np.ndarray) and value.dtype == object and type(value[0]) is not str
             else value
             for name, value in vars(record).items()
         }

@@ -111,6 +111,7 @@ class _Study:
         self.fits: dict[str, Fit] = {}
         self.todo: dict[str, tuple[Task, Split]] = {}
         self._opened: dict[str, list[_Device]] = defaultdict(list)
+        self._devices: dict[int, _Device] = {}
         self._split_keys: dict[int, str] = {}
         self.cells: list[list[_Round]] = []
         for design in designs:
@@ -121,6 +122,11 @@ class _Study:
             )
 
     def _device(self, settings: BackendSettings) -> _Device:
+        if id(settings) not in self._devices:
+            self._devices[id(settings)] = self._open(settings)
+        return self._devices[id(settings)]
+
+    def _open(self, settings: BackendSettings) -> _Device:
         settings = settings.model_copy(update={"label": None})
         alike = self._opened[repr(settings.shareable())]
         if (device := next((each for each in alike if each.settings == settings), None)) is None:

@@ -29,11 +29,14 @@ FEW_RUNS = 8
 # A worker takes seconds to start, so none does unless this much work seems to be left.
 SECONDS_WORTH_SPREADING = 8.0
 SECONDS_TO_JUDGE_BY = 0.5
+FITS_WORTH_SPREADING = 300
 BYTES_OF_A_WORKER = 2**29
 
-_CRASHED = (
-    "Its worker process ended without an answer, most likely for want of memory. Run again with "
-    "fewer workers: --jobs, or n_jobs."
+_CRASHED = Fit(
+    Run(
+        error="Its worker process ended without an answer, most likely for want of memory. Run "
+        "again with fewer workers: --jobs, or n_jobs."
+    )
 )
 # The cache of matrices, and the capture of warnings, are the whole process's.
 _one_at_a_time = threading.Lock()
@@ -107,13 +110,17 @@ class Workers(ExitStack):
     def _on_cores(self, tasks: deque[Task], n_later: int) -> Iterator[tuple[Task, Fit | None]]:
         """This process works by itself until a worker is ready, and from then on only hands out."""
         while tasks or self._has_tasks_out():
-            if not self._has_started and self._is_worth_spreading(len(tasks) + n_later):
+            if not self._has_started and self._is_worth_spreading(len(tasks), n_later):
                 self._has_started = True
                 for _ in range(min(self._most, len(tasks) + n_later)):
                     self._start_one()
+            self._hand_out(tasks)
             must_wait = self._has_tasks_out() or (self._at_once and bool(self._busy))
             ended = wait(self._busy, None if must_wait else 0, FIRST_COMPLETED).done
             answered = [pair for future in ended for pair in self._collected(future)]
+            for _, fit in answered:
+                if fit is _CRASHED and (tasks or n_later):
+                    self._start_one()
             self._hand_out(tasks)
             yield from answered
             if tasks and not self._has_tasks_out() and not must_wait:
@@ -126,11 +133,12 @@ class Workers(ExitStack):
     def _has_tasks_out(self) -> bool:
         return any(task is not None for _, task in self._busy.values())
 
-    def _is_worth_spreading(self, n_left: int) -> bool:
+    def _is_worth_spreading(self, n_now: int, n_later: int) -> bool:
         """The longest fit is left out, since it paid for imports and compiling."""
-        if self._most < 2 or self._at_once:
+        if self._most < 2 or self._at_once or n_now + n_later >= FITS_WORTH_SPREADING:
             return self._most > 1
         seconds = self._seconds - self._longest
+        n_left = n_now + n_later / 4  # the later ones make no search
         expected = seconds / max(1, self._count - 1) * n_left
         return seconds > SECONDS_TO_JUDGE_BY and expected > SECONDS_WORTH_SPREADING and n_left > 1
 
@@ -153,8 +161,7 @@ class Workers(ExitStack):
             if task is not None:
                 yield task, _unpacked(future.result())
         elif task is not None:  # to try it here might end this process too
-            self._start_one()
-            yield task, Fit(Run(error=_CRASHED))
+            yield task, _CRASHED
 
     def _stop(self) -> None:
         for worker in [*self._idle, *(worker for worker, _ in self._busy.values())]:
