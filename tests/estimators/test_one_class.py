@@ -79,6 +79,13 @@ def test_with_no_settings_it_finds_tumors_as_well_as_an_rbf_machine():
     assert ours > theirs - 0.03 > 0.85
 
 
+def test_noise_does_not_raise_the_share_of_false_alarms():
+    noisy = {"noise": {"depolarizing_2q": 0.03, "readout": [0.1, 0.1]}}
+    models = (qfs.OneClassQSVM(nu=0.1, n_qubits=3, backend=each) for each in (None, noisy))
+    exact, measured = ((model.fit(X[:40]).predict(X[40:]) == -1).mean() for model in models)
+    assert measured == pytest.approx(exact, abs=0.08)
+
+
 def test_fit_predict_pays_for_the_training_matrix_alone():
     device = Queue()
     model = qfs.OneClassQSVM(nu=0.3, n_qubits=3, backend=on(device))

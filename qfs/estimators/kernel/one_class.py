@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 from scipy.linalg import orth
+from scipy.spatial.distance import squareform
 from sklearn.base import OutlierMixin
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
@@ -105,6 +106,7 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
 
     _penalty = "nu"
     _fence: Fence | None = None
+    _training_outputs: np.ndarray | None = None
 
     @property
     def offset_(self) -> np.ndarray:
@@ -181,8 +183,24 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
         rows = np.pad(features, ((0, 1), (0, 0)))
         w = total * fit_within_bounds(rows, lower, upper, np.append(weights / total, 1))[0]
         # The solver's own offset is too high by the rounding of its loss.
-        offset = np.quantile(features @ w, [self.nu], method="inverted_cdf", weights=weights)
-        return w[:, None], -offset
+        return w[:, None], self._intercept(features @ w, weights)
+
+    def _intercept(self, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The one that leaves the share ``nu`` of the scores below zero."""
+        return -np.quantile(scores.ravel(), [self.nu], method="inverted_cdf", weights=weights)
+
+    def _fit_full(self, fit: KernelFit) -> Solution:
+        coefficients, intercept = super()._fit_full(fit)
+        if not fit.executor.capabilities.noisy or len(fit.X) < 2:
+            return coefficients, intercept
+        # Noise shrinks all entries but the diagonal, which is not measured. New rows get no such
+        # help, so the offset counts a row as only as like itself as the closest two rows are.
+        K = self.gram_.values
+        excess = np.maximum(K.diagonal() - squareform(K, checks=False).max(), 0)
+        scores = K @ coefficients - excess[:, None] * coefficients
+        intercept = self._intercept(scores, fit.data.weights)
+        self._training_outputs = scores + intercept
+        return coefficients, intercept
 
     def _finish(
         self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
