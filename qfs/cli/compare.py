@@ -35,6 +35,7 @@ def compare(
         str | None,
         typer.Option("--scheduler", help="Spread the runs over Dask: an address or a file."),
     ] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Save the plots as PDF too.")] = False,
     as_json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -58,8 +59,7 @@ def compare(
             comparison = compare_config(file, designs, store, consent(yes), jobs, scheduler)
             flaws = set() if as_json else set(comparison.flaws)  # the summary has them
             note(*_first_of([text for text in comparison.notes if text not in flaws]))
-            with staged_folder(out) as folder:
-                comparison.write(folder)
+            comparison.save(out, pdf)
     except KeyboardInterrupt as interrupt:
         say(" ".join(["Stopped.", *getattr(interrupt, "__notes__", ())]), err=True)
         raise

@@ -27,7 +27,7 @@ STEPS = {
     "statistics": lambda found, folder: found.to_dict(),
     "frames": lambda found, folder: (found.runs(), found.to_frame()),
     "tables": lambda found, folder: (found.to_markdown(), found.to_latex()),
-    "figures and report": lambda found, folder: comparison_report(found, folder),
+    "figures and report": lambda found, folder: comparison_report(found, folder, ["png"]),
 }
 
 

@@ -71,13 +71,17 @@ class Comparison(Findings):
         """
         return dict(self.details.grams) if self.details else {}
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the report, and the figures, tables and data files. Returns the report's path."""
+    def save(self, folder: str | os.PathLike[str], pdf: bool = False) -> Path:
+        """Write the report, and the figures, tables and data files. Returns the report's path.
+
+        Plots are saved as SVG and PNG. ``pdf`` adds that format, which takes half as long again.
+        """
+        pdf = pdf or any(Path(folder, "figures").glob("*.pdf"))  # or old results would stay in them
         with staged_folder(Path(folder)) as staging:
-            self.write(staging)
+            self.write(staging, pdf)
         return Path(folder, "report.html")
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, pdf: bool = False) -> None:
         from qfs.experiments.compare.study_report import comparison_report  # loads matplotlib
 
         _write_lines(folder / "runs.csv", self.run_lines())
@@ -92,7 +96,8 @@ class Comparison(Findings):
             table, path = make(self), folder / "tables" / name
             path.with_suffix(".md").write_text(table.to_markdown(), encoding="utf-8")
             path.with_suffix(".tex").write_text(table.to_latex(), encoding="utf-8")
-        write_results(folder, self.to_dict(), comparison_report(self, folder / "figures"))
+        report = comparison_report(self, folder / "figures", ["png", *["pdf"] * pdf])
+        write_results(folder, self.to_dict(), report)
 
     def _predictions(self) -> Iterator[list[Any]]:
         """Cells differ in their backends and classes, so each prediction has a line of its own."""

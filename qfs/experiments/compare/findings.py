@@ -1,5 +1,6 @@
 """What a study found, over all its cells. A comparison without a grid is a study of one cell."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from qfs.experiments.config.grid import shared
 
 # The key of an interval in JSON, and the start of the names of its two columns.
 _INTERVALS = {"interval": "", "lead_interval": "lead_", "kernel_rmse_interval": "kernel_rmse_"}
+_NUMBER = re.compile(r"(?<!\w)-?\d[\d.,e+-]*")
 
 
 @dataclass(repr=False, eq=False)
@@ -106,8 +108,22 @@ class Findings:
 
     @property
     def notes(self) -> list[str]:
-        """What the models said, and their flaws."""
-        return [*self._gathered(lambda cell: cell.model_notes), *self.flaws]
+        """What the models said, and their flaws.
+
+        Over several cells, one note stands for those that differ from it only in their figures.
+        """
+        kinds: dict[str, dict[str, None]] = defaultdict(dict)
+        for label, note in (pair for cell in self.cells for pair in cell.model_notes):
+            kinds[label + note if self.only_cell else _NUMBER.sub("", note)][label + note] = None
+        ends = {
+            next(iter(alike)): f" Notes like this one: {len(alike):,}." * (len(alike) > 1)
+            for alike in kinds.values()
+        }
+
+        def shown(cell: JudgedCell) -> list[str]:
+            return [text + ends[text] for text in map("".join, cell.model_notes) if text in ends]
+
+        return [*self._gathered(shown), *self.flaws]
 
     @property
     def warnings(self) -> list[str]:
@@ -137,7 +153,10 @@ class Findings:
         found = self.only_cell.to_dict() if self.only_cell else {}
         if self.grid or not self.only_cell:
             found["grid"] = self.grid
-            found["cells"] = [{"settings": c.settings, **c.to_dict()} for c in self.cells]
+            found["cells"] = [
+                {"settings": cell.settings, **cell.to_dict(), "notes": cell.notes}
+                for cell in self.cells
+            ]
         return found | {
             "comparisons": len(self.contenders),
             "results": self.entries(),

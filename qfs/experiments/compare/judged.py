@@ -114,9 +114,8 @@ class Entry:
         figures |= {"repeats": len(ran), **dict.fromkeys([*_JUDGED, "p_value", "agreement"])}
         if self.pool and (own := self.performance):
             figures |= self.pool.judge.entries(own)
-            figures["agreement"] = _agreement(
-                self.pool.exact and self.pool.exact.answers, own.answers
-            )
+            if self.pool.exact and self.role == "backend":
+                figures["agreement"] = _agreement(self.pool.exact.answers, own.answers)
             if self.lead is not None:
                 figures |= lead_entries(self.lead, own, self.pool.baseline)
                 figures["p_value"] = json_number(self.lead.p_value)
@@ -251,20 +250,23 @@ class JudgedCell:
         return [note for each in self._judges for note in each.baseline_notes]
 
     @property
-    def model_notes(self) -> list[str]:
-        """Each once. What the models said is under a backend's label, unless all said it."""
+    def model_notes(self) -> list[tuple[str, str]]:
+        """Each once, after the label of the backend that gave it. That is blank if all did."""
         if self.pool is None:
             return []
         said = {e.label: _notes_of(self.record.runs[e.label]) for e in self.ran}
         if self.exact:
             said[EXACT_NAME] = dict.fromkeys(n for each in self._judges for n in each.exact_notes)
         shared = set.intersection(*map(set, said.values())) if said else set()
-        notes = [
-            note if note in shared else f"{label}: {note}"
-            for label, own in said.items()
-            for note in own
+        notes = [("", note) for note in self.pool.judge.notes]
+        notes += [
+            ("" if n in shared else f"{label}: ", n) for label, own in said.items() for n in own
         ]
-        return list(dict.fromkeys([*self.pool.judge.notes, *notes, *self.baseline_notes]))
+        return list(dict.fromkeys(notes + [("", note) for note in self.baseline_notes]))
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.data_notes, *map("".join, self.model_notes), *self.flaws]
 
     @property
     def flaws(self) -> list[str]:

@@ -32,13 +32,13 @@ MOST_ROWS, MOST_NOTES, MOST_SETTINGS, MOST_SCORES = 500, 30, 6, 40
 _SHARED_LUCK = "The intervals show the luck of the test rows, which all models share."
 
 
-def comparison_report(found: Findings, folder: Path) -> str:
-    """The page. Its figures are also saved in ``folder``."""
+def comparison_report(found: Findings, folder: Path, formats: Sequence[str] = ()) -> str:
+    """The page. Its figures are saved in ``folder`` as SVG, and its plots in ``formats`` too."""
     runs = (run for cell in found.records for runs in cell.runs.values() for run in runs)
     details, model = found.details, found.details and found.details.model
     notes = _some([*found.data_notes, *found.notes])
     results = _table_section("Results", tables.results_table(found, is_wide=True))
-    by_setting = [_sweep_section(found, "score"), _sweep_section(found, "kernel_rmse")]
+    by_setting = [_sweep_section(found, y, formats) for y in ("score", "kernel_rmse")]
     if (cell := found.only_cell) and (pool := cell.pool):
         repeats, count = len(cell.record.rounds), len(cell.entries)
         title = tables.model_name(found) + (f" on {found.name}" if found.name else "")
@@ -52,7 +52,12 @@ def comparison_report(found: Findings, folder: Path) -> str:
             *_error_tiles(found),
             Tile("Backends that ran", ran, describe_model(*cell.chosen)),
         ]
-        parts = [results, _kernel_section(found), _outcome_section(found, pool), *by_setting]
+        parts = [
+            results,
+            _kernel_section(found),
+            _outcome_section(found, pool, formats),
+            *by_setting,
+        ]
     else:
         title = "A study" + (f" of {found.name}" if found.name else "")
         subtitle, tiles = tables.size_of(found), _study_tiles(found)
@@ -124,7 +129,7 @@ def _study_tiles(found: Findings) -> list[Tile]:
     ]
 
 
-def _sweep_section(found: Findings, y: str) -> Section | None:
+def _sweep_section(found: Findings, y: str, formats: Sequence[str]) -> Section | None:
     if y == "score":
         title, text = "Score", _SHARED_LUCK + " Each holds 95% of the time by itself."
     elif any((entry.figures[y] or 0) > ROUNDING for entry in found.results):
@@ -135,7 +140,7 @@ def _sweep_section(found: Findings, y: str) -> Section | None:
     for x in sweeps.varied(found)[:MOST_SETTINGS]:
         with suppress(InputError):  # every run with this setting failed
             sweep = sweeps.Sweep.of(found, x, y, {})
-            figures.append(render(f"{title} by {x}", sweep.note, sweep.draw, for_print=True))
+            figures.append(render(f"{title} by {x}", sweep.note, sweep.draw, formats))
     return Section(f"{title} by setting", text, figures=figures) if figures else None
 
 
@@ -162,7 +167,7 @@ def _kernel_figures(details: Details) -> list[Figure]:
     return [*figures, sections.spectrum_figure(matrices)]
 
 
-def _outcome_section(found: Findings, pool: Pool) -> Section:
+def _outcome_section(found: Findings, pool: Pool, formats: Sequence[str]) -> Section:
     cell, metric = found.cells[0], pool.scoring.title
     judged = [(entry.label, entry.performance) for entry in cell.ran[:MOST_SCORES]]
     judged += _references(pool).items()
@@ -174,7 +179,7 @@ def _outcome_section(found: Findings, pool: Pool) -> Section:
             _SHARED_LUCK + f" These are the first {MOST_SCORES}." * (len(cell.ran) > MOST_SCORES),
             lambda ax: plots.plot_scores(scores, metric, ax),
             size=(9, 0.8 + 0.27 * len(scores)),
-            for_print=True,
+            formats=formats,
         )
     ]
     if (details := found.details) and (first := cell.record.rounds[0]):

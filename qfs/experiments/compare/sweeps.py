@@ -203,7 +203,9 @@ def varied(found: Findings) -> list[str]:
         if entry.performance and "backend.shots" in entry.backend:
             family = id(entry.settings), _family(entry, "backend.shots")
             counts[family].add(entry.backend["backend.shots"])
-    is_swept = any(len(shots) > 1 for shots in counts.values()) and "backend.shots" not in keys
+    # In the grid's own figures, two counts of shots already stand side by side.
+    least = 3 if keys else 2
+    is_swept = any(len(own) >= least for own in counts.values()) and "backend.shots" not in keys
     return keys + ["backend.shots"] * is_swept
 
 

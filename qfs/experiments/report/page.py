@@ -74,7 +74,7 @@ def draw(
     caption: str,
     plot: Callable[[Axes], object],
     size: tuple[float, float] = (4.4, 3.5),
-    for_print: bool = False,
+    formats: Sequence[str] = (),
 ) -> Figure:
     """Render ``plot(ax)``, at a size in inches."""
 
@@ -82,24 +82,24 @@ def draw(
         figure.set_size_inches(size)
         plot(figure.subplots())
 
-    return render(title, caption, paint, for_print)
+    return render(title, caption, paint, formats)
 
 
 def render(
     title: str,
     caption: str,
     paint: Callable[[matplotlib.figure.Figure], object],
-    for_print: bool = False,
+    formats: Sequence[str] = (),
 ) -> Figure:
-    """``for_print`` adds PDF and PNG. A figure over six inches wide takes the page's width."""
+    """As SVG and in any other ``formats``. A figure over six inches wide takes the page's width."""
     files = {}
     with matplotlib.rc_context(_STYLE), ignoring(UserWarning, "Glyph .* missing from font"):
         figure = matplotlib.figure.Figure(layout="constrained")
         paint(figure)
-        for kind in _FORMATS if for_print else ["svg"]:
+        for kind in ["svg", *formats]:
             figure.savefig(image := io.BytesIO(), format=kind, **_FORMATS[kind])
             files[kind] = image.getvalue()
-            figure.set_layout_engine(None)  # laying out is half the work, and is done
+            figure.set_layout_engine(None)  # one layout serves all formats
     return Figure(title, caption, files, wide=figure.get_figwidth() > 6)
 
 
