@@ -89,7 +89,7 @@ def test_noise_follows_each_gate_of_a_rewritten_one():
         ("native", {"readout": [0.1, 1.5]}, "readout"),
         ("native", {"readout": 0.02}, "two numbers"),
         ("native", {"readout": [[0.1, 0.1], [0.2, 0.2]]}, "two numbers"),
-        ("native", {"depolarizing_2q": True}, "strength from 0 to 1"),
+        ("native", {"depolarizing_2q": True}, "a strength, such as"),
     ],
 )
 def test_noise_that_cannot_be_applied_is_refused(name, noise, cure):
