@@ -1,6 +1,5 @@
 """The backend ``native``."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -26,6 +25,7 @@ from qfs.circuits import (
     Tally,
     Weighted,
 )
+from qfs.circuits.bounds import with_bound
 from qfs.circuits.gradients import Differentiable
 from qfs.circuits.outcomes import frequencies, from_samples
 from qfs.core.errors import UnsupportedError
@@ -202,12 +202,5 @@ class NativeBackend(Backend):
     def _reported(self, result: Result, error: float) -> Result:
         if self._max_bond is None:
             return result
-        info: dict[str, Any] = {"truncation_error": error}
-        if error <= 1e-12:
-            return replace(result, info=info)
-        unit = 10.0 ** math.floor(math.log10(error))
-        info["truncation_note"] = note = (
-            f"Truncating to max_bond={self._max_bond} may have moved measured values by up to "
-            f"{math.ceil(error / unit) * unit:.1g}. A higher max_bond lowers that."
-        )
-        return replace(result, notes=(note,), info=info)
+        cause = f"Truncating to max_bond={self._max_bond}"
+        return with_bound(result, error, cause, "A higher max_bond lowers that.")

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from math import prod
 from typing import NamedTuple
 
@@ -17,16 +18,25 @@ from qfs.circuits import Circuit
 from qfs.circuits.angles import evaluate
 from qfs.core.errors import TooLargeError
 from qfs.native.density.steps import NoisyStep, Transfer, ZRotation
-from qfs.native.mps.compression import FINEST_GRAM_TOLERANCE, applied, compressed, in_layers
+from qfs.native.mps.compression import (
+    FINEST_GRAM_TOLERANCE,
+    Applied,
+    compressed,
+    in_layers,
+    without_dependence,
+)
 from qfs.native.mps.layout import banded_order
 
-MAX_BOND = 384  # before a compression
+MAX_EXACT_BOND = 256  # that a layer may make
 SHALLOWER = (
     "Use fewer repetitions or linear entanglement, or the projected kernel, or about 12 qubits at "
     "most. Or leave out the noise."
 )
 _SMALL_BOND = 40  # up to which a layer is applied without compressing first
-_SLACK = 20  # by which bonds that are cut to fit may pass the tolerance
+_LARGE_BOND = 512
+_LIKELY_BOND = 7  # for each layer, after truncation
+_WORK_FOR_A_SITE = 10**5  # of one row and layer, whatever its size
+_LAYERS_TO_JUDGE = 6
 _TRIALS = 8
 _ROUNDING = 1e-14
 _TO_COEFFICIENTS = np.array([[1, 0, 0, 1], [1, 0, 0, -1]]) / np.sqrt(2)
@@ -108,70 +118,99 @@ class PauliMPS:
         self._site = {q: site for site, q in enumerate(order)}
         self._rotations = list({step for step in steps if isinstance(step, ZRotation)})
         self._layers = in_layers(_pieces(steps), lambda p: (self._sites(p), 1), len(order), 1)
+        self._known_ranks: dict[int, np.ndarray] = {}
 
     def _sites(self, piece: Piece) -> list[int]:
         return sorted(self._site[q] for q in piece.qubits)
 
-    @property
-    def n_layers(self) -> int:
-        return len(self._layers)
-
-    def _ranks(self, layer: list[Piece]) -> np.ndarray:
+    def _ranks(self, number: int) -> np.ndarray:
         """By how much a layer multiplies the bond left of each site, and right of the last."""
-        ranks = np.ones(len(self._order) + 1, dtype=int)
-        for piece in layer:
-            if isinstance(piece, _Block):
-                first, last = self._sites(piece)
-                ranks[first + 1 : last + 1] = piece.rank
-        return ranks
+        if number not in self._known_ranks:
+            ranks = np.ones(len(self._order) + 1, dtype=int)
+            for piece in chain(*self._layers[number : number + 1]):
+                if isinstance(piece, _Block):
+                    first, last = self._sites(piece)
+                    ranks[first + 1 : last + 1] = piece.rank
+            self._known_ranks[number] = ranks
+        return self._known_ranks[number]
 
     @cached_property
-    def bonds(self) -> np.ndarray:
-        """Those of the exact tensors. All that pass ``MAX_BOND`` are given as one more."""
-        bonds = np.ones(len(self._order) + 1, dtype=int)
-        for layer in self._layers:
-            if bonds[1:-1].min(initial=MAX_BOND + 1) <= MAX_BOND:
-                bonds = np.minimum(bonds * self._ranks(layer), MAX_BOND + 1)
+    def _first_ranks(self) -> np.ndarray:
+        """Finding ranks takes time, so the first layers stand for all in estimates."""
+        return np.array([*map(self._ranks, range(min(len(self._layers), _LAYERS_TO_JUDGE)))])
+
+    @cached_property
+    def likely_bonds(self) -> np.ndarray:
+        """An estimate of those after truncation."""
+        return np.minimum(self._first_ranks.prod(axis=0), _LIKELY_BOND * len(self._first_ranks))
+
+    @cached_property
+    def work(self) -> float:
+        """An estimate of the multiplications for one row."""
+        grown = np.minimum(self._first_ranks.prod(axis=0), 3 * self.likely_bonds)
+        return len(self._layers) * _layer_work(grown)
+
+    @cached_property
+    def working_bytes(self) -> int:
+        """About the most that truncating one row takes."""
+        return 8 * int((np.minimum(self._first_ranks.prod(axis=0), _LARGE_BOND) ** 2).sum())
+
+    @cached_property
+    def exact_bonds(self) -> np.ndarray | None:
+        """Those for random angles, and so for all. None if a layer makes them too large."""
+        values = np.random.default_rng(0).uniform(1, 2, (1, self._circuit.n_columns))
+        starts = diagonal_operator(np.eye(2))[:, None].repeat(len(self._order), axis=1)
+        for number, tensors in enumerate(self._exact_layers(values, starts), start=1):
+            bonds = _bonds(tensors)
+            if (bonds * self._ranks(number)).max() > MAX_EXACT_BOND:
+                return None
         return bonds
 
-    def exact(self, values: np.ndarray, start: np.ndarray) -> list[np.ndarray]:
-        """Each tensor is linear in its own qubit's part of the (qubits, 4) ``start``."""
-        tensors, turns = self._product(len(values), start), self._turns(values)
-        for layer in self._layers:
-            self._apply(layer, turns, tensors)
-        return tensors
+    def exact(self, values: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+        """(rows, left, choices * 4, right), where each qubit has its own choice of ``starts``.
 
-    def truncated(self, values: np.ndarray, start: np.ndarray, tolerance: float) -> Vectors:
-        """Within about ``tolerance`` times each row's norm, or refused.
+        These are (choices, qubits, 4).
+        """
+        *_, tensors = self._exact_layers(values, starts)
+        return [*map(np.ascontiguousarray, tensors)]
+
+    def _exact_layers(self, values: np.ndarray, starts: np.ndarray) -> Iterator[list[np.ndarray]]:
+        tensors, turns = self._product(len(values), starts), self._turns(values)
+        for layer in self._layers:
+            tensors = without_dependence(Applied(self._operators(layer, turns), tensors))
+            yield tensors
+
+    def truncated(
+        self, values: np.ndarray, start: np.ndarray, tolerance: float, most_work: float
+    ) -> Vectors:
+        """Within about ``tolerance`` times each row's norm.
 
         What a compression loses is carried through the later steps, which can lengthen it only
-        where noise is not unital, and then by no more than the norms of their matrices.
+        where noise is not unital, and then by no more than the norms of their matrices. The rows
+        are refused as soon as the layers to come, at the present bonds, would pass ``most_work``.
         """
-        tensors, turns = self._product(len(values), start), self._turns(values)
-        norms, errors, lost = np.ones(len(values)), np.zeros(len(values)), np.zeros(len(values))
-        skips_first = self.n_layers > 1 and self._growth(0) * self._growth(1) <= _SMALL_BOND
-        share = tolerance / (self.n_layers - skips_first)
+        tensors, turns = self._product(len(values), start[None]), self._turns(values)
+        norms, errors, n_layers = np.ones(len(values)), np.zeros(len(values)), len(self._layers)
+        skips_first = n_layers > 1 and (self._ranks(0) * self._ranks(1)).max() <= _SMALL_BOND
         for number, layer in enumerate(self._layers):
-            self._apply(layer, turns, tensors)
-            if number == 0 and skips_first:
-                continue
-            gain = self._gains[number + 1 :].prod()
-            fine = max(share / gain, FINEST_GRAM_TOLERANCE)
-            tensors, kept, cut = compressed(tensors, MAX_BOND // self._growth(number + 1), fine)
-            errors += norms * cut * gain
-            norms *= kept
-            lost += np.divide(cut, kept, out=np.zeros_like(cut), where=kept > 0)
-            if lost.max() > _SLACK * max(share, FINEST_GRAM_TOLERANCE) * (number + 1):
+            bonds = _bonds(tensors) * self._ranks(number)
+            if (n_layers - number) * _layer_work(bonds) > most_work:
                 raise TooLargeError(
                     f"The noise of this circuit on {len(self._order)} qubits cannot be simulated. "
-                    f"After {number + 1} of its {self.n_layers} layers of two-qubit gates, its "
-                    f"tensors would need a bond dimension above {MAX_BOND}. {SHALLOWER}"
+                    f"It has {n_layers} layers of two-qubit gates along a line, and its tensors "
+                    f"reach a bond dimension of {bonds.max()} in layer {number + 1}. {SHALLOWER}"
                 )
+            grown = Applied(self._operators(layer, turns), tensors)
+            if number == 0 and skips_first:
+                tensors = list(grown)
+                continue
+            gain = self._gains[number + 1 :].prod()
+            share = max(tolerance / (n_layers - skips_first) / gain, FINEST_GRAM_TOLERANCE)
+            tensors, kept, lost = compressed(grown, bonds.max(), share)
+            errors += norms * lost * gain
+            norms *= kept
         tensors[-1] = tensors[-1] * norms[:, None, None, None]
         return Vectors(tensors, norms, errors)
-
-    def _growth(self, number: int) -> int:
-        return int(self._ranks(self._layers[number]).max()) if number < self.n_layers else 1
 
     @cached_property
     def _gains(self) -> np.ndarray:
@@ -184,8 +223,8 @@ class PauliMPS:
 
         return np.array([prod(map(gain, layer)) for layer in self._layers])
 
-    def _product(self, n_rows: int, start: np.ndarray) -> list[np.ndarray]:
-        return [np.broadcast_to(start[q, :, None], (n_rows, 1, 4, 1)) for q in self._order]
+    def _product(self, n_rows: int, starts: np.ndarray) -> list[np.ndarray]:
+        return [np.tile(starts[:, q].reshape(-1, 1), (n_rows, 1, 1, 1)) for q in self._order]
 
     def _turns(self, values: np.ndarray) -> Turns:
         angles = [
@@ -194,12 +233,11 @@ class PauliMPS:
         ]
         return _turns(self._rotations, np.reshape(angles, (len(angles), len(values))))
 
-    def _apply(self, layer: list[Piece], turns: Turns, tensors: list[np.ndarray]) -> None:
+    def _operators(self, layer: list[Piece], turns: Turns) -> dict[int, np.ndarray]:
         operators: dict[int, np.ndarray] = {}
         for site, factor in self._factors(layer, turns):
             operators[site] = factor @ operators[site] if site in operators else factor
-        for site, operator in operators.items():
-            tensors[site] = applied(operator.swapaxes(2, 3), tensors[site])
+        return {site: operator.swapaxes(2, 3).copy() for site, operator in operators.items()}
 
     def _factors(self, layer: list[Piece], turns: Turns) -> Iterator[tuple[int, np.ndarray]]:
         """Sites with their (rows, left, right, output, input), where an axis of 1 broadcasts."""
@@ -213,6 +251,14 @@ class PauliMPS:
                 yield site, factor[:, None] if site == sites[0] else factor[:, :, None]
             for site in range(sites[0] + 1, sites[1]):
                 yield site, np.multiply.outer(np.eye(piece.rank), np.eye(4))[None]
+
+
+def _bonds(tensors: list[np.ndarray]) -> np.ndarray:
+    return np.array([1, *(tensor.shape[3] for tensor in tensors)])
+
+
+def _layer_work(bonds: np.ndarray) -> float:
+    return float((_WORK_FOR_A_SITE + 16.0 * bonds**3).sum())
 
 
 def line_order(steps: Iterable[NoisyStep], n_qubits: int) -> list[int]:

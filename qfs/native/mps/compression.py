@@ -3,8 +3,8 @@
 A tensor is (rows, left, physical, right). The sites hold amplitudes, or Pauli coefficients.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ Piece = TypeVar("Piece")
 # Gram matrices hold squares, so their rounding hides singular values below about a tenth of this.
 FINEST_GRAM_TOLERANCE = 1e-6
 _ROUNDING = 1e-15
+_DEPENDENT = 1e-12  # above the rounding that a few layers gather
 
 
 def in_layers(
@@ -43,15 +44,31 @@ def in_layers(
     return layers
 
 
-def applied(operator: np.ndarray, tensor: np.ndarray) -> np.ndarray:
-    """``operator`` is (rows or 1, left, output, right, input). Its bonds join the tensor's."""
-    (_, a, levels, b, _), (rows, left, _, right) = operator.shape, tensor.shape
-    product = operator.reshape(len(operator), a, 1, levels * b, levels) @ tensor[:, None]
-    return product.reshape(rows, a * left, levels, b * right)
+class Applied(Sequence[np.ndarray]):
+    """Tensors after the operators on some of their sites, each formed only while it is needed.
+
+    An operator is (rows or 1, left, output, right, input), and its bonds join the tensor's. A
+    tensor's physical axis may hold several inputs, one after the other.
+    """
+
+    def __init__(self, operators: Mapping[int, np.ndarray], tensors: list[np.ndarray]) -> None:
+        self._operators, self._tensors = operators, tensors
+
+    def __len__(self) -> int:
+        return len(self._tensors)
+
+    def __getitem__(self, site: Any) -> Any:
+        tensor = self._tensors[site]
+        if (operator := self._operators.get(site)) is None:
+            return tensor
+        (_, a, levels, b, _), (rows, left, size, right) = operator.shape, tensor.shape
+        inputs = tensor.reshape(rows, 1, left * size // levels, levels, right)
+        product = operator.reshape(len(operator), a, 1, levels * b, levels) @ inputs
+        return product.reshape(rows, a * left, size, b * right)
 
 
 def compressed(
-    tensors: list[np.ndarray], max_bond: int, tolerance: float = 0.0
+    tensors: Sequence[np.ndarray], max_bond: int, tolerance: float = 0.0
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Left-orthonormal tensors that keep the largest Schmidt values at each cut.
 
@@ -89,10 +106,26 @@ def compressed(
     return [*done, last / np.where(norms, norms, 1)[:, None, None, None]], norms, np.sqrt(lost)
 
 
-def _right_grams(tensors: list[np.ndarray]) -> list[np.ndarray]:
+def without_dependence(tensors: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The same vectors, where a bond had values that the others on one side can stand for.
+
+    Each tensor is only turned and keeps its scale, so no error beyond rounding arises in any norm.
+    """
+
+    def split(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _, values, basis = np.linalg.svd(matrices, full_matrices=False)
+        basis = basis[:, : (values > _DEPENDENT * values[:, :1]).sum(axis=1).max(initial=1)]
+        return matrices @ basis.conj().mT, basis
+
+    backwards = mirrored(left_orthonormal(tensors, split, keeps_norm=True))
+    return mirrored(left_orthonormal(backwards, split, keeps_norm=True))
+
+
+def _right_grams(tensors: Sequence[np.ndarray]) -> list[np.ndarray]:
     """For each cut, from the last to the first, the products of the vectors to its right."""
     grams = [np.ones((1, 1, 1))]
-    for tensor in tensors[:0:-1]:
+    for site in range(len(tensors) - 1, 0, -1):
+        tensor = tensors[site]
         rows, left, levels, right = tensor.shape
         flat = rows, left, levels * right
         half = tensor.reshape(rows, left * levels, right) @ grams[-1]

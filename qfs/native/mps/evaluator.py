@@ -7,12 +7,12 @@ import numpy as np
 
 from qfs.core.memory import require_memory
 from qfs.native.jit.threads import for_slices
-from qfs.native.mps.states import MPS, trace_distance
+from qfs.native.mps.counting import counted, halves
+from qfs.native.mps.states import MPS, carried, trace_distance
 from qfs.native.observables import Operator, Term
 
 _BYTES_FOR_A_SLICE = 2**22
 _WORK_FOR_A_SITE = 10**6
-_NEGLIGIBLE = 1e-17  # below the rounding of a sum of chances
 
 
 class MPSEvaluator:
@@ -80,11 +80,14 @@ class MPSEvaluator:
         """Of a tally's ones, from none to ``most``: (rows, terms, most + 1)."""
         sites = [self._site[q] for q in qubits]
         found = np.zeros((len(values), len(weights), most + 1))
+        by_site = np.ones((len(weights), len(self._site), 2))
+        by_site[:, sites] = weights
 
         def measure(tensors: list[np.ndarray], rows: slice) -> None:
-            for k, term in enumerate(weights):
-                chances = _counted(tensors, dict(zip(sites, term, strict=True)), most)
-                found[rows, k, : len(chances)] = chances.T
+            bras, each = halves(tensors), np.arange(len(tensors[0]))
+            for k, term in enumerate(by_site):
+                kets = halves([*map(_in_parts, tensors, term)])
+                found[rows, k] = counted(bras, each, kets, each, most)[0]
 
         work = self.work(len(values), len(weights) * len(sites) * most // 2)
         row_bytes = 64 * max(self._mps.bonds) ** 2 * (most + 1)
@@ -127,34 +130,15 @@ class MPSEvaluator:
 def _carried(
     before: np.ndarray, tensor: np.ndarray, operator: Operator | None = None
 ) -> np.ndarray:
-    """From (..., rows, bra's bond, ket's bond) on a site's left to the same on its right."""
-    rows, left, n_bits, right = tensor.shape
     ket = tensor
     if operator is not None:
         ket = (tensor * np.array(operator.weights)[:, None])[:, :, :: -1 if operator.flips else 1]
-    half = before @ ket.reshape(rows, left, n_bits * right)
-    bra = tensor.reshape(rows, left * n_bits, right).conj().mT
-    return bra @ half.reshape(*half.shape[:-2], left * n_bits, right)
+    return carried(before, tensor, ket)
 
 
-def _counted(tensors: list[np.ndarray], weights: dict[int, np.ndarray], most: int) -> np.ndarray:
-    """The chance of each number of ones, as (ones, rows). It ends where the rest are negligible."""
-    inside = np.ones((1, 1, 1, 1))  # ones so far, rows, and the two bonds
-    for site, tensor in enumerate(tensors[: max(weights) + 1]):
-        if site not in weights:
-            inside = _carried(inside, tensor)
-            continue
-        zero, one = (
-            sum(_carried(inside, tensor[:, :, [bit]]) * w for bit, w in enumerate(shares) if w)
-            for shares in (weights[site], 1 - weights[site])
-        )
-        rows, _, _, right = tensor.shape
-        inside = np.zeros((len(inside) + 1, rows, right, right), dtype=complex)
-        inside[:-1] = zero
-        inside[1:] += one
-        if len(inside) > most + 1 or np.abs(inside[-1]).max() * right < _NEGLIGIBLE:
-            inside = inside[:-1]
-    return np.trace(inside, axis1=2, axis2=3).real
+def _in_parts(tensor: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A site for counting: each bit counts as a zero with its weight, and else as a one."""
+    return np.concatenate([tensor * part[:, None] for part in (weights, 1 - weights)], axis=2)
 
 
 def _draw(tensors: list[np.ndarray], stream: np.random.Generator, bits: np.ndarray) -> None:

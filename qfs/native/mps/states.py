@@ -1,7 +1,7 @@
 """Matrix product states (MPS), for whole tables of values at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -163,12 +163,12 @@ def trace_distance(angle: float) -> float:
     return float(np.sin(min(angle, np.pi / 2)))
 
 
-def mirrored(tensors: list[np.ndarray]) -> list[np.ndarray]:
+def mirrored(tensors: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [tensor.swapaxes(1, 3) for tensor in reversed(tensors)]
 
 
 def left_orthonormal(
-    tensors: list[np.ndarray],
+    tensors: Sequence[np.ndarray],
     split: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] = np.linalg.qr,
     keeps_norm: bool = False,
 ) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qfs.core.errors import TooLargeError
 from qfs.native.fusion import Block, Fused, PhaseLayer
-from qfs.native.mps.compression import applied, compressed, in_layers
+from qfs.native.mps.compression import Applied, compressed, in_layers
 from qfs.native.mps.layout import MPSLayout
 from qfs.native.mps.states import MAX_BOND_BITS, MPS, Pattern, Site, mirrored
 
@@ -60,11 +60,8 @@ class TruncatedMPS(MPS):
         zero = np.tile(np.eye(2, 1, dtype=complex), (len(values), 1, 1, 1))
         tensors = [zero] * len(self.order)
         for operators in self._operators:
-            for position, site in operators.items():
-                operator = site.pattern.dense(site.entries(columns))
-                rows, left, _, right = operator.shape
-                operator = operator.reshape(rows, left, 2, 2, right).swapaxes(3, 4)
-                tensors[position] = applied(operator, tensors[position])
+            dense = {position: _operator(site, columns) for position, site in operators.items()}
+            tensors = list(Applied(dense, tensors))
             last = operators is self._operators[-1]
             if last or max(tensor.shape[3] for tensor in tensors) > self._max_bond:
                 backwards, kept, lost = compressed(mirrored(tensors), self._max_bond)
@@ -76,6 +73,12 @@ class TruncatedMPS(MPS):
 def _full(shape: tuple[int, int, int]) -> Pattern:
     left, physical, right = np.indices(shape).reshape(3, -1)
     return Pattern(shape, left, physical, right, np.arange(len(left)))
+
+
+def _operator(site: Site, columns: np.ndarray) -> np.ndarray:
+    operator = site.pattern.dense(site.entries(columns))
+    rows, left, _, right = operator.shape
+    return operator.reshape(rows, left, 2, 2, right).swapaxes(3, 4)
 
 
 def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:
