@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import pairwise
-from math import inf
+from math import comb, inf
 from statistics import median
 
 from qfs.backends.device import Device
@@ -130,9 +130,11 @@ class Chip:
         # A map that took this chip's couplers as its entanglement lies on the patch.
         patch = tuple(sorted(self.growth[: circuit.n_qubits]))
         fits = self.error(circuit, patch) < inf
+        pairs = {*map(frozenset, _interactions(circuit))}
+        is_all_pairs = len(pairs) == comb(circuit.n_qubits, 2)
         if line := _as_line(circuit):
             found = self._line_for(circuit, line)
-        elif fits and len({*map(frozenset, _interactions(circuit))}) >= circuit.n_qubits - 1:
+        elif fits and not is_all_pairs and pairs == {*map(frozenset, self.within(patch).couplers)}:
             return patch
         else:
             found = min(_Search(self, circuit).results(), default=(0.0, None))[1]

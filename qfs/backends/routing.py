@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from math import inf
 from statistics import median
 
@@ -36,6 +37,7 @@ def on_pairs(circuit: Circuit) -> Circuit:
     return translate(circuit, _ON_ONE_OR_TWO_QUBITS)
 
 
+@lru_cache(maxsize=64)
 def placed(circuit: Circuit, chip: Chip) -> Placement:
     """On good qubits, with swaps wherever a gate has no coupler. A layout that fits is kept."""
     circuit, chip = on_pairs(circuit), chip.undirected
@@ -72,30 +74,44 @@ def _in_cx(circuit: Circuit) -> Circuit:
 
 
 def _routings(circuit: Circuit, chip: Chip) -> Iterator[Placement]:
-    """On a good line, and on patches grown around the best connected qubits."""
+    """On a good line, and on the best patch of each shape that grows around a busy qubit."""
     n, layers = circuit.n_qubits, layers_of(terms_of(circuit.ops, only_pairs=True))
 
-    def routed(layout: Layout, distances: np.ndarray, as_network: bool = False) -> Placement:
-        router = Router(layers, distances, as_network)
+    def routed(layout: Layout, as_network: bool = False) -> Placement:
+        line = abs(np.arange(n)[:, None] - np.arange(n))
+        router = Router(layers, line if as_network else _distances(chip, layout), as_network)
         moved = replace(circuit, ops=tuple(router.ops), layout=layout)
         return Placement(moved, tuple(range(n)), tuple(router.position.tolist()))
 
+    def error(patch: Layout) -> float:
+        inside = chip.within(patch)
+        return sum(inside.qubits.values()) + each * sum(inside.couplers.values()) / 2
+
     each = -(-2 * circuit.two_qubit_gates // n)
-    chain = Circuit(n, [gate("cz", (q, q + 1)) for q in range(n - 1)] * each)
-    if line := chip.best_layout(chain):
-        yield routed(line, _distances(chip, line))
-        if max(len(layer.terms) for layer in layers) >= n:
-            yield routed(line, abs(np.arange(n)[:, None] - np.arange(n)), as_network=True)
-    meetings = np.zeros((n, n))
+    line = chip.best_layout(Circuit(n, [gate("cz", (q, q + 1)) for q in range(n - 1)] * each))
+    if line and max(len(layer.terms) for layer in layers) >= n:
+        yield routed(line, as_network=True)
+    shapes: dict[bytes, Layout] = {}
+    for patch in sorted(filter(None, [line, *_patches(circuit, chip)]), key=error):
+        shapes.setdefault(_distances(chip, patch).tobytes(), patch)
+    for patch in shapes.values():
+        yield (first := routed(patch))
+        # Going back from the end leaves the qubits where the first gates want them.
+        ended = [patch[place] for place in first.end]
+        back = Router(layers[::-1], _distances(chip, ended), False)
+        yield routed(tuple(ended[place] for place in back.position))
+
+
+def _patches(circuit: Circuit, chip: Chip) -> Iterator[Layout]:
+    meetings = np.zeros((circuit.n_qubits,) * 2)
     for op in circuit.gates:
         if len(op.qubits) == 2:
             meetings[op.qubits] = meetings[op.qubits[::-1]] = meetings[op.qubits] + 1
     starts = sorted(chip.qubits, key=lambda q: (-len(chip.neighbours[q]), chip.qubits[q]))
     wanted = min(max(_GATES_FOR_ALL_STARTS // circuit.two_qubit_gates, 1), _MOST_STARTS)
     ways = _distances(chip, starts)
-    for start in np.flatnonzero(np.isfinite(ways).sum(axis=1) >= n)[:wanted]:
-        patch = _grown(meetings, chip, starts, ways, start)
-        yield routed(patch, _distances(chip, patch))
+    for start in np.flatnonzero(np.isfinite(ways).sum(axis=1) >= circuit.n_qubits)[:wanted]:
+        yield _grown(meetings, chip, starts, ways, start)
 
 
 def _distances(chip: Chip, qubits: Sequence[int]) -> np.ndarray:
