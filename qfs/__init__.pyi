@@ -78,7 +78,7 @@ from .kernels.tiles import write_gram as write_gram
 # Studies
 from .analysis.advantage import advantage as advantage
 from .analysis.bounds import bounds as bounds, shots_needed as shots_needed
-from .analysis.planning import plan as plan
+from .analysis.planning import plan as plan, rank_devices as rank_devices
 from .experiments.compare import compare as compare
 
 # Errors

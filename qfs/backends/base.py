@@ -334,6 +334,10 @@ class Backend(Provider):
         """The settings of a free, exact backend on which to choose among models for this one."""
         return None
 
+    def effort(self, batch: Batch | PairBatch) -> float:
+        """Roughly the seconds that simulating a compiled batch takes on one core; 0 if unknown."""
+        return 0.0
+
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         """Whether state vectors are the best way to this circuit's exact overlaps."""
         return "states" in self.capabilities.exact

@@ -11,8 +11,9 @@ from qfs.cli.terminal import note, print_json, say
 from qfs.core.errors import BudgetError
 
 if TYPE_CHECKING:
-    from qfs.analysis.planning import Consent
+    from qfs.analysis.planning import AssessedPlan, Consent, Ranking
     from qfs.execution import Cost
+    from qfs.experiments.compare.design import Design
 
 
 def plan(
@@ -21,27 +22,48 @@ def plan(
     test: options.Test = None,
     encoding: options.Encoding = None,
     scoring: options.Scoring = None,
-    backend: options.Backend = None,
+    backend: options.Backends = None,
     shots: options.Shots = None,
     seed: options.Seed = None,
+    repeats: options.Repeats = None,
     settings: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show what `qfs run` would cost in circuits, shots, QPU time and money. Sends no job."""
+    """Show what an experiment would cost, and rank several backends. Sends no job."""
+    from qfs.experiments.compare.design import designs_of
+    from qfs.experiments.compare.pricing import price_study
+    from qfs.experiments.config.loading import ConfigFile
+
+    flags = target, test, shots, seed, settings, repeats, encoding, scoring
+    file = ConfigFile.read(source, options.config_changes(*flags), options.parse_backends(backend))
+    designs = designs_of(file)
+    note(*designs[0].splits[0].notes)
+    is_study = len(designs) > 1 or len(designs[0].splits) > 1
+    if is_study:
+        note("The plan is of the first cell and repeat. The whole study is priced after it.")
+    made, study = _first_run(designs[0]), price_study(designs) if is_study else None
+    if as_json:
+        print_json(made.to_dict() | ({"study": study.to_dict()} if study else {}))
+    else:
+        say(f"{made}\n\n{study}" if study else str(made))
+
+
+def _first_run(design: "Design") -> "AssessedPlan | Ranking":
+    from sklearn.base import clone
+
     from qfs.analysis import planning
 
-    experiment = options.load_experiment(
-        source, target, test, backend, shots, seed, settings, encoding=encoding, scoring=scoring
+    split, (first, *others) = design.splits[0], design.backends.values()
+    rows, given = (
+        (split.X_train, split.y_train),
+        {"X_test": split.X_test, "groups": split.groups_train},
     )
-    if experiment.config.has_several_runs:
-        note("This prices one run, on the first backend.")
-    split = experiment.split
-    rows = split.X_train, split.y_train, split.X_test
-    made = planning.plan(experiment.model, *rows, groups=split.groups_train)
-    if as_json:
-        print_json(made.to_dict())
-    else:
-        say(str(made))
+    if not others:
+        return planning.plan(clone(design.model).set_params(backend=first), *rows, **given)
+    backends = [each.model_copy(update={"label": k}) for k, each in design.backends.items()]
+    return planning.rank_devices(
+        design.model, *rows, backends, **given, scoring=design.scoring.name
+    )
 
 
 def consent(yes: bool) -> "Consent":

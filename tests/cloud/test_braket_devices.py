@@ -154,10 +154,11 @@ def test_rigettis_broken_parts_are_never_used(braket):
 def test_a_trap_is_judged_by_its_own_calibration(braket):
     for device, two_qubit, readout in [("forte", 0.0075, 0.0045), ("ibex", 0.0184, 0.0022)]:
         plan = qfs.plan(model_on(braket.backend(device), ALL_PAIRS), X[:4, :4], Y[:4])
-        expected = np.exp(-24 * two_qubit - 4 * readout)  # one-qubit gates add a little
-        assert 0.98 * expected < plan.resolution.survival <= expected + 1e-9
+        # A two-qubit gate of average infidelity r suffers a Pauli error with the chance 5 r / 4.
+        without_an_error = np.exp(-24 * 1.25 * two_qubit - 4 * readout)
+        assert plan.resolution.survival == pytest.approx(without_an_error, abs=0.04)
     compiled_there = braket.backend(options={"verbatim": False})
-    assert qfs.plan(model_on(compiled_there), X[:4, :2], Y[:4]).resolution.survival == 1
+    assert 0.9 < qfs.plan(model_on(compiled_there), X[:4, :2], Y[:4]).resolution.survival < 1
 
 
 def test_aqts_calibration_is_read(braket):

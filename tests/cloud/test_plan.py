@@ -17,7 +17,9 @@ def model_on(backend, feature_map=None, kernel=qfs.FidelityKernel):
     return qfs.QSVC(kernel(feature_map), bandwidth=None, backend=backend)
 
 
-def test_a_fake_device_is_planned_without_an_account_or_a_circuit(batches):
+def test_a_fake_device_is_planned_without_an_account_or_a_job(plugin):
+    reached = set()
+    plugin(qfs_observe_batch=lambda backend: reached.add(backend.name))
     backend = {"name": "qiskit:fake_manila", "shots": 1000, "mitigation": ["readout", "zne"]}
     plan = qfs.plan(model_on(backend), X[:100, :4], Y[:100], X[100:120, :4])
 
@@ -29,7 +31,7 @@ def test_a_fake_device_is_planned_without_an_account_or_a_circuit(batches):
     assert plan.usd is None and "unknown" in str(plan)
     assert 0.3 < plan.resolution.survival < 0.9
     assert json.loads(json.dumps(plan.to_dict(), allow_nan=False))["resolution"]["resolved"]
-    assert not any(batch.shots for batch in batches)
+    assert reached == {"native"}
 
 
 def test_a_fake_device_runs_what_was_planned_and_refuses_what_is_too_wide():

@@ -1,21 +1,23 @@
 """A plan with advice: whether its shots suffice, whether its budget does, and a cheaper way."""
 
 import copy
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from qfs.analysis.planning.printing import COST_TITLES, circuit_lines, cost_cells, table
+from qfs.analysis.planning.rehearsal import StandIn
+from qfs.analysis.planning.remedies import remedies
 from qfs.analysis.planning.resolution import Resolution, resolution
+from qfs.analysis.planning.steps import quantum_step
 from qfs.backends import RemoteBackend
-from qfs.core.errors import BudgetError, InputError, TooLargeError, UnsupportedError
+from qfs.core.errors import BudgetError, TooLargeError, UnsupportedError
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
-from qfs.execution import Cost, Executor, Plan, PlannedRun
+from qfs.execution import Cost, Executor, Plan
 from qfs.execution.budget import Guard
 from qfs.execution.cost import amount
 from qfs.execution.settings import Budget
@@ -30,7 +32,8 @@ class AssessedPlan(Plan):
     Attributes
     ----------
     resolution : Resolution or None
-        Whether the shots can tell the kernel's entries apart.
+        Whether the shots can tell the kernel's entries apart, from a rehearsal under the device's
+        noise, and what would help.
     projected : Cost or None
         The same experiment with the projected kernel.
     notes : tuple of str
@@ -41,14 +44,10 @@ class AssessedPlan(Plan):
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        resolved = None
-        if found := self.resolution:
-            needed = None if math.isinf(found.shots_needed) else found.shots_needed
-            resolved = asdict(found) | {"shots_needed": needed, "resolved": found.resolved}
         figures = {name: value for name, value in vars(self).items() if name != "runs"}
         return figures | {
             "phases": {name: asdict(cost) for name, cost in self.phases.items()},
-            "resolution": resolved,
+            "resolution": self.resolution and self.resolution.to_dict(),
             "projected": self.projected and asdict(self.projected),
         }
 
@@ -60,24 +59,9 @@ class AssessedPlan(Plan):
         costs["total" + bound(self.upper_bounds)] = self.total
         if self.projected:
             costs["projected kernel instead"] = self.projected
-        table = [["", "circuits", "shots", "jobs", "QPU seconds", "US dollars"]]
-        table += [[name, *_cells(cost)] for name, cost in costs.items()]
-        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
-        ]
-        heading = (
-            f"{self.backend}: {self.qubits} qubits, depth {self.depth:,}, "
-            f"{self.two_qubit_gates:,} two-qubit gates"
-        )
-        remarks = [*filter(None, [self.resolution]), *self.notes]
-        return "\n".join([heading, "", *lines, "", *map(str, remarks)]).rstrip()
-
-
-def _cells(cost: Cost) -> list[str]:
-    counts = [f"{count:,}" for count in (cost.circuits, cost.shots, cost.jobs)]
-    prices = [(cost.seconds, ",.1f"), (cost.usd, ",.2f")]
-    return counts + ["unknown" if value is None else format(value, spec) for value, spec in prices]
+        rows = [["", *COST_TITLES], *([name, *cost_cells(cost)] for name, cost in costs.items())]
+        remarks = map(str, [*filter(None, [self.resolution]), *self.notes])
+        return "\n".join([*circuit_lines(self), "", *table(rows), "", *remarks]).rstrip()
 
 
 def plan(
@@ -90,7 +74,7 @@ def plan(
 ) -> AssessedPlan:
     """Price fitting ``model`` to X and y on its backend, and predicting ``X_test``.
 
-    No job is sent and no budget is needed. The model may be the last step of a ``Pipeline``.
+    No job is sent and no budget is needed. The model may be one step of a ``Pipeline``.
     ``sample_weight`` and ``groups`` are those of ``fit``.
 
     Examples
@@ -102,45 +86,49 @@ def plan(
     >>> cost.circuits, cost.shots
     (4950, 4950000)
     """
-    if isinstance(model, Pipeline):
-        if len(model) > 1:
-            steps = clone(model[:-1])
-            X = steps.fit_transform(X, y)
-            X_test = None if X_test is None else steps.transform(X_test)
-        model = model[-1]
-    if not isinstance(model, Plannable):
-        raise InputError(
-            f"A {type(model).__name__} cannot be planned. Pass a qfs model. For a search, plan one "
-            "candidate on one fold and multiply."
-        )
+    model, X, X_test = quantum_step(model, X, y, X_test)
+    backend = Executor(model.backend, only_plans=True)
+    made, workload, device = priced(model, backend, X, y, X_test, sample_weight, groups)
+    return replace(_advised(made, workload, backend), projected=_projected(workload, device))
+
+
+def priced(
+    model: Plannable,
+    backend: Executor,
+    X: Any,
+    y: Any,
+    X_test: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> tuple[AssessedPlan, Workload, Executor]:
+    """The plan without a rehearsal, its workload, and the executor whose prices it has."""
     model = copy.copy(model)
-    model.backend = Executor(model.backend, only_plans=True)
+    model.backend = backend
     workload = model.workload(X, y, X_test, sample_weight, groups)
     device = _as_priced(workload.executor)
     made, notes = device.plan(workload.phases()), []
     if device is not workload.executor:
         notes.append("This backend is free. The figures are those of the real device.")
-        notes += _over_budget(device.settings.budget, made.total)
+        notes += over_budget(device.settings.budget, made.total)
     elif device.guard is not None and device.capabilities.journaled:
         notes += _budget_notes(device.guard, made)
-    elif made.seconds is None or device.backend.real_device is not None:
+    elif made.seconds is None or lacks_shots_for_a_price(device):
         notes.append(
             "This backend is free. Set `shots` to see the real device's QPU time or price."
         )
     if X_test is None and isinstance(workload, KernelFit):
         notes.append("This is the fit alone. Give X_test to include prediction.")
-    return replace(assessed(made, workload, device, notes), projected=_projected(workload, device))
+    return _with_notes(made, device, notes), workload, device
 
 
 def assessed(
     made: Plan, workload: Workload, device: Executor, notes: Sequence[str]
 ) -> AssessedPlan:
-    found, own = None, []
-    first = next((run for run in made.runs if run.batches), None)
-    if isinstance(workload, KernelFit) and first and device.shots:
-        found = resolution(first.batches[0], device.shots, _survival(device, first))
-        if found is None:
-            own.append("Whether the shots can resolve this kernel could not be simulated.")
+    return _advised(_with_notes(made, device, notes), workload, device)
+
+
+def _with_notes(made: Plan, device: Executor, notes: Sequence[str]) -> AssessedPlan:
+    own = []
     if isinstance(device.backend, RemoteBackend) and (hours := device.backend.availability()):
         own.append(hours)
     if made.seconds:
@@ -148,7 +136,22 @@ def assessed(
             "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "
             "is stopped, and gives no results."
         )
-    return AssessedPlan(**vars(made), resolution=found, notes=(*own, *notes))
+    return AssessedPlan(**vars(made), notes=(*own, *notes))
+
+
+def _advised(made: AssessedPlan, fit: Workload, device: Executor) -> AssessedPlan:
+    if not isinstance(fit, KernelFit) or not device.shots or len(fit.X) < 3:
+        return made
+    stand_in = StandIn.of(device)
+    if (found := resolution(fit.kernel, fit.X, stand_in)) is None:
+        note = "Whether the shots can resolve this kernel could not be simulated."
+        return replace(made, notes=(note, *made.notes))
+    return replace(made, resolution=replace(found, remedies=remedies(fit, stand_in, found)))
+
+
+def lacks_shots_for_a_price(executor: Executor) -> bool:
+    """Whether it imitates a real device exactly, so that its plan has only a simulator's price."""
+    return executor.shots is None and executor.backend.real_device is not None
 
 
 def _as_priced(executor: Executor) -> Executor:
@@ -159,16 +162,7 @@ def _as_priced(executor: Executor) -> Executor:
     return Executor(executor.settings.model_copy(update=changes), only_plans=True)
 
 
-def _survival(executor: Executor, run: PlannedRun) -> float:
-    """The chance of a shot without error, for the shallowest circuit that carries data."""
-    chip, circuits = executor.backend.chip, [each for each in run.circuits if each.n_columns]
-    if chip is None or not circuits:
-        return 1.0
-    circuit = min(circuits, key=lambda circuit: circuit.two_qubit_gates)
-    return 1.0 if circuit.layout is None else math.exp(-chip.error(circuit, circuit.layout))
-
-
-def _over_budget(budget: Budget | None, cost: Cost) -> list[str]:
+def over_budget(budget: Budget | None, cost: Cost) -> list[str]:
     """For a rehearsal, which leaves the real device's account and jobs alone."""
     return [
         f"They come to {amount(unit, needed)}, and the budget is {amount(unit, limit)}."

@@ -1,0 +1,183 @@
+"""A model's cross-validated answers on a sample of its training rows, under a device's noise."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from sklearn.base import clone
+
+from qfs.analysis.planning.rehearsal import Rehearsal, StandIn, rows_within
+from qfs.analysis.planning.settling import settled, without_private_settings
+from qfs.core.errors import TooLargeError
+from qfs.estimators.base import Estimator
+from qfs.estimators.kernel.model import KernelFit
+from qfs.estimators.variational.model import VariationalFit
+from qfs.evaluation.baselines import constant_answers
+from qfs.evaluation.folds import tested_rows
+from qfs.evaluation.judge import Judge
+from qfs.evaluation.scoring import Answers, Scoring
+from qfs.execution import Phase
+
+MOST_ROWS, FEWEST_ROWS = 300, 24
+SECONDS_FOR_A_DEVICE = 10.0
+LADDER = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)
+_MOST_QUBITS_TO_TRAIN = 12
+
+# From a count of shots, or None for no shot noise, and the number of a draw, to held-out answers.
+Ask = Callable[[int | None, int], Answers]
+
+
+@dataclass(eq=False)
+class Trial(ABC):
+    """The rows and folds on which every device is tried. ``fit`` is an exact one, not yet run."""
+
+    fit: KernelFit | VariationalFit
+    scoring: Scoring | None
+    size: int = MOST_ROWS
+
+    n_folds = 5
+    most_draws = 8
+
+    @cached_property
+    def _sample(self) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+        seed = (self.fit.model.seed_ or 0) + 1  # not the folds that chose the bandwidth
+        return self.fit.data.folded_sample(self.size, 3, seed, self.n_folds)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._sample[0])
+
+    @property
+    def n_draws(self) -> int:
+        """Of the shots. About a thousand answers settle a score to half a point."""
+        return min(self.most_draws, math.ceil(1000 / self.n_rows))
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """Of the held-out rows of all draws, which count once. None where there is no score."""
+        rows, folds = self._sample
+        if self.scoring is None or not folds:
+            return None
+        data, tested = self.fit.data, rows[tested_rows(folds)]
+        y, units = (np.tile(each[tested], self.n_draws) for each in (data.targets, data.units))
+        guess = constant_answers(data.task, data.targets, len(y))
+        return Judge(self.scoring, y, units, guess, len(tested))
+
+    def _shuffled(self, X: np.ndarray) -> np.ndarray:
+        return X[np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]]
+
+    @abstractmethod
+    def affordable_rows(self, stand_in: StandIn) -> int: ...
+
+    @abstractmethod
+    def on(self, stand_in: StandIn) -> tuple[Rehearsal | None, Ask]: ...
+
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]: ...
+
+    def pooled(self, ask: Ask) -> Callable[[int | None], Answers]:
+        """From a count of shots to the answers that ``judge`` scores."""
+
+        @cache
+        def answers(shots: int | None) -> Answers:
+            if shots is None:
+                return Answers.joined([ask(None, 0)] * self.n_draws)
+            return Answers.joined([ask(shots, draw) for draw in range(self.n_draws)])
+
+        return answers
+
+
+class KernelTrial(Trial):
+    """The model is trained and tested on parts of one rehearsed Gram matrix."""
+
+    fit: KernelFit
+
+    def affordable_rows(self, stand_in: StandIn) -> int:
+        X = self._shuffled(self.fit.X)
+        return stand_in.affordable_rows(self.fit.kernel, X, FEWEST_ROWS, SECONDS_FOR_A_DEVICE)
+
+    def on(self, stand_in: StandIn) -> tuple[Rehearsal, Ask]:
+        (rows, folds), fit = self._sample, self.fit
+        rehearsal = Rehearsal(fit.kernel, fit.X[rows], stand_in)
+        is_graded = self.scoring is not None and not self.scoring.is_default
+
+        def ask(shots: int | None, draw: int) -> Answers:
+            K = rehearsal.gram(shots, np.random.default_rng(draw))
+            return fit.held_out_answers(K, fit.data[rows], folds, calibrate=is_graded)
+
+        return rehearsal, ask
+
+    @property
+    def notes(self) -> list[str]:
+        if self.fit.trainer is None:
+            return []
+        return ["The kernel is rehearsed at its starting weights, before train_kernel moves them."]
+
+
+class VariationalTrial(Trial):
+    """The model is trained without noise, and predicts under the device's."""
+
+    fit: VariationalFit
+    n_folds = 3
+    most_draws = 3
+
+    @cached_property
+    def _model(self) -> Estimator:
+        model = settled(without_private_settings(self.fit.model), self.fit.model)
+        return model.set_params(backend=self.fit.executor.for_search())
+
+    @cached_property
+    def _trained(self) -> list[tuple[Estimator, np.ndarray]]:
+        """A model for each fold, and the rows that it has not seen."""
+        data, folds = self.fit.data[self._sample[0]], self._sample[1]
+        X, y = data.X, data.targets
+        return [(clone(self._model).fit(X[train], y[train]), X[test]) for train, test in folds]
+
+    def affordable_rows(self, stand_in: StandIn) -> int:
+        if (width := self.fit.model.n_qubits_) > _MOST_QUBITS_TO_TRAIN:
+            raise TooLargeError(f"Training on {width} qubits takes too long for a plan.")
+        X, point = self._shuffled(self.fit.data.X), self.fit.training.descent.point
+
+        def seconds(n_rows: int) -> float:
+            batches = self.fit.model._prediction_batches(X[:n_rows], point, stand_in.executor)
+            return 5 * self.most_draws * stand_in.seconds([Phase("", [[*batches]])])
+
+        return rows_within(seconds, FEWEST_ROWS, len(X), SECONDS_FOR_A_DEVICE)
+
+    def on(self, stand_in: StandIn) -> tuple[None, Ask]:
+        def ask(shots: int | None, draw: int) -> Answers:
+            backend = stand_in.changed(shots=shots, seed=draw).executor
+            parts = [copy.copy(m).set_params(backend=backend).answers(X) for m, X in self._trained]
+            return Answers.joined(parts)
+
+        return None, ask
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            "The model was trained without noise or shots, and only predicts under each device's. "
+            "Training on a device can end elsewhere, and may need more shots."
+        ]
+
+
+def point(judge: Judge) -> float:
+    """A hundredth of the score's scale, which for an error is that of a constant guess."""
+    is_a_share = judge.scoring.is_named and not judge.scoring.name.startswith("neg_")
+    return 0.01 * (1 if is_a_share else abs(judge.constant.score.value) or 1)
+
+
+def fewest_shots(
+    judge: Judge, answers: Callable[[int | None], Answers], shots: int | None, least: int
+) -> int | None:
+    """The first count on the ladder, from ``least``, that comes within a point of the best."""
+    best = max(judge.value(answers(None)), judge.value(answers(shots)))
+    enough = best - point(judge)
+    ladder = [count for count in LADDER if count >= least]
+    at = bisect_left(ladder, True, key=lambda count: judge.value(answers(count)) >= enough)
+    return ladder[at] if at < len(ladder) else None
