@@ -52,10 +52,11 @@ def compare(
     if not all(design.splits[0].has_target for design in designs):
         raise InputError("compare needs labels. Name their column with --target, or use qfs run.")
     note(*_first_of([text for design in designs for text in design.splits[0].notes]))
-    with staged_folder(out, {source, *(path for design in designs for path in design.files)}):
-        pass  # a folder that will not take the results is refused before the work
+    inputs = {source, *(path for design in designs for path in design.files)}
     try:
         with opened_store(out) as store:
+            with staged_folder(out, inputs):
+                pass  # a folder that will not take the results is refused before the work
             comparison = compare_config(file, designs, store, consent(yes), jobs, scheduler)
             flaws = set() if as_json else set(comparison.flaws)  # the summary has them
             note(*_first_of([text for text in comparison.notes if text not in flaws]))

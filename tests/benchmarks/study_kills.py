@@ -3,7 +3,7 @@
     python -m tests.benchmarks.study_kills [--kills 20] [--seed 0]
 
 A third of the runs are paid, on a stand-in whose queue is a folder. The undisturbed study runs in
-one process, and the killed one with two workers. Two commands at once then finish it.
+one process, and the killed one at times with two workers. Two commands at once then finish it.
 """
 
 import argparse
@@ -23,7 +23,7 @@ grid:
 backends:
   - {label: ideal}
   - {label: Garnet, noise: "profile:iqm_garnet", shots: 200}
-  - {label: paid, name: shop, shots: 50, budget: {usd: 5}, options: {folder: jobs}}
+  - {label: paid, name: shop, shots: 50, budget: {usd: 6}, options: {folder: jobs}}
 repeats: 3
 """
 
@@ -35,11 +35,13 @@ def main(kills, seed, folder):
         sys.exit(said)
     rng, kept, repeated, orphans = random.Random(seed), {}, 0, 0
     for n_fits in sorted(rng.choices(range(1, len(calm.stored())), k=kills)):
-        process = killed.start("--jobs", "2")
+        process = killed.start("--jobs", rng.choice("12"))
         orphans += len(killed.kill_after(process, max(n_fits, len(kept) + 1), rng.uniform(0, 0.1)))
         now = killed.stored()
         repeated += sum(now.get(name) != written for name, written in kept.items())
-        print(f"killed with {len(kept := now)} fits and {len(paid_for(killed.jobs))} jobs")
+        print(
+            f"killed with {len(kept := now)} fits and {len(paid_for(killed.jobs))} jobs", flush=True
+        )
     both = [killed.start("--jobs", "2") for _ in range(2)]
     for process in both:
         process.communicate()

@@ -91,7 +91,7 @@ def compare(
     config = {"model": described(model), **backend_block([*first.backends.values()])}
     config |= {"seed": first.seed, "repeats": len(first.splits)}
     found = Comparison(None, outcome.cells, config, outcome.details)
-    said = [*outcome.warned, *((text, QfsWarning) for text in found.warnings)]
+    said = outcome.warned + [(text, QfsWarning) for text in found.warnings]
     for message, category in dict.fromkeys(said):
         warn_caller(message, category)
     return found

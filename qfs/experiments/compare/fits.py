@@ -27,6 +27,8 @@ from qfs.experiments.kernel_quality import KernelQuality
 from qfs.experiments.run import BaselineResult, fit_and_test, model_entries
 from qfs.kernels import Kernel, cache
 
+Warned = tuple[str, type[Warning]]
+
 
 @dataclass
 class Detail:
@@ -41,7 +43,7 @@ class Detail:
     def of(cls, model: Estimator, quality: KernelQuality | None = None) -> "Detail":
         fit = model.summary()
         drawn = None if isinstance(model, FeaturesThen) else model  # it is tied to its backend
-        return cls(drawn, fit.gram and fit.gram.values, fit.gram_rows, quality)
+        return cls(drawn, None if fit.gram is None else fit.gram.values, fit.gram_rows, quality)
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Fit:
     choices: dict[str, Any] = field(default_factory=dict)
     kernel: dict[str, Any] = field(default_factory=dict)
     subjects: list[str] = field(default_factory=list)
-    warned: list[tuple[str, type[Warning]]] = field(default_factory=list)
+    warned: Sequence[Warned] = ()
     detail: Detail | None = None
     exception: Exception | None = None
 

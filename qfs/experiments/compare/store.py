@@ -1,6 +1,7 @@
 """The folder of a study's finished fits: one archive for each, named by its key."""
 
 import io
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,7 +17,6 @@ from qfs.core.archive import damage_reported, read_archive, write_archive
 from qfs.core.errors import InputError, QfsError, QfsWarning, warn_caller
 from qfs.core.isolation import ignoring
 from qfs.core.locks import LocksFail, file_lock
-from qfs.core.progress import track
 from qfs.estimators.base import Estimator, load
 from qfs.evaluation.scoring import Answers
 from qfs.experiments.compare.fits import Detail, Fit
@@ -28,6 +28,8 @@ from qfs.experiments.kernel_quality import KernelQuality
 KIND = "study run"
 _PLAIN = ("choices", "kernel", "subjects")
 _POSITIONS = "positions"
+
+logger = logging.getLogger("qfs")
 
 
 @dataclass
@@ -78,7 +80,8 @@ def opened_store(out: Path | None) -> Iterator[Store]:
             _lock(folder, stack)
         except OSError as error:
             raise InputError(
-                f"Cannot write to the folder {out}: {error.strerror}. Name another."
+                f"Cannot write to the folder {out}: {error.strerror}. Name another with --out, "
+                "or as folder."
             ) from error
         try:
             yield Store(folder)
@@ -91,8 +94,8 @@ def _lock(folder: Path, stack: ExitStack) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(LocksFail):  # then work may be done twice, but each file is still whole
         if not stack.enter_context(file_lock(folder / ".lock")):
-            with track(f"Waiting for another study in {folder.parent}", 1):
-                stack.enter_context(file_lock(folder / ".lock", wait=True))
+            logger.warning("Another study is running in %s. This one waits for it.", folder.parent)
+            stack.enter_context(file_lock(folder / ".lock", wait=True))
         for draft in folder.glob(".*.qfs.*.part"):  # of a study that was killed
             draft.unlink()
 

@@ -20,7 +20,7 @@ from qfs.execution import BackendSettings, Executor, Plan
 from qfs.execution.budget import Guard
 from qfs.experiments.compare import fits
 from qfs.experiments.compare.design import Design
-from qfs.experiments.compare.fits import Fit, attempt, seeded
+from qfs.experiments.compare.fits import Fit, Warned, attempt, seeded
 from qfs.experiments.compare.keys import backend_key, key_of, model_key, split_key
 from qfs.experiments.compare.paying import JointConsent
 from qfs.experiments.compare.records import Cell, Details, HeldOut, Round, Run
@@ -81,7 +81,7 @@ class Outcome:
 
     cells: list[Cell]
     details: Details | None
-    warned: list[tuple[str, type[Warning]]]
+    warned: list[Warned]
 
 
 def run_study(
@@ -289,7 +289,7 @@ class _Study:
         runs: dict[str, list[Run]] = {label: [] for label in design.backends}
         for each in rounds:
             for label, device, fit in zip(runs, each.devices, self._fits_of(each), strict=True):
-                known = device.executor and device.executor.backend.description
+                known = device.executor.backend.description if device.executor else None
                 runs[label].append(replace(fit.run, device=fit.run.device or known))
             if self._failure_of(each) is not None:
                 done.append(None)
