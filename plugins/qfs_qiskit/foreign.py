@@ -12,7 +12,7 @@ from qfs.backends import AdaptedBackend, Capabilities, Device, Limits, Options, 
 from qfs.backends.counts import from_counted
 from qfs.backends.routing import compiled
 from qfs.circuits import Batch, Circuit, Result, Samples, translate
-from qfs.circuits.hardware import for_hardware
+from qfs.circuits.hardware import for_hardware, in_rounds
 from qfs.circuits.translation import require_universal
 from qfs.core.errors import BackendError, InputError, QfsError, UnsupportedError
 from qfs_qiskit import objects, targets
@@ -100,6 +100,8 @@ class QiskitDevice(AdaptedBackend):
     def compile(self, circuit: Circuit) -> Placement:
         if self.description is not None and (self.is_native or targets.is_coupled(self.target)):
             return compiled(circuit, self.description)
+        if self.capabilities.paid:  # its own compiler would keep the written order
+            circuit = in_rounds(circuit)
         return Placement.in_place(translate(circuit, frozenset(self.capabilities.gates)))
 
     def check(self, batch: Batch) -> None:

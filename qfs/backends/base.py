@@ -15,7 +15,7 @@ from qfs.backends.noise import Channels, NoiseModel
 from qfs.backends.price import Price
 from qfs.circuits import GATES, Batch, Circuit, Measurement, PairBatch, Result
 from qfs.circuits.gradients import Differentiable
-from qfs.circuits.hardware import is_hardware_set, to_native
+from qfs.circuits.hardware import in_rounds, is_hardware_set, to_native
 from qfs.core import registry
 from qfs.core.component import Settings
 from qfs.core.contents import content_digest, is_cacheable
@@ -288,9 +288,13 @@ class Backend(Provider):
 
         Afterwards the core only inverts it, repeats gates and adds one-qubit gates. By default
         its qubits stay, and it is merged into few gates if the backend has only a machine's own.
+        A paid or remote backend gets commuting gates in rounds, whatever its gates are. A circuit
+        that comes with a ``layout`` is routed already, and should stay on those qubits.
         """
         if is_hardware_set(gates := self.capabilities.gates):
             circuit = to_native(circuit, gates)
+        elif self.capabilities.journaled and self.noise is None:
+            circuit = in_rounds(circuit)
         return Placement.in_place(circuit)
 
     def channels(self, circuit: Circuit) -> Channels:

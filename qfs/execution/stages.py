@@ -35,7 +35,8 @@ _TO_Z_BASIS = {"X": "h", "Y": "sx"}
 
 def compiled(batch: AnyBatch, backend: Backend, place: Callable[[Circuit], Placement]) -> AnyBatch:
     """The batch on the device's qubits, with its measurement moved along."""
-    if type(backend).compile is Backend.compile and not is_hardware_set(backend.capabilities.gates):
+    is_machine = backend.capabilities.journaled or is_hardware_set(backend.capabilities.gates)
+    if type(backend).compile is Backend.compile and not is_machine:
         return batch.lowered()
     if isinstance(batch, Batch):
         batch = batch.lowered()

@@ -10,6 +10,7 @@ from qfs.circuits import GATES, Circuit, gate
 from qfs.circuits.circuit import conjugated
 from qfs.circuits.hardware import in_rounds
 from qfs.circuits.hardware.coloring import colors
+from tests.execution.devices import Queue, on
 from tests.random_circuits import random_circuit
 from tests.unitaries import assert_equal_up_to_phase, unitary
 
@@ -86,6 +87,13 @@ def test_nothing_passes_a_barrier():
     h, first, second, third = gate("h", 0), *(gate("cz", (q, q + 1)) for q in range(3))
     circuit = Circuit(4, [first, second, h, gate("barrier"), h, third])
     assert in_rounds(circuit) == circuit
+
+
+def test_a_remote_device_that_compiles_for_itself_gets_rounds_too():
+    X = np.random.default_rng(0).uniform(size=(4, 6))
+    model = qfs.QSVC(qfs.FidelityKernel(qfs.ZZFeatureMap(2, "linear")), bandwidth=None)
+    plan = qfs.plan(model.set_params(backend=on(Queue())), X, [0, 1, 0, 1])
+    assert (plan.two_qubit_depth, plan.layout, plan.duration) == (8, None, None)
 
 
 def test_a_noise_mapping_acts_on_the_gates_as_written():

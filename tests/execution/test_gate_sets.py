@@ -100,7 +100,7 @@ class Service(qfs.RemoteBackend):
 def test_work_that_was_paid_for_unmerged_is_not_bought_again(monkeypatch):
     backend = {"name": (service := Service()), "shots": 50, "budget": {"shots": 1000}}
     with monkeypatch.context() as older:  # as in 0.1.0
-        older.setattr("qfs.execution.stages.is_hardware_set", lambda gates: False)
+        older.setattr("qfs.execution.stages.compiled", lambda batch, *_: batch.lowered())
         first = KERNEL(X, backend=backend)
     np.testing.assert_array_equal(KERNEL(X, backend=backend), first)
     assert service.sent == 1

@@ -24,6 +24,7 @@ from qfs.backends import (
 )
 from qfs.backends.routing import compiled
 from qfs.circuits import Batch, Circuit
+from qfs.circuits.hardware import in_rounds
 from qfs.core.errors import BackendError, InputError, QfsError, UnsupportedError
 from qfs.core.secrets import redacted
 from qfs_braket import records
@@ -182,7 +183,7 @@ class BraketCloudBackend(RemoteBackend):
     def compile(self, circuit: Circuit) -> Placement:
         if self.native and self.description:
             return compiled(circuit, self.description)
-        return Placement.in_place(circuit)
+        return Placement.in_place(in_rounds(circuit) if self.is_qpu else circuit)
 
     def check(self, batch: Batch) -> None:
         if self.status == "OFFLINE":  # it may be back since it was opened

@@ -127,7 +127,7 @@ def _by_color(terms: Sequence[Term]) -> Iterator[Op]:
 def _with_shared_targets(ops: Sequence[Op]) -> list[Op]:
     """An rzz is built by turning its second qubit, and the turns between two of them cancel.
 
-    So every other qubit along a path is made the second one of all its rzz gates.
+    So every other qubit along a path begins as the second one, and each keeps its role if it can.
     """
     near = defaultdict(list)
     for a, b in (op.qubits for op in ops if op.name == "rzz"):
@@ -140,9 +140,9 @@ def _with_shared_targets(ops: Sequence[Op]) -> list[Op]:
             if qubit not in turned:
                 turned[qubit] = is_turned
                 queue += [(other, not is_turned) for other in near[qubit]]
-    return [
-        op._replace(qubits=tuple(sorted(op.qubits, key=turned.__getitem__)))
-        if op.name == "rzz"
-        else op
-        for op in ops
-    ]
+    oriented = list(ops)
+    for position, op in enumerate(ops):
+        if op.name == "rzz":
+            a, b = sorted(op.qubits, key=turned.__getitem__)
+            oriented[position], turned[a], turned[b] = op._replace(qubits=(a, b)), False, True
+    return oriented
