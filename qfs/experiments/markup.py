@@ -72,24 +72,24 @@ class Table:
         whole = [line for line in lines if len(line) == n]
         widths = [max(map(len, column)) for column in zip(*whole, strict=True)]
         wraps = any(len(line[0]) > LONGEST_UNWRAPPED for line in lines if len(line) > 1)
-        figures = rf"{0.5 * sum(widths[1:]):g}em-{2 * n}\tabcolsep"
+        figures = rf"{0.5 * sum(widths[1:]):g}em-{2 * n - 2}\tabcolsep"
         first = rf"p{{\dimexpr\linewidth-{figures}\relax}}" if wraps else "l"
 
         def line(row: Sequence[str]) -> str:
             name, *cells = map(as_latex, row)
             if not cells:
-                across = (
-                    r"p{\dimexpr\linewidth-2\tabcolsep\relax}" if wraps or len(name) > 70 else "l"
+                across = r"p{\linewidth}" if wraps or len(name) > 70 else "l"
+                return (
+                    rf"\addlinespace\multicolumn{{{n}}}{{@{{}}{across}@{{}}}}{{\emph{{{name}}}}} \\"
                 )
-                return rf"\addlinespace\multicolumn{{{n}}}{{{across}}}{{\emph{{{name}}}}} \\"
             cells = [re.sub(r"(?<!\S)-\{\}(?=\d)", "$-$", cell) for cell in cells]
             return " & ".join([r"\raggedright " * wraps + name, *cells]) + r" \\"
 
         kind = "longtable" if is_long else "tabular"
         top = [
             rf"% Needs \usepackage{{booktabs{',longtable' * is_long}}}. {self.legend}".rstrip(),
-            r"{\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\begin{{{kind}}}{{{first}{'r' * (n - 1)}}}",
+            r"{\footnotesize\setlength{\tabcolsep}{4pt}%",
+            rf"\begin{{{kind}}}{{@{{}}{first}{'r' * (n - 1)}@{{}}}}",
             r"\toprule",
             line(header),
             r"\midrule" + r"\endhead" * is_long,

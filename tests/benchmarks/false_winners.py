@@ -70,7 +70,7 @@ def names_a_winner(study):
 
 
 if __name__ == "__main__":
-    count, *names = sys.argv[1:] or ["400"]
+    count, *names = sys.argv[1:] or ["200"]
     print(f"{'Case':12} Corrected  Uncorrected")
     for name in names or CASES:
         rng = np.random.default_rng(1)

@@ -15,6 +15,7 @@ from qfs.experiments.config.loading import load_config
 from qfs.experiments.report.for_run import run_report, save_run
 from qfs.experiments.run import Experiment
 from qfs.experiments.run_results import run
+from tests.experiments.made_up import made_up_study
 
 X, y = make_moons(40, noise=0.1, random_state=0)
 MARKUP = "<b>$5_$ & 林</b>"
@@ -113,3 +114,47 @@ def test_a_boundary_sends_nothing_to_the_models_backend(batches):
     ax = plots.plot_boundary(model, X, y, resolution=10, ax=Figure().subplots())
     assert ax.images[0].get_array().shape[:2] == (10, 10)
     assert all(batch.shots is None for batch in batches)
+
+
+# The pairs of texts that overlap, and the texts that pass the edge, in an SVG document.
+COLLISIONS = """() => {
+    const whole = document.documentElement.getBoundingClientRect();
+    const texts = [...document.querySelectorAll('text')]
+        .map(t => [t.textContent, t.getBoundingClientRect()]);
+    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+    const inside = a => a.left > whole.left - 1 && a.right < whole.right + 1
+        && a.top > whole.top - 1 && a.bottom < whole.bottom + 1;
+    return texts.flatMap(([text, box], i) => [
+        ...(inside(box) ? [] : [text]),
+        ...texts.slice(0, i).filter(other => meet(box, other[1])).map(other => [text, other[0]]),
+    ]);
+}"""
+
+
+@pytest.mark.browser
+def test_the_report_of_300_runs_with_long_labels(opened, tmp_path):
+    long = "a_very_long_name_without_a_space_" * 3
+    grid = {
+        "data.path": [f"{long}{i}.csv" for i in range(4)] + [MARKUP],
+        "model.C": [0.1, 1, 10, 1000],
+    }
+    backends = {
+        f"A machine with a long label, {long}, {n} shots": {"shots": n} for n in (10, 100, 1000)
+    }
+    study = made_up_study(grid, backends | {MARKUP: None, "broken": None}, repeats=3)
+    assert len(study.runs()) == 300
+    page, figures = opened(study.save(tmp_path))
+    assert figures == [
+        f"{figure} by {key}"
+        for figure in ("Score", "Kernel error")
+        for key in (*grid, "backend.shots")
+    ]
+    assert page.locator("td", has_text=MARKUP).count() == 20 and not page.locator("td b").count()
+    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+    assert page.eval_on_selector_all(".scroll, .tile, section, td, dd", overflowing) == 0
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    for path in (tmp_path / "figures").glob("*.svg"):
+        page.goto(path.as_uri())
+        assert page.evaluate(COLLISIONS) == [], path.name

@@ -213,6 +213,7 @@ class Findings:
 def _settings_of(backend: BackendSettings) -> dict[str, Any]:
     """Those that are stated and set results apart."""
     given = dict(backend) | {"noise": backend.imitated or backend.noise}
+    given["mitigation"] = [each.to_config() for each in backend.mitigation]
     stated = {
         f"backend.{key}": value
         for key, value in shared(given).items()
@@ -240,6 +241,10 @@ def _values_by_key(settings: Iterable[Mapping[str, Name]]) -> dict[str, list[Nam
 
 
 def _some(cells: list[JudgedCell]) -> str:
-    others = len(cells) - 1
+    """By the settings that they share, or else by the first of them."""
+    first, others = cells[0].settings, len(cells) - 1
+    common = {k: v for k, v in first.items() if all(c.settings.get(k) == v for c in cells)}
+    if common and others:
+        return f"{in_words(common)}, in {len(cells):,} cells"
     more = f", and in {others:,} more cell{'s' * (others > 1)}" if others else ""
-    return (in_words(cells[0].settings) or "the plain settings") + more
+    return (in_words(first) or "the plain settings") + more

@@ -37,7 +37,7 @@ def comparison_report(found: Findings, folder: Path, formats: Sequence[str] = ()
     runs = (run for cell in found.records for runs in cell.runs.values() for run in runs)
     details, model = found.details, found.details and found.details.model
     notes = _some([*found.data_notes, *found.notes])
-    results = _table_section("Results", tables.results_table(found, is_wide=True))
+    results = _table_section("Results", tables.results_table(found, for_page=True))
     by_setting = [_sweep_section(found, y, formats) for y in ("score", "kernel_rmse")]
     if (cell := found.only_cell) and (pool := cell.pool):
         repeats, count = len(cell.record.rounds), len(cell.entries)
@@ -59,15 +59,16 @@ def comparison_report(found: Findings, folder: Path, formats: Sequence[str] = ()
             *by_setting,
         ]
     else:
-        title = "A study" + (f" of {found.name}" if found.name else "")
+        title = f"Study: {found.name}" if found.name else "Study"
         subtitle, tiles = tables.size_of(found), _study_tiles(found)
         grid = {key: _listed(names) for key, names in found.grid.items()}
         failures = Section("Failed runs", items=_some(found.failures)) if found.failures else None
         parts = [Section("Findings", found.verdict, facts=grid), failures, *by_setting, results]
+    parts.append(_table_section("Costs", tables.total_cost_table(found)))
     if model is not None:
         parts += [sections.training_section(model), sections.circuit_section(model)]
     parts += [
-        device_section(run.device for run in runs),
+        device_section({id(run.device): run.device for run in runs}.values()),
         sections.data_section(details.split, notes) if details else None,
         Section("Notes", items=notes) if notes and not details else None,
         sections.repeat_section(found.config, "compare" if found.name else None),

@@ -83,6 +83,10 @@ class Sweep:
             for entry in entries
             if _setting(entry, x) is not None or not (in_cells or entry.role == "backend")
         ]
+        # The exact simulation needs no line of its own where a backend draws it.
+        matched = {e.pool for e in entries if e.role == "backend" and e.is_exact}
+        if in_cells and all(entry.pool in matched for entry in entries if entry.role == "exact"):
+            entries = [entry for entry in entries if entry.role != "exact"]
         keys = [key for key in found.grid if key != x and _varies(entries, key)]
         averaged = _averaged(entries, keys)
 
@@ -115,7 +119,8 @@ class Sweep:
     def draw(self, figure: Figure) -> Figure:
         """Numbers run across. Names run down, where long ones have room."""
         is_numeric, count = _are_numbers(self.values), len(self.panels)
-        across = min(count, 2 if count == 4 else 3)
+        is_paired = count == 4 or len({own[-1:] for own, _ in self.panels}) == 2
+        across = min(count, 2 if is_paired and count <= 8 else 3)
         down = math.ceil(count / across)
         ticks = _wrapped(self.values, 26, 2)
         titles = [
@@ -125,7 +130,7 @@ class Sweep:
         labels = _wrapped([name for _, name in self.series], 52, 2)
         legend_columns = max(1, min(4, 108 // (max(map(_widest, labels)) + 8)))
         line = 1.3 * FONT_SIZE / 72
-        row = max(line * (_most_lines(ticks) + 0.7), 0.035 * len(self.series))
+        row = max(line * (_most_lines(ticks) + 0.7), 0.055 * len(self.series))
         panel = (1.5 if count > 2 else 2.1) if is_numeric else max(row * len(ticks), 0.7)
         panel += line * _most_lines(titles) + 0.5
         legend = line * (_most_lines(labels) + 0.4) * math.ceil(len(labels) / legend_columns)
@@ -149,7 +154,7 @@ class Sweep:
             else:
                 ax.set_yticks(range(len(ticks)), ticks if is_left else [""] * len(ticks))
                 ax.set_ylim(len(ticks) - 0.5, -0.5)
-            other.set_major_locator(MaxNLocator(4))
+            other.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
             other.grid(color="#e5e5e5")
             if is_mixed or (is_left if is_numeric else is_last):
                 other.set_label_text(_wrapped([metric], 28, 2)[0], size=FONT_SIZE)
@@ -244,11 +249,10 @@ def _varies(entries: Iterable[Entry], key: str) -> bool:
 
 def _selected(found: Findings, where: Mapping[str, Any]) -> list[Entry]:
     """A choice of backends leaves the exact simulation and the baseline in."""
-    has_own = any(cell.exact in cell.shown for cell in found.cells)
     entries = [
         entry
         for cell in found.cells
-        for entry in [*cell.entries, cell.exact if has_own else None, cell.baseline]
+        for entry in [*cell.entries, cell.exact, cell.baseline]
         if entry and entry.performance
     ]
     for name, wanted in where.items():

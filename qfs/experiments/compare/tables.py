@@ -1,31 +1,33 @@
 """The tables of a comparison: for a paper, the report and the terminal."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from qfs.core.errors import InputError
 from qfs.experiments.compare.findings import Findings
 from qfs.experiments.compare.judged import Entry, JudgedCell
+from qfs.experiments.compare.records import COSTS
 from qfs.experiments.markup import Table
 from qfs.experiments.run import describe_model
 
 MOST_PRINTED_ROWS = 200
 
-_Column = tuple[str, Callable[[dict[str, Any]], str]]
+_Column = tuple[str, Callable[[Mapping[str, Any]], str]]
 
 
 def _column(title: str, key: str, spec: str) -> _Column:
     """Of a number or an interval. An interval without end is left blank."""
 
-    def cell(figures: dict[str, Any]) -> str:
+    def cell(figures: Mapping[str, Any]) -> str:
         values = figures[key] if isinstance(figures[key], list) else [figures[key]]
         return "" if None in values else " to ".join(format(value, spec) for value in values)
 
     return title, cell
 
 
-def _winner(figures: dict[str, Any]) -> str:
+def _winner(figures: Mapping[str, Any]) -> str:
     """A clear lead wins nothing for a flawed model, which its interval would not explain."""
     is_void = figures["winner"] == "tie" and figures["p_value"] < 0.05
     return "none: flaw" if is_void else figures["winner"] or ""
@@ -37,9 +39,9 @@ _LEAD_INTERVAL = _column("Joint interval", "lead_interval", "+.3f")
 _WINNER = ("Winner", _winner)
 _AGREEMENT = _column("Agreement", "agreement", ".3f")
 _KERNEL = [
-    _column("Kernel error", "kernel_rmse", ".2g"),
-    _column("95% interval", "kernel_rmse_interval", ".2g"),
-    _column("Shot noise", "shot_noise_rmse", ".2g"),
+    _column("Kernel error", "kernel_rmse", "#.2g"),
+    _column("95% interval", "kernel_rmse_interval", "#.2g"),
+    _column("Shot noise", "shot_noise_rmse", "#.2g"),
     _column("Alignment", "alignment", ".3f"),
     _column("Negative eigenvalues", "negative_eigenvalues", ".4g"),
 ]
@@ -123,8 +125,8 @@ def table_named(found: Findings, name: str) -> Table:
     return TABLES[name](found)
 
 
-def results_table(found: Findings, is_wide: bool) -> Table:
-    """Scores and costs together. A page has room for more than a terminal has."""
+def results_table(found: Findings, for_page: bool) -> Table:
+    """The scores at length. A terminal has the costs beside them, and a page has them apart."""
     entries = [entry for cell in found.cells for entry in cell.shown]
     others = []
     if (cell := found.only_cell) and (pool := cell.pool):
@@ -132,11 +134,24 @@ def results_table(found: Findings, is_wide: bool) -> Table:
         entries.append(Entry("baseline", *guess))
         titles = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy", "r2": "R²"}
         others = [_column(t, key, ".3f") for key, t in titles.items() if t != pool.scoring.title]
-    is_paid = any(entry.figures["usd"] for entry in found.results)
-    columns = [_score(found), _INTERVAL, *others, _LEAD, *[_LEAD_INTERVAL] * is_wide, _WINNER]
-    columns += [_AGREEMENT, *([] if cell else _KERNEL[:1]), *_COUNTS, *_PRICES[1:] * is_paid]
+    columns = [_score(found), _INTERVAL, *others, _LEAD, *[_LEAD_INTERVAL] * for_page, _WINNER]
+    columns += [_AGREEMENT, *([] if cell else _KERNEL[:1])]
+    columns += [*_COUNTS, _SECONDS] if cell and not for_page else []
     legend = f"{_lead_legend(found)} {_AGREEMENT_LEGEND}"
-    return _table(found, entries, [*columns, _SECONDS], legend, errors=is_wide)
+    return _table(found, entries, columns, legend, errors=for_page)
+
+
+def total_cost_table(found: Findings) -> Table:
+    """A row for each backend that ran, over all cells."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for entry in found.results:
+        if entry.performance:
+            totals[entry.label].update({key: entry.figures[key] or 0 for key in COSTS})
+    is_priced = any(own["usd"] or own["qpu_seconds"] for own in totals.values())
+    columns = [*_COUNTS, *_PRICES * is_priced, _SECONDS]
+    rows = [[label, *(cell(own) for _, cell in columns)] for label, own in totals.items()]
+    legend = "Totals over all finished runs, for fitting and testing."
+    return Table(["Backend", *(title for title, _ in columns)], rows, legend=legend)
 
 
 def first_rows(table: Table, most: int) -> Table:
@@ -148,12 +163,12 @@ def first_rows(table: Table, most: int) -> Table:
 
 def printed(found: Findings) -> list[str | Table]:
     """What a terminal shows, in order."""
-    table = results_table(found, is_wide=False)
+    table = results_table(found, for_page=False)
     cut = partial(first_rows, most=MOST_PRINTED_ROWS)
     more = [f"The first {MOST_PRINTED_ROWS} rows. summary.csv has all."]
     results = [cut(table), *more * (len(table.rows) > MOST_PRINTED_ROWS), f"\n{found.verdict}"]
     if found.only_cell is None:
-        return [f"Study  {size_of(found)}\n", *results]
+        return [f"Study  {size_of(found)}\n", *results, "", cut(total_cost_table(found))]
     kernels = kernel_table(found)
     return [
         *_introduction(found, found.only_cell),
