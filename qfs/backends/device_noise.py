@@ -90,7 +90,7 @@ def _waiting(device: Device, q: int, seconds: float) -> np.ndarray:
 
 @lru_cache(maxsize=16)
 def _over_rotation(name: str, angle: float) -> np.ndarray:
-    axes = [np.kron(PAULIS[a], PAULIS[b]) for a, b in _AXES[name].split()]
+    axes = [np.kron(PAULIS[pair[0]], PAULIS[pair[1]]) for pair in _AXES[name].split()]
     turns = [np.cos(angle / 2) * np.eye(4) - 1j * np.sin(angle / 2) * axis for axis in axes]
     return transfer_matrix_of(reduce(np.dot, turns))
 

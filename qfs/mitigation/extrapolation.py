@@ -80,6 +80,7 @@ def exponential(points: Points, limit: np.ndarray | float) -> tuple[Result, np.n
     sound, height = passes.all(axis=0) & (room >= 0), np.exp(logarithm + np.minimum(room, 0))
     curve, relative = limit + side * height, points.variance_of(slopes)
     line = weighted_sum(linear_weights(points.scales), points)
+    assert line.variances is not None
     variances = np.where(sound, height**2 * relative, line.variances)
     if errors.any():
         # A count's variance grows with the count, so it is taken halfway to the floor.

@@ -10,7 +10,9 @@ import yaml
 import qfs
 from qfs.backends.schedule import Wait, schedule
 from qfs.circuits import Circuit, Probabilities, gate
+from qfs.core.archive import write_archive
 from qfs.experiments.config.loading import load_config
+from qfs.testing import check_backend
 from tests.mitigation.devices import near_pi
 
 KERNEL = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2, entanglement="linear"))
@@ -141,3 +143,18 @@ def test_a_devices_file_selects_no_other(tmp_path):
     (tmp_path / "loop.json").write_text(json.dumps({"device": str(tmp_path / "loop.json")}))
     with pytest.raises(qfs.InputError, match="names no other"):
         qfs.Device.of(tmp_path / "loop.json")
+
+
+def test_a_saved_model_selects_no_device_through_its_noise():
+    model = qfs.QSVC(KERNEL, bandwidth=None).fit(near_pi(4, 2), [0, 1] * 2)
+    content = model.saved_content()
+    content["settings"]["backend"]["noise"] = {"device": HERON, "detuning": 1e5}
+    write_archive(stream := io.BytesIO(), "model", content)
+    with pytest.raises(qfs.InputError, match="names another file"):
+        qfs.load(io.BytesIO(stream.getvalue()))
+
+
+def test_the_conformance_suite_follows_waits_and_coherent_errors():
+    noise = qfs.Device.of(HERON, detuning=3e5, over_rotation=0.05)
+    report = check_backend({"noise": noise}, only=["noise_channels"])
+    assert "1 passed" in str(report)
