@@ -21,9 +21,10 @@ from qfs.kernels.projected import ProjectedKernel
 SHARE_FOR_STATES = 0.7  # which is about where scikit-learn puts a Gaussian kernel
 SHARE_FOR_MEANS = 0.25  # a classical model on the means adds its own bends
 SAMPLE_ROWS = 64
-# The last rung gives each column's angle this standard deviation, which is past any wrapping.
+# The largest bandwidth gives each angle this standard deviation, which is past any wrapping.
 WIDEST_ANGLE = 4.0
-RUNGS = 2.0 ** np.arange(-7, 1)
+# It is halved at least this often, and until it is this small.
+HALVINGS, SMALL = 7, 0.25
 
 
 def chosen_without_labels(
@@ -39,7 +40,8 @@ def chosen_without_labels(
     kernel, engine = kernel.on(first.feature_map).simplest(), executor.for_search()
     rows = X[sample_rows(np.zeros(len(X)), SAMPLE_ROWS, seed)]
     n_angles = max(first.preparation.n_columns, first.n_qubits)
-    ladder = WIDEST_ANGLE * np.sqrt(n_angles) * RUNGS
+    largest = WIDEST_ANGLE * np.sqrt(n_angles)
+    ladder = largest / 2 ** np.arange(max(HALVINGS, np.ceil(np.log2(largest / SMALL))), -1, -1)
 
     def at(bandwidth: float) -> Candidate:
         return replace(first, preparation=replace(first.preparation, bandwidth=bandwidth))

@@ -80,8 +80,6 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         "seed_",
         "notes_",
     )
-    # With scikit-learn's metadata routing, groups come here without being asked for.
-    __metadata_request__fit = {"groups": True}
     backend: BackendSetting
     random_state: RandomState
     extra_: dict[str, Any]
@@ -291,6 +289,9 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
 
 class Estimator(BaseQuantumEstimator):
     """A model that predicts, and so can stand in a config. Its base class says what it must do."""
+
+    # With scikit-learn's metadata routing, groups come here without being asked for.
+    __metadata_request__fit = {"groups": True}
 
     @abstractmethod
     def predict(self, X: Any) -> np.ndarray: ...

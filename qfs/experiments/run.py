@@ -93,9 +93,7 @@ class BaselineResult:
         """An RBF SVM that is searched for as ``model`` is."""
         with ignoring(QfsWarning):  # they would seem to be about the quantum model
             baseline = baseline_for(model, split.task)
-            workload = baseline.workload(split.X_train, split.y_train, groups=split.groups_train)
-            workload.run()
-            baseline = workload.model
+            baseline.fit(split.X_train, split.y_train, groups=split.groups_train)
             notes = [f"Baseline: {note}" for note in baseline.notes_]
             # What it would say of the test rows, the quantum model says too.
             return cls(baseline.answers(split.X_test), notes)

@@ -59,7 +59,7 @@ class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the scaling from rows X. ``y`` is ignored."""
-        checked = dict(schema_of(type(self))(**self.get_params(deep=False)))
+        checked = dict(schema_of(ScalerSettings)(**self.get_params(deep=False)))
         stated = checked.pop("feature_map")
         kernel = FidelityKernel() if stated is None else FidelityKernel(stated)
         X, executor = training_data(self, X, y).X, Executor()

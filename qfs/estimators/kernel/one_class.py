@@ -116,13 +116,13 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
     def dual_coef_(self) -> np.ndarray:
         return self.coefficients_.T
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
-        """Learn what rows like X look like. ``y`` is ignored."""
-        return super().fit(X, y, sample_weight)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn what rows like X look like. ``y`` and ``groups`` have no effect."""
+        return super().fit(X, y, sample_weight, groups)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, **arguments: Any) -> np.ndarray:
         """Fit, and label the same rows. A measured training matrix is not measured again."""
-        known = self.fit(X, y, sample_weight)._training_outputs
+        known = self.fit(X, y, **arguments)._training_outputs
         if known is None or len(known) < len(rows := rows_to_predict(self, X)):
             return self.predict(X)
         return self._answers(self._damped(known, rows)).predicted

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from qiskit.circuit.library import zz_feature_map
 from qiskit.quantum_info import Pauli, Statevector
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
@@ -86,6 +87,13 @@ def test_a_pipeline_measures_each_row_once():
     assert features.usage_.circuits == planned.circuits == 3 * 12
     exact = features.set_params(backend=None).transform(pipeline[0].transform(X[:8]))
     assert 0 < np.abs(exact - first).max() < 0.5
+
+
+def test_routed_groups_pass_the_transformer_by():
+    pipeline = make_pipeline(qfs.QuantumFeatures(observables="z"), qfs.OneClassQSVM())
+    with config_context(enable_metadata_routing=True):
+        routed = pipeline.fit_predict(X, groups=np.arange(12) // 2)
+    np.testing.assert_array_equal(routed, pipeline.fit(X).predict(X))
 
 
 def test_a_paid_device_keeps_its_budget_and_journal():
