@@ -60,8 +60,10 @@ def test_readout_error_reaches_exact_and_sampled_means(name, shots):
 
 @pytest.mark.parametrize("name", SIMULATORS)
 def test_a_width_that_cannot_fit_is_refused_with_a_cure_that_works(name):
-    with pytest.raises(qfs.QfsError, match=r"noise on 30 qubits.*leave out the noise"):
-        measure(Circuit(30), Probabilities((0,)), name=name, noise=NOISE)
+    # Each qubit meets all others, so no light cone is narrower than the circuit.
+    circuit = Circuit(30, [gate("cz", (a, b)) for a in range(30) for b in range(a)] * 2)
+    with pytest.raises(qfs.QfsError, match=r"noise .*on 30 qubits.*leave out the noise"):
+        measure(circuit, Probabilities((0,)), name=name, noise=NOISE)
 
 
 def test_samples_carry_readout_error_in_the_order_asked_for():
