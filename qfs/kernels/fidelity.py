@@ -39,9 +39,9 @@ class FidelityKernel(Kernel):
     bit_flips : int or "auto"
         An entry is the chance that the inversion test gives at most so many ones, which keeps
         wide circuits' entries from vanishing under noise. The training matrix then costs N more
-        circuits for its diagonal. "auto" takes the least number whose mean diagonal reaches 0.95.
-        ``evaluate`` then also gives ``bit_flips`` and ``histograms``, which serve any other number.
-        On an exact backend without noise, "auto" is the plain kernel and gives neither.
+        circuits for its diagonal. "auto" takes the least number whose mean diagonal reaches 0.95,
+        below half the qubits. ``evaluate`` then also gives ``bit_flips`` and ``histograms``, which
+        serve any other number. Without noise or shots, "auto" is the plain kernel and has neither.
 
     Examples
     --------

@@ -29,8 +29,8 @@ class _Tolerance(Settings):
 
 
 def least_tolerance(diagonal: np.ndarray) -> int:
-    """From the diagonal for each tolerance up to all qubits, which is never taken."""
-    enough = diagonal[:-1] >= LEAST_DIAGONAL
+    """From the diagonal for each tolerance. From half the qubits on, most random outcomes pass."""
+    enough = diagonal[: len(diagonal) // 2] >= LEAST_DIAGONAL
     return int(enough.argmax()) if enough.any() else len(enough) - 1
 
 
@@ -98,18 +98,21 @@ class Histograms:
 
     @property
     def chosen(self) -> int:
-        """What "auto" takes: the least tolerance whose mean diagonal reaches 0.95."""
+        """What "auto" takes: the least tolerance whose mean diagonal reaches 0.95.
+
+        It stays below half the qubits.
+        """
         return least_tolerance(self.mean_diagonal)
 
     def matrix(self, bit_flips: int | Literal["auto"]) -> "TolerantMatrix":
         """What ``FidelityKernel(bit_flips=...).evaluate`` makes of the same shots."""
         d = _Tolerance(bit_flips=bit_flips).bit_flips
         notes = []
-        if d == "auto" and (d := self.chosen) and 2 * d >= self.n_qubits:
+        if d == "auto" and (diagonal := self.mean_diagonal[d := self.chosen]) < LEAST_DIAGONAL:
             notes.append(
-                f"Noise flips so many bits that bit_flips='auto' tolerates {d} of "
-                f"{self.n_qubits}, which most random outcomes meet too. Use fewer repetitions, "
-                "`readout` mitigation or a better device."
+                f"bit_flips='auto' stops at {d} of {self.n_qubits}, since with more most random "
+                f"outcomes would pass. Noise leaves a mean diagonal of {diagonal:.2g} there. Use "
+                "fewer repetitions, `readout` mitigation or a better device."
             )
         check_tolerance(d, self.n_qubits)
         parts, n_pairs = [self.of_pairs], len(self.pairs)

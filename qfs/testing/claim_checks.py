@@ -9,12 +9,14 @@ from qfs.circuits import (
     Batch,
     Circuit,
     Expectations,
+    Measurement,
     PairBatch,
     Pairs,
     Probabilities,
     Result,
     Slot,
     States,
+    Tally,
     Weighted,
     gate,
     require_universal,
@@ -33,7 +35,7 @@ def _against_its_own(tester: Tester, subject: str, batch: AnyBatch, span: float 
     if not (tester.claims.noisy and tester.claims.exact):
         return tester.means(subject, batch, span)
     wanted, plain = batch.measurement, batch.rows(0, len(batch))
-    assert isinstance(wanted, Probabilities | Weighted)
+    assert isinstance(wanted, Probabilities | Weighted | Tally)
     whole = Batch(plain.circuit, plain.values, Probabilities(wanted.qubits))
     margin = Margin(tester.tolerance, batch.shots)
 
@@ -115,17 +117,23 @@ def expectations(tester: Tester) -> Probes:
 
 
 def weighted(tester: Tester) -> Probes:
-    """A weighted measurement is the mean of the product of one weight for each bit."""
-    if "weighted" not in tester.claims.exact | tester.claims.sampled:
+    """A weighted measurement is the mean of the product of one weight for each bit.
+
+    A tally, which a backend may offer too, is the chance of at most so many ones.
+    """
+    if not {"weighted", "tally"} & {*tester.claims.exact, *tester.claims.sampled}:
         raise NotApplicable("it claims no weighted measurement")
     circuit, values = tester.entangled()
     n = circuit.n_qubits
     terms = np.array([[[1, -1], [1, 1], [0.5, 1]], [[-0.2, 1], [1, 0], [1, 0.9]]])[:, :n]
-    batch = Batch(circuit, values, Weighted.of(range(n), terms))
-    if "weighted" in tester.claims.exact:
-        yield _against_its_own(tester, "two terms", batch, span=2)
-    if "weighted" in tester.claims.sampled:
-        yield _against_its_own(tester, "two terms", tester.sampled(batch), span=2)
+    subjects: dict[str, Measurement]
+    subjects = {"two terms": Weighted.of(range(n), terms), "the ones": Tally.of_ones(range(n))}
+    for subject, wanted in subjects.items():
+        batch = Batch(circuit, values, wanted)
+        if batch.measurement.kind in tester.claims.exact:
+            yield _against_its_own(tester, subject, batch, span=2)
+        if batch.measurement.kind in tester.claims.sampled:
+            yield _against_its_own(tester, subject, tester.sampled(batch), span=2)
 
 
 def pairs(tester: Tester) -> Probes:

@@ -63,6 +63,7 @@ def test_sampled_tiles_land_in_their_places(Y):
         (KERNEL, {"noise": NOISE, "shots": 200, "seed": 3, "mitigation": ["readout", "zne"]}),
         (KERNEL, {"name": "qiskit:aer"}),
         (KERNEL, {"name": "qiskit:aer", "shots": 50, "seed": 3}),
+        (KERNEL.model_copy(update={"bit_flips": 1}), {"noise": NOISE, "shots": 200, "seed": 3}),
         (qfs.ProjectedKernel(), {}),
         (qfs.ProjectedKernel(), SAMPLED),
     ],

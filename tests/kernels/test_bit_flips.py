@@ -203,7 +203,7 @@ def test_auto_without_noise_or_shots_is_the_plain_kernel(batches):
 def test_auto_tells_when_noise_has_left_little():
     backend = {"noise": {"readout": [0.4, 0.4]}}
     result = qfs.FidelityKernel(ANGLES, bit_flips="auto").evaluate(X, backend=backend)
-    assert result.bit_flips == 2
+    assert result.bit_flips == 1  # of three qubits
     assert "most random outcomes" in result.notes[0]
 
 
