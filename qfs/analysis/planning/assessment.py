@@ -142,7 +142,7 @@ def _with_notes(made: Plan, device: Executor, notes: Sequence[str]) -> AssessedP
 def _advised(made: AssessedPlan, fit: Workload, device: Executor) -> AssessedPlan:
     if not isinstance(fit, KernelFit) or not device.shots or len(fit.X) < 3:
         return made
-    stand_in = StandIn.of(device)
+    stand_in = StandIn.of(device, made)
     if (found := resolution(fit.kernel, fit.X, stand_in)) is None:
         note = "Whether the shots can resolve this kernel could not be simulated."
         return replace(made, notes=(note, *made.notes))

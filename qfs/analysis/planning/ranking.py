@@ -172,9 +172,9 @@ def _trial_of(fit: Workload, stated: Any) -> Trial:
 
 def _rehearsed(entrants: list[_Entrant], trial: Trial, price: Price, notes: list[str]) -> Ranking:
     for entrant in entrants:
-        if entrant.executor is not None:
+        if entrant.executor is not None and entrant.line.plan is not None:
             with entrant.failed_rehearsal_noted():
-                entrant.stand_in = _stand_in(entrant.executor)
+                entrant.stand_in = _stand_in(entrant.executor, entrant.line.plan)
                 trial.size = min(trial.size, trial.affordable_rows(entrant.stand_in))
     with track("Rehearsing", len(entrants)) as advance:
         for entrant in entrants:
@@ -195,8 +195,8 @@ def _rehearsed(entrants: list[_Entrant], trial: Trial, price: Price, notes: list
     return Ranking(lines, trial.scoring, exact, guess, rows, total, notes)
 
 
-def _stand_in(device: Executor) -> StandIn:
-    stand_in = StandIn.of(device)
+def _stand_in(device: Executor, plan: AssessedPlan) -> StandIn:
+    stand_in = StandIn.of(device, plan)
     if device.capabilities.noisy and not stand_in.executor.capabilities.noisy:
         raise InputError("It does not describe its noise.")  # and would rank as a perfect device
     return stand_in

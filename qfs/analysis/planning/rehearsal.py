@@ -5,7 +5,7 @@ The noise is simulated once. What any number of shots would measure is then draw
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from qfs.backends import Backend, Device, Noise, NoiseModel
 from qfs.backends.device_noise import omissions
 from qfs.circuits import Result
 from qfs.core.errors import TooLargeError
-from qfs.execution import BackendSettings, Executor, Phase
+from qfs.execution import BackendSettings, Executor, Phase, Plan
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.gram import rms_of_pairs
@@ -33,17 +33,19 @@ _USUAL_SHOTS = 1000
 class StandIn:
     """``native`` as a device: with its noise, qubits and mitigation, and without shots.
 
-    ``caveats`` are sentences on what it leaves out.
+    ``expansion`` is the factor by which mitigation multiplies the circuits, and ``caveats`` are
+    sentences on what it leaves out.
     """
 
     executor: Executor
     ideal: Executor
     shots: int | None
     states_shots: bool
+    expansion: float
     caveats: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, device: Executor) -> "StandIn":
+    def of(cls, device: Executor, plan: Plan) -> "StandIn":
         ideal, settings, caveats = device.for_search(), device.settings, []
         kept: dict[str, Any] = {"mitigation": settings.mitigation}
         if not device.capabilities.noisy:
@@ -59,7 +61,9 @@ class StandIn:
         executor = Executor(BackendSettings(shots=None, seed=0).model_copy(update=kept))
         if (described := executor.backend.description) is not None:
             caveats.append(omissions(described))
-        return cls(executor, ideal, device.shots, settings.shots != "auto", tuple(caveats))
+        ratios = [run.cost.circuits / (run.unmitigated_cost.circuits or 1) for run in plan.runs]
+        shots = device.shots, settings.shots != "auto"
+        return cls(executor, ideal, *shots, min(ratios, default=1), tuple(caveats))
 
     def changed(self, **settings: Any) -> "StandIn":
         return replace(self, executor=Executor(self.executor.settings.model_copy(update=settings)))
@@ -84,16 +88,19 @@ class StandIn:
 
         def needed(n_rows: int) -> float:
             ideal = n_rows * amplitudes * (len(circuit.ops) + n_rows) / _AMPLITUDES_IN_A_SECOND
-            return ideal + runs * self.seconds(kernel.phases("", X[:n_rows], None, self.executor))
+            return ideal + runs * self.seconds(partial(kernel.phases, "", X[:n_rows], None))
 
         return rows_within(needed, fewest, len(X), seconds)
 
-    def seconds(self, phases: Iterable[Phase]) -> float:
-        """An estimate of the time that simulating their noise takes."""
+    def seconds(self, phases: Callable[[Executor], Iterable[Phase]]) -> float:
+        """An estimate of the time that simulating the noise of these phases takes."""
         if not self.executor.capabilities.noisy:
             return 0.0
-        chunks = [chunk for run in self.executor.plan(phases).runs for chunk in run.chunks]
-        return sum(self.executor.backend.effort(chunk.batch()) for chunk in chunks)
+        # Merely planning a wide circuit's twirled and folded copies would take many seconds.
+        plain = self.changed(mitigation=[]).executor
+        chunks = [chunk for run in plain.plan(phases(plain)).runs for chunk in run.chunks]
+        factor = 1.5 * self.expansion if self.executor.settings.mitigation else 1
+        return factor * sum(plain.backend.effort(chunk.batch()) for chunk in chunks)
 
 
 def rows_within(needed: Callable[[int], float], fewest: int, most: int, seconds: float) -> int:
@@ -101,11 +108,13 @@ def rows_within(needed: Callable[[int], float], fewest: int, most: int, seconds:
 
     No clock is read, so that a plan comes out the same on every machine.
     """
-    rows = most
-    while (estimate := needed(rows)) > 1.25 * seconds and rows > fewest:
-        rows = max(fewest, int(rows * max(seconds / estimate, 0.25)))
-    if estimate > _PATIENCE * seconds:
-        raise TooLargeError(f"Even {rows} rows would take about {estimate:,.0f} seconds.")
+    fewest = min(fewest, most)
+    if (least := needed(fewest)) > _PATIENCE * seconds:
+        raise TooLargeError(f"Even {fewest} rows would take about {least:,.0f} seconds.")
+    # Much of a wide circuit's time is spent once, however few the rows.
+    rows, seconds = most, max(seconds, 1.3 * least)
+    while rows > fewest and (estimate := needed(rows)) > seconds:
+        rows = max(fewest, int(rows * np.clip(seconds / estimate, 0.25, 0.8)))
     return rows
 
 

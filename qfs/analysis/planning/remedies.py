@@ -1,13 +1,21 @@
 """What would let the shots resolve a kernel. Each change is rehearsed before it is advised."""
 
 import copy
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from qfs.analysis.planning.rehearsal import StandIn
-from qfs.analysis.planning.resolution import Kind, Remedy, Resolution, count, resolution, share
+from qfs.analysis.planning.resolution import (
+    MOST_ROWS,
+    Kind,
+    Remedy,
+    Resolution,
+    count,
+    resolution,
+    share,
+)
 from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
 from qfs.estimators.kernel.model import KernelFit
@@ -17,7 +25,8 @@ from qfs.kernels.projected import ProjectedKernel
 
 # With less of its signal left, a matrix is all but the identity, whatever the shots.
 _LITTLE_SIGNAL = 0.2
-_MOST_ADVISED_SHOTS = 10**6
+_MOST_SHOTS, _MOST_TRIES = 10**6, 3
+_SECONDS_FOR_A_CHANGE = 0.5
 _ROWS_TO_PREPARE = 2000
 
 
@@ -30,32 +39,38 @@ class _Change(NamedTuple):
 
 
 def remedies(fit: KernelFit, stand_in: StandIn, found: Resolution) -> tuple[Remedy, ...]:
-    """For each kind of change, the first that resolves the kernel and halves the shots needed."""
+    """For each kind of change, the first that needs half of the shots stated, or now needed."""
     if found.resolved and found.survival >= _LITTLE_SIGNAL:
         return ()
-    enough = found.shots if found.unsimulated else min(found.shots, found.shots_needed / 2)
+    enough = (found.shots if found.unsimulated else min(found.shots, found.shots_needed)) / 2
     kinds: dict[Kind, Iterator[_Change]] = {
         "bit_flips": _tolerances(fit, stand_in, found),
         "projected": _projected(fit),
         "bandwidth": _bandwidths(fit, stand_in, found),
         "n_qubits": _fewer_qubits(fit),
     }
-    advised = []
+    # Each change would pay again for mitigation that was slow enough to shorten the sample.
+    is_slow = found.unmitigated or found.rows < min(MOST_ROWS, len(fit.X))
+    skips_mitigation = bool(is_slow and stand_in.executor.settings.mitigation)
+    tried_on, advised = stand_in.changed(mitigation=[]) if skips_mitigation else stand_in, []
     for kind, changes in kinds.items():
         for words, settings, chosen in changes:
-            after = _rehearsed(fit, stand_in, {**chosen, **settings})
+            after = _rehearsed(fit, tried_on, {**chosen, **settings})
             if after and after.resolved and after.shots_needed <= enough:
                 if after.survival < 1:
                     words += f" keeps {share(after.survival)} of the signal and"
-                advice = f"{words} needs about {count(after.shots_needed)}."
+                advice = f"{words} needs about {count(after.shots_needed)}"
+                advice += ", before mitigation." if skips_mitigation or after.unmitigated else "."
                 advised.append(Remedy(kind, advice, settings, after.survival, after.shots_needed))
                 break
-    return *advised, *_more_shots(found)
+    return *advised, *_more_shots(fit, stand_in, found)
 
 
 def _tolerances(fit: KernelFit, stand_in: StandIn, found: Resolution) -> Iterator[_Change]:
     kernel, own = fit.kernel, fit.model.bandwidth_
     if not isinstance(kernel, FidelityKernel) or kernel.test != "inversion" or kernel.bit_flips:
+        return
+    if not all(each.takes_tallies for each in stand_in.executor.settings.mitigation):
         return
     tolerant = kernel.model_copy(update={"bit_flips": "auto"})
     if found.survival >= 1 or not (
@@ -80,6 +95,8 @@ def _projected(fit: KernelFit) -> Iterator[_Change]:
 
 def _bandwidths(fit: KernelFit, stand_in: StandIn, found: Resolution) -> Iterator[_Change]:
     """A bandwidth does nothing against noise, so it must first spread the ideal values."""
+    if found.unsimulated:
+        return
     own = fit.model.bandwidth_
     for value in (1.0, 0.25) if own is None else (own / 2, own * 2, own / 4, own * 4):
         settings = {"bandwidth": value}
@@ -105,15 +122,24 @@ def _rehearsed(fit: KernelFit, stand_in: StandIn, settings: dict[str, Any]) -> R
         model.set_params(backend=stand_in.ideal, **chosen).set_params(**settings)
         changed = model.workload(data.X, data.targets)
         assert isinstance(changed, KernelFit)
-        return resolution(changed.kernel, changed.X, stand_in)
+        return resolution(changed.kernel, changed.X, stand_in, _SECONDS_FOR_A_CHANGE)
     return None
 
 
-def _more_shots(found: Resolution) -> list[Remedy]:
-    """Twice as many as break even, to two digits, which leaves room for the luck of the sample."""
-    if found.resolved is not False or found.unsimulated or found.shots_needed > _MOST_ADVISED_SHOTS:
-        return []
-    unit = 10 ** max(0, int(math.log10(2 * found.shots_needed)) - 1)
-    shots = math.ceil(2 * found.shots_needed / unit) * unit
-    advice = f"More shots: {shots:,}, which is {shots / found.shots:,.0f} times as many."
-    return [Remedy("shots", advice, {"backend__shots": shots}, found.survival, found.shots_needed)]
+def _more_shots(fit: KernelFit, stand_in: StandIn, found: Resolution) -> list[Remedy]:
+    """Twice as many as break even, which leaves room for the luck of the sample.
+
+    Mitigation may fail outright with few shots, so there the count is rehearsed too.
+    """
+    after: Resolution | None = found
+    for _ in range(_MOST_TRIES):
+        if not after or after.unsimulated or not found.shots < after.shots_needed <= _MOST_SHOTS:
+            break
+        shots = int(float(f"{2 * after.shots_needed:.2g}"))
+        if stand_in.executor.settings.mitigation and not found.unmitigated:
+            after = resolution(fit.kernel, fit.X, replace(stand_in, shots=shots))
+        if after and shots >= after.shots_needed:
+            advice = f"More shots: {shots:,}, or {shots / found.shots:,.0f} times as many."
+            figures = after.survival, after.shots_needed
+            return [Remedy("shots", advice, {"backend__shots": shots}, *figures)]
+    return []

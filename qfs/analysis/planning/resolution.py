@@ -8,7 +8,7 @@ import numpy as np
 
 from qfs.analysis.planning.rehearsal import Rehearsal, StandIn
 from qfs.core.component import to_plain
-from qfs.core.errors import QfsError
+from qfs.core.errors import QfsError, UnsupportedError
 from qfs.evaluation.scores import json_number
 from qfs.kernels import Kernel
 
@@ -57,8 +57,8 @@ class Resolution:
         How many training rows were rehearsed.
     bit_flips : int
         The rehearsal's tolerance. With one, ``spread`` is that under noise, and ``survival`` is 1.
-    unsimulated : str or None
-        Why the device's noise could not be simulated. The figures are then those without noise.
+    unsimulated, unmitigated : str or None
+        Why the device's noise, or the mitigation, could not be simulated and is left out.
     remedies : tuple of Remedy
     caveats : tuple of str
         What the rehearsal leaves out.
@@ -71,6 +71,7 @@ class Resolution:
     rows: int
     bit_flips: int = 0
     unsimulated: str | None = None
+    unmitigated: str | None = None
     remedies: tuple[Remedy, ...] = ()
     caveats: tuple[str, ...] = ()
 
@@ -114,6 +115,10 @@ class Resolution:
             lines += [f"  - {remedy.advice}" for remedy in self.remedies]
         elif self.resolved is False and self.has_signal:
             lines.append("No single change was enough in the rehearsal.")
+        if self.unmitigated and not self.unsimulated:
+            lines.append(
+                f"Mitigation adds to the shots needed, but was not rehearsed: {self.unmitigated}"
+            )
         return "\n".join([*lines, *self.caveats])
 
     @property
@@ -150,21 +155,19 @@ def count(shots: float) -> str:
     return "1 shot" if shots == 1 else f"{shots:{',.0f' if shots < 1e12 else '.0e'}} shots"
 
 
-def resolution(kernel: Kernel, X: np.ndarray, stand_in: StandIn) -> Resolution | None:
+def resolution(
+    kernel: Kernel, X: np.ndarray, stand_in: StandIn, seconds: float = _SECONDS
+) -> Resolution | None:
     """From a sample of the prepared rows. None if not even the ideal kernel can be simulated."""
-    X = X[np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]]
-
+    X, executor = X[np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]], stand_in.executor
     try:
-        size = stand_in.affordable_rows(kernel, X, FEWEST_ROWS, _SECONDS)
+        size = stand_in.affordable_rows(kernel, X, FEWEST_ROWS, seconds)
         return Resolution.of(Rehearsal(kernel, X[:size], stand_in))
     except QfsError as error:
-        reason, executor = str(error), stand_in.executor
-    if executor.settings.mitigation:
-        found = resolution(kernel, X, stand_in.changed(mitigation=[]))
-        caveat = f"Mitigation adds to the shots needed, but could not be rehearsed: {reason}"
-        if found is None or found.unsimulated:
-            return found
-        return replace(found, caveats=(caveat, *found.caveats))
-    if executor.capabilities.noisy and (found := resolution(kernel, X, stand_in.without_noise)):
-        return replace(found, unsimulated=reason)
+        if executor.settings.mitigation and not isinstance(error, UnsupportedError):
+            found = resolution(kernel, X, stand_in.changed(mitigation=[]), seconds)
+            return found and replace(found, unmitigated=str(error))
+        if executor.capabilities.noisy:
+            found = resolution(kernel, X, stand_in.without_noise, seconds)
+            return found and replace(found, unsimulated=str(error))
     return None

@@ -21,11 +21,12 @@ from qfs.evaluation.baselines import constant_answers
 from qfs.evaluation.folds import tested_rows
 from qfs.evaluation.judge import Judge
 from qfs.evaluation.scoring import Answers, Scoring
-from qfs.execution import Phase
+from qfs.execution import Executor, Phase
 
 MOST_ROWS, FEWEST_ROWS = 300, 24
 SECONDS_FOR_A_DEVICE = 10.0
 LADDER = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)
+_COUNTS_TRIED = 5  # the stated shots, and a bisection of the ladder
 _MOST_QUBITS_TO_TRAIN = 12
 
 # From a count of shots, or None for no shot noise, and the number of a draw, to held-out answers.
@@ -145,8 +146,11 @@ class VariationalTrial(Trial):
         X, point = self._shuffled(self.fit.data.X), self.fit.training.descent.point
 
         def seconds(n_rows: int) -> float:
-            batches = self.fit.model._prediction_batches(X[:n_rows], point, stand_in.executor)
-            return 5 * self.most_draws * stand_in.seconds([Phase("", [[*batches]])])
+            def phases(executor: Executor) -> list[Phase]:
+                batches = self.fit.model._prediction_batches(X[:n_rows], point, executor)
+                return [Phase("predict", [[*batches]])]
+
+            return _COUNTS_TRIED * self.most_draws * stand_in.seconds(phases)
 
         return rows_within(seconds, FEWEST_ROWS, len(X), SECONDS_FOR_A_DEVICE)
 
