@@ -1,6 +1,7 @@
 """Noisy pair circuits as tensor networks, against density matrices, closed forms and Aer."""
 
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from qfs.native.density import tensor_pairs, tiling
 from qfs.native.density.methods import PairMethods
 from qfs.native.density.steps import noisy_steps
 from qfs.native.density.tensors import PauliMPS, diagonal_operator
+from qfs.native.mps.compression import compressed
 from tests.kraus import NOISE, PAULIS, mapping_channel, read_distribution, tensor_products
 from tests.mitigation.devices import near_pi
 
@@ -296,3 +298,17 @@ def test_what_fits_no_method_is_refused_with_its_cause_and_cure(settings, bit_fl
     kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(**settings), bit_flips=bit_flips)
     with pytest.raises(qfs.TooLargeError, match=f"on 30 qubits.*{cause}.*fewer repetitions"):
         kernel(near_pi(50, 30, spread=1), backend={"noise": MILD})
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-5, 1e-9])
+def test_a_compression_loses_no_more_than_it_states_and_was_allowed(tolerance):
+    rng, bonds = np.random.default_rng(0), [1, 4, 16, 16, 4, 1]
+    tensors = [rng.normal(size=(3, a, 4, b)) * 0.2 ** np.arange(b) for a, b in pairwise(bonds)]
+
+    def vectors(tensors):
+        return np.einsum("raib,rbjc,rckd,rdle,remf->rijklm", *tensors, optimize=True).reshape(3, -1)
+
+    cut, kept, lost = compressed(tensors, 16, tolerance)
+    errors = np.linalg.norm(kept[:, None] * vectors(cut) - vectors(tensors), axis=1)
+    assert (errors <= lost + 1e-14).all() and (lost <= 1.01 * tolerance * kept).all()
+    assert cut[2].shape[3] < 16

@@ -98,7 +98,7 @@ class TensorPairs:
             return inf
         rows = pairs.n_left * self._states.work + n_terms * pairs.n_right * self._observables.work
         counts = min(most + 2, 4 + self._n // 10) * (2 * n_terms - 1)
-        return 4 * rows + len(pairs) * counts * 1.5 * _overlap_work(left, right)
+        return 5 * rows + len(pairs) * counts * 1.5 * _overlap_work(left, right)
 
     def counting_refusal(self) -> TooLargeError:
         return TooLargeError(

@@ -32,7 +32,6 @@ SHALLOWER = (
     "Use fewer repetitions or linear entanglement, or the projected kernel, or about 12 qubits at "
     "most. Or leave out the noise."
 )
-_SMALL_BOND = 40  # up to which a layer is applied without compressing first
 _LARGE_BOND = 512
 _LIKELY_BOND = 7  # for each layer, after truncation
 _WORK_FOR_A_SITE = 10**5  # of one row and layer, whatever its size
@@ -147,7 +146,7 @@ class PauliMPS:
     @cached_property
     def work(self) -> float:
         """An estimate of the multiplications for one row."""
-        grown = np.minimum(self._first_ranks.prod(axis=0), 3 * self.likely_bonds)
+        grown = np.minimum(self._first_ranks.prod(axis=0), 2 * self.likely_bonds)
         return len(self._layers) * _layer_work(grown)
 
     @cached_property
@@ -191,7 +190,6 @@ class PauliMPS:
         """
         tensors, turns = self._product(len(values), start[None]), self._turns(values)
         norms, errors, n_layers = np.ones(len(values)), np.zeros(len(values)), len(self._layers)
-        skips_first = n_layers > 1 and (self._ranks(0) * self._ranks(1)).max() <= _SMALL_BOND
         for number, layer in enumerate(self._layers):
             bonds = _bonds(tensors) * self._ranks(number)
             if (n_layers - number) * _layer_work(bonds) > most_work:
@@ -201,11 +199,8 @@ class PauliMPS:
                     f"reach a bond dimension of {bonds.max()} in layer {number + 1}. {SHALLOWER}"
                 )
             grown = Applied(self._operators(layer, turns), tensors)
-            if number == 0 and skips_first:
-                tensors = list(grown)
-                continue
             gain = self._gains[number + 1 :].prod()
-            share = max(tolerance / (n_layers - skips_first) / gain, FINEST_GRAM_TOLERANCE)
+            share = max(tolerance / n_layers / gain, FINEST_GRAM_TOLERANCE)
             tensors, kept, lost = compressed(grown, bonds.max(), share)
             errors += norms * lost * gain
             norms *= kept

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from qfs.native.jit import jitted, subroutine
 from qfs.native.mps.states import left_orthonormal, mirrored
 
 Piece = TypeVar("Piece")
@@ -70,40 +71,94 @@ class Applied(Sequence[np.ndarray]):
 def compressed(
     tensors: Sequence[np.ndarray], max_bond: int, tolerance: float = 0.0
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-    """Left-orthonormal tensors that keep the largest Schmidt values at each cut.
+    """Left-orthonormal tensors that keep the weightiest directions at each cut.
 
-    Each row loses at most ``tolerance`` times its norm, unless ``max_bond`` takes more. Beside the
-    tensors, this returns each row's norm that is kept, which is not in them, and the norm of the
-    difference. The two parts are orthogonal.
+    Each row loses at most ``tolerance`` times its norm, unless ``max_bond`` takes more. It has its
+    own ranks, so other rows change nothing. Beside the tensors, this returns each row's norm that
+    is kept, which is not in them, and a bound on the norm of the rest. The two are orthogonal.
     """
-    by_gram = tolerance >= FINEST_GRAM_TOLERANCE
-    if by_gram:  # several times as fast as QR and SVD
-        grams = _right_grams(tensors)
-    else:
-        tensors = mirrored(left_orthonormal(mirrored(tensors), keeps_norm=True))
-    lost = np.zeros(len(tensors[0]))
+    first, share = tensors[0], tolerance**2 / len(tensors)
+    lost = np.zeros(len(first))
+
+    def by_svd(matrices: np.ndarray) -> np.ndarray:
+        basis, values, _ = np.linalg.svd(matrices, full_matrices=False)
+        tails = (values[:, ::-1] ** 2).cumsum(axis=1)[:, ::-1]
+        kept = (tails >= share * tails[:, :1]) & (np.arange(values.shape[1]) < max_bond)
+        lost[:] += np.where(kept, 0, values**2).sum(axis=1)
+        bond = kept.sum(axis=1).max() if tolerance else max_bond
+        return (basis * kept[:, None])[:, :, :bond]
+
+    def by_gram(matrices: np.ndarray) -> np.ndarray:
+        rows, height, width = matrices.shape
+        basis = np.zeros((rows, min(height, width, max_bond), height))
+        products = matrices @ grams.pop() @ matrices.mT
+        return basis[:, : _span(products, share, basis, lost, np.empty(height))].mT
 
     def split(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if by_gram:
-            weights, basis = np.linalg.eigh(matrices @ grams.pop() @ matrices.conj().mT)
-            weights, basis = np.maximum(weights[:, ::-1], 0), basis[:, :, ::-1]
-            lost[:] += _ROUNDING * weights[:, 0]
-        else:
-            basis, values, _ = np.linalg.svd(matrices, full_matrices=False)
-            weights = values**2
-        bond = min(max_bond, *matrices.shape[1:])
-        kept = np.arange(weights.shape[1]) < bond
-        if tolerance:  # each row has its own rank, so its neighbors in the table change nothing
-            tails = weights[:, ::-1].cumsum(axis=1)[:, ::-1]
-            kept = kept & (tails >= tolerance**2 / len(tensors) * tails[:, :1])
-            bond = kept.sum(axis=1).max()
-        lost[:] += np.where(kept, 0, weights).sum(axis=1)
-        basis = basis[:, :, :bond] * kept[..., None, :bond]
+        basis = np.ascontiguousarray(find_basis(matrices))
         return basis, basis.conj().mT @ matrices
 
+    if tolerance >= FINEST_GRAM_TOLERANCE and np.isrealobj(first):  # ten times as fast
+        find_basis, grams = by_gram, _right_grams(tensors)
+    else:
+        find_basis = by_svd
+        tensors = mirrored(left_orthonormal(mirrored(tensors), keeps_norm=True))
     *done, last = left_orthonormal(tensors, split, keeps_norm=True)
-    norms = np.linalg.norm(last.reshape(len(last), last.shape[1] * last.shape[2]), axis=1)
+    norms = np.linalg.norm(last[..., 0], axis=(1, 2))
     return [*done, last / np.where(norms, norms, 1)[:, None, None, None]], norms, np.sqrt(lost)
+
+
+@jitted
+def _span(grams: Any, share: float, basis: Any, lost: Any, rest: Any) -> int:
+    """Fill ``basis`` with orthonormal rows that hold all but a ``share`` of each matrix's trace.
+
+    They span the columns of a pivoted Cholesky factor. The trace that it leaves bounds what they
+    miss, and is added to ``lost``. Returns the most rows that a matrix needed.
+    """
+    size, most = len(rest), 1
+    for row in range(len(grams)):
+        vectors, rank, whole = basis[row], 0, 0.0
+        for k in range(size):
+            rest[k] = max(grams[row, k, k], 0.0)
+            whole += rest[k]
+        left = whole
+        while left > share * whole and rank < len(vectors):
+            pivot, new = 0, vectors[rank]
+            for k in range(size):
+                pivot = k if rest[k] > rest[pivot] else pivot
+            scale, left = rest[pivot] ** -0.5, 0.0
+            for k in range(size):
+                new[k] = scale * grams[row, pivot, k]
+            for old in range(rank):
+                _subtract(new, scale * vectors[old, pivot], vectors[old])
+            for k in range(size):
+                rest[k] = 0.0 if k == pivot else max(rest[k] - new[k] ** 2, 0.0)
+                left += rest[k]
+            rank += 1
+        lost[row] += left + _ROUNDING * whole
+        most = max(most, rank)
+        for one in range(rank):
+            new = vectors[one]
+            for old in range(one):
+                _subtract(new, _dot(new, vectors[old]), vectors[old])
+            scale = _dot(new, new) ** -0.5
+            for k in range(size):
+                new[k] *= scale
+    return most
+
+
+@subroutine
+def _dot(a: Any, b: Any) -> float:
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
+
+
+@subroutine
+def _subtract(target: Any, factor: float, vector: Any) -> None:
+    for k in range(len(target)):
+        target[k] -= factor * vector[k]
 
 
 def without_dependence(tensors: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -129,5 +184,5 @@ def _right_grams(tensors: Sequence[np.ndarray]) -> list[np.ndarray]:
         rows, left, levels, right = tensor.shape
         flat = rows, left, levels * right
         half = tensor.reshape(rows, left * levels, right) @ grams[-1]
-        grams.append(half.reshape(flat) @ tensor.reshape(flat).conj().mT)
+        grams.append(half.reshape(flat) @ tensor.reshape(flat).mT)
     return grams[1:]
