@@ -25,3 +25,14 @@ def test_the_example_runs_and_reports(script, request, tmp_path, monkeypatch, ca
     monkeypatch.setattr(sys, "argv", [str(script), "--quick"])
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out.strip()
+
+
+def test_the_eight_published_accuracies_are_reproduced(shared_data, monkeypatch, capsys):
+    script = EXAMPLES / "reproductions" / "bowles.py"
+    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.setattr(sys, "argv", [str(script), str(shared_data)])
+    runpy.run_path(str(script), run_name="__main__")
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
+    published = [0.70, 0.85, 0.728, 0.952, 0.9833, 0.8167, 0.95, 0.8333]
+    assert [float(row[2]) for row in rows] == published
+    assert [float(rows[i][1]) for i in (0, 2, 4, 5)] == [0.75, 0.776, 1, 1]  # on the training rows
