@@ -108,9 +108,11 @@ class ScoredRun(RunResult):
 
     @property
     def performances(self) -> dict[str, Performance]:
-        own, baseline = self.names
-        controls = {f"The same on {CONTROLS[key]}": each for key, each in self.controls.items()}
-        own += " on measured features" if controls else ""
+        (own, baseline), controls = self.names, {}
+        if isinstance(model := self.fit.model, FeatureModel):
+            kind = f"{model.classical.capitalize()} model on"
+            own = f"{kind} measured features"
+            controls = {f"{kind} {CONTROLS[key]}": each for key, each in self.controls.items()}
         guess = "No anomaly found" if self.split.is_one_class else self.judge.guess_name
         return {own: self.quantum, **controls, baseline: self.baseline, guess: self.judge.constant}
 

@@ -43,8 +43,8 @@ def test_raw_ideal_and_measured_features_stand_side_by_side(command, fruit):
 
 
 @pytest.mark.usefixtures("blank_reports")
-def test_a_forest_on_features_predicts_from_its_file(command, fruit):
-    model = "model={type: feature_classifier, classical: forest, observables: pairs}"
+def test_a_model_on_features_predicts_from_its_file(command, fruit):
+    model = "model={type: feature_classifier, classical: linear, observables: pairs}"
     command("run", "fruit.csv", "--set", model)
     assert predicted(command, "fruit.csv").prediction.tolist() == fruit.kind.tolist()
 

@@ -15,6 +15,7 @@ from qfs.analysis.planning.resolution import Resolution, resolution
 from qfs.analysis.planning.steps import quantum_step
 from qfs.backends import RemoteBackend
 from qfs.core.errors import BudgetError, TooLargeError, UnsupportedError
+from qfs.estimators.features.measuring import FeatureFit
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import Cost, Executor, Plan
@@ -116,7 +117,7 @@ def priced(
         notes.append(
             "This backend is free. Set `shots` to see the real device's QPU time or price."
         )
-    if X_test is None and isinstance(workload, KernelFit):
+    if X_test is None and isinstance(workload, KernelFit | FeatureFit):
         notes.append("This is the fit alone. Give X_test to include prediction.")
     return _with_notes(made, device, notes), workload, device
 
@@ -140,7 +141,7 @@ def _with_notes(made: Plan, device: Executor, notes: Sequence[str]) -> AssessedP
 
 
 def _advised(made: AssessedPlan, fit: Workload, device: Executor) -> AssessedPlan:
-    if not isinstance(fit, KernelFit) or not device.shots or len(fit.X) < 3:
+    if not isinstance(fit, KernelFit | FeatureFit) or not device.shots or len(fit.X) < 3:
         return made
     stand_in = StandIn.of(device, made)
     if (found := resolution(fit.kernel, fit.X, stand_in)) is None:

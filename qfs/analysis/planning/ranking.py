@@ -16,12 +16,20 @@ from qfs.analysis.planning.resolution import Resolution
 from qfs.analysis.planning.settling import narrowest_workload, searching_by, settled
 from qfs.analysis.planning.standings import DevicePlan, Ranking
 from qfs.analysis.planning.steps import quantum_step
-from qfs.analysis.planning.trials import KernelTrial, Trial, VariationalTrial, fewest_shots, point
+from qfs.analysis.planning.trials import (
+    FeatureTrial,
+    KernelTrial,
+    Trial,
+    VariationalTrial,
+    fewest_shots,
+    point,
+)
 from qfs.core.errors import BackendError, InputError, QfsError, QfsWarning
 from qfs.core.isolation import ignoring
 from qfs.core.progress import track
 from qfs.core.secrets import cause_of
 from qfs.estimators.base import Estimator
+from qfs.estimators.features.measuring import FeatureFit
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.variational.model import VariationalFit
 from qfs.estimators.workload import Workload
@@ -160,13 +168,15 @@ def _price(entrant: _Entrant, price: Price) -> None:
 
 
 def _trial_of(fit: Workload, stated: Any) -> Trial:
-    if not isinstance(fit, KernelFit | VariationalFit):
+    if not isinstance(fit, KernelFit | FeatureFit | VariationalFit):
         raise InputError(
             f"A {type(fit.model).__name__} cannot be rehearsed. Give qfs.plan each backend."
         )
     scoring, data = None, fit.data
     if get_tags(fit.model).target_tags.required and data.y.ndim == 1:
         scoring = Scoring.of(stated, data.task, data.targets)
+    if isinstance(fit, FeatureFit):
+        return FeatureTrial(fit, scoring)
     return (KernelTrial if isinstance(fit, KernelFit) else VariationalTrial)(fit, scoring)
 
 

@@ -207,15 +207,19 @@ class Rehearsal:
 
     def gram(self, shots: int | None, rng: np.random.Generator) -> np.ndarray:
         """One draw of the training matrix that so many shots would give."""
+        return self._as_gram(self.drawn(shots, rng))
+
+    def drawn(self, shots: int | None, rng: np.random.Generator) -> np.ndarray:
+        """One draw of what the circuits measure."""
         if shots is None:
-            return self._as_gram(self.noisy.values)
+            return self.noisy.values
         values = self._table(self.noisy.values)
         if self._has_pairs and _is_binomial(self.kernel, self.stand_in.executor):
             values = rng.binomial(shots, values.clip(0, 1)) / shots
         else:
             values = rng.normal(values, np.sqrt(self.shot_variances / shots))
         if not self._has_pairs:
-            return self._as_gram(values.clip(-1, 1))
+            return values.clip(-1, 1)
         if self.noisy.raw is not None:
             values = values.clip(0, 1)
         return squareform(values[:, 0]) + np.diag(self.noisy.values.diagonal())

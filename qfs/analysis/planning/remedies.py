@@ -18,6 +18,7 @@ from qfs.analysis.planning.resolution import (
 )
 from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
+from qfs.estimators.features.measuring import FeatureFit
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.kernel.tolerance import Tolerance
 from qfs.kernels.fidelity import FidelityKernel
@@ -38,7 +39,9 @@ class _Change(NamedTuple):
     chosen: Mapping[str, Any] = {}
 
 
-def remedies(fit: KernelFit, stand_in: StandIn, found: Resolution) -> tuple[Remedy, ...]:
+def remedies(
+    fit: KernelFit | FeatureFit, stand_in: StandIn, found: Resolution
+) -> tuple[Remedy, ...]:
     """For each kind of change, the first that needs half of the shots stated, or now needed."""
     if found.resolved and found.survival >= _LITTLE_SIGNAL:
         return ()
@@ -66,7 +69,9 @@ def remedies(fit: KernelFit, stand_in: StandIn, found: Resolution) -> tuple[Reme
     return *advised, *_more_shots(fit, stand_in, found)
 
 
-def _tolerances(fit: KernelFit, stand_in: StandIn, found: Resolution) -> Iterator[_Change]:
+def _tolerances(
+    fit: KernelFit | FeatureFit, stand_in: StandIn, found: Resolution
+) -> Iterator[_Change]:
     kernel, own = fit.kernel, fit.model.bandwidth_
     if not isinstance(kernel, FidelityKernel) or kernel.test != "inversion" or kernel.bit_flips:
         return
@@ -87,13 +92,15 @@ def _tolerances(fit: KernelFit, stand_in: StandIn, found: Resolution) -> Iterato
     yield _Change(f"{words},", settings)
 
 
-def _projected(fit: KernelFit) -> Iterator[_Change]:
+def _projected(fit: KernelFit | FeatureFit) -> Iterator[_Change]:
     if isinstance(fit.kernel, FidelityKernel):
         projected = ProjectedKernel(feature_map=fit.kernel.feature_map)
         yield _Change("The projected kernel", {"kernel": projected})
 
 
-def _bandwidths(fit: KernelFit, stand_in: StandIn, found: Resolution) -> Iterator[_Change]:
+def _bandwidths(
+    fit: KernelFit | FeatureFit, stand_in: StandIn, found: Resolution
+) -> Iterator[_Change]:
     """A bandwidth does nothing against noise, so it must first spread the ideal values."""
     if found.unsimulated:
         return
@@ -105,7 +112,7 @@ def _bandwidths(fit: KernelFit, stand_in: StandIn, found: Resolution) -> Iterato
             yield _Change(f"Another bandwidth, {value:g},", settings)
 
 
-def _fewer_qubits(fit: KernelFit) -> Iterator[_Change]:
+def _fewer_qubits(fit: KernelFit | FeatureFit) -> Iterator[_Change]:
     """Columns that pass unchanged are reduced only once there is a bandwidth."""
     n, scaled = fit.model.n_qubits_, {} if fit.model.bandwidth_ else {"bandwidth": 1.0}
     while (n := n // 2) >= 2:
@@ -113,7 +120,9 @@ def _fewer_qubits(fit: KernelFit) -> Iterator[_Change]:
         yield _Change(words, {"n_qubits": n} | scaled)
 
 
-def _rehearsed(fit: KernelFit, stand_in: StandIn, settings: dict[str, Any]) -> Resolution | None:
+def _rehearsed(
+    fit: KernelFit | FeatureFit, stand_in: StandIn, settings: dict[str, Any]
+) -> Resolution | None:
     """The model is changed as its user would change it. None if it cannot take the change."""
     model, data = copy.copy(fit.model), fit.data
     data = data[data.folded_sample(_ROWS_TO_PREPARE, 2, 0)[0]]
@@ -121,12 +130,12 @@ def _rehearsed(fit: KernelFit, stand_in: StandIn, settings: dict[str, Any]) -> R
     with suppress(InputError), ignoring(QfsWarning):
         model.set_params(backend=stand_in.ideal, **chosen).set_params(**settings)
         changed = model.workload(data.X, data.targets)
-        assert isinstance(changed, KernelFit)
+        assert isinstance(changed, KernelFit | FeatureFit)
         return resolution(changed.kernel, changed.X, stand_in, _SECONDS_FOR_A_CHANGE)
     return None
 
 
-def _more_shots(fit: KernelFit, stand_in: StandIn, found: Resolution) -> list[Remedy]:
+def _more_shots(fit: KernelFit | FeatureFit, stand_in: StandIn, found: Resolution) -> list[Remedy]:
     """Twice as many as break even, which leaves room for the luck of the sample.
 
     Mitigation may fail outright with few shots, so there the count is rehearsed too.

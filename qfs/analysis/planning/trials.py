@@ -5,16 +5,19 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.random import Generator, default_rng
 from sklearn.base import clone
 
 from qfs.analysis.planning.rehearsal import Rehearsal, StandIn, rows_within
 from qfs.analysis.planning.settling import settled, without_private_settings
 from qfs.core.errors import TooLargeError
 from qfs.estimators.base import Estimator
+from qfs.estimators.features.measuring import FeatureFit
+from qfs.estimators.features.models import FeatureModel
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.variational.model import VariationalFit
 from qfs.evaluation.baselines import constant_answers
@@ -37,7 +40,7 @@ Ask = Callable[[int | None, int], Answers]
 class Trial(ABC):
     """The rows and folds on which every device is tried. ``fit`` is an exact one, not yet run."""
 
-    fit: KernelFit | VariationalFit
+    fit: KernelFit | FeatureFit | VariationalFit
     scoring: Scoring | None
     size: int = MOST_ROWS
 
@@ -70,7 +73,7 @@ class Trial(ABC):
         return Judge(self.scoring, y, units, guess, len(tested))
 
     def _shuffled(self, X: np.ndarray) -> np.ndarray:
-        return X[np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]]
+        return X[default_rng(0).permutation(len(X))[:MOST_ROWS]]
 
     @abstractmethod
     def affordable_rows(self, stand_in: StandIn) -> int: ...
@@ -94,31 +97,58 @@ class Trial(ABC):
         return answers
 
 
-class KernelTrial(Trial):
-    """The model is trained and tested on parts of one rehearsed Gram matrix."""
+class _RehearsedTrial(Trial):
+    """The sample's circuits are simulated once, and each count of shots is drawn from that."""
 
-    fit: KernelFit
+    fit: KernelFit | FeatureFit
+
+    @abstractmethod
+    def _answers(self, rehearsal: Rehearsal, shots: int | None, rng: Generator) -> Answers: ...
+
+    @property
+    def _is_graded(self) -> bool:
+        return self.scoring is not None and not self.scoring.is_default
 
     def affordable_rows(self, stand_in: StandIn) -> int:
         X = self._shuffled(self.fit.X)
         return stand_in.affordable_rows(self.fit.kernel, X, FEWEST_ROWS, SECONDS_FOR_A_DEVICE)
 
     def on(self, stand_in: StandIn) -> tuple[Rehearsal, Ask]:
-        (rows, folds), fit = self._sample, self.fit
-        rehearsal = Rehearsal(fit.kernel, fit.X[rows], stand_in)
-        is_graded = self.scoring is not None and not self.scoring.is_default
+        rehearsal = Rehearsal(self.fit.kernel, self.fit.X[self._sample[0]], stand_in)
+        return rehearsal, lambda shots, draw: self._answers(rehearsal, shots, default_rng(draw))
 
-        def ask(shots: int | None, draw: int) -> Answers:
-            K = rehearsal.gram(shots, np.random.default_rng(draw))
-            return fit.held_out_answers(K, fit.data[rows], folds, calibrate=is_graded)
 
-        return rehearsal, ask
+class KernelTrial(_RehearsedTrial):
+    """The model is trained and tested on parts of one rehearsed Gram matrix."""
+
+    fit: KernelFit
+
+    def _answers(self, rehearsal: Rehearsal, shots: int | None, rng: Generator) -> Answers:
+        (rows, folds), K = self._sample, rehearsal.gram(shots, rng)
+        return self.fit.held_out_answers(K, self.fit.data[rows], folds, self._is_graded)
 
     @property
     def notes(self) -> list[str]:
         if self.fit.trainer is None:
             return []
         return ["The kernel is rehearsed at its starting weights, before train_kernel moves them."]
+
+
+class FeatureTrial(_RehearsedTrial):
+    """The classical model is trained and tested on parts of one table of rehearsed features."""
+
+    n_folds = 3
+    most_draws = 3
+
+    def _answers(self, rehearsal: Rehearsal, shots: int | None, rng: Generator) -> Answers:
+        (rows, folds), model = self._sample, self.fit.model
+        assert isinstance(model, FeatureModel)
+        data = replace(self.fit.data[rows], X=rehearsal.drawn(shots, rng))
+        return model.held_out_answers(data, folds, self._is_graded)
+
+    @property
+    def notes(self) -> list[str]:
+        return ["The classical model is rehearsed at one setting, without its search."]
 
 
 class VariationalTrial(Trial):

@@ -43,6 +43,11 @@ class FeatureFit(Workload):
     X: np.ndarray  # prepared
     X_test: Any
 
+    @property
+    def kernel(self) -> ProjectedKernel:
+        """The kernel on these features, which runs the same circuits."""
+        return self.model._kernel()
+
     def phases(self) -> Iterator[Phase]:
         model = self.model
         yield Phase("fit", model._work(self.X, self.executor).runs)
@@ -110,14 +115,16 @@ class MeasuresFeatures(FeatureSettings, PreparesColumns):
         self.observables_ = pauli_strings(self.observables, self.n_qubits_)
         self.feature_map_ = feature_map.__sklearn_clone__()
 
+    def _kernel(self) -> ProjectedKernel:
+        return ProjectedKernel(self.feature_map_, observables=self.observables_)
+
     def _work(self, rows: np.ndarray, executor: Executor) -> Work[Result]:
         require_memory(
             8 * (2 if executor.is_exact else 6) * len(rows) * len(self.observables_),
             f"Measuring {len(self.observables_):,} features of {len(rows):,} rows",
             "Transform fewer rows at once, or use fewer observables.",
         )
-        kernel = ProjectedKernel(self.feature_map_, observables=self.observables_)
-        return kernel.embedding(rows, executor)
+        return self._kernel().embedding(rows, executor)
 
     def _measured(self, phase: str, rows: np.ndarray, executor: Executor) -> Result:
         work = self._work(rows, executor)

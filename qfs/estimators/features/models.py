@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from qfs.estimators.features.measuring import FeatureFit, FeatureSettings, Measu
 from qfs.estimators.inputs import ClassWeight, Given, TrainingData, rows_to_predict
 from qfs.estimators.preparation import Preparation
 from qfs.estimators.prepared import ROWS_OF_A_RARE_CLASS, PreparedModel, ScoringSetting
-from qfs.evaluation.folds import cross_validate, tested_rows
+from qfs.evaluation.folds import Folds, cross_validate, tested_rows
 from qfs.evaluation.scoring import Answers, Scoring
 
 
@@ -62,21 +61,30 @@ class FeatureModel(FeatureModelSettings, MeasuresFeatures, PreparedModel):
         data, grid = replace(data, X=features), GRIDS[self.classical]
         sample, best = data[rows], len(grid) // 2
 
-        def fit_and_predict(setting: float, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            return learn(self.classical, setting, sample[train], seed)(sample.X[test])
-
         self._calibrate(None, data)
         if folds:
             tested, held_out = sample[tested_rows(folds)], []
             with track("Tuning the classical model", len(grid)) as advance:
                 for setting in grid:
-                    held_out.append(cross_validate(partial(fit_and_predict, setting), folds)[0])
+                    held_out.append(self._held_out(setting, sample, folds))
                     advance(1)
             scoring = Scoring.of(self.scoring, data.task, data.targets)
             ranks = [self._trial(outputs, tested, scoring).rank() for outputs in held_out]
             best = ranks.index(max(ranks))
             self._calibrate(held_out[best], tested)
         self.classical_ = learn(self.classical, grid[best], data, seed)
+
+    def _held_out(self, setting: float, rows: TrainingData, folds: Folds) -> np.ndarray:
+        def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return learn(self.classical, setting, rows[train], self.seed_ or 0)(rows.X[test])
+
+        return cross_validate(fit_and_predict, folds)[0]
+
+    def held_out_answers(self, rows: TrainingData, folds: Folds, calibrate: bool) -> Answers:
+        """What cross-validation answers on the features ``rows.X``, at the middle of the grid."""
+        grid = GRIDS[self.classical]
+        outputs = self._held_out(grid[len(grid) // 2], rows, folds)
+        return self._held_out_answers(outputs, rows[tested_rows(folds)], calibrate)
 
     def _calibrate(self, outputs: np.ndarray | None, rows: TrainingData) -> None:
         """Learn anything further from the outputs on held-out rows, if there are any."""

@@ -77,6 +77,16 @@ def test_the_ideal_control_is_the_exact_fit_and_the_raw_one_ignores_the_circuit(
     assert (controls["raw"].predicted == y).mean() > 0.9 > 0.7 > noisy.score(X, y)
 
 
+def test_devices_are_ranked_by_what_their_features_leave_to_learn():
+    good = {"label": "good", "shots": 2000}
+    blind = {"label": "blind", "shots": 20, "noise": {"readout": [0.5, 0.5]}}
+    ranked = qfs.rank_devices(qfs.QuantumFeatureClassifier(), X, y, [blind, good]).to_frame()
+    assert ranked["rank"].to_dict() == {"good": 1, "blind": 2}
+    assert ranked.score["good"] > 0.85 > 0.5 > ranked.score["blind"]
+    assert qfs.plan(qfs.QuantumFeatures(backend=good), X).resolution.resolved
+    assert not qfs.plan(qfs.QuantumFeatures(backend=blind), X).resolution.resolved
+
+
 def test_a_wrong_score_is_refused_before_any_circuit(batches):
     with pytest.raises(qfs.InputError, match="not a score for classification"):
         qfs.QuantumFeatureClassifier(bandwidth=1, scoring="r2").fit(X, y)
