@@ -11,11 +11,8 @@ COST_TITLES = ["circuits", "shots", "jobs", "QPU seconds", "US dollars"]
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     """The first ``left`` columns align left, and the others, being numbers, right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligned = [str.ljust if at < left else str.rjust for at in range(len(widths))]
-    return [
-        "  ".join(align(*cell) for align, *cell in zip(aligned, row, widths, strict=True)).rstrip()
-        for row in rows
-    ]
+    specs = [f"{'<' if at < left else '>'}{width}" for at, width in enumerate(widths)]
+    return ["  ".join(map(format, row, specs)).rstrip() for row in rows]
 
 
 def figure(value: float | None, spec: str, missing: str = "unknown") -> str:

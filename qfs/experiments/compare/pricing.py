@@ -30,16 +30,17 @@ class Bill:
     cost: Cost = field(default_factory=Cost)
     refused: Counter[str] = field(default_factory=Counter)
     budget: Budget | None = None
-    _counted: set[str] = field(default_factory=set)
+    _counted: set[tuple[str, int]] = field(default_factory=set)
 
     def add(self, plan: Plan, times: int, is_journaled: bool) -> None:
         """A real device's journal answers a run that comes again, as for each value of C."""
         self.runs += times
         for run in plan.runs:
-            if not (run.is_known and run.name in self._counted):
+            key = run.name, run.cost.shots  # a run's name leaves out its shots
+            if not (run.is_known and key in self._counted):
                 self.cost += run.cost * (run.repeats * times)
             if run.is_known and is_journaled:
-                self._counted.add(run.name)
+                self._counted.add(key)
 
     @contextmanager
     def refusal_counted(self, times: int, backend: BackendSettings) -> Iterator[None]:
