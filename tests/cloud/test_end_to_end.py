@@ -144,3 +144,10 @@ def test_a_variational_model_stays_within_its_plan(service):
 
     assert model.fit(X[:4, :2], Y[:4]).predict(X[8:, :2]).tolist() == first.tolist()
     assert service.counted == counted
+
+
+def test_a_tolerance_adds_only_the_diagonal_to_the_plain_kernels_shots(service):
+    model = model_on(service.backend()).fit(X[:6], Y[:6])
+    model.set_params(kernel__bit_flips=1).fit(X[:6], Y[:6])
+    assert service.counted[0] == 15 + 6
+    assert_within_shot_noise(model.gram_.values, model.kernel(X[:6]), 1000)
