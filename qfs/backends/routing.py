@@ -45,13 +45,12 @@ def placed(circuit: Circuit, chip: Chip) -> Placement:
         return Placement.in_place(circuit)
     if (layout := chip.best_layout(_in_cx(circuit))) is not None:
         return Placement.in_place(replace(circuit, layout=layout))
-    best = min(_routings(circuit, chip), key=lambda each: loss(each.circuit, chip), default=None)
-    if best is None:
+    if circuit.n_qubits > max(map(len, chip.patches), default=0):
         raise UnsupportedError(
             f"The device has no {circuit.n_qubits} qubits joined by working couplers. Use fewer "
             "qubits or another device."
         )
-    return best
+    return min(_routings(circuit, chip), key=lambda each: loss(each.circuit, chip))
 
 
 def composed(first: Placement, later: Placement) -> Placement:
@@ -110,7 +109,9 @@ def _patches(circuit: Circuit, chip: Chip) -> Iterator[Layout]:
     starts = sorted(chip.qubits, key=lambda q: (-len(chip.neighbours[q]), chip.qubits[q]))
     wanted = min(max(_GATES_FOR_ALL_STARTS // circuit.two_qubit_gates, 1), _MOST_STARTS)
     ways = _distances(chip, starts)
-    for start in np.flatnonzero(np.isfinite(ways).sum(axis=1) >= circuit.n_qubits)[:wanted]:
+    for start in np.flatnonzero(np.isfinite(ways).sum(axis=1) >= circuit.n_qubits)[
+        :wanted
+    ].tolist():
         yield _grown(meetings, chip, starts, ways, start)
 
 
@@ -131,7 +132,7 @@ def _grown(
     patch = [start]
     for q in range(1, len(meetings)):
         taken, choices = {qubits[k] for k in patch}, []
-        for k in np.flatnonzero(ways[:, patch].min(axis=1) == 1):
+        for k in np.flatnonzero(ways[:, patch].min(axis=1) == 1).tolist():
             link = min(
                 chip.couplers[qubits[k], near] for near in chip.neighbours[qubits[k]] & taken
             )

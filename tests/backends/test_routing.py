@@ -5,9 +5,11 @@ import pytest
 
 import qfs
 from qfs.backends.routing import compiled
-from qfs.circuits import Batch, Probabilities
+from qfs.circuits import Batch, Probabilities, gate
+from qfs.native.reference import reference_states
 from tests.mitigation.devices import near_pi
 from tests.random_circuits import random_circuit
+from tests.unitaries import assert_equal_up_to_phase
 
 STAR = [(3, 1), (3, 2), (4, 3), (5, 4)]
 
@@ -40,6 +42,18 @@ def test_swaps_take_no_more_gates_than_qiskits_on_the_same_lattice(n_qubits, qis
     assert compiled(circuit, qfs.Device.of("profile:ibm_heron")).circuit.two_qubit_gates <= qiskits
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_commuting_gates_are_routed_in_any_order_and_give_the_same_state(seed):
+    names = ["rzz"] * 12 + ["cz", "cp", "rz", "h", "rxx"][: 1 + seed % 5]
+    circuit = random_circuit(seed, 7, n_gates=60, names=names)
+    circuit = circuit.with_ops([*(gate("h", q) for q in range(7)), *circuit.ops])
+    placement = compiled(
+        circuit, qfs.Device.of(["profile:ibm_heron", "profile:iqm_garnet"][seed % 2])
+    )
+    found, ideal = (reference_states(each, near_pi(1, 3)) for each in (placement.circuit, circuit))
+    assert_equal_up_to_phase(found.reshape([2] * 7).transpose(placement.end).ravel(), ideal[0])
+
+
 def test_poor_and_broken_parts_are_avoided():
     qubits = {q: {"error": error} for q, error in enumerate([0.05, 1e-3, 1e-3, 0.5, 1e-4, 1e-4])}
     couplers = {pair: {"error": 1.0 if pair == (4, 5) else 0.01} for pair in pairwise(range(6))}
@@ -51,3 +65,5 @@ def test_poor_and_broken_parts_are_avoided():
     ]
     with pytest.raises(qfs.UnsupportedError, match="no 4 qubits joined"):
         kernel(near_pi(2, 4), backend={"noise": device})
+    with pytest.raises(qfs.UnsupportedError, match="no 6 qubits"):
+        qfs.FidelityKernel(qfs.AngleFeatureMap())(near_pi(2, 6), backend={"noise": device})
