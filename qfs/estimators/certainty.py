@@ -1,6 +1,6 @@
 """Predictions from shots, with the labels that Hoeffding's inequality makes certain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -101,7 +101,7 @@ def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> Ce
     groups = {int(count): np.flatnonzero(counts == count) for count in np.unique(counts)}
     circuit, support = feature_map.encode(model.support_rows_)
 
-    def blocks() -> Iterator[list[AnyBatch]]:
+    def blocks() -> Iterator[Sequence[AnyBatch]]:
         size = max(1, ENTRIES_IN_A_BLOCK // len(support))
         for start in range(0, len(X), size):
             rows, batches = feature_map.encode(X[start : start + size])[1], []

@@ -106,9 +106,9 @@ class Histograms:
 
     def matrix(self, bit_flips: int | Literal["auto"]) -> "TolerantMatrix":
         """What ``FidelityKernel(bit_flips=...).evaluate`` makes of the same shots."""
-        d = _Tolerance(bit_flips=bit_flips).bit_flips
-        notes = []
-        if d == "auto" and (diagonal := self.mean_diagonal[d := self.chosen]) < LEAST_DIAGONAL:
+        stated, notes = _Tolerance(bit_flips=bit_flips).bit_flips, []
+        d = self.chosen if stated == "auto" else stated
+        if stated == "auto" and (diagonal := self.mean_diagonal[d]) < LEAST_DIAGONAL:
             notes.append(
                 f"bit_flips='auto' stops at {d} of {self.n_qubits}, since with more most random "
                 f"outcomes would pass. Noise leaves a mean diagonal of {diagonal:.2g} there. Use "
@@ -142,10 +142,11 @@ class Histograms:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        of_pairs, of_diagonal = (
-            Result(**{name: np.asarray(array, float) for name, array in state[part].items()})
-            for part in ("pairs", "diagonal")
-        )
+        def result(arrays: Mapping[str, np.ndarray]) -> Result:
+            wide = {name: array.astype(float, copy=False) for name, array in arrays.items()}
+            return Result(wide["values"], wide.get("variances"), wide.get("raw"))
+
+        of_pairs, of_diagonal = result(state["pairs"]), result(state["diagonal"])
         rows, columns = of_diagonal.values.shape
         pairs = Pairs("triangle", rows, rows)
         if of_pairs.values.shape != (len(pairs), columns):

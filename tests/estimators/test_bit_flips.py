@@ -121,6 +121,7 @@ def test_a_paid_fit_costs_its_plan_and_another_tolerance_nothing(n_landmarks):
         other = clone(model).set_params(kernel__bit_flips=bit_flips).fit(X, y)
         assert (other.bandwidth_, len(device.jobs)) == (model.bandwidth_, n_jobs)
         np.testing.assert_allclose(other.gram_.values, model.histograms_.matrix(bit_flips).values)
+        assert any("An earlier fit" in note for note in other.notes_) == (bit_flips == 0)
 
 
 def test_an_approved_prediction_takes_the_tolerance_that_was_chosen_since():

@@ -279,9 +279,9 @@ class KernelModel(KernelSettings, PreparedModel):
             kernel.on(first.feature_map), first.preparation.n_columns, executor
         )
         wanted = tolerance.stretch if tolerance else 1.0
-        parts = type(self).__name__, self.seed_, first.n_qubits, described(plain)
+        parts = type(self).__name__, self.seed_, first.n_qubits
         (stretch,) = executor.settled(
-            lambda: digest("stretch", rounded(data.X), *parts), lambda: [wanted]
+            lambda: digest("stretch", rounded(data.X), *parts, described(plain)), lambda: [wanted]
         )
         if max(stretch / wanted, wanted / stretch) > 1.5:
             self._warn(

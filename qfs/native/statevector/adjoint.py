@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qfs.circuits import GATES, Angle, Circuit, Measurement, Op, Samples, States
+from qfs.circuits import GATES, Angle, Circuit, Measurement, Op, Samples, States, Tally
 from qfs.circuits.gates import I2, PAULIS
 from qfs.circuits.gradients import AngleTable, Pullback, is_trainable
 from qfs.circuits.translation import translate_ops
@@ -89,7 +89,7 @@ class _Terms:
     """A measurement's terms, grouped by the qubits that they flip."""
 
     def __init__(self, measurement: Measurement, n_qubits: int) -> None:
-        assert not isinstance(measurement, States | Samples)
+        assert not isinstance(measurement, States | Samples | Tally)
         terms, members = terms_of(measurement), defaultdict(list)
         require_memory(32 * len(terms) << n_qubits, "The observable", "Use fewer terms or qubits.")
         for k, term in enumerate(terms):
