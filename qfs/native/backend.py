@@ -34,13 +34,15 @@ from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.overlaps import mps_overlaps
 from qfs.native.observables import terms_of
 from qfs.native.planner import cone_of, means_planner, overlap_planner
-from qfs.native.sampling import is_one_event, pair_by_pair
+from qfs.native.sampling import drawn_locally, is_one_event, pair_by_pair
 from qfs.native.statevector.evaluator import state_vectors
 from qfs.native.statevector.overlaps import squared_overlaps
 from qfs.native.tallies import tallied
 
 # Up to this many measured qubits, an MPS's whole distribution is quicker than its shots.
 _FEW_QUBITS = 6
+# Beyond this width, drawing whole bit strings for a few local means costs far more than the means.
+_MOST_FOR_JOINT_SHOTS = 16
 
 _inverse = lru_cache(maxsize=32)(Circuit.inverse)
 
@@ -116,6 +118,9 @@ class NativeBackend(Backend):
             return self._tallied(batch, batch.measurement.qubits)
         if batch.shots is None or is_one_event(batch.measurement):
             return self._from_exact(*self._exact(batch), batch)
+        is_wide = batch.circuit.n_qubits > _MOST_FOR_JOINT_SHOTS and self._max_bond is None
+        if is_wide and (local := drawn_locally(batch, lambda exact: self._exact(exact)[0])):
+            return local
         parts = [self._reported(result, error) for result, error in self._sampled(batch)]
         return Result.merged(parts, np.concatenate)
 

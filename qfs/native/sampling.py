@@ -1,12 +1,17 @@
 """Shortcuts for drawing shots, and the long way round for pairs that none of them fits."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from qfs.backends.simulators import blocks
-from qfs.circuits import Batch, Measurement, PairBatch, Result, Weighted
-from qfs.circuits.outcomes import from_moments
+from qfs.backends.simulators import blocks, from_outcome_probabilities
+from qfs.circuits import Batch, Measurement, PairBatch, Probabilities, Result, Weighted
+from qfs.circuits.outcomes import as_weighted, from_moments
+
+LOCAL_QUBITS = 4  # a mean on so few is drawn from their whole distribution
+_ROUNDING = 1e-13
 
 
 def pair_by_pair(batch: PairBatch, run: Callable[[Batch], Result]) -> Result:
@@ -52,3 +57,50 @@ def drawn_around_one_outcome(
         sums.append(hits * on_hit + rest)
         squares.append(hits * on_hit**2 + rest**2 / np.maximum(misses, 1) + scatter)
     return from_moments(np.column_stack(sums) / shots, np.column_stack(squares) / shots, shots)
+
+
+def by_support(measurement: Weighted) -> list[tuple[Weighted, list[int]]]:
+    """The terms that depend on the same qubits, on those alone, with their numbers."""
+    weights, groups = measurement.array, defaultdict(list)
+    matters = np.abs(weights[..., 0] - weights[..., 1]) > _ROUNDING * np.abs(weights[..., 0])
+    for k, flags in enumerate(matters):
+        groups[tuple(np.flatnonzero(flags).tolist()) or (0,)].append(k)
+    parts = []
+    for support, numbers in groups.items():
+        own = weights[numbers][:, list(support)]
+        own[:, 0] *= np.delete(weights[numbers, :, 0], support, axis=1).prod(axis=1)[:, None]
+        parts.append((Weighted.of([measurement.qubits[at] for at in support], own), numbers))
+    return parts
+
+
+def in_order(results: Sequence[Result], numbers: Sequence[Sequence[int]]) -> Result:
+    """The results of parts of a measurement as one, given the numbers of each part's terms."""
+    order = np.argsort(np.concatenate(numbers))
+    return Result.merged(results, lambda parts: np.hstack(parts)[:, order])
+
+
+def drawn_locally(batch: Batch, exact: Callable[[Batch], np.ndarray]) -> Result | None:
+    """Shots of each mean from the distribution of its own qubits. None if some mean has many.
+
+    Means on different qubits are drawn independently, as they are under noise.
+    """
+    if not isinstance(wanted := batch.measurement, Weighted):
+        return None
+    parts, numbers = zip(*by_support(wanted), strict=True)
+    if any(len(part.qubits) > LOCAL_QUBITS for part in parts):
+        return None
+    outcomes = []
+    for part in parts:
+        own = np.ones((2 ** len(part.qubits), len(wanted.qubits), 2))
+        own[:, [*map(wanted.qubits.index, part.qubits)]] = as_weighted(
+            Probabilities(part.qubits)
+        ).array
+        outcomes.append(own)
+    chances = exact(replace(batch, measurement=Weighted.of(wanted.qubits, np.vstack(outcomes))))
+    distributions = np.hsplit(chances, np.cumsum([len(own) for own in outcomes])[:-1])
+    seeds = np.random.default_rng(batch.seed).integers(2**62, size=len(parts)).tolist()
+    results = [
+        from_outcome_probabilities(distribution, replace(batch, measurement=part, seed=seed))
+        for distribution, part, seed in zip(distributions, parts, seeds, strict=True)
+    ]
+    return in_order(results, numbers)

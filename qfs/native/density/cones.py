@@ -1,6 +1,5 @@
 """Noisy measurements of wide circuits, exactly, from sweeps through their light cones."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -19,12 +18,16 @@ from qfs.native.density.program import Close, Draw
 from qfs.native.density.sideways import Line, TwoSweeps
 from qfs.native.density.steps import NoisyStep
 from qfs.native.density.sweeps import MAX_OPEN_QUBITS, Cones, Sweep, step_work
-from qfs.native.sampling import drawn_around_one_outcome, picks_one_outcome
+from qfs.native.sampling import (
+    LOCAL_QUBITS,
+    by_support,
+    drawn_around_one_outcome,
+    in_order,
+    picks_one_outcome,
+)
 
 MAX_WORK = 2e11  # for one row: about half a minute
-_FEW_QUBITS = 4  # whose whole distribution is read
 _WORTH_ANOTHER_ORDER = 10**7
-_ROUNDING = 1e-13
 
 Sideways = TypeVar("Sideways", Sweep, TwoSweeps)
 
@@ -53,13 +56,13 @@ class LightCones:
         self._draws: Sweep | None = None
         self._product_sweep = cache(self._product_sweep_for)
         is_whole = isinstance(measurement, Probabilities) and measurement.outcomes is None
-        if is_whole or len(qubits) <= _FEW_QUBITS:
+        if is_whole or len(qubits) <= LOCAL_QUBITS:
             self._local.append((measurement, ()))
         elif isinstance(measurement, Samples):
             self._draws = self._cones.sweep([Draw((q,)) for q in qubits])
         else:
-            for part, columns in _by_support(as_weighted(measurement)):
-                is_local = len(part.qubits) <= _FEW_QUBITS
+            for part, columns in by_support(as_weighted(measurement)):
+                is_local = len(part.qubits) <= LOCAL_QUBITS
                 (self._local if is_local else self._products).append((part, columns))
 
     @cached_property
@@ -111,8 +114,7 @@ class LightCones:
         results += [self._product(part, batch.values, rng) for part, _ in self._products]
         if len(results) == 1:
             return results[0]
-        order = np.argsort([k for _, columns in (*self._local, *self._products) for k in columns])
-        return Result.merged(results, lambda parts: np.hstack(parts)[:, order])
+        return in_order(results, [columns for _, columns in (*self._local, *self._products)])
 
     @cached_property
     def _marginals(self) -> Sweep | TwoSweeps:
@@ -156,17 +158,3 @@ def _cheaper(in_time: Sweep, sideways: Callable[[], Sideways]) -> Sweep | Sidewa
         return in_time
     other = sideways()
     return other if other.work < in_time.work else in_time
-
-
-def _by_support(measurement: Weighted) -> list[tuple[Weighted, list[int]]]:
-    """The terms that depend on the same qubits, on those alone, with their numbers."""
-    weights, groups = measurement.array, defaultdict(list)
-    matters = np.abs(weights[..., 0] - weights[..., 1]) > _ROUNDING * np.abs(weights[..., 0])
-    for k, flags in enumerate(matters):
-        groups[tuple(np.flatnonzero(flags).tolist()) or (0,)].append(k)
-    parts = []
-    for support, numbers in groups.items():
-        own = weights[numbers][:, list(support)]
-        own[:, 0] *= np.delete(weights[numbers, :, 0], support, axis=1).prod(axis=1)[:, None]
-        parts.append((Weighted.of([measurement.qubits[at] for at in support], own), numbers))
-    return parts
