@@ -2,10 +2,7 @@
 # 3 data sets x 3 maps x 2 widths x 6 backends x 3 repeats make 324 runs. The three machines are
 # simulated from their typical figures, so it needs no account and no vendor's SDK.
 grid:
-  data:
-    - {dataset: iris}
-    - {dataset: wine}
-    - {dataset: breast_cancer, test_size: 0.7}
+  data.dataset: [iris, wine, breast_cancer]
   model.kernel.feature_map: [packed, zz, iqp]
   model.n_qubits: [2, 4]
 backends:

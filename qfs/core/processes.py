@@ -4,7 +4,11 @@ import os
 import signal
 import threading
 import time
-from typing import Any
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
 
 import psutil
 
@@ -17,6 +21,8 @@ _THREAD_VARIABLES = (
     "RAYON_NUM_THREADS",
 )
 
+Item = TypeVar("Item")
+
 
 def own_cores() -> int:
     """Within a worker of joblib's, or of ours, that is its share of the machine."""
@@ -25,12 +31,79 @@ def own_cores() -> int:
     return min(cores := cpu_count(), int(os.environ.get("NUMBA_NUM_THREADS") or cores))
 
 
-def start_worker() -> Any:
-    """An executor with one process, so that a crash costs one task. It runs no script again."""
-    from joblib.externals.loky import ProcessPoolExecutor
+class Pool(Generic[Item]):
+    """Workers that call ``function``, each with a queue, so that a crash costs only one call.
 
-    threads = dict.fromkeys(_THREAD_VARIABLES, "1")
-    return ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=threads)
+    They run no script again. Each first calls it with None, and is ready once that has returned.
+    """
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function, self.n_started = function, 0
+        self._starting: dict[Any, Future[Any]] = {}
+        self._queues: dict[Any, deque[tuple[Future[Any], Item]]] = {}
+
+    def grow(self, size: int) -> None:
+        """A worker that crashed is replaced, but not one that could not start."""
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        while self.n_started < size:
+            self.n_started += 1
+            with suppress(AssertionError, OSError):  # a daemon may start no process
+                threads = dict.fromkeys(_THREAD_VARIABLES, "1")
+                worker = ProcessPoolExecutor(
+                    1, initializer=_serve, initargs=(os.getpid(),), env=threads
+                )
+                self._starting[worker] = worker.submit(self._function, None)
+
+    @property
+    def n_ready(self) -> int:
+        return len(self._queues)
+
+    @property
+    def n_alive(self) -> int:
+        return len(self._queues) + len(self._starting)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(self._queues.values())
+
+    def hand_out(self, items: deque[Item], argument: Callable[[Item], Any], depth: int) -> None:
+        """Fill each ready worker's queue up to ``depth``."""
+        for worker, queue in list(self._queues.items()):
+            try:
+                while items and len(queue) < depth:
+                    queue.append((worker.submit(self._function, argument(items[0])), items[0]))
+                    items.popleft()
+            except BrokenExecutor:
+                if not queue:  # it was killed while it had nothing to do
+                    self._drop(worker)
+
+    def collect(self, items: deque[Item], block: bool) -> list[tuple[Item, Future[Any]]]:
+        """The calls that have ended. What waited behind a crash goes back to ``items``."""
+        heads = [queue[0][0] for queue in self._queues.values() if queue]
+        wait([*heads, *self._starting.values()], None if block else 0, FIRST_COMPLETED)
+        for worker in [worker for worker, future in self._starting.items() if future.done()]:
+            if self._starting.pop(worker).exception() is None:
+                self._queues[worker] = deque()
+        ended = []
+        for worker, queue in list(self._queues.items()):
+            while queue and queue[0][0].done():
+                future, item = queue.popleft()
+                ended.append((item, future))
+                if future.exception() is not None:
+                    items.extend(item for _, item in queue)
+                    self._drop(worker)
+                    break
+        return ended
+
+    def _drop(self, worker: Any) -> None:
+        del self._queues[worker]
+        self.n_started -= 1
+        worker.shutdown(kill_workers=True)
+
+    def close(self) -> None:
+        for worker in [*self._starting, *self._queues]:
+            worker.shutdown(kill_workers=True)
 
 
 def _serve(program: int) -> None:

@@ -26,11 +26,10 @@ def loop(repeats):
 
     config, scores = read_yaml(CONFIG), []
     for data, feature_map, width in product(*config["grid"].values()):
-        bunch = getattr(datasets, f"load_{data['dataset']}")()
+        bunch = getattr(datasets, f"load_{data}")()
         model = qfs.QSVC({"feature_map": feature_map}, n_qubits=width)
         rows = bunch.data, bunch.target_names[bunch.target]
-        size = data.get("test_size", 0.25)
-        found = qfs.compare(model, *rows, config["backends"], test_size=size, repeats=repeats)
+        found = qfs.compare(model, *rows, config["backends"], repeats=repeats)
         scores += found.runs()["score"].tolist()
     print(json.dumps(scores))
 

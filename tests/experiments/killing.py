@@ -48,16 +48,20 @@ class Place:
         while process.poll() is None and len(self.stored()) < n_fits:
             time.sleep(0.005)
         time.sleep(delay)
-        children = []
-        with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        process.wait()
-        deadline = time.monotonic() + 30
-        while (children := [*filter(_is_running, children)]) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        process.stderr.close()
-        return children
+        with process:
+            return left_by_a_kill(process)
+
+
+def left_by_a_kill(process):
+    children = []
+    with suppress(psutil.NoSuchProcess):
+        children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.wait()
+    deadline = time.monotonic() + 30
+    while (children := [*filter(_is_running, children)]) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return children
 
 
 def _is_running(process):

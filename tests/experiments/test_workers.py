@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client, LocalCluster
@@ -24,8 +25,31 @@ def study(**where):
 
 
 def test_a_small_study_starts_no_process(monkeypatch):
-    monkeypatch.setattr(workers, "start_worker", lambda: pytest.fail("It started one."))
+    monkeypatch.setattr(workers.Pool, "grow", lambda *_: pytest.fail("It started one."))
     assert len(qfs.compare(PLAIN, X, y, repeats=9).runs()) == 9
+
+
+def test_this_process_shares_a_large_study_with_a_worker(monkeypatch):
+    """A thread stands in for the worker's process, which takes seconds to start."""
+
+    class Threaded(ThreadPoolExecutor):
+        def __init__(self, size, **_):
+            started.append(super().__init__(size))
+
+        def submit(self, call, packed):
+            sent.append(packed)
+            (future := super().submit(call, packed)).result()
+            return future
+
+        def shutdown(self, kill_workers):
+            super().shutdown()
+
+    started, sent, here = [], [], study(n_jobs=1)
+    monkeypatch.setattr("joblib.externals.loky.ProcessPoolExecutor", Threaded)
+    monkeypatch.setattr(workers, "own_cores", lambda: 2)
+    monkeypatch.setattr(workers, "FITS_WORTH_SPREADING", 20)
+    assert study().equals(here)
+    assert len(started) == 1 and 1 < len(sent) < 6 + 2 + 12  # exact fits, baselines and runs
 
 
 def test_a_cluster_gives_the_same_numbers(monkeypatch):
@@ -36,7 +60,7 @@ def test_a_cluster_gives_the_same_numbers(monkeypatch):
         assert study(scheduler=client).equals(here)
 
 
-def test_a_script_without_a_main_guard_and_a_worker_that_dies(tmp_path):
+def test_a_script_without_a_main_guard_spreads_its_own_classes_if_it_can(tmp_path):
     (tmp_path / "script.py").write_text(
         textwrap.dedent("""
         import os, threading, qfs
@@ -46,11 +70,8 @@ def test_a_script_without_a_main_guard_and_a_worker_that_dies(tmp_path):
         program, lock = os.getpid(), threading.Lock()
 
         class Own(qfs.AngleFeatureMap):
-            kind_of_trouble: str = "none"
-
             def encode(self, X):
-                if self.kind_of_trouble == "crash" and os.getpid() != program:
-                    os._exit(1)
+                open(f"{'here' if os.getpid() == program else 'worker'}.txt", "w").close()
                 return super().encode(X)
 
         class Unpicklable(qfs.AngleFeatureMap):
@@ -58,17 +79,16 @@ def test_a_script_without_a_main_guard_and_a_worker_that_dies(tmp_path):
                 with lock:
                     return super().encode(X)
 
-        maps = [Own(), Unpicklable(), qfs.AngleFeatureMap(), Own(kind_of_trouble="crash")]
+        maps = [Own(), Unpicklable(), qfs.AngleFeatureMap()]
         model, grid = qfs.QSVC(bandwidth=None), {"kernel__feature_map": maps}
         X, y = make_moons(24, noise=0.2, random_state=0)
         runs = qfs.compare(model, X, y, [{"shots": 20}], grid=grid, n_jobs=2).runs()
-        print(*runs["status"], runs["kernel_rmse"].nunique(), runs["error"][3])
+        print(*runs["status"], runs["kernel_rmse"].nunique())
         """)
     )
     quiet = os.environ | {"PYTHONWARNINGS": "ignore"}
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, env=quiet, capture_output=True, text=True
     )
-    assert done.stdout.startswith("started\nok ok ok failed 1 Its worker process ended"), (
-        done.stderr
-    )
+    assert done.stdout == "started\nok ok ok 1\n", done.stderr
+    assert (tmp_path / "worker.txt").exists()

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from numbers import Integral
@@ -17,7 +16,7 @@ from qfs.core import registry
 from qfs.core.blas import one_blas_thread
 from qfs.core.errors import InputError
 from qfs.core.memory import available_memory
-from qfs.core.processes import own_cores, start_worker
+from qfs.core.processes import Pool, own_cores
 from qfs.core.progress import displayed_by
 from qfs.execution import BackendSettings
 from qfs.execution.runners.cluster import ClusterRunner
@@ -31,6 +30,10 @@ SECONDS_WORTH_SPREADING = 8.0
 SECONDS_TO_JUDGE_BY = 0.5
 FITS_WORTH_SPREADING = 300
 BYTES_OF_A_WORKER = 2**29
+# On few cores, and while fits are short, this process is one of the workers, which saves a start.
+FEW_CORES, SECONDS_OF_A_SHORT_FIT = 4, 3.0
+# So many fits wait at each other worker, or it would be idle until this process has ended its own.
+FITS_AHEAD = 4
 
 _CRASHED = Fit(
     Run(
@@ -67,14 +70,13 @@ class Workers(ExitStack):
         self._most = 1 if n_jobs is None else int(n_jobs)
         if n_jobs is None and self._is_large:
             room = available_memory() // (BYTES_OF_A_WORKER + bytes_of_a_fit)
-            self._most = min(own_cores(), room)
+            self._most = max(1, min(own_cores(), room))
         elif self._most < 0:  # as in scikit-learn
-            self._most += own_cores() + 1
-        self._has_started = False
-        self._idle: list[Any] = []
-        self._busy: dict[Future[Any], tuple[Any, Task | None]] = {}  # None while it starts
+            self._most = max(1, self._most + own_cores() + 1)
+        self._is_spreading, self._helps = False, not self._at_once and self._most <= FEW_CORES
         self._count, self._seconds, self._longest = 0, 0.0, 0.0
-        self.callback(self._stop)
+        self._pool = Pool[Task](_answer)
+        self.callback(self._pool.close)
 
     def completed(self, tasks: Sequence[Task], n_later: int = 0) -> Iterator[tuple[Task, Fit]]:
         """Each task with its fit, as it ends. ``n_later`` more tasks are expected after these.
@@ -108,30 +110,32 @@ class Workers(ExitStack):
             yield task, _unpacked(answer)
 
     def _on_cores(self, tasks: deque[Task], n_later: int) -> Iterator[tuple[Task, Fit | None]]:
-        """This process works by itself until a worker is ready, and from then on only hands out."""
-        while tasks or self._has_tasks_out():
-            if not self._has_started and self._is_worth_spreading(len(tasks), n_later):
-                self._has_started = True
-                for _ in range(min(self._most, len(tasks) + n_later)):
-                    self._start_one()
+        """Unless workers were asked for, this process does not wait for them to start."""
+        pool = self._pool
+        while tasks or pool.is_busy:
+            self._is_spreading = self._is_spreading or self._is_worth_spreading(len(tasks), n_later)
+            if self._is_spreading:
+                pool.grow(min(self._most - self._helps, len(tasks) + n_later))
+            works = not pool.n_alive if self._at_once else self._helps or not pool.n_ready
             self._hand_out(tasks)
-            must_wait = self._has_tasks_out() or (self._at_once and bool(self._busy))
-            ended = wait(self._busy, None if must_wait else 0, FIRST_COMPLETED).done
-            answered = [pair for future in ended for pair in self._collected(future)]
-            for _, fit in answered:
-                if fit is _CRASHED and (tasks or n_later):
-                    self._start_one()
+            ended = pool.collect(tasks, block=not (works and tasks))
             self._hand_out(tasks)
-            yield from answered
-            if tasks and not self._has_tasks_out() and not must_wait:
-                started, task = time.process_time(), tasks.popleft()
-                fit = self._run_here(task)
-                self._count, seconds = self._count + 1, time.process_time() - started
-                self._seconds, self._longest = self._seconds + seconds, max(self._longest, seconds)
-                yield task, fit
+            for task, future in ended:  # to try a crash again here might end this process too
+                yield task, _CRASHED if future.exception() else _unpacked(future.result())
+            if works and tasks:
+                yield (task := tasks.popleft()), self._timed_here(task)
 
-    def _has_tasks_out(self) -> bool:
-        return any(task is not None for _, task in self._busy.values())
+    def _hand_out(self, tasks: deque[Task]) -> None:
+        depth = min(FITS_AHEAD, 1 + len(tasks) // self._most) if self._helps else 1
+        self._pool.hand_out(tasks, lambda task: _packed(task.call), depth)
+
+    def _timed_here(self, task: Task) -> Fit:
+        started, fit = time.process_time(), self._run_here(task)
+        self._count, seconds = self._count + 1, time.process_time() - started
+        self._seconds, self._longest = self._seconds + seconds, max(self._longest, seconds)
+        if self._count > 1 and seconds > SECONDS_OF_A_SHORT_FIT:
+            self._helps = False  # others' finished fits would wait too long to be stored
+        return fit
 
     def _is_worth_spreading(self, n_now: int, n_later: int) -> bool:
         """The longest fit is left out, since it paid for imports and compiling."""
@@ -141,31 +145,6 @@ class Workers(ExitStack):
         n_left = n_now + n_later / 4  # the later ones make no search
         expected = seconds / max(1, self._count - 1) * n_left
         return seconds > SECONDS_TO_JUDGE_BY and expected > SECONDS_WORTH_SPREADING and n_left > 1
-
-    def _start_one(self) -> None:
-        with suppress(AssertionError, OSError):  # a daemon may start no process
-            worker = start_worker()
-            self._busy[worker.submit(_answer, None)] = worker, None
-
-    def _hand_out(self, tasks: deque[Task]) -> None:
-        while tasks and self._idle:
-            worker = self._idle.pop()
-            with suppress(BrokenExecutor):  # it was killed while it had nothing to do
-                future = worker.submit(_answer, _packed(tasks[0].call))
-                self._busy[future] = worker, tasks.popleft()
-
-    def _collected(self, future: Future[Any]) -> Iterator[tuple[Task, Fit | None]]:
-        worker, task = self._busy.pop(future)
-        if future.exception() is None:
-            self._idle.append(worker)
-            if task is not None:
-                yield task, _unpacked(future.result())
-        elif task is not None:  # to try it here might end this process too
-            yield task, _CRASHED
-
-    def _stop(self) -> None:
-        for worker in [*self._idle, *(worker for worker, _ in self._busy.values())]:
-            worker.shutdown(kill_workers=True)
 
 
 def _packed(value: Any) -> bytes | None:
