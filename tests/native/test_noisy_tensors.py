@@ -16,6 +16,7 @@ from qfs.circuits import (
     Probabilities,
     Samples,
     Tally,
+    Weighted,
     features,
     gate,
 )
@@ -298,6 +299,26 @@ def test_what_fits_no_method_is_refused_with_its_cause_and_cure(settings, bit_fl
     kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(**settings), bit_flips=bit_flips)
     with pytest.raises(qfs.TooLargeError, match=f"on 30 qubits.*{cause}.*fewer repetitions"):
         kernel(near_pi(50, 30, spread=1), backend={"noise": MILD})
+
+
+def test_an_easy_first_row_does_not_put_off_a_refusal(monkeypatch):
+    monkeypatch.setattr(tensor_pairs, "over_pairs", None)  # which does the whole table's work
+    X = np.vstack([np.full(30, np.pi), near_pi(50, 30, spread=1)])
+    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=8, entanglement="linear"))
+    with pytest.raises(qfs.TooLargeError, match="8 layers"):
+        kernel(X, backend={"noise": {"readout": [0.01, 0.02]}})
+
+
+def test_the_estimate_of_the_work_is_linear_in_the_qubits():
+    backend, efforts = qfs.Executor({"noise": MILD}).backend, []
+    for n in (50, 100):
+        circuit, values = ZZ.encode(near_pi(100, n))
+        zeros = Weighted.of(range(n), [[[1, 0]] * n])
+        batch = inversion(
+            qfs.circuits.translate(circuit, NOISY_GATES), values, values, "triangle", zeros
+        )
+        efforts.append(backend.effort(batch.lowered()))
+    assert 1.8 < efforts[1] / efforts[0] < 2.2
 
 
 @pytest.mark.parametrize("tolerance", [1e-2, 1e-5, 1e-9])

@@ -30,7 +30,7 @@ from qfs.native.mps.states import carried
 TOLERANCE = 1e-4
 MAX_ROW_WORK = 4e10  # a few seconds
 
-_LEEWAY = 20  # for the rows after the first, so that a refusal does not come late
+_LEEWAY = 20  # for the rows after the trial, so that a refusal does not come late
 _LARGEST_NORM = 16
 _NEGLIGIBLE = 1e-9  # the part of the overlap for a number of ones that is not followed further
 _BYTES_FOR_A_SLICE = 2**27
@@ -82,11 +82,12 @@ class TensorPairs:
                 errors.append(left.errors[i] * longest + left.norms[i] * right.errors[j])
             return np.column_stack(means), np.max(errors, axis=1)
 
-        # One row shows at once whether the bonds stay small, and how much memory a row takes.
-        trial = states(batch.left[:1], MAX_ROW_WORK).tensors
+        # Two unlike rows show at once whether the bonds stay small, and what memory a row takes.
+        farthest = np.abs(batch.left - batch.left[0]).sum(axis=1).argmax()
+        trial = states(batch.left[np.unique([0, farthest])], MAX_ROW_WORK).tensors
         largest = max(self._states.working_bytes, self._observables.working_bytes)
         side = np.clip(_BYTES_FOR_A_SLICE // largest, 1, 16)
-        row_bytes = 2 * len(weights) * sum(tensor.nbytes for tensor in trial)
+        row_bytes = 2 * len(weights) * sum(tensor[0].nbytes for tensor in trial)
         work = self.means_work(batch.pairs.whole, weights[:1]) * len(weights)
         return over_pairs(batch, states, observables, measure, int(side), row_bytes, work)
 

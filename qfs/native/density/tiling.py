@@ -13,7 +13,8 @@ from qfs.core.memory import available_memory
 from qfs.core.progress import track
 from qfs.native.jit.threads import for_slices
 
-Left, Right = TypeVar("Left"), TypeVar("Right")
+Left = TypeVar("Left")
+Right = TypeVar("Right")
 
 BYTES_OF_TENSORS = 2**28  # for each side; further rows are taken in turns
 
