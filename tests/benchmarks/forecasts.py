@@ -30,6 +30,7 @@ def signal_left(kernel, X, noise):
 
 def signal(noise="qiskit:fake_fez"):
     print(f"The signal left on {noise}: linear ZZ, 2 repetitions, 100 rows, 4,000 shots")
+    qfs.plan(qfs.QSVC(bandwidth=1.0, backend={"name": noise, "shots": 9}), np.eye(4), [0, 1] * 2)
     for n in (8, 100):
         X, y = make_classification(100, n, n_informative=n // 2, random_state=1)
         for kind in (qfs.FidelityKernel, qfs.ProjectedKernel):
