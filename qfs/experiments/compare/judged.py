@@ -98,20 +98,24 @@ class Entry:
     @cached_property
     def is_exact(self) -> bool:
         """Whether it answers as the exact simulation does, and so adds no comparison to it."""
-        own, exact = self.performance, self.pool and self.pool.exact
+        own, exact = self.performance, self.pool.exact if self.pool else None
         if own is None or exact is None:
             return False
         same = np.allclose if exact.answers.classes is None else np.array_equal
         scores = own.score.value, exact.score.value
-        return same(own.answers.predicted, exact.answers.predicted) and np.isclose(*scores)
+        return same(own.answers.predicted, exact.answers.predicted) and np.allclose(*scores)
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """Under the keys of ``--json``. Those that it lacks are None."""
         ran = [line for line in self.lines if line["error"] is None]
         status = "ok" if len(ran) == len(self.lines) else "partial" if ran else "failed"
-        figures = {"backend": self.backend.get("backend"), "label": self.label, "status": status}
-        figures |= {"repeats": len(ran), **dict.fromkeys([*_JUDGED, "p_value", "agreement"])}
+        figures: dict[str, Any] = {"backend": self.backend.get("backend"), "label": self.label}
+        figures |= {
+            "status": status,
+            "repeats": len(ran),
+            **dict.fromkeys([*_JUDGED, "p_value", "agreement"]),
+        }
         if self.pool and (own := self.performance):
             figures |= self.pool.judge.entries(own)
             if self.pool.exact and self.role == "backend":
@@ -165,9 +169,11 @@ class JudgedCell:
         }
         self.pool = self._pool(list(self._judges))
         self.entries = [self._entry(label, backends[label]) for label in cell.runs]
-        self.exact = self.baseline = None
+        self.exact: Entry | None = None
+        self.baseline: Entry | None = None
         if pool := self.pool:
-            self.exact = pool.exact and Entry("exact", EXACT_NAME, settings, pool, pool.exact)
+            if pool.exact:
+                self.exact = Entry("exact", EXACT_NAME, settings, pool, pool.exact)
             self.baseline = Entry("baseline", BASELINE_NAME, settings, pool, pool.baseline)
 
     def _pool(self, rounds: list[Round]) -> Pool | None:
@@ -180,7 +186,7 @@ class JudgedCell:
         runs = list(zip(self.record.rounds, self.record.runs[label], strict=True))
         ran = [(each, run.answers) for each, run in runs if each and run.answers]
         pool = self._pool([each for each, _ in ran])
-        performance = pool and pool.judged([answers for _, answers in ran])
+        performance = pool.judged([answers for _, answers in ran]) if pool else None
         lines = [self._line(repeat, *pair) for repeat, pair in enumerate(runs)]
         return Entry("backend", label, self.settings, pool, performance, backend, lines)
 

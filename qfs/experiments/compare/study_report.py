@@ -35,7 +35,7 @@ _SHARED_LUCK = "The intervals show the luck of the test rows, which all models s
 def comparison_report(found: Findings, folder: Path, formats: Sequence[str] = ()) -> str:
     """The page. Its figures are saved in ``folder`` as SVG, and its plots in ``formats`` too."""
     runs = (run for cell in found.records for runs in cell.runs.values() for run in runs)
-    details, model = found.details, found.details and found.details.model
+    details, model = found.details, found.details.model if found.details else None
     notes = _some([*found.data_notes, *found.notes])
     results = _table_section("Results", tables.results_table(found, for_page=True))
     by_setting = [_sweep_section(found, y, formats) for y in ("score", "kernel_rmse")]

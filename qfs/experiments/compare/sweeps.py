@@ -168,9 +168,11 @@ class Sweep:
             figure.suptitle(_wrapped([self.note], 110, 2)[0], size=FONT_SIZE, style="italic")
         return figure
 
-    def _style(self, i: int) -> dict[str, Any]:
+    def _style(self, i: int, **changes: Any) -> dict[str, Any]:
         own = {"color": COLORS[i % len(COLORS)], "marker": _MARKERS[i % len(_MARKERS)]}
-        return _REFERENCES.get(self.series[i][0], own) | {"markersize": 3.5, "linewidth": 1}
+        return (
+            _REFERENCES.get(self.series[i][0], own) | {"markersize": 3.5, "linewidth": 1} | changes
+        )
 
     def _draw_panel(self, ax: Axes, panel: _Panel, is_numeric: bool) -> None:
         places = np.array(self.values if is_numeric else range(len(self.values)), float)
@@ -184,7 +186,7 @@ class Sweep:
             style = self._style(i)
             if None in points:
                 (ax.axhline if is_numeric else ax.axvline)(
-                    points[None].value, **style | {"marker": ""}
+                    points[None].value, **self._style(i, marker="")
                 )
             if not (known := sorted(place for place in points if place is not None)):
                 continue
@@ -197,7 +199,7 @@ class Sweep:
                 ax.plot(at, values, **style)
             else:
                 ax.hlines(at, low, high, **bars)
-                ax.plot(values, at, **style | {"linestyle": ""})
+                ax.plot(values, at, **self._style(i, linestyle=""))
 
 
 def varied(found: Findings) -> list[str]:

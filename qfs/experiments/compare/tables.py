@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from qfs.core.errors import InputError
@@ -35,7 +34,7 @@ def _winner(figures: Mapping[str, Any]) -> str:
 
 _INTERVAL = _column("95% interval", "interval", ".3f")
 _LEAD = _column("Lead", "lead", "+.3f")
-_LEAD_INTERVAL = _column("Joint interval", "lead_interval", "+.3f")
+_LEAD_INTERVAL = _column("Lead's interval", "lead_interval", "+.3f")
 _WINNER = ("Winner", _winner)
 _AGREEMENT = _column("Agreement", "agreement", ".3f")
 _KERNEL = [
@@ -164,17 +163,15 @@ def first_rows(table: Table, most: int) -> Table:
 def printed(found: Findings) -> list[str | Table]:
     """What a terminal shows, in order."""
     table = results_table(found, for_page=False)
-    cut = partial(first_rows, most=MOST_PRINTED_ROWS)
-    more = [f"The first {MOST_PRINTED_ROWS} rows. summary.csv has all."]
-    results = [cut(table), *more * (len(table.rows) > MOST_PRINTED_ROWS), f"\n{found.verdict}"]
-    if found.only_cell is None:
-        return [f"Study  {size_of(found)}\n", *results, "", cut(total_cost_table(found))]
-    kernels = kernel_table(found)
-    return [
-        *_introduction(found, found.only_cell),
-        *results,
-        *["", cut(kernels)] * bool(kernels.rows),
-    ]
+    if cell := found.only_cell:
+        before, after = _introduction(found, cell), kernel_table(found)
+    else:
+        before, after = [f"Study  {size_of(found)}\n"], total_cost_table(found)
+    parts: list[str | Table] = [*before, first_rows(table, MOST_PRINTED_ROWS)]
+    if len(table.rows) > MOST_PRINTED_ROWS:
+        parts.append(f"These are the first {MOST_PRINTED_ROWS} rows; summary.csv has all.")
+    parts.append(f"\n{found.verdict}")
+    return [*parts, "", first_rows(after, MOST_PRINTED_ROWS)] if after.rows else parts
 
 
 def size_of(found: Findings) -> str:
