@@ -23,7 +23,7 @@ def test_markdown_shows_each_cell_as_it_is():
 
 def test_latex_holds_no_command_of_the_users():
     text = Table(["key", "Backend", "Lead"], [[each, each, "-0.5"] for each in TEXTS], 2).to_latex()
-    body = text.partition("\n")[2]
+    body = text.split("\n", 2)[2]  # after our own comments
     assert r"\input" not in body and not re.search(r"(?<!\\)[%#_^~]", body)
     assert body.count("& $-$0.5 \\\\\n") == len(TEXTS) == len(re.findall(r"(?<!\\)&", body)) - 1
     assert not re.search(r"^[\[*]", body, re.M)  # which the end of the row before would take

@@ -150,7 +150,7 @@ def test_the_report_of_300_runs_with_long_labels(opened, tmp_path):
         for figure in ("Score", "Kernel error")
         for key in (*grid, "backend.shots")
     ]
-    assert page.locator("td", has_text=MARKUP).count() == 20 and not page.locator("td b").count()
+    assert page.locator("td", has_text=MARKUP).count() == 21 and not page.locator("td b").count()
     overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
     assert page.eval_on_selector_all(".scroll, .tile, section, td, dd", overflowing) == 0
     page.set_viewport_size({"width": 400, "height": 800})
