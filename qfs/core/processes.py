@@ -5,9 +5,9 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 import psutil
@@ -29,6 +29,21 @@ def own_cores() -> int:
     from joblib import cpu_count
 
     return min(cores := cpu_count(), int(os.environ.get("NUMBA_NUM_THREADS") or cores))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold this process to one core, while workers have the others."""
+    from threadpoolctl import threadpool_limits
+
+    before = os.environ.get("OMP_NUM_THREADS")
+    os.environ["OMP_NUM_THREADS"] = "1"  # the built-in engines read it at each call
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        del os.environ["OMP_NUM_THREADS"]
+        os.environ.update({} if before is None else {"OMP_NUM_THREADS": before})
 
 
 class Pool(Generic[Item]):

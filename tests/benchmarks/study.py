@@ -8,6 +8,7 @@ up to its last stored run and with its report.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,14 @@ from itertools import product
 from pathlib import Path
 
 CONFIG = Path(__file__).parents[2] / "examples" / "study.yaml"
+# So that neither side compiles the engines.
+WARM_UP = """
+import qfs, sklearn.datasets
+backends = ["native", {"shots": 100}, {"noise": "profile:ibm_heron", "shots": 100}]
+grid = {"kernel__feature_map": ["packed", "zz", "iqp"], "n_qubits": [2, 4]}
+X, y = sklearn.datasets.load_wine(return_X_y=True)
+qfs.compare(qfs.QSVC(bandwidth=1), X, y, backends, grid=grid, n_jobs=1)
+"""
 
 
 def loop(repeats):
@@ -36,16 +45,19 @@ def loop(repeats):
 
 def timed(*arguments):
     """When the process began, its seconds, and what it printed."""
-    began = time.time()
+    began, before = time.time(), sum(os.times()[2:4])
     done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    return began, time.time() - began, done.stdout
+    seconds, busy = time.time() - began, sum(os.times()[2:4]) - before
+    print(f"({busy / seconds:.2f} cores busy)", end=" ")
+    return began, seconds, done.stdout
 
 
 def main(repeats, out):
     import pandas as pd
 
+    subprocess.run([sys.executable, "-c", WARM_UP], check=True, capture_output=True)
     command = "-m", "qfs.cli", "compare", CONFIG, "--repeats", repeats, "--out", out
     began, whole, _ = timed(*command)
     fits = max(file.stat().st_mtime for file in Path(out).glob("runs/*.qfs")) - began

@@ -16,7 +16,7 @@ from qfs.core import registry
 from qfs.core.blas import one_blas_thread
 from qfs.core.errors import InputError
 from qfs.core.memory import available_memory
-from qfs.core.processes import Pool, own_cores
+from qfs.core.processes import Pool, one_thread, own_cores
 from qfs.core.progress import displayed_by
 from qfs.execution import BackendSettings
 from qfs.execution.runners.cluster import ClusterRunner
@@ -77,6 +77,7 @@ class Workers(ExitStack):
         self._count, self._seconds, self._longest = 0, 0.0, 0.0
         self._pool = Pool[Task](_answer)
         self.callback(self._pool.close)
+        self._beside_workers = self.enter_context(ExitStack())
 
     def completed(self, tasks: Sequence[Task], n_later: int = 0) -> Iterator[tuple[Task, Fit]]:
         """Each task with its fit, as it ends. ``n_later`` more tasks are expected after these.
@@ -92,6 +93,7 @@ class Workers(ExitStack):
                 here.append(task)
             else:
                 yield task, fit
+        self._beside_workers.close()
         for task in here:
             yield task, self._run_here(task)
 
@@ -111,11 +113,14 @@ class Workers(ExitStack):
 
     def _on_cores(self, tasks: deque[Task], n_later: int) -> Iterator[tuple[Task, Fit | None]]:
         """Unless workers were asked for, this process does not wait for them to start."""
-        pool = self._pool
+        pool, is_held = self._pool, False
         while tasks or pool.is_busy:
             self._is_spreading = self._is_spreading or self._is_worth_spreading(len(tasks), n_later)
             if self._is_spreading:
                 pool.grow(min(self._most - self._helps, len(tasks) + n_later))
+                if not is_held:
+                    self._beside_workers.enter_context(one_thread())
+                    is_held = True
             works = not pool.n_alive if self._at_once else self._helps or not pool.n_ready
             self._hand_out(tasks)
             ended = pool.collect(tasks, block=not (works and tasks))
