@@ -124,7 +124,7 @@ class Ranking:
         """Which device comes first, or that the rehearsal cannot tell."""
         first = [each for each in self.plans if each.rank == 1]
         if len(first) < 2:
-            return f"{first[0].label} ranks first." if first else "No device could be rehearsed."
+            return f"{first[0].label!r} ranks first." if first else "No device could be rehearsed."
         said = f"{len(first)} devices share the first rank: this rehearsal cannot tell their "
         if first[0].score is None:
             said += "kernel errors apart."
@@ -132,10 +132,10 @@ class Ranking:
             said += "scores apart."
             machines = [each for each in first if each.usd != 0]
             if len(machines) > 1 and machines[0].kernel_rmse is not None:
-                said += f" Of the machines, {machines[0].label} has the smallest kernel error."
+                said += f" Of the machines, {machines[0].label!r} has the smallest kernel error."
         if len(paid := [each for each in first if each.usd]) > 1:
             cheapest = min(paid, key=lambda each: each.usd or 0)
-            said += f" Of those priced in dollars, {cheapest.label} is the cheapest."
+            said += f" Of those priced in dollars, {cheapest.label!r} is the cheapest."
         return said
 
     def __str__(self) -> str:
