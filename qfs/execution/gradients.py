@@ -1,7 +1,7 @@
 """A circuit's values and gradients on any backend: its own where it has them, else by shifts."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -82,24 +82,22 @@ class ParameterShift:
         return Work.of([batch], combine)
 
     def forward_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Linearization]:
-        """The values alone. Their pullback runs :meth:`backward_work`, if it is ever called."""
+        """The values alone. Their pullback runs :meth:`backward_work`, on its first call only."""
         weights = weights.copy()
+        measured = cache(lambda: self.executor.perform(self.backward_work(weights, rows)))
 
         def pull_back(by_values: np.ndarray) -> np.ndarray:
-            return self.executor.perform(self.backward_work(weights, rows, by_values))
+            return measured()(by_values)
 
         batch = self.values_batch(weights[None], rows)
         return Work.of([batch], lambda results: (self._by_point(len(rows), results)[0], pull_back))
 
-    def backward_work(
-        self, weights: np.ndarray, rows: np.ndarray, by_values: np.ndarray
-    ) -> Work[np.ndarray]:
+    def backward_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Pullback]:
+        """What a gradient needs beyond :meth:`forward_work`."""
         if not any(map(is_trainable, self.circuit.ops)):
-            return Work([], lambda _: np.zeros_like(weights))
+            return Work([], lambda _: lambda by_values: np.zeros_like(weights))
         batch, linearized = self._shifted(weights, rows, n_unshifted=0)
-        return Work.of(
-            [batch], lambda found: linearized(self._by_point(len(rows), found), by_values)
-        )
+        return Work.of([batch], lambda found: partial(linearized, self._by_point(len(rows), found)))
 
     def _shifted(
         self, weights: np.ndarray, rows: np.ndarray, n_unshifted: int
@@ -195,7 +193,5 @@ class _OwnGradients(ParameterShift):
 
     forward_work = gradient_work  # it costs no more, and keeps the states for the way back
 
-    def backward_work(
-        self, weights: np.ndarray, rows: np.ndarray, by_values: np.ndarray
-    ) -> Work[np.ndarray]:
-        return Work([], lambda _: self._function.linearised(weights, rows)[1](by_values))
+    def backward_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[Pullback]:
+        return Work([], lambda _: self._function.linearised(weights, rows)[1])

@@ -1,12 +1,12 @@
 """The layer itself: its settings, its tensors, and its place in autograd's graph."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from pydantic import PositiveInt
-from torch.autograd.function import once_differentiable
 
 from qfs.circuits import Expectations
 from qfs.circuits.paulis import PauliSet, pauli_strings
@@ -134,8 +134,10 @@ class QuantumLayer(torch.nn.Module, Plannable):
         executor = Executor(self.backend)
 
         def through(rows: Any, with_gradients: bool) -> Pass:
-            tensor = rows if torch.is_tensor(rows) else torch.tensor(np.asarray(rows, dtype=float))
-            return self._pass(self._rows(tensor), executor, with_gradients)
+            if not torch.is_tensor(rows):
+                with suppress(TypeError, ValueError):  # _rows says what is wrong
+                    rows = torch.tensor(np.asarray(rows, dtype=float))
+            return self._pass(self._rows(rows), executor, with_gradients)
 
         prediction = None if X_test is None else through(X_test, False)
         return TrainingPass(self, executor, through(X, True), prediction)
@@ -148,7 +150,8 @@ class QuantumLayer(torch.nn.Module, Plannable):
             raise InputError(
                 f"The layer takes a real tensor of shape (..., {self.in_features}), not {found}."
             )
-        return (x if x.is_floating_point() else x.to(self.weights.dtype)).reshape(-1, x.shape[-1])
+        x = x if x.is_floating_point() else x.to(self.weights.dtype)
+        return x.to_dense().reshape(-1, self.in_features)
 
     def _pass(self, rows: torch.Tensor, executor: Executor, with_gradients: bool) -> Pass:
         inputs, weights = _array(rows), _array(self.weights)
@@ -183,9 +186,13 @@ class _Means(torch.autograd.Function):
         return torch.from_numpy(means).to(rows, copy=True)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, by_means: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        if torch.is_grad_enabled():  # the gradient would pass for a constant, whose slope is 0
+            raise UnsupportedError(
+                "QuantumLayer has no second derivatives, which create_graph=True asks for. Leave "
+                "it out, or take differences of first derivatives."
+            )
         if not ctx.one.has_gradients:  # a circuit without weights, on a constant input
             return None, None, None
-        found = zip(ctx.one.gradients(ctx.pull_back(_array(by_means))), ctx.devices, strict=True)
+        found = zip(ctx.one.gradients(ctx.pull_back, _array(by_means)), ctx.devices, strict=True)
         return *(None if g is None else torch.from_numpy(g).to(at) for g, at in found), None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qfs.circuits import Circuit, Expectations, Slot
+from qfs.circuits.gradients import Pullback
 from qfs.core.errors import UnsupportedError
 from qfs.estimators.workload import Workload
 from qfs.execution import Executor, Phase, Work
@@ -31,7 +32,7 @@ class Pass:
         by_weights: bool = False,
     ) -> None:
         self.by_inputs, self.by_weights, self._n_inputs = by_inputs, by_weights, inputs.shape[1]
-        self._n_terms, self._rows = len(paulis.paulis), np.arange(len(inputs))
+        self._rows = np.arange(len(inputs))
         fixed, self._varied = inputs, weights
         if by_inputs:
             circuit = _with_inputs_as_weights(circuit, by_weights)
@@ -52,13 +53,17 @@ class Pass:
     def phases(self, name: str) -> Iterator[Phase]:
         yield Phase(name, self.forward().runs)
         if self.has_gradients:
-            slopes = np.zeros((len(self._rows), self._n_terms))
-            yield Phase(
-                "backward", self.function.backward_work(self._varied, self._rows, slopes).runs
-            )
+            yield Phase("backward", self.function.backward_work(self._varied, self._rows).runs)
 
-    def gradients(self, pulled: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """Those of the inputs and of the weights, from what the pullback gave."""
+    def gradients(
+        self, pull_back: Pullback, by_means: np.ndarray
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Those of the inputs and of the weights.
+
+        An overflow costs no circuit and is handed on as NaN, by which a gradient scaler sees it.
+        """
+        is_finite = np.isfinite(by_means).all()
+        pulled = pull_back(by_means) if is_finite else np.full(self._varied.shape, np.nan)
         if not self.by_inputs:
             return None, pulled
         by_inputs, by_weights = np.hsplit(pulled, [self._n_inputs])

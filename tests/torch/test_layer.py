@@ -104,6 +104,42 @@ def test_only_wanted_gradients_cost_circuits():
     assert circuits(lambda layer: gradients(layer.requires_grad_(False), rows(5))) == 5 * 7
 
 
+def test_a_jacobian_pays_for_one_backward_pass():
+    layer, x = (
+        QuantumLayer(qfs.AngleFeatureMap("y"), None, 3, backend=on(Queue(), shots=4000)),
+        rows(),
+    )
+    found = torch.autograd.functional.jacobian(layer, x)
+    torch.testing.assert_close(found, torch.diag(-x.detach().sin()), atol=0.06, rtol=0)
+    assert layer.usage.circuits == qfs.plan(layer, x).circuits == 7
+
+
+@pytest.mark.parametrize(
+    "second", [torch.autograd.functional.hessian, torch.autograd.functional.jvp]
+)
+def test_second_derivatives_are_refused_and_never_zero(second):
+    x = rows()
+    along = [torch.ones_like(x)] if second is torch.autograd.functional.jvp else []
+    with pytest.raises(qfs.UnsupportedError, match="no second derivatives"):
+        second(lambda x: layer_of()(x).sum(), x, *along)
+
+
+@pytest.mark.parametrize("backend", ["native", {"shots": 10}])
+def test_a_gradient_scaler_skips_a_step_that_overflows(backend):
+    layer, scaler = layer_of(backend=backend).float(), torch.amp.GradScaler("cpu", 2.0**20)
+    before = layer.weights.detach().clone()
+    scaler.scale(layer(rows(2, dtype=torch.float16)).float().sum()).backward()
+    scaler.step(torch.optim.SGD(layer.parameters(), 0.1))
+    scaler.update()
+    assert torch.equal(layer.weights, before) and scaler.get_scale() == 2**19
+    assert layer.usage.circuits == 2
+
+
+def test_a_sparse_input_is_made_dense():
+    layer, x = layer_of(), rows(2, gradient=False)
+    torch.testing.assert_close(layer(x.to_sparse()), layer(x))
+
+
 def test_a_paid_backend_keeps_its_budget_and_its_plan():
     device = Queue()
     step = qfs.plan(layer_of(backend=on(device)), rows(2)).shots
@@ -193,6 +229,7 @@ def test_a_wide_layer_takes_shifts_on_light_cones():
     [
         (lambda: layer_of()(torch.ones(2, 4)), r"shape \(\.\.\., 3\), not .* \(2, 4\)"),
         (lambda: layer_of()(np.ones((2, 3))), "not ndarray"),
+        (lambda: qfs.plan(layer_of(), [["a", "b", "c"]]), "not list"),
         (lambda: layer_of()(rows(2) / 0), "NaN or infinity in the layer's input"),
         (lambda: layer_of(observables=["ZZ"]), "2 letters"),
         (lambda: layer_of(backend={"shot": 5}), "shots"),
