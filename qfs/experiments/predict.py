@@ -99,7 +99,10 @@ def write_predictions(
         raise InputError("A one-class model gives no probabilities. Use --decisions.")
     for number, block in enumerate(_blocks(model, X)):
         answers = model.answers(block)
-        columns = {"prediction": as_words(answers.predicted)}
+        predicted = as_words(answers.predicted)
+        columns = {"prediction": predicted}
+        if predicted.ndim == 2:  # several targets
+            columns = {f"prediction({k})": column for k, column in enumerate(predicted.T)}
         if probabilities:
             if answers.classes is None or answers.probabilities is None:
                 raise InputError("This model gives no probabilities. Leave out --probabilities.")

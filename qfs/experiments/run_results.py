@@ -17,9 +17,16 @@ from qfs.evaluation.judge import Judge, Performance
 from qfs.evaluation.scores import json_number
 from qfs.execution import BackendSettings, Executor, settings_of
 from qfs.experiments.data import Split
-from qfs.experiments.run import BaselineResult, Experiment, FitResult, fit_and_test, model_entries
+from qfs.experiments.run import (
+    BASELINE,
+    QUANTUM_MODEL,
+    BaselineResult,
+    Experiment,
+    FitResult,
+    fit_and_test,
+    model_entries,
+)
 
-QUANTUM_MODEL, BASELINE = "The quantum model", "The baseline"
 CONTROLS = {"ideal": "ideal features", "raw": "raw columns"}
 MOST_NAMED_LINES = 10
 
@@ -161,10 +168,10 @@ class UnlabeledRun(RunResult):
 
     @property
     def verdict(self) -> str:
-        return (
-            "Without labels, neither model can be scored. Their rankings of the test rows have a "
-            f"correlation of {self.agreement:.3f}."
-        )
+        verdict = "Without labels, neither model can be scored."
+        if np.isnan(found := self.agreement):
+            return verdict
+        return f"{verdict} Their rankings of the test rows have a correlation of {found:.3f}."
 
     def table(self, digits: int = 3) -> list[list[str]]:
         rows = (

@@ -118,3 +118,18 @@ def test_a_saved_transformer_and_a_one_class_model_in_python_are_refused(command
     assert "holds a transformer" in command.refusal("predict", "features.qfs", "new.csv")
     with pytest.raises(qfs.InputError, match="compared from a config"):
         qfs.compare(qfs.OneClassQSVM(), parts[["mm", "g"]], parts.state, ["native"])
+
+
+def test_several_targets_get_a_column_each(command, parts):
+    rows = parts[["mm", "g"]]
+    model = qfs.QKernelRidge(bandwidth=1).fit(rows, rows * [1, 10]).save("two.qfs")
+    found = pd.read_csv(io.StringIO(command("predict", "two.qfs", "new.csv").stdout))
+    assert found.columns.tolist() == ["prediction(0)", "prediction(1)"]
+    np.testing.assert_allclose(found, model.predict(rows[75:83]))
+
+
+@pytest.mark.usefixtures("blank_reports")
+def test_one_test_row_has_no_ranking(command, parts):
+    parts[["mm", "g"]].head(1).to_csv("one.csv", index=False)
+    said = command("run", "sound.csv", "--test", "one.csv", *ONE_CLASS).stdout
+    assert "neither model can be scored" in said and "correlation" not in said

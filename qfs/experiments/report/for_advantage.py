@@ -135,7 +135,7 @@ def advantage_report(experiment: Experiment, result: Advantage, flags: str = "")
 
 def _contest_section(contest: Contest, metric: str) -> Section:
     def plot(ax: Axes) -> None:
-        leads = {each.name: astuple(each.lead) for each in contest.classical}
+        leads = {each.name: astuple(each.lead)[:3] for each in contest.classical}
         plots.plot_scores(leads, f"{metric} of {contest.quantum[0].name} minus this model's", ax)
         ax.axvline(0, color="#222222", linewidth=0.8)
 
