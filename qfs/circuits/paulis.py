@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Annotated, Any, Literal, get_args
 
-import numpy as np
 from pydantic import BeforeValidator
 
 from qfs.core.errors import InputError
@@ -20,15 +19,20 @@ Letters = dict[int, str]
 
 
 def checked_paulis(observables: Any) -> NamedSet | tuple[str, ...]:
-    """The name of a set, or distinct strings of one length. One string may stand alone."""
+    """The name of a set, or :func:`checked_strings`."""
     if isinstance(observables, str) and observables in get_args(NamedSet):
         return observables  # type: ignore[return-value]
-    is_list = isinstance(observables, list | tuple | np.ndarray)
-    paulis = list(observables) if is_list else [observables]
+    return checked_strings(observables, "'local', 'pairs', 'z'")
+
+
+def checked_strings(stated: Any, or_else: str) -> tuple[str, ...]:
+    """Distinct strings of one length, or one alone. ``or_else`` says what else would do."""
+    stated = stated.tolist() if hasattr(stated, "tolist") else stated
+    paulis = list(stated) if isinstance(stated, list | tuple) else [stated]
     wrong = [p for p in paulis if not isinstance(p, str) or not p or p.strip("IXYZ")]
     if wrong or not paulis:
         raise InputError(
-            "Expected 'local', 'pairs', 'z', or a list of Pauli strings such as 'ZZI', with one of "
+            f"Expected {or_else}, or a list of Pauli strings such as 'ZZI', with one of "
             f"I, X, Y and Z for each qubit, not {reprlib.repr(wrong[0] if wrong else paulis)}."
         )
     if len(lengths := sorted(set(map(len, paulis)))) > 1:

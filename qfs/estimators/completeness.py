@@ -43,7 +43,8 @@ _KEYS = {
     "emulation": "threshold rank phase_bits",
     "quantum": "threshold rank phase_bits",
 }
-_ESTIMATORS = ("qsvc", "explicit_qsvc", "qsvr", "qkernelridge", "vqc", "vqr")
+_ESTIMATORS: tuple[str, ...] = ("qsvc", "explicit_qsvc", "qsvr", "qkernelridge", "vqc", "vqr")
+_ESTIMATORS += ("one_class", "quantum_features", "feature_classifier", "feature_regressor")
 # Their fitted attributes, but for arrays of numbers, whose loss the archive notices.
 _ATTRIBUTES: dict[str, Any] = {
     "n_features_in_": PositiveInt,

@@ -75,6 +75,14 @@ class PreparesColumns(BaseQuantumEstimator):
     def _training_data(self, given: Given, checked: Self) -> TrainingData:
         return training_data(self, *given)
 
+    def _width(self, checked: Any, n_features: int, n_letters: int | None) -> QubitCount:
+        """``n_qubits``, where "auto" follows a user's Pauli strings if the map can do so."""
+        if checked.n_qubits != "auto" or n_letters is None:
+            return checked.n_qubits
+        fits = checked._part("feature_map").on_qubits(n_letters).n_qubits(n_features) == n_letters
+        adapts = self._keeps_default("feature_map") and checked.bandwidth not in (None, "clip")
+        return n_letters if fits or adapts else "auto"
+
     def _begin_fit(self) -> Executor:
         executor = super()._begin_fit()
         self.noise_key_ = noise_key(executor)

@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
@@ -95,6 +96,32 @@ def test_fit_predict_pays_for_the_training_matrix_alone():
     labels = model.fit_predict(rows)
     assert model.usage_.circuits == planned.circuits == 190
     assert labels[-1] == -1 and (labels == 1).sum() >= 8
+
+
+def test_fit_predict_pays_for_a_row_of_weight_zero_alone():
+    rows, weights = pd.DataFrame(X[:12], columns=list("abc")), np.arange(12) != 4
+    rows.loc[4] = 30
+    model = qfs.OneClassQSVM(n_qubits=3, backend=on(Queue()))
+    assert model.fit_predict(rows, sample_weight=weights)[4] == -1
+    assert model.usage_.circuits == 11 * 10 // 2 + len(model.support_)
+
+
+def test_fit_predict_pays_once_on_an_exact_backend_with_a_budget():
+    model = qfs.OneClassQSVM(n_qubits=3, backend={"budget": {"shots": 1000}})
+    planned = qfs.plan(model, X[:12])
+    model.fit_predict(X[:12])
+    assert model.usage_.circuits == planned.circuits
+
+
+def test_the_unit_of_the_weights_changes_no_label():
+    models = (qfs.OneClassQSVM(ANGLE, 0.2).fit(X[:80], sample_weight=w) for w in (1, 1e-6))
+    np.testing.assert_array_equal(*(model.predict(X[80:]) for model in models))
+
+
+def test_noise_that_only_scales_a_projected_kernels_features_changes_nothing():
+    backends = None, {"noise": {"readout": [0.1, 0.1]}}
+    models = (qfs.OneClassQSVM("projected", 0.1, backend=each).fit(X[:20]) for each in backends)
+    np.testing.assert_allclose(*(model.decision_function(X[80:]) for model in models), atol=1e-6)
 
 
 @parametrize_with_checks([qfs.OneClassQSVM(n_qubits=4)], expected_failed_checks=exempt)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import coo_array
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
@@ -25,7 +26,7 @@ GRIDS: dict[Family, tuple[float, ...]] = {
     "boosting": (2, 4),
 }
 LEAST_SHARE = 0.005  # half a vote among a hundred trees
-ROWS_AT_ONCE = 512
+PATHS_AT_ONCE = 2**18  # rows times trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,17 @@ class Trees:
     intercept: float
     gives_shares: bool
 
+    def __post_init__(self) -> None:
+        """Each path stays in its tree, so no file can make a row visit a node twice."""
+        n_nodes = len(self.values)
+        ends = np.append(self.roots[1:], n_nodes)
+        if (sizes := ends - self.roots).min() < 1 or self.roots[0] != 0:
+            raise ValueError("its trees overlap")
+        ends = np.repeat(ends, sizes)
+        shapes = self.columns.shape, self.thresholds.shape, self.children.shape
+        if shapes != ((n_nodes,), (n_nodes,), (n_nodes, 2)) or (ends <= self.children.T).any():
+            raise ValueError("its nodes do not form trees")
+
     @classmethod
     def of(
         cls, trees: list[Any], values: list[np.ndarray], intercept: float, gives_shares: bool
@@ -69,25 +81,40 @@ class Trees:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         # scikit-learn chose the thresholds for numbers of single precision.
-        blocks = np.split(features.astype(np.float32), range(0, len(features), ROWS_AT_ONCE)[1:])
-        total = np.vstack([self.values[self._leaves(block)].sum(axis=1) for block in blocks])
+        starts = range(0, len(features), max(1, PATHS_AT_ONCE // len(self.roots)))
+        blocks = np.split(features.astype(np.float32), starts[1:])
+        total = np.vstack([self._leaves(block) @ self.values for block in blocks])
         return np.log(total + LEAST_SHARE) if self.gives_shares else total + self.intercept
 
-    def _leaves(self, features: np.ndarray) -> np.ndarray:
-        nodes = np.tile(self.roots, (len(features), 1))
-        while True:
-            seen = np.take_along_axis(features, self.columns[nodes], axis=1)
-            following = self.children[nodes, (seen > self.thresholds[nodes]).astype(int)]
-            if (following <= nodes).all():
-                return nodes
-            nodes = np.maximum(following, nodes)
+    def _leaves(self, features: np.ndarray) -> coo_array:
+        """A row for each of the features', with a 1 at the node where it ends in each tree."""
+        nodes = np.tile(self.roots, len(features))
+        paths = np.arange(len(nodes))
+        rows = paths // len(self.roots)
+        while len(paths):
+            at = nodes[paths]
+            is_above = features[rows[paths], self.columns[at]] > self.thresholds[at]
+            following = self.children[at, is_above.astype(int)]
+            paths = paths[following > at]
+            nodes[paths] = following[following > at]
+        return coo_array((np.ones(len(nodes)), (rows, nodes)), (len(features), len(self.values)))
 
 
 Learned = Linear | Trees
 
 
-def learned_from_state(state: Mapping[str, Any]) -> Learned:
-    return Linear(**state) if "coefficients" in state else Trees(**state)
+def learned_from_state(state: Mapping[str, Any], n_features: int, n_outputs: int) -> Learned:
+    """The one in a saved model's state, which must fit that model's features and classes."""
+    learned = Linear(**state) if "coefficients" in state else Trees(**state)
+    if isinstance(learned, Linear):
+        shapes = learned.coefficients.shape, learned.intercept.shape
+        fits = shapes == ((n_features, n_outputs), (n_outputs,))
+    else:
+        fits = learned.values.shape[1:] == (n_outputs,) and np.ndim(learned.intercept) == 0
+        fits = fits and 0 <= learned.columns.min() <= learned.columns.max() < n_features
+    if not fits or not np.isfinite(learned(np.zeros((1, n_features)))).all():
+        raise ValueError("its classical model does not fit its features")
+    return learned
 
 
 def learn(family: Family, setting: float, data: TrainingData, seed: int) -> Learned:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -69,8 +69,6 @@ class MeasuresFeatures(FeatureSettings, PreparesColumns):
         The Pauli string of each feature.
     """
 
-    saved_attributes: ClassVar[tuple[str, ...]] = (*PreparesColumns.saved_attributes, "n_qubits_")
-
     @classmethod
     def default_parts(cls) -> dict[str, Settings]:
         return {**super().default_parts(), "feature_map": linear_zz()}
@@ -87,36 +85,31 @@ class MeasuresFeatures(FeatureSettings, PreparesColumns):
         checked, executor = self._checked_copy(), self._begin_fit()
         data, feature_map = self._training_data(given, checked), checked._part("feature_map")
         kernel = ProjectedKernel(feature_map, observables=checked.observables)
+        observables = checked.observables
+        n_letters = None if isinstance(observables, str) else len(observables[0])
         options = candidates(
             data.X,
             feature_map,
             checked.bandwidth,
-            self._width(checked, data.X.shape[1]),
+            self._width(checked, data.X.shape[1], n_letters),
             executor,
             width_of=lambda feature_map, n: kernel.on(feature_map).n_qubits(n),
             fill_to=int(self._keeps_default("feature_map")),
         )
         chosen = chosen_without_labels(options, kernel, data.X, executor, self.seed_)
-        self.n_qubits_ = chosen.n_qubits
         self._set_preparation(chosen.preparation, {})
-        self._set_features(chosen.feature_map)
+        self._set_features(chosen.feature_map, observables)
         self._warn(*chosen.notes(data.X.shape[1]))
         return FeatureFit(self, executor, data, self.preparation_(data.X), X_test)
 
-    def _width(self, checked: Self, n_features: int) -> QubitCount:
-        """Listed strings say how many qubits they want, where the map can have that many."""
-        if checked.n_qubits != "auto" or isinstance(checked.observables, str):
-            return checked.n_qubits
-        wanted = len(checked.observables[0])
-        fits = checked._part("feature_map").on_qubits(wanted).n_qubits(n_features) == wanted
-        return wanted if fits or self._keeps_default("feature_map") else "auto"
-
-    def _set_features(self, feature_map: FeatureMap) -> None:
-        self.observables_ = pauli_strings(self.observables, self.n_qubits_)
-        self.feature_map_ = feature_map.__sklearn_clone__()
+    def _set_features(self, feature_map: FeatureMap, observables: PauliSet) -> None:
+        feature_map.check_width(self.preparation_.n_columns)
+        self.n_qubits_ = feature_map.n_qubits(self.preparation_.n_columns)
+        self.observables_ = pauli_strings(observables, self.n_qubits_)
+        self.feature_map_, self._pauli_set = feature_map.__sklearn_clone__(), observables
 
     def _kernel(self) -> ProjectedKernel:
-        return ProjectedKernel(self.feature_map_, observables=self.observables_)
+        return ProjectedKernel(self.feature_map_, observables=self._pauli_set)
 
     def _work(self, rows: np.ndarray, executor: Executor) -> Work[Result]:
         require_memory(
@@ -134,8 +127,9 @@ class MeasuresFeatures(FeatureSettings, PreparesColumns):
         return features
 
     def fitted_state(self) -> dict[str, Any]:
-        return super().fitted_state() | {"feature_map": self.feature_map_.to_config()}
+        parts = {"feature_map": self.feature_map_.to_config(), "observables": self._pauli_set}
+        return super().fitted_state() | parts
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        self._set_features(FeatureMap.from_config(state["feature_map"]))
+        self._set_features(FeatureMap.from_config(state["feature_map"]), state["observables"])

@@ -123,7 +123,8 @@ class FeatureModel(FeatureModelSettings, MeasuresFeatures, PreparedModel):
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        self.classical_ = learned_from_state(state["classical"])
+        sizes = len(self.observables_), len(vars(self).get("classes_", [None]))
+        self.classical_ = learned_from_state(state["classical"], *sizes)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -60,8 +60,7 @@ class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMi
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the scaling from rows X. ``y`` is ignored."""
         checked = dict(schema_of(ScalerSettings)(**self.get_params(deep=False)))
-        stated = checked.pop("feature_map")
-        kernel = FidelityKernel() if stated is None else FidelityKernel(stated)
+        kernel = _kernel_on(checked.pop("feature_map"))
         X, executor = training_data(self, X, y).X, Executor()
         options = candidates(X, kernel.feature_map, executor=executor, **checked)
         chosen = chosen_without_labels(options, kernel, X, executor, None)
@@ -77,7 +76,18 @@ class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMi
         X = rows_to_predict(self, X)
         return self.preparation_(X.copy())
 
+    def set_params(self, **params: Any) -> Self:
+        """Also ``feature_map__...`` on the default, a name or a mapping."""
+        if any(name.startswith("feature_map__") for name in params):
+            stated = params.get("feature_map", self.feature_map)
+            params["feature_map"] = _kernel_on(stated).feature_map.__sklearn_clone__()
+        return super().set_params(**params)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _kernel_on(feature_map: Any) -> FidelityKernel:
+    return FidelityKernel() if feature_map is None else FidelityKernel(feature_map)

@@ -1,5 +1,6 @@
 """Pauli means as a scikit-learn transformer."""
 
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,10 +13,25 @@ from qfs.estimators.inputs import Given, TrainingData
 from qfs.execution.identity import rounded
 
 
+class _KnownRows:
+    def __init__(self, rows: np.ndarray) -> None:
+        self._rows = rounded(rows)
+
+    @cached_property
+    def _places(self) -> dict[bytes, int]:
+        return {row.tobytes(): position for position, row in enumerate(self._rows)}
+
+    def positions(self, rows: np.ndarray) -> np.ndarray:
+        """Where each row stands among these, or -1. The same table keeps its order, copies too."""
+        if np.array_equal(rows := rounded(rows), self._rows):
+            return np.arange(len(rows))
+        return np.array([self._places.get(row.tobytes(), -1) for row in rows])
+
+
 class _Measured(NamedTuple):
     """The prepared training rows, their features, and the identity of the backend then."""
 
-    rows: np.ndarray
+    rows: _KnownRows
     features: Result
     backend: str
 
@@ -83,14 +99,20 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Measure
         rows, known = self.preparation_(X), vars(self).get("training_")
         positions = np.full(len(rows), -1)
         if known is not None and known.backend == self._executor().identity.key():
-            positions = _positions(rows, known.rows)
+            positions = known.rows.positions(rows)
         if (is_new := positions < 0).all():
             return self._measured("predict", rows, executor)
         parts = [self.training_.features]
         if is_new.any():
             parts.append(self._measured("predict", rows[is_new], executor))
-            positions[is_new] = len(self.training_.rows) + np.arange(is_new.sum())
-        return Result.merged(parts, lambda arrays: np.vstack(arrays)[positions])
+
+        def in_order(arrays: list[np.ndarray]) -> np.ndarray:
+            table = arrays[0][positions]
+            for new in arrays[1:]:
+                table[is_new] = new
+            return table
+
+        return Result.merged(parts, in_order)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Each letter but I, followed by its qubit: "X0", "Y0", "Z0", ... "X0X1"."""
@@ -106,16 +128,7 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Measure
         return super()._training_data(Given(given.X, None), checked)
 
     def _learn(self, fit: FeatureFit, features: Result) -> None:
-        self.training_ = _Measured(fit.X.copy(), features, fit.executor.identity.key())
+        self.training_ = _Measured(_KnownRows(fit.X), features, fit.executor.identity.key())
 
     def _to_measure(self, fit: FeatureFit, rows: np.ndarray) -> np.ndarray:
-        return rows[_positions(rows, fit.X) < 0]
-
-
-def _positions(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Where each row stands among the known ones, or -1. Copies keep their places if all do."""
-    rows, known = rounded(rows), rounded(known)
-    if np.array_equal(rows, known):
-        return np.arange(len(rows))
-    places = {row.tobytes(): position for position, row in enumerate(known)}
-    return np.array([places.get(row.tobytes(), -1) for row in rows])
+        return rows[_KnownRows(fit.X).positions(rows) < 0]

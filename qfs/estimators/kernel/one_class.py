@@ -11,6 +11,7 @@ from scipy.spatial.distance import squareform
 from sklearn.base import OutlierMixin
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
+from sklearn.utils import _safe_indexing, indexable
 
 from qfs.estimators.bandwidth import chosen_without_labels
 from qfs.estimators.candidates import Candidate
@@ -21,6 +22,7 @@ from qfs.estimators.preparation import Preparation
 from qfs.evaluation.baselines import UNUSED_STREAM
 from qfs.evaluation.scoring import Answers
 from qfs.execution import Executor
+from qfs.kernels.projected import ProjectedKernel
 
 OUTLIER, INLIER = -1, 1
 FENCE_WIDTH = 4.0  # standard deviations
@@ -50,6 +52,15 @@ class Fence:
             return fence
         fence = replace(fence, kept=orth(preparation.projection))
         return replace(fence, residual=float(fence._residuals(fence._held(X)).max()))
+
+    @classmethod
+    def from_state(cls, saved: Mapping[str, Any], n_features: int) -> "Fence":
+        fence = cls(**{**saved, "residual": float(saved["residual"])})
+        shapes = fence.mean.shape, fence.scale.shape, fence.limits.shape
+        fits = shapes == ((n_features,), (n_features,), (2, n_features))
+        if not fits or not 0 <= fence.damping(fence.mean[None]).item() <= 1:
+            raise ValueError("its fence does not fit its columns")
+        return fence
 
     def _held(self, X: np.ndarray) -> np.ndarray:
         return (X.clip(*self.limits) - self.mean) / self.scale
@@ -106,7 +117,8 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
 
     _penalty = "nu"
     _fence: Fence | None = None
-    _training_outputs: np.ndarray | None = None
+    # The positions of the rows that the fit measured, and their outputs.
+    _training_outputs: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def offset_(self) -> np.ndarray:
@@ -122,10 +134,14 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
 
     def fit_predict(self, X: Any, y: Any = None, **arguments: Any) -> np.ndarray:
         """Fit, and label the same rows. A measured training matrix is not measured again."""
-        known = self.fit(X, y, **arguments)._training_outputs
-        if known is None or len(known) < len(rows := rows_to_predict(self, X)):
+        if (known := self.fit(X, y, **arguments)._training_outputs) is None:
             return self.predict(X)
-        return self._answers(self._damped(known, rows)).predicted
+        rows, (used, measured) = rows_to_predict(self, X), known
+        outputs = np.empty((len(rows), 1))
+        outputs[used] = measured
+        if len(others := np.delete(np.arange(len(rows)), used)):  # of weight 0, or not sampled
+            outputs[others] = super()._outputs(_safe_indexing(indexable(X)[0], others))
+        return self._answers(self._damped(outputs, rows)).predicted
 
     def predict(self, X: Any) -> np.ndarray:
         """1 for each inlier and -1 for each outlier."""
@@ -165,7 +181,9 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
         return [chosen_without_labels(options, kernel, data.X, executor, self.seed_)]
 
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
-        machine = OneClassSVM(kernel="precomputed", nu=self.nu, tol=self._tolerance)
+        # The scores are at most the coefficients' sum, which small weights or a small nu shrink.
+        tolerance = self._tolerance * min(1.0, self.nu * weights.sum())
+        machine = OneClassSVM(kernel="precomputed", nu=self.nu, tol=tolerance)
         machine.random_state = UNUSED_STREAM
         machine.fit(K, sample_weight=weights)
         coefficients = np.zeros((len(K), 1))
@@ -191,25 +209,28 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
 
     def _fit_full(self, fit: KernelFit) -> Solution:
         coefficients, intercept = super()._fit_full(fit)
-        if not fit.executor.capabilities.noisy or len(fit.X) < 2:
+        is_overlap = not isinstance(fit.kernel, ProjectedKernel)
+        if not (fit.executor.capabilities.noisy and is_overlap and len(fit.X) > 1):
             return coefficients, intercept
-        # Noise shrinks all entries but the diagonal, which is not measured. New rows get no such
+        # Noise shrinks all overlaps but the diagonal, which is not measured. New rows get no such
         # help, so the offset counts a row as only as like itself as the closest two rows are.
         K = self.gram_.values
         excess = np.maximum(K.diagonal() - squareform(K, checks=False).max(), 0)
         scores = K @ coefficients - excess[:, None] * coefficients
         intercept = self._intercept(scores, fit.data.weights)
-        self._training_outputs = scores + intercept
+        self._training_outputs = fit.data.rows, scores + intercept
         return coefficients, intercept
 
     def _finish(
         self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
     ) -> None:
-        self._training_outputs = None if fit.executor.is_exact else outputs
+        # Where it is free, predict gives the labels, so that both round alike on the boundary.
+        is_free = fit.executor.is_exact and fit.executor.guard is None
+        self._training_outputs = None if is_free else (fit.data.rows, outputs)
 
     def fitted_state(self) -> dict[str, Any]:
         return super().fitted_state() | {"fence": self._fence and asdict(self._fence)}
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
-        self._fence = state["fence"] and Fence(**state["fence"])
+        self._fence = state["fence"] and Fence.from_state(state["fence"], self.n_features_in_)

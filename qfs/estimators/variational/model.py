@@ -26,7 +26,7 @@ from qfs.estimators.variational.head import Head
 from qfs.estimators.variational.losses import Loss
 from qfs.estimators.variational.objective import TrainingLoss
 from qfs.estimators.variational.observables import LocalZ, Observable, Readout
-from qfs.estimators.variational.pauli_sum import as_observable
+from qfs.estimators.variational.pauli_sum import PauliSum, as_observable
 from qfs.estimators.variational.stopping import EarlyStopping, held_out_rows
 from qfs.estimators.variational.training import Training, TrainingStep
 from qfs.estimators.workload import Workload
@@ -274,11 +274,12 @@ class VariationalModel(VariationalSettings, PreparedModel):
         self, data: TrainingData, checked: Self, draft: Architecture, loss: Loss, executor: Executor
     ) -> Candidate:
         """Choose the preparation, by short training runs of ``draft`` at each candidate's width."""
+        n_letters = draft.observable.n_qubits if isinstance(draft.observable, PauliSum) else None
         options = candidates(
             data.X,
             draft.feature_map,
             checked.bandwidth,
-            checked.n_qubits,
+            self._width(checked, data.X.shape[1], n_letters),
             executor,
             fill_to=DEFAULT_MIN_QUBITS if self._keeps_default("feature_map") else 0,
             bandwidths=BANDWIDTHS,

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import field_validator
 
 from qfs.circuits import Expectations
-from qfs.circuits.paulis import checked_paulis, letters_of, pauli_strings, shared_bases
+from qfs.circuits.paulis import checked_strings, letters_of, pauli_strings, shared_bases
 from qfs.core.errors import InputError
 from qfs.estimators.variational.observables import Observable, Readout, of_parities
 
@@ -35,15 +35,18 @@ class PauliSum(Observable):
     @field_validator("terms", mode="before")
     @classmethod
     def _check_strings(cls, terms: Any) -> Any:
-        if isinstance(terms, Mapping):
-            checked_paulis(list(terms))
-            return terms
-        return checked_paulis([terms] if isinstance(terms, str) else terms)
+        is_fixed = isinstance(terms, Mapping)
+        strings = checked_strings(list(terms) if is_fixed else terms, "{'ZZI': 0.5, ...}")
+        return terms if is_fixed else strings
+
+    @property
+    def n_qubits(self) -> int:
+        return len(next(iter(self.terms)))
 
     def readout(
         self, n_qubits: int, qubits: Sequence[int], n_outputs: int, squares: bool = False
     ) -> Readout:
-        if (width := len(next(iter(self.terms)))) != n_qubits:
+        if (width := self.n_qubits) != n_qubits:
             raise InputError(
                 f"The observable's strings have {width} letters, but the circuit has {n_qubits} "
                 f"qubits. Set n_qubits={width}, or give each string one letter for each qubit."
@@ -88,4 +91,4 @@ def as_observable(stated: Any) -> Any:
     """Pauli strings, alone or with coefficients, stand for their :class:`PauliSum`."""
     first = next(iter(stated), None) if isinstance(stated, Mapping) else stated
     is_pauli = isinstance(first, str) and first != "" and not first.strip("IXYZ")
-    return PauliSum(stated) if is_pauli or isinstance(stated, list | tuple) else stated
+    return PauliSum(stated) if is_pauli or isinstance(stated, list | tuple | np.ndarray) else stated

@@ -115,6 +115,7 @@ def test_a_paid_device_keeps_its_budget_and_journal():
 def test_a_saved_transformer_gives_the_same_named_features():
     frame = pd.DataFrame(X, columns=list("abc"))
     features = qfs.QuantumFeatures({"reps": 1}, ["ZZII", "IXYI"]).fit(frame)
+    features.set_params(observables="pairs")  # which counts from the next fit on
     features.save(stream := io.BytesIO())
     loaded = qfs.load(io.BytesIO(stream.getvalue()))
     np.testing.assert_array_equal(loaded.transform(frame), features.transform(frame))
@@ -125,6 +126,14 @@ def test_a_saved_transformer_gives_the_same_named_features():
 def test_strings_of_another_width_than_a_stated_maps_are_refused():
     with pytest.raises(qfs.InputError, match="2 letters, but the feature map has 3 qubits"):
         qfs.QuantumFeatures(LINEAR, ["ZZ"]).fit(X)
+    with pytest.raises(qfs.InputError, match="2 letters, but the feature map has 3 qubits"):
+        qfs.QuantumFeatures(observables=np.array("ZZ"), bandwidth=None).fit(X)
+
+
+@pytest.mark.parametrize("feature_map", [None, "zz", {"type": "zz"}, qfs.ZZFeatureMap()])
+def test_a_search_can_set_the_scalers_map_however_it_was_stated(feature_map):
+    scaler = qfs.AngleScaler(feature_map).set_params(feature_map__reps=1)
+    assert scaler.fit(X).feature_map_ == qfs.ZZFeatureMap(reps=1)
 
 
 def test_the_projected_kernel_is_a_gaussian_kernel_on_the_features():

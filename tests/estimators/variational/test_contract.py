@@ -45,6 +45,7 @@ def test_clone_keeps_every_option():
         "feature_map": qfs.IQPFeatureMap(reps=3),
         "ansatz": qfs.ReuploadingAnsatz(1),
         "observable": qfs.LowRank(3),
+        "threshold": 0.5,
         "loss": qfs.Hinge(C=2),
         "optimizer": qfs.Adam(0.3),
         "max_iter": 7,

@@ -1,5 +1,7 @@
 """Users' own observables, a fixed threshold, and models without an ansatz."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -124,3 +126,18 @@ def test_other_coefficients_do_not_resume_a_checkpoint(tmp_path):
 def test_bad_settings_name_their_cause(settings, message):
     with pytest.raises(qfs.InputError, match=message):
         model(**settings).fit(X, y)
+
+
+@pytest.mark.parametrize("string", ["ZZ", "ZZZ", "ZZZZZ"])
+def test_the_default_map_gets_a_qubit_for_each_letter_and_its_columns_are_scaled(string):
+    rows = np.random.default_rng(0).normal(500, 100, (30, 3))
+    rows[:, 1:] += 3 * rows[:, :1]
+    with warnings.catch_warnings(action="ignore", category=qfs.QfsWarning):
+        fitted = qfs.VQC(observable=np.array([string]), max_iter=15).fit(rows, rows[:, 0] > 500)
+    assert fitted.n_qubits_ == len(string) and fitted.bandwidth_ is not None
+
+
+@pytest.mark.parametrize("terms", [[("ZZ", 1.0)], {"type": "paulis", "terms": "local"}])
+def test_wrong_terms_are_shown_a_form_that_works(terms):
+    with pytest.raises(qfs.InputError, match="Expected {'ZZI': 0.5"):
+        model(observable=terms).fit(X, y)
