@@ -11,7 +11,7 @@ from qfs.backends.noise import Channels, damping, transfer_matrix, transfer_matr
 from qfs.backends.schedule import DELAY, schedule
 from qfs.circuits import Circuit, Op
 from qfs.circuits.gates import PAULIS
-from qfs.core.errors import UnsupportedError
+from qfs.core.errors import SIMULATION, UnsupportedError
 
 # A gate's error and its seconds, from its name and its physical qubits.
 Calibration = Callable[[str, tuple[int, ...]], tuple[float, float]]
@@ -129,7 +129,7 @@ def omissions(device: Device) -> str:
     stated = {"detuning": device.detuning, "over-rotation": device.over_rotation}
     coherent = " and ".join(name for name, value in stated.items() if value)
     return (
-        f"This is a simulation of {device.name}, from {device.basis}. It leaves out crosstalk, "
+        f"{SIMULATION} of {device.name}, from {device.basis}. It leaves out crosstalk, "
         f"coherent errors{f' other than its {coherent}' if coherent else ''}, leakage and drift, "
         "so expect the machine to do worse."
         + (f" Not stated, and so not simulated: {'; '.join(unknown)}." if unknown else "")

@@ -18,11 +18,12 @@ ONE_QUBIT_GATES = frozenset(name for name, gate in GATES.items() if gate.n_qubit
 NOISY_GATES = ONE_QUBIT_GATES - {"u"} | {"cx", "cz"}
 
 
-def require_density_memory(n_bytes: int, n_qubits: int) -> None:
+def require_density_memory(n_bytes: int, n_qubits: int, other_cure: str = "") -> None:
     require_memory(
         n_bytes,
         f"Simulating noise on {n_qubits} qubits",
-        "Each qubit quadruples that: use fewer features or qubits, or leave out the noise.",
+        "Each qubit quadruples that: use fewer features or qubits, or leave out the noise."
+        + other_cure,
     )
 
 
@@ -72,7 +73,9 @@ class NoisySimulator(Backend):
     def row_bytes(self, n_qubits: int) -> int:
         """The memory that each row of a call takes. Refuses a width that cannot fit."""
         size = 16 * 4**n_qubits
-        require_density_memory(4 * size, n_qubits)
+        noise = "the same `noise`" if self.takes_noise else f"noise={self.name!r}"
+        wide = f" The backend 'native' with {noise} takes shallow circuits of any width."
+        require_density_memory(4 * size, n_qubits, wide)
         return size
 
     @abstractmethod

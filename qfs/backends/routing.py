@@ -19,6 +19,8 @@ from qfs.circuits.hardware.rounds import layers_of, terms_of
 from qfs.core.errors import UnsupportedError
 
 _MOST_STARTS, _GATES_FOR_ALL_STARTS = 12, 1000
+# When all pairs of more qubits meet, greedy swaps take long and lose to a swap network anyway.
+_MOST_TO_RIVAL_A_NETWORK = 30
 # A qubit that waits for a two-qubit gate loses about this share of what that gate loses.
 _IDLE_SHARE = 1 / 8
 _ON_ONE_OR_TWO_QUBITS = frozenset(name for name, gate in ALL_GATES.items() if gate.n_qubits <= 2)
@@ -50,7 +52,8 @@ def placed(circuit: Circuit, chip: Chip) -> Placement:
             f"The device has no {circuit.n_qubits} qubits joined by working couplers. Use fewer "
             "qubits or another device."
         )
-    return min(_routings(circuit, chip), key=lambda each: loss(each.circuit, chip))
+    found = list(_routings(circuit, chip))
+    return min(found, key=lambda each: loss(each.circuit, chip)) if found[1:] else found[0]
 
 
 def composed(first: Placement, later: Placement) -> Placement:
@@ -88,8 +91,11 @@ def _routings(circuit: Circuit, chip: Chip) -> Iterator[Placement]:
 
     each = -(-2 * circuit.two_qubit_gates // n)
     line = chip.best_layout(Circuit(n, [gate("cz", (q, q + 1)) for q in range(n - 1)] * each))
-    if line and max(len(layer.terms) for layer in layers) >= n:
+    densest = max(len(layer.terms) for layer in layers)
+    if line and densest >= n:
         yield routed(line, as_network=True)
+        if n > _MOST_TO_RIVAL_A_NETWORK and densest >= n * (n - 1) // 2:
+            return
     shapes: dict[bytes, Layout] = {}
     for patch in sorted(filter(None, [line, *_patches(circuit, chip)]), key=error):
         shapes.setdefault(_distances(chip, patch).tobytes(), patch)

@@ -9,23 +9,35 @@ import numpy as np
 
 from qfs.circuits.batch import Result
 from qfs.circuits.expansion import Expansion
-from qfs.core.errors import BackendError
+from qfs.core.errors import SIMULATION, BackendError
 
 _ROUNDING = 1e-12
+_FAR_BELOW_THE_NOISE = 1e-3  # a device's error rates are known to about a tenth
 
 
-def with_bound(result: Result, error: float, cause: str, cure: str = "") -> Result:
-    """The result with ``info["truncation_error"]``, and a note where that is above rounding."""
+def with_bound(result: Result, error: float, setting: str | None = None) -> Result:
+    """The result with ``info["truncation_error"]``, and a note of it in place of any earlier one.
+
+    ``setting`` is the user's own limit, such as "max_bond=8", if that caused the truncation.
+    """
+    notes = [note for note in result.notes if note != result.info.get("truncation_note")]
     info = result.info | {"truncation_error": float(error)}
-    if error <= _ROUNDING:
-        return replace(result, info=info)
-    note = f"{cause} may have moved measured values by {_up_to(error)} {cure}".rstrip()
-    return replace(result, notes=(*result.notes, note), info=info | {"truncation_note": note})
+    info.pop("truncation_note", None)
+    if setting:
+        info["truncation_setting"] = setting
+    if error > _ROUNDING:
+        notes.append(info.setdefault("truncation_note", _note(error, setting)))
+    return replace(result, notes=tuple(notes), info=info)
 
 
-def _up_to(error: float) -> str:
+def _note(error: float, setting: str | None) -> str:
     unit = 10.0 ** math.floor(math.log10(error))
-    return f"up to {math.ceil(error / unit) * unit:.1g}."
+    moved = f"may have moved measured values by up to {math.ceil(error / unit) * unit:.1g}."
+    if setting:
+        return f"Truncating to {setting} {moved} A higher {setting.partition('=')[0]} lowers that."
+    if error > _FAR_BELOW_THE_NOISE:
+        return f"Truncating the noisy tensors {moved} Strong damping and mitigation enlarge that."
+    return f"{SIMULATION} by truncated tensors, with values within {10 * unit:.0e} of exact ones."
 
 
 def carrying_bounds(expansion: Expansion) -> Expansion:
@@ -37,7 +49,7 @@ def carrying_bounds(expansion: Expansion) -> Expansion:
 
     def combine(results: Sequence[Result]) -> Result:
         combined = expansion.combine(results)
-        if (stated := combined.info.get("truncation_note")) is None or not combined.values.size:
+        if not combined.info.get("truncation_error") or not combined.values.size:
             return combined
         moved = np.zeros(combined.values.shape)
         for k, source in enumerate(results):
@@ -49,10 +61,6 @@ def carrying_bounds(expansion: Expansion) -> Expansion:
                     changes.append(np.abs(other.values - combined.values))
             if changes:  # where shots put a value on the edge between two fits, one side jumps
                 moved += (np.max if source.variances is None else np.min)(changes, axis=0)
-        error = max(float(moved.max()), _ROUNDING)
-        note = stated.replace(_up_to(combined.info["truncation_error"]), _up_to(error))
-        notes = tuple(note if each == stated else each for each in combined.notes)
-        info = combined.info | {"truncation_error": error, "truncation_note": note}
-        return replace(combined, notes=notes, info=info)
+        return with_bound(combined, moved.max(), combined.info.get("truncation_setting"))
 
     return Expansion(expansion.batches, combine)

@@ -36,6 +36,15 @@ class QfsWarning(UserWarning):
     """Something that bears on how far a result can be trusted. A model's ``notes_`` keep it."""
 
 
+# A note that begins so only says how a result was simulated, and leaves the user nothing to do.
+SIMULATION = "This is a simulation"
+
+
+def warn_of(note: str) -> None:
+    if not note.startswith(SIMULATION):
+        warn_caller(note, QfsWarning)
+
+
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line that called into qfs, however deep the cause lies."""
     level, frame = 1, sys._getframe()

@@ -18,7 +18,7 @@ from qfs.backends.foreign import SharesDevice
 from qfs.core import registry
 from qfs.core.archive import File, write_archive
 from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
-from qfs.core.errors import InputError, QfsWarning, warn_caller
+from qfs.core.errors import InputError, warn_of
 from qfs.estimators.completeness import check_state
 from qfs.estimators.defaults import completed, keeps_default, opened_to, replaces_a_part, restated
 from qfs.estimators.inputs import Given
@@ -251,7 +251,7 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
     def _warn(self, *notes: str) -> None:
         self._note(*notes)
         for note in notes:
-            warn_caller(note, QfsWarning)
+            warn_of(note)
 
     def fitted_state(self) -> dict[str, Any]:
         """All that prediction needs, as JSON values and arrays."""

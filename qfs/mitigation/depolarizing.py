@@ -1,4 +1,4 @@
-"""The global depolarising correction of Hubregtsen et al. 2022."""
+"""The global depolarizing correction of Hubregtsen et al. 2022."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -95,16 +95,19 @@ def _survival(mirrored: Result, probes: Weighted, pooled: bool) -> np.ndarray:
     """
     limit = fully_mixed_values(probes)
     span = np.where(limit < 1, 1 - limit, np.inf)  # the identity has nothing to lose
-    kept = 1 - (1 - mirrored.values) / span
+    kept = np.where(limit < 1, (mirrored.values - limit) / span, 1.0)
     variances, shifts = split_errors(mirrored, probes)
     variances, shifts = variances / span**2, shifts / span
     if pooled:  # single shots have no variance of their own, but show it in their scatter
         variances = np.maximum(variances.mean(axis=0), kept.var(axis=0))[None] / len(kept)
         kept, shifts = kept.mean(axis=0, keepdims=True), shifts.mean(axis=1, keepdims=True)
     errors = np.sqrt(variances + (shifts**2).sum(axis=0))
-    if (kept <= np.maximum(_STANDARD_ERRORS * errors, _LEAST_SURVIVAL)).any():
+    # Noise is never quite depolarizing, and that swamps a faint signal. An outcome of many qubits
+    # is so unlikely by chance that far less of it still stands out.
+    least = np.minimum(_LEAST_SURVIVAL, np.sqrt(np.where(limit > 0, limit, 1)))
+    if (kept <= np.maximum(_STANDARD_ERRORS * errors, least)).any():
         raise BackendError(
-            f"A circuit and its inverse keep as little as {max(kept.min(), 0):.1%} of the "
+            f"A circuit and its inverse keep as little as {100 * max(kept.min(), 0):.2g}% of the "
             "signal, which is not clearly above noise, so `depolarizing` cannot correct it. "
             "Use more shots, fewer qubits or repetitions, or a better device."
         )

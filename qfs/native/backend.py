@@ -87,6 +87,11 @@ class NativeBackend(Backend):
     def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
         if noise is None:
             return super().create(device, noise, options)
+        if "max_bond" in options:
+            raise UnsupportedError(
+                "`max_bond` is for ideal simulations. Under `noise`, native chooses its own bonds "
+                "and states its error. Leave out one of the two."
+            )
         from qfs.native.density.backend import NoisyNativeBackend
         from qfs.native.density.imitation import imitation_of
 
@@ -207,5 +212,4 @@ class NativeBackend(Backend):
     def _reported(self, result: Result, error: float) -> Result:
         if self._max_bond is None:
             return result
-        cause = f"Truncating to max_bond={self._max_bond}"
-        return with_bound(result, error, cause, "A higher max_bond lowers that.")
+        return with_bound(result, error, f"max_bond={self._max_bond}")

@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from qfs.circuits import Expectations
 from qfs.circuits.paulis import PauliSet, pauli_strings
 from qfs.core.component import Settings
-from qfs.core.errors import InputError, QfsWarning, UnsupportedError, warn_caller
+from qfs.core.errors import InputError, UnsupportedError, warn_of
 from qfs.estimators.variational.ansatz import Ansatz, NoAnsatz
 from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.observables import Parity
@@ -123,7 +123,7 @@ class QuantumLayer(torch.nn.Module, Plannable):
             means = _Means.apply(rows, self.weights, one)
             for note in sorted(set(one.function.notes) - self._said):
                 self._said.add(note)
-                warn_caller(note, QfsWarning)
+                warn_of(note)
         else:
             means = (rows[:, :1] * self.weights.sum()).expand(0, self.out_features)
         return means.reshape(*x.shape[:-1], self.out_features)

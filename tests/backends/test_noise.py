@@ -66,6 +66,21 @@ def test_a_width_that_cannot_fit_is_refused_with_a_cure_that_works(name):
         measure(circuit, Probabilities((0,)), name=name, noise=NOISE)
 
 
+@pytest.mark.parametrize(
+    ("backend", "cure"),
+    [
+        ({"name": "qiskit:aer", "noise": NOISE}, "the same `noise`"),
+        ({"name": "qiskit:fake_guadalupe"}, "noise='qiskit:fake_guadalupe'"),
+    ],
+)
+def test_a_vendors_simulator_points_to_native_for_wide_circuits(monkeypatch, backend, cure):
+    monkeypatch.setattr("qfs.core.memory.available_memory", lambda: 2**32)
+    circuit = Circuit(16, [gate("x", q) for q in range(16)])
+    with pytest.raises(qfs.TooLargeError, match=f"'native' with {cure}"):
+        measure(circuit, Probabilities((0,)), **backend)
+    assert measure(circuit, Probabilities((0,)), noise=backend.get("noise", backend["name"])).size
+
+
 def test_samples_carry_readout_error_in_the_order_asked_for():
     backend = {"noise": {"readout": [0.1, 0.3]}, "shots": 10_000, "seed": 0}
     bits = measure(Circuit(3, [gate("x", 2)]), Samples((2, 0)), **backend)

@@ -42,6 +42,13 @@ def test_swaps_take_no_more_gates_than_qiskits_on_the_same_lattice(n_qubits, qis
     assert compiled(circuit, qfs.Device.of("profile:ibm_heron")).circuit.two_qubit_gates <= qiskits
 
 
+def test_all_pairs_of_many_qubits_go_straight_to_a_swap_network(monkeypatch):
+    monkeypatch.setattr("qfs.backends.swaps.Router._swap_greedily", None)
+    circuit = qfs.ZZFeatureMap(reps=1, entanglement="full").circuit(31)
+    routed = compiled(circuit, qfs.Device.of("profile:ibm_heron")).circuit
+    assert routed.two_qubit_gates <= 3 * 31 * 30 // 2 and routed.two_qubit_depth <= 3 * 31
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_commuting_gates_are_routed_in_any_order_and_give_the_same_state(seed):
     names = ["rzz"] * 12 + ["cz", "cp", "rz", "h", "rxx"][: 1 + seed % 5]

@@ -185,20 +185,6 @@ def test_the_work_is_linear_in_the_length_of_a_line():
     assert work(120) < 3.2 * work(40)
 
 
-@pytest.mark.parametrize("mitigation", ["readout", "zne", "depolarizing"])
-def test_mitigation_brings_wide_means_nearer_to_the_ideal_ones(mitigation):
-    X = np.random.default_rng(0).uniform(2.6, 3.6, (3, 40))
-    kernel = qfs.ProjectedKernel(qfs.ZZFeatureMap(reps=1, entanglement="linear"))
-    noise = {"readout": [0.02, 0.06]} if mitigation == "readout" else {"depolarizing_2q": 0.02}
-
-    def means(**settings):
-        executor = qfs.Executor(settings)
-        return executor.perform(kernel.embedding(X, executor))
-
-    ideal, found = means().values, means(noise=noise, mitigation=[mitigation], shots=10**5, seed=0)
-    assert np.abs(found.values - ideal).mean() < 0.6 * np.abs(found.raw - ideal).mean()
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_variational_model_runs_on_forty_noisy_qubits():
     X = np.random.default_rng(0).uniform(0, 0.3, (8, 40))

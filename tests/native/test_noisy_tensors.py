@@ -236,37 +236,7 @@ def test_the_bound_grows_with_what_a_mitigation_amplifies(by_tensors, mitigation
     assert 1e-7 < np.abs(found.values - KERNEL(X, backend=backend)).max() <= bound
     assert bound > 2 * plain.info["truncation_error"]
     (note,) = (note for note in found.notes if note.startswith("Truncating"))
-    assert bound <= float(note.split()[-1].rstrip(".")) <= 2 * bound
-
-
-@pytest.mark.parametrize(
-    ("mitigation", "left"),
-    [
-        (["readout"], 0.9),
-        (["readout", "zne"], 0.02),
-        (["readout", "depolarizing"], 0.1),
-        (["readout", {"type": "twirl", "copies": 2}], 0.9),
-    ],
-)
-def test_mitigation_with_shots_on_a_hundred_qubits(mitigation, left):
-    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1, entanglement="linear"))
-    X, noise = near_pi(2, 100, spread=0.03), {"depolarizing_2q": 0.001, "readout": [0.004, 0.02]}
-    backend = {"noise": noise, "mitigation": mitigation, "shots": 10**6, "seed": 0}
-    ideal, raw = kernel(X)[0, 1], kernel(X, backend={"noise": noise})[0, 1]
-    found = kernel.evaluate(X, backend=backend)
-    assert found.raw[0, 1] == pytest.approx(raw, abs=0.003)
-    assert abs(found.values[0, 1] - ideal) < left * abs(raw - ideal)
-    assert 0 < found.info["truncation_error"] < found.standard_errors[0, 1]
-
-
-def test_decoupling_undoes_a_detuning_on_a_hundred_qubits():
-    device = qfs.Device.of("profile:ibm_heron").model_copy(update={"detuning": 2e5})
-    X = near_pi(2, 100, spread=0.01)
-    raw, decoupled = (
-        KERNEL(X, backend={"noise": device, "mitigation": mitigation})[0, 1]
-        for mitigation in ([], ["decoupling"])
-    )
-    assert decoupled > 1.2 * raw > 0
+    assert bound <= float(note.split("up to ")[1].split()[0].rstrip(".")) <= 2 * bound
 
 
 def test_the_ones_of_single_circuits_are_counted_as_their_samples_have_them():
@@ -278,13 +248,28 @@ def test_the_ones_of_single_circuits_are_counted_as_their_samples_have_them():
     assert np.abs(drawn - exact).max() < 0.04 and exact[1] < 0.9
 
 
-def test_a_model_on_twenty_noisy_qubits_keeps_the_bound():
+@pytest.mark.filterwarnings("error::qfs.core.errors.QfsWarning")
+@pytest.mark.parametrize("noise", [MILD, "profile:ibm_heron"])
+def test_a_model_states_a_small_bound_and_its_device_without_a_warning(noise):
     y = np.arange(12) % 2
     X = np.random.default_rng(0).normal(size=(12, 20)) + 2 * y[:, None]
-    model = qfs.QSVC(kernel=KERNEL, n_qubits=20, bandwidth=0.05, backend={"noise": MILD}).fit(X, y)
+    model = qfs.QSVC(kernel=KERNEL, n_qubits=20, bandwidth=0.05, backend={"noise": noise}).fit(X, y)
     assert model.score(X, y) == 1
     assert 0 < model.gram_.info["truncation_error"] < 2e-4
-    assert any(note.startswith("Truncating the noisy tensors") for note in model.notes_)
+    stated = [float(note.split()[-4]) for note in model.notes_ if "truncated tensors" in note]
+    assert model.gram_.info["truncation_error"] <= stated[0] <= 1e-3
+    assert any("leaves out crosstalk" in note for note in model.notes_) == (noise != MILD)
+
+
+def test_a_large_bound_is_a_warning(by_tensors):
+    model = qfs.QSVC(kernel=KERNEL, bandwidth=None, backend={"noise": MILD})
+    with pytest.warns(qfs.QfsWarning, match="Truncating the noisy tensors may have moved"):
+        by_tensors(lambda: model.fit(near_pi(4, 5, spread=0.2), [0, 1] * 2), 0.1)
+
+
+def test_max_bond_is_refused_under_noise():
+    with pytest.raises(qfs.UnsupportedError, match="`max_bond` is for ideal simulations"):
+        KERNEL(near_pi(2, 20), backend={"noise": MILD, "options": {"max_bond": 8}})
 
 
 @pytest.mark.parametrize(

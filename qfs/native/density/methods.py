@@ -86,7 +86,7 @@ class PairMethods:
     def _truncated(self) -> Result:
         means, errors = self._tensors.means(self._batch, self._true(self._moments))
         error = errors[: len(self._weights)].max()
-        return with_bound(self._from_moments(means), error, "Truncating the noisy tensors")
+        return with_bound(self._from_moments(means), error)
 
     def _counted(self) -> Result:
         errors = []
@@ -97,7 +97,7 @@ class PairMethods:
             return found
 
         result = tallied(self._batch, histograms)
-        return with_bound(result, max(errors), "Leaving out the least likely numbers of ones")
+        return with_bound(result, max(errors))
 
     def _exactly(self, batch: PairBatch) -> Result:
         """Histograms from means magnify their errors, so those must not be truncated."""
