@@ -274,6 +274,7 @@ class Executor:
             return subject, replace(run, repeats=1, upper_bound=False)
         if self._remote is not None:
             planner.device = self.identity.device
+            planner.needs_keys = not self.only_plans or self._remote.journal.path.exists()
             kept = self._remote.journal.lookup(lambda records: records.placements(planner.name))
             planner.placements, planner.began_uncompiled = kept or {}, kept == {}
         return subject, planner.plan(batches)

@@ -1,5 +1,6 @@
 """Packs chunks into as few of the device's own jobs as its limits allow, and prices those."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -150,7 +151,9 @@ def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) ->
 
 
 def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
-    return sum((job.cost(backend) for job in jobs), Cost())
+    """Each size of job is priced once, since there may be a job for each circuit."""
+    sizes = Counter((job.circuits, job.shots) for job in jobs)
+    return sum((Cost.of_job(backend, *size) * count for size, count in sizes.items()), Cost())
 
 
 @lru_cache(maxsize=256)

@@ -46,6 +46,7 @@ class Planner:
     device: str | None = None
     placements: dict[str, Any] = field(default_factory=dict)
     began_uncompiled: bool = False  # the journal has jobs of this run, and no placement
+    needs_keys: bool = True
     _side_by_side: int = 1
     _keys: Counter[str] = field(default_factory=Counter)
 
@@ -157,7 +158,7 @@ class Planner:
         return max(1, min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side)
 
     def _keyed(self, chunks: list[Chunk]) -> tuple[Chunk, ...]:
-        if self.device is None:
+        if self.device is None or not self.needs_keys:
             return tuple(chunks)
         content, keyed = cache(content_of), []
         for chunk in chunks:
