@@ -77,7 +77,7 @@ def _state(item: Any) -> Any:
     match item:
         case FunctionType():
             scope, closure = item.__globals__, inspect.getclosurevars(item).nonlocals
-            read = {name: scope[name] for name in _names(item.__code__) if name in scope}
+            read = {name: scope[name] for name in names_in(item.__code__) if name in scope}
             return item.__code__, item.__defaults__, item.__kwdefaults__, closure, read
         case MethodType():
             return item.__func__, item.__self__
@@ -95,8 +95,8 @@ def _state(item: Any) -> Any:
     return recipe[0].__name__, recipe[1:3], [list(items or ()) for items in recipe[3:5]]
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from names_in(constant)

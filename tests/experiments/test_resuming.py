@@ -1,5 +1,7 @@
 """The store of runs: what is found again, and what must not be."""
 
+import importlib
+import sys
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -169,3 +171,64 @@ def test_the_files_hold_no_pickle_and_no_credential(tmp_path):
             "npy",
         }
         assert np.load(file, allow_pickle=False)["arrays/0"] is not None
+
+
+MAPS = """
+import qfs, own_settings, own_package
+
+class Variable(qfs.AngleFeatureMap):
+    def encode(self, X):
+        return super().encode(X * own_settings.SCALE)
+
+class Submodule(qfs.AngleFeatureMap):
+    def encode(self, X):
+        return super().encode(own_package.inner.scaled(X))
+
+class Lazy(qfs.AngleFeatureMap):
+    def encode(self, X):
+        from own_folder.lazy import scaled
+        return super().encode(scaled(X))
+"""
+
+
+@pytest.fixture
+def own_maps(tmp_path, monkeypatch):
+    """The user's maps, which read other modules of the user's."""
+    scaled = "def scaled(X): return X"
+    files = {"own_maps": MAPS, "own_settings": "SCALE = 1", "own_folder/lazy": scaled}
+    files |= {"own_package/__init__": "from own_package import inner", "own_package/inner": scaled}
+    for name, text in files.items():
+        (file := tmp_path / f"{name}.py").parent.mkdir(exist_ok=True)
+        file.write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("own_maps")
+    for name in [name for name in sys.modules if name.startswith("own_")]:
+        del sys.modules[name]
+
+
+def alignment(feature_map, **more):
+    model = qfs.QSVC(qfs.FidelityKernel(feature_map), bandwidth=None)
+    return qfs.compare(model, X, y, **more).runs()["alignment"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "attribute", "value"),
+    [
+        ("Variable", "own_settings", "SCALE", 3),
+        ("Submodule", "own_package.inner", "scaled", lambda X: 3 * X),
+        ("Lazy", "own_folder.lazy", "scaled", lambda X: 3 * X),
+    ],
+)
+def test_a_change_in_another_module_is_seen(
+    own_maps, tmp_path, ran, name, module, attribute, value
+):
+    own = getattr(own_maps, name)()
+    assert alignment(own, folder=tmp_path) == alignment(own, folder=tmp_path) and len(ran) == 1
+    before = alignment(own)
+    setattr(sys.modules[module], attribute, value)
+    assert alignment(own, folder=tmp_path) == alignment(own) != before
+
+
+def test_a_worker_leaves_a_run_whose_module_the_program_has_changed(own_maps):
+    own_maps.own_settings.SCALE = 3
+    assert alignment(own_maps.Variable(), n_jobs=2) == alignment(own_maps.Variable())

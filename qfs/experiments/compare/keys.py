@@ -1,13 +1,17 @@
 """Names a study's fits by all that decides them, so that a stored one is never stale."""
 
+import dis
 import sys
 import sysconfig
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -15,7 +19,7 @@ from packaging.requirements import Requirement
 from qfs.analysis.planning.settling import without_private_settings
 from qfs.backends import Backend
 from qfs.core.component import Settings
-from qfs.core.contents import content_digest
+from qfs.core.contents import content_digest, names_in
 from qfs.core.digest import digest
 from qfs.core.errors import InputError
 from qfs.estimators.base import Estimator
@@ -46,7 +50,7 @@ def model_key(model: Estimator) -> str:
     """Without its backend and its seed."""
     stated = without_private_settings(model).get_params(deep=False)
     settings = model.checked_arguments(stated | {"backend": None, "random_state": None})
-    return _fingerprint([type(model), settings], ())
+    return fingerprint([type(model), settings])
 
 
 def backend_key(executor: Executor) -> str:
@@ -59,19 +63,25 @@ def backend_key(executor: Executor) -> str:
     if executor.capabilities.journaled:
         return key_of(*parts)
     parts += [backend.description and backend.description.to_config()]
-    parts += [_fingerprint(executor.settings.mitigations_in_order, ())]
+    parts += [fingerprint(executor.settings.mitigations_in_order)]
     if isinstance(name, Backend):
-        return key_of(*parts, _fingerprint(backend, ()))
+        return key_of(*parts, fingerprint(backend))
     module = sys.modules[type(backend).__module__]
     return key_of(*parts, _source(module), _versions(*_packages_of(backend.name.split(":")[0])))
 
 
-def _fingerprint(value: Any, within: tuple[type, ...]) -> str:
+def fingerprint(value: Any, within: tuple[type, ...] = ()) -> str:
     """A library's code is known by its version, and a user's own by what it does and reads."""
+    names: set[str] = set()  # all that the user's functions have named so far
+    visited: set[Any] = set()
 
     def summary(item: Any) -> Any:
         if isinstance(item, ModuleType):
-            return item.__name__, _version(item) if _is_library(item) else _source(item)
+            if _is_library(item):
+                return item.__name__, _version(item)
+            read = sorted(name for name in names & vars(item).keys() if (item, name) not in visited)
+            visited.update((item, name) for name in read)
+            return item.__name__, _source(item), [(name, vars(item)[name]) for name in read]
         if isinstance(item, Settings) and _is_library(sys.modules.get(type(item).__module__)):
             return type(item), item.get_params(deep=False)
         if not isinstance(item, type | FunctionType):
@@ -80,14 +90,35 @@ def _fingerprint(value: Any, within: tuple[type, ...]) -> str:
         if _is_library(module) and (isinstance(item, type) or "<" not in item.__qualname__):
             return item.__module__, item.__qualname__, _version(module)
         if isinstance(item, FunctionType):
-            return None
+            if item in visited or _is_library(module):
+                return None
+            visited.add(item)
+            names.update(names_in(item.__code__))
+            return item, [*_own_imports(item.__code__, item.__globals__.get("__package__"))]
         if item in within:
             return item.__name__
-        if not is_lasting(code := _fingerprint([item.__bases__, _body(item)], (*within, item))):
+        if not is_lasting(code := fingerprint([item.__bases__, _body(item)], (*within, item))):
             raise ValueError("Its code reads something that cannot be looked into.")
         return item.__name__, code
 
     return content_digest(value, summary) or _OPAQUE + uuid.uuid4().hex
+
+
+def _own_imports(code: CodeType, package: str | None) -> Iterator[ModuleType]:
+    """The user's modules that a function imports only once it runs."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, parts, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            name = resolve_name("." * level.argval + step.argval, package)
+            if (spec := find_spec(name.split(".")[0])) is None:
+                continue
+            files = [spec.origin] if spec.has_location else spec.submodule_search_locations
+            if not _is_library_file(spec.name, next(iter(files or ()), None)):
+                __import__(name, fromlist=parts.argval)
+                yield from (import_module(spec.name), import_module(name))
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _own_imports(inner, package)
 
 
 def _body(cls: type) -> list[tuple[str, Any]]:
@@ -99,14 +130,19 @@ def _body(cls: type) -> list[tuple[str, Any]]:
         member = getattr(member, "__func__", member)
         if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_", "model_")):
             body.append((name, member))
-    return body
+    return sorted(body, key=lambda each: each[0])
 
 
 def _is_library(module: ModuleType | None) -> bool:
     if module is None or module.__name__ == "__main__":
         return False
-    file = getattr(module, "__file__", None)
-    if file is None or module.__name__.split(".")[0] == "qfs":
+    # A folder without __init__.py is a package with no file.
+    file = getattr(module, "__file__", None) or next(iter(vars(module).get("__path__", ())), None)
+    return _is_library_file(module.__name__, file)
+
+
+def _is_library_file(name: str, file: str | None) -> bool:
+    if file is None or name.split(".")[0] == "qfs":
         return True
     return file.startswith(_LIBRARIES) or "site-packages" in file
 

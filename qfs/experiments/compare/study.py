@@ -150,8 +150,10 @@ class _Study:
             self.fits[key] = found
         return found is None
 
-    def _add(self, key: str, each: _Round, call: Callable[[], Fit], portable: bool) -> None:
-        self.todo[key] = Task(key, call, portable), each.split
+    def _add(
+        self, key: str, each: _Round, call: Callable[[], Fit], portable: bool, *parts: Any
+    ) -> None:
+        self.todo[key] = Task(key, call, portable, [each.design.model, *parts]), each.split
 
     def _finish(self, description: str, n_later: int = 0) -> None:
         todo, self.todo = self.todo, {}
@@ -232,7 +234,7 @@ class _Study:
                 is_free_to_move = executor.guard is None and executor.cluster is None
                 is_named = isinstance(device.settings.name, str)  # an object may have a state
                 portable = is_free_to_move and is_named and not has_private_settings(model())
-                self._add(key, each, call, portable)
+                self._add(key, each, call, portable, device.settings.mitigation)
         self._approve(guarded)
         self._finish("Runs")
 

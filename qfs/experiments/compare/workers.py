@@ -21,6 +21,7 @@ from qfs.core.progress import displayed_by
 from qfs.execution import BackendSettings
 from qfs.execution.runners.cluster import ClusterRunner
 from qfs.experiments.compare.fits import Fit
+from qfs.experiments.compare.keys import fingerprint
 from qfs.experiments.compare.records import Run
 
 # A few runs each do better with all the threads.
@@ -47,11 +48,15 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A fit to make. One that is not ``portable`` needs something that only this process has."""
+    """A fit to make. One that is not ``portable`` needs something that only this process has.
+
+    ``parts`` are the model and whatever else may hold the user's code.
+    """
 
     key: str
     call: Callable[[], Fit]
     portable: bool
+    parts: Any
 
 
 class Workers(ExitStack):
@@ -106,7 +111,7 @@ class Workers(ExitStack):
         assert (cluster := self._cluster) is not None
 
         def start(task: Task) -> Any:
-            return cluster.client.submit(_answer, _packed(task.call), pure=False)
+            return cluster.client.submit(_answer, _packed_task(task), pure=False)
 
         for task, answer in cluster.completed(tasks, start) if tasks else ():
             yield task, _unpacked(answer)
@@ -132,7 +137,7 @@ class Workers(ExitStack):
 
     def _hand_out(self, tasks: deque[Task]) -> None:
         depth = min(FITS_AHEAD, 1 + len(tasks) // self._most) if self._helps else 1
-        self._pool.hand_out(tasks, lambda task: _packed(task.call), depth)
+        self._pool.hand_out(tasks, lambda task: _packed_task(task), depth)
 
     def _timed_here(self, task: Task) -> Fit:
         started, fit = time.process_time(), self._run_here(task)
@@ -152,6 +157,10 @@ class Workers(ExitStack):
         return seconds > SECONDS_TO_JUDGE_BY and expected > SECONDS_WORTH_SPREADING and n_left > 1
 
 
+def _packed_task(task: Task) -> bytes | None:
+    return _packed((task.call, task.parts, fingerprint(task.parts)))
+
+
 def _packed(value: Any) -> bytes | None:
     """With the code of any class or function that a script or a notebook defines."""
     with suppress(Exception):  # a stranger's object may raise anything
@@ -166,7 +175,12 @@ def _unpacked(packed: bytes | None) -> Any:
 
 
 def _answer(packed: bytes | None) -> bytes | None:
-    if (call := _unpacked(packed)) is None:
+    """None unless the fit succeeds, with the very code and variables that the program has.
+
+    A worker imports the user's modules afresh, and so misses what the program has set in them.
+    """
+    call, parts, expected = _unpacked(packed) or (None, None, None)
+    if call is None or fingerprint(parts) != expected:
         return None
     with _one_at_a_time, one_blas_thread(), displayed_by(None):
         fit = call()
