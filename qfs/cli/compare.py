@@ -41,6 +41,7 @@ def compare(
 ) -> None:
     """Run an experiment, or a grid of them, on several backends. The same command resumes."""
     from qfs.experiments.compare import compare_config
+    from qfs.experiments.compare.comparison import refuse_foreign_files
     from qfs.experiments.compare.design import designs_of
     from qfs.experiments.compare.store import opened_store
     from qfs.experiments.config.loading import ConfigFile
@@ -57,6 +58,7 @@ def compare(
         with opened_store(out) as store:
             with staged_folder(out, inputs):
                 pass  # a folder that will not take the results is refused before the work
+            refuse_foreign_files(out)
             comparison = compare_config(file, designs, store, consent(yes), jobs, scheduler)
             flaws = set() if as_json else set(comparison.flaws)  # the summary has them
             note(*_first_of([text for text in comparison.notes if text not in flaws]))

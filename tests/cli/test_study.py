@@ -106,3 +106,20 @@ def test_sigkill_costs_no_run_and_no_job(command, plugin, monkeypatch, tmp_path)
     assert killed.stored().keys() == calm.stored().keys()
     assert shop.paid_for(killed.jobs) == shop.paid_for(calm.jobs)
     assert without_times(killed.out / "runs.csv").equals(without_times(calm.out / "runs.csv"))
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "summary.csv", "tables/scores.tex"])
+def test_the_users_own_results_are_not_replaced(command, blank_reports, fruit, name):
+    (own := Path("paper", name)).parent.mkdir(parents=True)
+    own.write_text("label,score\n")
+    arguments = "compare", "fruit.csv", "--set", "model.bandwidth=1", "--out", "paper"
+    assert "no comparison wrote" in command.refusal(*arguments)
+    assert own.read_text() == "label,score\n" and not list(Path("paper").glob("runs/*.qfs"))
+    own.unlink()
+    command(*arguments)
+    command(*arguments)
+
+
+def test_an_error_leaves_out_a_cell_of_private_settings(command, fruit):
+    said = command.refusal("compare", "fruit.csv", "--set", "grid.model.checkpoint=[a]")
+    assert "checkpoint: unknown setting" in said and "With :" not in said

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_moons
+from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -126,3 +127,21 @@ def test_a_training_matrix_is_priced_and_paid_for_once_for_all_values_of_c():
     found = qfs.compare(PLAIN, X, y, [on(device, most=most)], grid={"C": [1, 10, 100]})
     assert set(found.runs()["status"]) == {"ok"}
     assert [len(job.values) for job in device.jobs.values()].count(18 * 17 // 2) == 1
+
+
+@pytest.mark.parametrize("key", ["model.backend", "qsvc__backend", "qsvc__backend__shots"])
+def test_a_grid_over_the_models_own_backend_is_refused(key):
+    model = make_pipeline(PCA(), PLAIN) if "qsvc" in key else PLAIN
+    with pytest.raises(qfs.InputError, match="would change nothing"):
+        qfs.compare(model, X, y, grid={key: [{"shots": 3}]})
+
+
+def test_the_error_of_a_pipelines_step_names_its_cell():
+    with pytest.raises(ValueError, match="With pca__n_components=9"):
+        qfs.compare(make_pipeline(PCA(), PLAIN), X, y, grid={"pca__n_components": [1, 9]})
+
+
+def test_a_grid_takes_a_series_and_names_lists_of_backends():
+    grid = {"C": pd.Series([2]), "backends": [({"shots": 1}, {"shots": n}) for n in (2, 3)]}
+    runs = qfs.compare(PLAIN, X, y, grid=grid).runs()
+    assert runs["backends"].unique().tolist() == ["shots=2", "shots=3"] and set(runs["C"]) == {2}

@@ -16,9 +16,7 @@ from qfs.execution import BackendSettings
 from qfs.experiments.compare.design import Design, Splits, by_label, said_of_cell
 from qfs.experiments.compare.pipelines import divided, split_and_transform
 from qfs.experiments.config.grid import check_size, checked_grid, expanded, shared
-from qfs.experiments.config.schema import (
-    MAX_REPEATS,
-)
+from qfs.experiments.config.schema import MAX_REPEATS
 from qfs.experiments.data import split_arrays
 
 _ROWS = ("X", "y", "X_test", "y_test", "groups", "groups_test")
@@ -59,7 +57,8 @@ class _NamedRows:
 
 
 def _with_named_data(part: Any) -> Any:
-    if not isinstance(part, Mapping) or not isinstance(given := part.get("data"), Mapping | list):
+    given = part.get("data") if isinstance(part, Mapping) else None
+    if not isinstance(given, Mapping | list | tuple):
         return part
     named = given.items() if isinstance(given, Mapping) else enumerate(given, 1)
     return {**part, "data": [_NamedRows(name, rows) for name, rows in named]}
@@ -101,7 +100,7 @@ def _design(
         raise InputError("compare needs X and y, or `data` in its grid.")
     make = split_arrays if steps is None else partial(split_and_transform, steps)
     rest = {name: given[name] for name in (*_ROWS[2:], "test_size")}
-    rows: Hashable = *(id(given[name]) for name in _ROWS), given["test_size"], task
+    rows: Hashable = *(id(given[name]) for name in _ROWS), repr(given["test_size"]), task
     if steps is not None:  # a grid's values are the same objects in each of its cells
         own = [(k, id(v)) for k, v in params.items() if k.split("__")[0] in steps.named_steps]
         rows = rows, id(whole), len(steps), *own
@@ -124,11 +123,16 @@ def _varied(
         if isinstance(value, _NamedRows):
             given |= value.rows
         elif name == "backends":
-            given[name] = _checked_backends(value if isinstance(value, list) else [value])
+            given[name] = _checked_backends(value if isinstance(value, list | tuple) else [value])
         elif name in given and not has_such_step:
             given[name] = value
         elif first in ("backend", "backends"):
             for_backends[rest if first == "backends" else f"*__{rest}"] = value
+        elif "backend" in rest.split("__"):
+            raise InputError(
+                f"A model's own backend plays no part, so {key} would change nothing. Vary "
+                "backends, or a setting of theirs such as backend__shots."
+            )
         else:
             params[rest if first == "model" and rest and not has_such_step else name] = value
     places = {"*", *map(str, range(len(given["backends"])))}

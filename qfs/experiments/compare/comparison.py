@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qfs.core.errors import InputError
 from qfs.estimators.inputs import as_words
 from qfs.experiments.compare import tables
 from qfs.experiments.compare.findings import Findings
@@ -77,11 +78,12 @@ class Comparison(Findings):
         Plots are saved as SVG and PNG. ``pdf`` adds that format, which takes half as long again.
         """
         pdf = pdf or any(Path(folder, "figures").glob("*.pdf"))  # or old results would stay in them
+        refuse_foreign_files(Path(folder))
         with staged_folder(Path(folder)) as staging:
-            self.write(staging, pdf)
+            self._write(staging, pdf)
         return Path(folder, "report.html")
 
-    def write(self, folder: Path, pdf: bool = False) -> None:
+    def _write(self, folder: Path, pdf: bool = False) -> None:
         from qfs.experiments.compare.study_report import comparison_report  # loads matplotlib
 
         _write_lines(folder / "runs.csv", self.run_lines())
@@ -127,6 +129,28 @@ class Comparison(Findings):
         yardsticks = {"baseline": pool.baseline, pool.judge.guess_name.lower(): pool.judge.constant}
         scores = ", ".join(f"{name} {own.score.value:.3f}" for name, own in yardsticks.items())
         return "\n".join([text, f"{pool.scoring.title}: {scores}", *self.flaws])
+
+
+def refuse_foreign_files(folder: Path) -> None:
+    """A paper's folder may well hold a runs.csv or a tables/scores.tex of the user's own."""
+    named = [folder / "runs.csv", folder / "summary.csv"]
+    foreign = [file for file in named if file.is_file() and not _has_our_columns(file)]
+    # A save that was killed halfway leaves its staging folder, and perhaps only the tables.
+    if not any(file.is_file() for file in named) and not any(folder.glob(".staging-*")):
+        files = (folder / "tables" / f"{n}.{kind}" for n in tables.TABLES for kind in ("md", "tex"))
+        foreign = [file for file in files if file.is_file()]
+    if foreign:
+        raise InputError(
+            f"The results would replace {foreign[0]}, which no comparison wrote. Move it, or name "
+            "another folder."
+        )
+
+
+def _has_our_columns(file: Path) -> bool:
+    """Also after a spreadsheet has saved it with other separators or quotes."""
+    with file.open("rb") as lines:
+        header = lines.readline(2**20)
+    return all(name in header for name in (b"label", b"baseline_score", b"shot_noise_rmse"))
 
 
 def _column(label: str) -> str:

@@ -94,3 +94,7 @@ def said_of_cell(settings: Mapping[str, Any]) -> Iterator[None]:
         if not settings:
             raise
         raise type(error)(f"{in_cell(settings)}{error}") from None
+    except Exception as error:  # such as that of a pipeline's step
+        if cell := in_cell(settings):
+            error.add_note(f"{cell}this cell cannot be set up. Nothing has run.")
+        raise

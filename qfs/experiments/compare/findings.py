@@ -63,10 +63,6 @@ class Findings:
         return [entry for cell in self.cells for entry in cell.contenders]
 
     @property
-    def any_ran(self) -> bool:
-        return any(run.answers for c in self.records for runs in c.runs.values() for run in runs)
-
-    @property
     def winners(self) -> Counter[str]:
         return Counter(entry.figures["winner"] for entry in self.contenders)
 

@@ -68,7 +68,7 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
     if isinstance(value, Pipeline):
         return _fields([step for _, step in value.steps])
     if isinstance(value, list | tuple) and any(_fields(item) is not None for item in value):
-        return {"type": " + ".join(map(_title, value)), **dict(enumerate(value))}
+        return {"type": " + ".join(filter(None, map(_title, value))), **dict(enumerate(value))}
     if isinstance(value, BaseModel):
         return {"type": type(value).__name__, **dict(value)}
     if hasattr(value, "get_params") and not isinstance(value, type):

@@ -36,8 +36,8 @@ def _values(key: Any, values: Any) -> Any:
         raise InputError(
             f"grid: {key} takes a list of values. To vary a setting inside it, write {key}.{inner}."
         )
-    if isinstance(values, np.ndarray):
-        values = values.tolist()
+    if getattr(values, "ndim", 0):  # an array or a pandas Series
+        values = np.asarray(values).tolist()
     if not isinstance(values, list | tuple | range) or not values:
         raise InputError(f"grid: {key} takes a list of one or more values. Put them in [ ].")
     return values[: MAX_RUNS + 1]  # which is refused, and unlike any range has a length
@@ -79,10 +79,10 @@ def outermost_first(settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 def in_cell(settings: Mapping[str, Any]) -> str:
     """The start of a message about one cell, or nothing where there is no grid."""
-    values = (
+    values = [
         f"{key}={' '.join(str(value).split())[:80]}" for key, value in shared(settings).items()
-    )
-    return f"With {', '.join(values)}: " if settings else ""
+    ]
+    return f"With {', '.join(values)}: " if values else ""
 
 
 def shared(value: Any) -> Any:
