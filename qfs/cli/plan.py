@@ -1,6 +1,7 @@
 """``qfs plan``, and the question that comes before any command spends money."""
 
 import sys
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ import typer
 
 from qfs.cli import options
 from qfs.cli.terminal import note, print_json, say
-from qfs.core.errors import BudgetError
+from qfs.core.errors import BudgetError, QfsError
 
 if TYPE_CHECKING:
     from qfs.analysis.planning import AssessedPlan, Consent, Ranking
@@ -41,28 +42,41 @@ def plan(
     is_study = len(designs) > 1 or len(designs[0].splits) > 1
     if is_study:
         note("The plan is of the first cell and repeat. The whole study is priced after it.")
-    made, study = _first_run(designs[0]), price_study(designs) if is_study else None
-    if as_json:
-        print_json(made.to_dict() | ({"study": study.to_dict()} if study else {}))
-    else:
+    first = designs[0]
+    made = _ranking(first) if len(first.backends) > 1 else _first_plan(first)
+    study = price_study(designs) if is_study else None
+    if not as_json:
         say(f"{made}\n\n{study}" if study else str(made))
+        return
+    figures = made.to_dict() | ({"study": study.to_dict()} if study else {})
+    if "plans" in figures:
+        with suppress(QfsError):  # its entry under plans says why
+            alone = _first_plan(first).to_dict()
+            figures = alone | figures | {"notes": [*alone["notes"], *figures["notes"]]}
+    print_json(figures)
 
 
-def _first_run(design: "Design") -> "AssessedPlan | Ranking":
+def _first_plan(design: "Design") -> "AssessedPlan":
+    """What ``qfs run`` would do."""
     from sklearn.base import clone
 
     from qfs.analysis import planning
 
-    split, (first, *others) = design.splits[0], design.backends.values()
-    rows, given = (
-        (split.X_train, split.y_train),
-        {"X_test": split.X_test, "groups": split.groups_train},
+    split, backend = design.splits[0], next(iter(design.backends.values()))
+    model = clone(design.model).set_params(backend=backend)
+    return planning.plan(
+        model, split.X_train, split.y_train, split.X_test, groups=split.groups_train
     )
-    if not others:
-        return planning.plan(clone(design.model).set_params(backend=first), *rows, **given)
+
+
+def _ranking(design: "Design") -> "Ranking":
+    from qfs.analysis.planning import rank_devices
+
+    split = design.splits[0]
     backends = [each.model_copy(update={"label": k}) for k, each in design.backends.items()]
-    return planning.rank_devices(
-        design.model, *rows, backends, **given, scoring=design.scoring.name
+    given = {"X_test": split.X_test, "groups": split.groups_train}
+    return rank_devices(
+        design.model, split.X_train, split.y_train, backends, **given, scoring=design.scoring.name
     )
 
 

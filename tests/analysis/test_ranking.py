@@ -5,8 +5,10 @@ import pytest
 from sklearn.datasets import load_iris, make_regression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import qfs
+from qfs.experiments.compare.pipelines import FeaturesThen
 
 X, Y = (each[::3] for each in load_iris(return_X_y=True))
 SMALL = {"bandwidth": 1.0, "n_qubits": 3}
@@ -94,3 +96,19 @@ def test_without_a_score_the_kernel_error_ranks_and_a_sample_is_stated():
         ("worse", 2, None),
     ]
     assert "a sample of 300 of the 400 training rows" in str(ranking)
+
+
+def test_the_search_does_not_flatter_the_score_of_pure_noise():
+    def forecast(seed):
+        X, y = np.random.default_rng(seed).normal(size=(40, 3)), np.arange(40) % 2
+        return qfs.rank_devices(qfs.QSVC(n_qubits=2), X, y, ["native"]).plans[0].score
+
+    assert np.mean([forecast(seed) for seed in range(6)]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_model_that_cannot_be_rehearsed_is_still_priced():
+    X, y = qfs.datasets.make_havlicek(12, random_state=0)
+    model = FeaturesThen(qfs.QuantumFeatures(), make_pipeline(SVC()), 1.0, 2)
+    ranking = qfs.rank_devices(model, X, y, [{"shots": 10}, {"shots": 20}])
+    assert [each.plan.shots for each in ranking.plans] == [12 * 3 * 10, 12 * 3 * 20]
+    assert "only priced" in str(ranking)

@@ -42,3 +42,20 @@ def test_a_study_is_priced_as_a_whole(command):
     # A real device's journal holds the training matrix for the second value of C.
     study = command.json("plan", config, "--repeats", 1, "--set", "grid.model.C=[1, 10]")["study"]
     assert study["circuits"] == one["circuits"] + one["phases"]["predict"]["circuits"]
+
+
+def test_cells_with_more_repeats_add_to_the_price(command):
+    config = written(backend=FORTE, model={"bandwidth": 1.0, "n_qubits": 2})
+    three = command.json("plan", config, "--repeats", 3)["study"]
+    both = command.json("plan", config, "--set", "grid.repeats=[1, 3]")["study"]
+    assert three["usd"] <= both["usd"] < 4 / 3 * three["usd"]
+
+
+def test_the_first_backends_plan_stands_beside_the_ranking(command):
+    model = {"bandwidth": 1.0, "n_qubits": 2}
+    alone = command.json("plan", written(backend=FORTE, model=model))
+    several = command.json("plan", written(backends=[FORTE, "native"], model=model))
+    assert len(several["plans"]) == 2 and set(alone["notes"]) < set(several["notes"])
+    assert all(several[key] == alone[key] for key in alone.keys() - {"notes"})
+    several = command.json("plan", written(backends=["nowhere", "native"], model=model))
+    assert "circuits" not in several and "Unknown backend" in several["plans"][1]["error"]

@@ -144,6 +144,9 @@ def rank_devices(
             _price(entrant, price)
         _open(entrants)
         trial = _trial_of(exact, scoring or model.get_params(deep=False).get("scoring"))
+        if trial is None:
+            notes = [f"A {type(model).__name__} cannot be rehearsed, so it is only priced.", *notes]
+            return Ranking([each.line for each in entrants], None, None, None, 0, len(X), notes)
         return _rehearsed(entrants, trial, price, notes)
 
 
@@ -167,11 +170,9 @@ def _price(entrant: _Entrant, price: Price) -> None:
             line.usd, line.seconds = line.plan.usd, line.plan.seconds
 
 
-def _trial_of(fit: Workload, stated: Any) -> Trial:
+def _trial_of(fit: Workload, stated: Any) -> Trial | None:
     if not isinstance(fit, KernelFit | FeatureFit | VariationalFit):
-        raise InputError(
-            f"A {type(fit.model).__name__} cannot be rehearsed. Give qfs.plan each backend."
-        )
+        return None
     scoring, data = None, fit.data
     if get_tags(fit.model).target_tags.required and data.y.ndim == 1:
         scoring = Scoring.of(stated, data.task, data.targets)
@@ -197,12 +198,29 @@ def _rehearsed(entrants: list[_Entrant], trial: Trial, price: Price, notes: list
         exact = json_number(judge.value(trial.pooled(trial.on(stand_in.without_noise)[1])(None)))
         guess = json_number(judge.constant.score.value)
     _rank(tried, judge)
+    if exact is not None and guess is not None and (gain := trial.gain_of_search(exact)) > 0:
+        exact = _lowered(exact, gain, guess)
+        for line in (each.line for each in tried):
+            if line.score is not None and line.interval is not None:
+                drop = line.score - _lowered(line.score, gain, guess)
+                line.score -= drop
+                line.interval = line.interval[0] - drop, line.interval[1] - drop
+        notes = [
+            f"Scores are lowered by up to {gain:.3f}, which the search for settings gains by "
+            "having seen the rows that are scored.",
+            *notes,
+        ]
     lines = [each.line for each in entrants]
     lines.sort(key=lambda line: (line.rank or np.inf, bool(line.error), line.kernel_rmse or 0))
     rows, total = trial.n_rows if tried else 0, len(trial.fit.data.y)
     if tried:
         notes = [_method(rows, total, judge is not None), *trial.notes, *notes]
     return Ranking(lines, trial.scoring, exact, guess, rows, total, notes)
+
+
+def _lowered(score: float, gain: float, guess: float) -> float:
+    """A device that only guesses has no part in the gain."""
+    return max(score - gain, min(score, guess))
 
 
 def _stand_in(device: Executor, plan: AssessedPlan) -> StandIn:

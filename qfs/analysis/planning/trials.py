@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -14,7 +15,7 @@ from sklearn.base import clone
 
 from qfs.analysis.planning.rehearsal import Rehearsal, StandIn, rows_within
 from qfs.analysis.planning.settling import settled, without_private_settings
-from qfs.core.errors import TooLargeError
+from qfs.core.errors import QfsError, TooLargeError
 from qfs.estimators.base import Estimator
 from qfs.estimators.features.measuring import FeatureFit
 from qfs.estimators.features.models import FeatureModel
@@ -85,6 +86,10 @@ class Trial(ABC):
     @abstractmethod
     def notes(self) -> list[str]: ...
 
+    def gain_of_search(self, exact_score: float) -> float:
+        """How far the score owes itself to settings that were chosen on the rows that it tests."""
+        return 0.0
+
     def pooled(self, ask: Ask) -> Callable[[int | None], Answers]:
         """From a count of shots to the answers that ``judge`` scores."""
 
@@ -126,6 +131,25 @@ class KernelTrial(_RehearsedTrial):
     def _answers(self, rehearsal: Rehearsal, shots: int | None, rng: Generator) -> Answers:
         (rows, folds), K = self._sample, rehearsal.gram(shots, rng)
         return self.fit.held_out_answers(K, self.fit.data[rows], folds, self._is_graded)
+
+    def gain_of_search(self, exact_score: float) -> float:
+        """By nested cross-validation. A search on far more rows than the sample gains little."""
+        (rows, folds), model = self._sample, without_private_settings(self.fit.model)
+        stated = model.get_params(deep=False)
+        searches = any(stated.get(name) == "auto" for name in ("bandwidth", "C", "alpha"))
+        if not (searches and self.judge) or self.fit.trainer or 2 * len(rows) < len(self.fit.X):
+            return 0.0
+        model.set_params(backend=self.fit.executor.for_search())
+        if stated["n_qubits"] == "auto":
+            model.set_params(n_qubits=self.fit.model.summary().n_qubits)
+        data, parts = self.fit.data[rows], []
+        with suppress(QfsError):  # a fold may be too small to search in
+            for train, test in folds:
+                own = data[train]
+                fitted = clone(model).fit(own.X, own.targets, groups=own.groups)
+                parts.append(fitted.answers(data.X[test]))
+            return exact_score - self.judge.value(Answers.joined(parts * self.n_draws))
+        return 0.0
 
     @property
     def notes(self) -> list[str]:

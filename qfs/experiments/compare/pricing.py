@@ -1,5 +1,6 @@
 """What a whole study would cost on each backend. Nothing is fitted, and no job is sent."""
 
+import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,17 +31,21 @@ class Bill:
     cost: Cost = field(default_factory=Cost)
     refused: Counter[str] = field(default_factory=Counter)
     budget: Budget | None = None
-    _counted: set[tuple[str, int]] = field(default_factory=set)
+    _journaled: Counter[tuple[str, int]] = field(default_factory=Counter)
 
-    def add(self, plan: Plan, times: int, is_journaled: bool) -> None:
-        """A real device's journal answers a run that comes again, as for each value of C."""
+    def add(self, plan: Plan, times: int, n_journaled: int) -> None:
+        """A real device's journal answers a run that comes again, as for each value of C.
+
+        That is counted on for the first ``n_journaled`` of the ``times``.
+        """
         self.runs += times
         for run in plan.runs:
-            key = run.name, run.cost.shots  # a run's name leaves out its shots
-            if not (run.is_known and key in self._counted):
-                self.cost += run.cost * (run.repeats * times)
-            if run.is_known and is_journaled:
-                self._counted.add(key)
+            key, found = (run.name, run.cost.shots), 0  # a run's name leaves out its shots
+            if run.is_known:
+                found = min(n_journaled, self._journaled[key])
+                self._journaled[key] += n_journaled - found
+            if times > found:
+                self.cost += run.cost * (run.repeats * (times - found))
 
     @contextmanager
     def refusal_counted(self, times: int, backend: BackendSettings) -> Iterator[None]:
@@ -85,9 +90,22 @@ def price_study(designs: Sequence[Design]) -> StudyPrice:
     bills: dict[str, Bill] = defaultdict(Bill)
     with track("Pricing the study", len(designs)) as advance, ignoring(QfsWarning):
         for design in designs:
-            _price_cell(design, bills)
+            with _collector_paused():
+                _price_cell(design, bills)
             advance(1)
     return StudyPrice(dict(bills))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A plan may have a job for each circuit, and scanning those took as long as making them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _price_cell(design: Design, bills: dict[str, Bill]) -> None:
@@ -104,6 +122,7 @@ def _price_cell(design: Design, bills: dict[str, Bill]) -> None:
         exact = narrowest_workload(design.model, [*devices.values()], *rows, only_plans=True)
         return settled(design.model, exact.model)
 
+    searches = design.model.get_params(deep=False).get("bandwidth") == "auto"
     # Splits of one size cost the same.
     sizes = [(len(split.y_train), len(split.y_test)) for split in design.splits]
     for label, device in devices.items():
@@ -113,6 +132,8 @@ def _price_cell(design: Design, bills: dict[str, Bill]) -> None:
             with bill.refusal_counted(times, device.settings):
                 rows = split.X_train, split.y_train, split.X_test
                 plan, _, real = priced(model(), device, *rows, groups=split.groups_train)
-                bill.add(plan, times, real.capabilities.journaled)
+                # Cells that chose alike on this split may not on the others.
+                n_alike = int(split is first) if searches else times
+                bill.add(plan, times, n_alike * real.capabilities.journaled)
                 if lacks_shots_for_a_price(device):
                     bill.cost += Cost(seconds=None, usd=None)
