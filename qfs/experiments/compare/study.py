@@ -21,7 +21,7 @@ from qfs.execution.budget import Guard
 from qfs.experiments.compare import fits
 from qfs.experiments.compare.design import Design
 from qfs.experiments.compare.fits import Fit, Warned, attempt, seeded
-from qfs.experiments.compare.keys import backend_key, key_of, model_key, split_key
+from qfs.experiments.compare.keys import backend_key, fingerprint, key_of, model_key, split_key
 from qfs.experiments.compare.paying import JointConsent
 from qfs.experiments.compare.records import Cell, Details, HeldOut, Round, Run
 from qfs.experiments.compare.store import Store
@@ -43,6 +43,11 @@ class _Device:
     def key(self) -> str:
         assert self.executor is not None
         return backend_key(self.executor)
+
+    @cached_property
+    def mitigation_keys(self) -> dict[str, Callable[[], str]]:
+        call = partial(fingerprint, self.settings.mitigation)
+        return {call(): call}
 
 
 @dataclass(eq=False)
@@ -151,9 +156,10 @@ class _Study:
         return found is None
 
     def _add(
-        self, key: str, each: _Round, call: Callable[[], Fit], portable: bool, *parts: Any
+        self, key: str, each: _Round, call: Callable[[], Fit], portable: bool, **keys: Any
     ) -> None:
-        self.todo[key] = Task(key, call, portable, [each.design.model, *parts]), each.split
+        keys[each.model] = partial(model_key, each.design.model)
+        self.todo[key] = Task(key, call, portable, keys), each.split
 
     def _finish(self, description: str, n_later: int = 0) -> None:
         todo, self.todo = self.todo, {}
@@ -234,7 +240,7 @@ class _Study:
                 is_free_to_move = executor.guard is None and executor.cluster is None
                 is_named = isinstance(device.settings.name, str)  # an object may have a state
                 portable = is_free_to_move and is_named and not has_private_settings(model())
-                self._add(key, each, call, portable, device.settings.mitigation)
+                self._add(key, each, call, portable, **device.mitigation_keys)
         self._approve(guarded)
         self._finish("Runs")
 

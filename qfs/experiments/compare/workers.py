@@ -21,7 +21,6 @@ from qfs.core.progress import displayed_by
 from qfs.execution import BackendSettings
 from qfs.execution.runners.cluster import ClusterRunner
 from qfs.experiments.compare.fits import Fit
-from qfs.experiments.compare.keys import fingerprint
 from qfs.experiments.compare.records import Run
 
 # A few runs each do better with all the threads.
@@ -44,19 +43,21 @@ _CRASHED = Fit(
 )
 # The cache of matrices, and the capture of warnings, are the whole process's.
 _one_at_a_time = threading.Lock()
+# The keys that this process, as a worker, has found to be the program's.
+_confirmed: set[str] = set()
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     """A fit to make. One that is not ``portable`` needs something that only this process has.
 
-    ``parts`` are the model and whatever else may hold the user's code.
+    ``keys`` has those of its parts that may hold the user's code, each with the call that gave it.
     """
 
     key: str
     call: Callable[[], Fit]
     portable: bool
-    parts: Any
+    keys: dict[str, Callable[[], str]]
 
 
 class Workers(ExitStack):
@@ -111,7 +112,7 @@ class Workers(ExitStack):
         assert (cluster := self._cluster) is not None
 
         def start(task: Task) -> Any:
-            return cluster.client.submit(_answer, _packed_task(task), pure=False)
+            return cluster.client.submit(_answer, _packed(task), pure=False)
 
         for task, answer in cluster.completed(tasks, start) if tasks else ():
             yield task, _unpacked(answer)
@@ -137,7 +138,7 @@ class Workers(ExitStack):
 
     def _hand_out(self, tasks: deque[Task]) -> None:
         depth = min(FITS_AHEAD, 1 + len(tasks) // self._most) if self._helps else 1
-        self._pool.hand_out(tasks, lambda task: _packed_task(task), depth)
+        self._pool.hand_out(tasks, _packed, depth)
 
     def _timed_here(self, task: Task) -> Fit:
         started, fit = time.process_time(), self._run_here(task)
@@ -155,10 +156,6 @@ class Workers(ExitStack):
         n_left = n_now + n_later / 4  # the later ones make no search
         expected = seconds / max(1, self._count - 1) * n_left
         return seconds > SECONDS_TO_JUDGE_BY and expected > SECONDS_WORTH_SPREADING and n_left > 1
-
-
-def _packed_task(task: Task) -> bytes | None:
-    return _packed((task.call, task.parts, fingerprint(task.parts)))
 
 
 def _packed(value: Any) -> bytes | None:
@@ -179,9 +176,12 @@ def _answer(packed: bytes | None) -> bytes | None:
 
     A worker imports the user's modules afresh, and so misses what the program has set in them.
     """
-    call, parts, expected = _unpacked(packed) or (None, None, None)
-    if call is None or fingerprint(parts) != expected:
+    if (task := _unpacked(packed)) is None:
         return None
     with _one_at_a_time, one_blas_thread(), displayed_by(None):
-        fit = call()
+        with suppress(Exception):  # this process may lack a plugin
+            _confirmed.update(k for k in task.keys.keys() - _confirmed if task.keys[k]() == k)
+        if not task.keys.keys() <= _confirmed:
+            return None
+        fit = task.call()
     return None if fit.run.answers is None else _packed(fit)
