@@ -73,7 +73,7 @@ class Chip:
         return cls({q: readout[q] + pulses[q] for q in working}, couplers)
 
     @cached_property
-    def neighbours(self) -> dict[int, set[int]]:
+    def neighbors(self) -> dict[int, set[int]]:
         found: dict[int, set[int]] = {qubit: set() for qubit in self.qubits}
         for a, b in self.couplers:
             if a in found and b in found:
@@ -112,7 +112,7 @@ class Chip:
                 if (qubit := heappop(frontier)[1]) not in taken:
                     taken.add(qubit)
                     patches[-1].append(qubit)
-                    for near in self.neighbours[qubit] - taken:
+                    for near in self.neighbors[qubit] - taken:
                         heappush(frontier, (cost(qubit, near), near))
         return sorted(filter(None, patches), key=len, reverse=True)
 
@@ -150,7 +150,7 @@ class Chip:
             error += along and along * self.couplers.get((a, b), inf)
             return error + (against and against * self.couplers.get((b, a), inf))
 
-        found = good_line(self.neighbours, len(line), self.qubits, step)
+        found = good_line(self.neighbors, len(line), self.qubits, step)
         if found is None and self.couplers and len(self.couplers) == len(self.undirected.couplers):
             each = circuit.two_qubit_gates / len(counts)
             couplers = {(a, b): each * error for (a, b), error in self.couplers.items() if a < b}
@@ -166,11 +166,11 @@ class Chip:
         typical = circuit.n_qubits * median(self.qubits.values())
         typical += circuit.two_qubit_gates * median(self.couplers.values() or [0.0])
         # An idle qubit between copies keeps them from sharing a coupler. A trap has no such thing.
-        spaced = any(len(near) < len(self.qubits) - 1 for near in self.neighbours.values())
+        spaced = any(len(near) < len(self.qubits) - 1 for near in self.neighbors.values())
         layouts, free = [circuit.layout], set(self.qubits)
         while len(layouts) != most:
             for qubit in layouts[-1]:
-                free -= {qubit} | (self.neighbours.get(qubit, set()) if spaced else set())
+                free -= {qubit} | (self.neighbors.get(qubit, set()) if spaced else set())
             layout = self.within(free).best_layout(circuit)
             if layout is None or self.error(circuit, layout) > _WORST_ERROR_OVER_TYPICAL * typical:
                 break
@@ -209,7 +209,7 @@ class _Search:
         ties = [(a, b, count) for a, b, count in self.gates[q] if a in placed or b in placed]
         candidates = self.free
         for a, b, _ in ties:
-            candidates = self.chip.neighbours[placed[b if a == q else a]] & candidates
+            candidates = self.chip.neighbors[placed[b if a == q else a]] & candidates
         choices = []
         for qubit in candidates.difference(placed.values()):
             links = [((placed.get(a, qubit), placed.get(b, qubit)), n) for a, b, n in ties]

@@ -59,7 +59,7 @@ class NoiseModel(Settings):
     """Gate and readout noise that means the same on every simulator.
 
     Circuits are rewritten into one-qubit gates, cx and cz. Every one of those is followed by
-    depolarising noise on its qubits, then amplitude damping and phase damping on each of them.
+    depolarizing noise on its qubits, then amplitude damping and phase damping on each of them.
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ class NoiseModel(Settings):
         return self.depolarizing_1q if n_qubits == 1 else self.depolarizing_2q
 
     def pauli_error(self, n_qubits: int) -> float:
-        """The same depolarising noise, as the chance of some Pauli other than the identity."""
+        """The same depolarizing noise, as the chance of some Pauli other than the identity."""
         return self.depolarizing(n_qubits) * (1 - 0.25**n_qubits)
 
     def channels(self, circuit: Circuit) -> Channels:

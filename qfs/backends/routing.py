@@ -112,7 +112,7 @@ def _patches(circuit: Circuit, chip: Chip) -> Iterator[Layout]:
     for op in circuit.gates:
         if len(op.qubits) == 2:
             meetings[op.qubits] = meetings[op.qubits[::-1]] = meetings[op.qubits] + 1
-    starts = sorted(chip.qubits, key=lambda q: (-len(chip.neighbours[q]), chip.qubits[q]))
+    starts = sorted(chip.qubits, key=lambda q: (-len(chip.neighbors[q]), chip.qubits[q]))
     wanted = min(max(_GATES_FOR_ALL_STARTS // circuit.two_qubit_gates, 1), _MOST_STARTS)
     ways = _distances(chip, starts)
     for start in np.flatnonzero(np.isfinite(ways).sum(axis=1) >= circuit.n_qubits)[
@@ -139,9 +139,7 @@ def _grown(
     for q in range(1, len(meetings)):
         taken, choices = {qubits[k] for k in patch}, []
         for k in np.flatnonzero(ways[:, patch].min(axis=1) == 1).tolist():
-            link = min(
-                chip.couplers[qubits[k], near] for near in chip.neighbours[qubits[k]] & taken
-            )
+            link = min(chip.couplers[qubits[k], near] for near in chip.neighbors[qubits[k]] & taken)
             choices.append((ways[k, patch] @ meetings[q, :q], chip.qubits[qubits[k]] + link, k))
         patch.append(min(choices)[2])
     return tuple(qubits[k] for k in patch)

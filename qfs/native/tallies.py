@@ -14,7 +14,7 @@ from qfs.circuits.tallies import as_products, at_most, is_plain, of_outcomes
 Histograms = Callable[[np.ndarray, int], np.ndarray]
 
 _ROWS_AT_ONCE = 2**14
-_PLACEMENTS = 64
+_PLACEMENTS = 64  # random choices of the qubits on which a shot's ones fall
 
 
 def tallied(batch: AnyBatch, histograms: Histograms) -> Result:

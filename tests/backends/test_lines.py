@@ -15,7 +15,7 @@ def line(n):
 def all_lines(chip, n):
     lines = [(q,) for q in chip.qubits]
     for _ in range(n - 1):
-        lines = [(*each, q) for each in lines for q in chip.neighbours[each[-1]] if q not in each]
+        lines = [(*each, q) for each in lines for q in chip.neighbors[each[-1]] if q not in each]
     return lines
 
 

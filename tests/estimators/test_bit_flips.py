@@ -195,3 +195,14 @@ def test_the_search_finds_the_wider_bandwidth_that_a_tolerance_needs():
     )
     assert model.score(rows[32:62], digits[32:62]) > 0.9
     assert narrow.score(rows[32:62], digits[32:62]) < 0.7
+
+
+def test_the_search_expects_the_errors_of_the_chosen_qubits():
+    def bandwidth(readouts, **backend):
+        qubits = {q: {"readout": error} for q, error in enumerate(readouts)}
+        device = qfs.Device(name="two halves", qubits=qubits, couplers="all", gates=["u", "cz"])
+        model = model_of(bandwidth="auto", random_state=0, backend={"noise": device, **backend})
+        return model.workload(X, y).model.bandwidth_
+
+    both = [0.001] * 6 + [0.12] * 6
+    assert bandwidth(both, qubits=range(6, 12)) == bandwidth([0.12] * 6) != bandwidth(both)

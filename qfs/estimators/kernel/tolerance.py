@@ -13,6 +13,7 @@ from qfs.circuits import Circuit
 from qfs.circuits.outcomes import frequencies
 from qfs.core.errors import UnsupportedError
 from qfs.execution import Executor
+from qfs.execution.qubits import compiled_on
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.histograms import check_tolerance, least_tolerance
@@ -69,9 +70,8 @@ def _errors(circuit: Circuit, executor: Executor) -> float:
     """In the circuit, its inverse and the readout."""
     if not executor.capabilities.noisy:
         return 0.0
-    compiled = executor.backend.compile(
-        circuit.lowered(np.empty((0, circuit.n_columns)))[0]
-    ).circuit
+    lowered = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
+    compiled = compiled_on(executor.backend, executor.settings.qubits, lowered).circuit
     try:
         channels = executor.backend.channels(compiled)
     except UnsupportedError:

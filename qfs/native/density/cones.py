@@ -27,7 +27,8 @@ from qfs.native.sampling import (
 )
 
 MAX_WORK = 2e11  # for one row: about half a minute
-_WORTH_ANOTHER_ORDER = 10**7
+# Below this work, a sweep in time order is taken without trying one along the line.
+_CHEAP_ENOUGH = 10**7
 
 Sideways = TypeVar("Sideways", Sweep, TwoSweeps)
 
@@ -154,7 +155,7 @@ class LightCones:
 
 
 def _cheaper(in_time: Sweep, sideways: Callable[[], Sideways]) -> Sweep | Sideways:
-    if in_time.work < _WORTH_ANOTHER_ORDER:
+    if in_time.work < _CHEAP_ENOUGH:
         return in_time
     other = sideways()
     return other if other.work < in_time.work else in_time

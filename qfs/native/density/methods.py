@@ -22,11 +22,12 @@ from qfs.native.sampling import drawn_around_one_outcome, pair_by_pair, picks_on
 from qfs.native.tallies import from_means, tallied
 
 _MOST_PAIR_OUTCOMES = 2**25
-_WORTH_AN_ERROR = 2e9  # the work that truncating must save
+# Exact density matrices are preferred unless truncated tensors save this much work.
+_LEAST_SAVING = 2e9
 
 
 class PairMethods:
-    """The ways to run one batch. Work is in multiplications, and infinite where a way is shut.
+    """The methods for one batch. Work is in multiplications, and infinite if one cannot run it.
 
     A batch that is not ``wide`` takes density matrices without a search.
     """
@@ -77,7 +78,7 @@ class PairMethods:
             return self._tensors.histograms_work(pairs, len(weights), max(self._wanted.limits))
         if self._batch.shots is not None and not picks_one_outcome(weights):
             return inf
-        return _WORTH_AN_ERROR * self._fits + self._tensors.means_work(pairs, self._true(weights))
+        return _LEAST_SAVING * self._fits + self._tensors.means_work(pairs, self._true(weights))
 
     @property
     def _tensors(self) -> TensorPairs:

@@ -30,9 +30,10 @@ from qfs.native.mps.states import carried
 TOLERANCE = 1e-4
 MAX_ROW_WORK = 4e10  # a few seconds
 
-_LEEWAY = 20  # for the rows after the trial, so that a refusal does not come late
-_LARGEST_NORM = 16
-_NEGLIGIBLE = 1e-9  # the part of the overlap for a number of ones that is not followed further
+# Rows after the two trial rows may take this many times the work, so that few refusals come late.
+_LEEWAY = 20
+_LARGEST_NORM = 16  # of an observable whose mean truncation can bound
+_NEGLIGIBLE = 1e-9  # higher numbers of ones are dropped below this share of the overlap
 _BYTES_FOR_A_SLICE = 2**27
 _BYTES_OF_COUNTS = 2**20
 
