@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def with_bound(result: Result, error: float, setting: str | None = None) -> Resu
     ``setting`` is the user's own limit, such as "max_bond=8", if that caused the truncation.
     """
     notes = [note for note in result.notes if note != result.info.get("truncation_note")]
-    info = result.info | {"truncation_error": float(error)}
+    info: dict[str, Any] = result.info | {"truncation_error": float(error)}
     info.pop("truncation_note", None)
     if setting:
         info["truncation_setting"] = setting
