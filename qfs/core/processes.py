@@ -122,6 +122,10 @@ class Pool(Generic[Item]):
 
 
 def _serve(program: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky takes 300 MB of growth for a leak, and would start the worker again at every large fit.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the program ends its workers
     threading.Thread(target=_end_with, args=(program,), name="qfs_watch", daemon=True).start()
 
