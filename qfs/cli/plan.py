@@ -42,13 +42,18 @@ def plan(
     is_study = len(designs) > 1 or len(designs[0].splits) > 1
     if is_study:
         note("The plan is of the first cell and repeat. The whole study is priced after it.")
-    first = designs[0]
-    made = _ranking(first) if len(first.backends) > 1 else _first_plan(first)
+    first, made = designs[0], None
+    try:
+        made = _ranking(first) if len(first.backends) > 1 else _first_plan(first)
+    except QfsError as error:
+        if len(designs) == 1:
+            raise
+        note(f"The first cell cannot run. {error}")
     study = price_study(designs) if is_study else None
     if not as_json:
-        say(f"{made}\n\n{study}" if study else str(made))
+        say("\n\n".join(str(part) for part in (made, study) if part))
         return
-    figures = made.to_dict() | ({"study": study.to_dict()} if study else {})
+    figures = (made.to_dict() if made else {}) | ({"study": study.to_dict()} if study else {})
     if "plans" in figures:
         with suppress(QfsError):  # its entry under plans says why
             alone = _first_plan(first).to_dict()

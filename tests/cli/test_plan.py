@@ -59,3 +59,9 @@ def test_the_first_backends_plan_stands_beside_the_ranking(command):
     assert all(several[key] == alone[key] for key in alone.keys() - {"notes"})
     several = command.json("plan", written(backends=["nowhere", "native"], model=model))
     assert "circuits" not in several and "Unknown backend" in several["plans"][1]["error"]
+
+
+def test_a_first_cell_that_cannot_run_leaves_the_others_priced(command):
+    config = written(backend=FORTE, model={"bandwidth": 1.0}, grid={"backend.shots": [10, 100]})
+    (bill,) = command.json("plan", config)["study"]["backends"]
+    assert bill["runs"] == sum(bill["refused"].values()) == 1 and bill["usd"] > 0
