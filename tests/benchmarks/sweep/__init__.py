@@ -1,0 +1,22 @@
+"""One sweep over every feature, each timed beside its floor or its fastest peer.
+
+Each module here has functions named ``time_*`` that yield ``Line``s.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Line:
+    """``work`` cost qfs ``ours``, where ``beside`` cost ``theirs``."""
+
+    work: str
+    ours: float
+    beside: str
+    theirs: float
+    at_most: float  # the aim for ours / theirs: 0.2 means five times as fast
+    unit: str = "s"
+
+    @property
+    def ratio(self):
+        return self.ours / self.theirs
