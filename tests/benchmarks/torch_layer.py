@@ -57,7 +57,8 @@ def main():
             times = [best_time(lambda k, n=n, layer=ours: step(layer, n, k), repeats=30)]
             for device, repeats in (("default.qubit", 5), ("lightning.qubit", 1)):
                 peer = pennylane_layer(device, n, name, ours.weights.data)
-                torch.testing.assert_close(step(peer, n, 0), step(ours, n, 0))
+                # lightning.qubit's gradients differ from default.qubit's in the seventh digit.
+                torch.testing.assert_close(step(peer, n, 0), step(ours, n, 0), rtol=0, atol=1e-5)
                 times.append(
                     best_time(lambda k, n=n, layer=peer: step(layer, n, k), repeats, False)
                 )
