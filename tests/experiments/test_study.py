@@ -118,6 +118,8 @@ def test_cells_that_share_a_budget_are_held_against_it_together():
     short = qfs.compare(PLAIN, X, y, ["native", on(device, most=300 * each - 1)], grid=grid)
     assert short.runs()["status"].tolist() == ["ok", "failed"] * 2 and not device.jobs
     assert f"needs {300 * each:,} shots" in short.runs()["error"][1]
+    for_one = qfs.compare(PLAIN, X, y, ["native", on(device, most=100 * each)], grid=grid)
+    assert for_one.runs()["status"].tolist() == ["ok", "failed"] * 2 and not device.jobs
     enough = qfs.compare(PLAIN, X, y, ["native", on(device, most=300 * each)], grid=grid)
     assert set(enough.runs()["status"]) == {"ok"}
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from qfs.analysis.planning import Consent
 from qfs.analysis.planning.approval import joint_plan
-from qfs.core.errors import QfsError
+from qfs.core.errors import BudgetError, QfsError
 from qfs.estimators.workload import Workload
 from qfs.execution import Cost, Plan
 from qfs.execution.budget import Guard
@@ -49,6 +49,11 @@ class JointConsent(ExitStack):
                     guard.check_cost(sum(map(due.__getitem__, guards), Cost()))
             except QfsError as error:
                 refused |= dict.fromkeys(guards, error)
+        # Half a study would use up money that the whole one needs.
+        short = {
+            g.account: e for g, e in refused.items() if g.limits and isinstance(e, BudgetError)
+        }
+        refused |= {g: short[g.account] for g in due if g.account in short and due[g].jobs}
         paid = [
             guard for guard in due if guard.is_paid and due[guard].jobs and guard not in refused
         ]
