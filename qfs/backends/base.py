@@ -356,7 +356,8 @@ class Backend(Provider):
 def provider_of(name: str) -> tuple[type[Provider], str]:
     """For a name such as ``"native"`` or ``"vendor:device"``, the provider and the device."""
     prefix, _, device = name.strip().partition(":")
-    provider = registry.lookup("backend", prefix.lower())
+    hint = "" if device else f"A device's name follows its provider's, as in 'PROVIDER:{prefix}'."
+    provider = registry.lookup("backend", prefix.lower(), hint)
     if not (isinstance(provider, type) and issubclass(provider, Provider)):
         raise PluginError(
             f"The plugin for {prefix!r} offers {provider!r}. It must offer a subclass of "

@@ -261,6 +261,10 @@ class Result:
     notes: tuple[str, ...] = ()
     info: dict[str, Any] = field(default_factory=dict)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """NumPy takes a result for its values, so ``SVC(kernel=kernel.evaluate)`` works."""
+        return np.array(self.values, dtype=dtype, copy=copy)
+
     @property
     def standard_errors(self) -> np.ndarray | None:
         return None if self.variances is None else np.sqrt(self.variances)

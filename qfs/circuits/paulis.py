@@ -16,6 +16,7 @@ from qfs.core.errors import InputError
 NamedSet = Literal["local", "pairs", "z"]
 # The letter on each qubit where it is not I.
 Letters = dict[int, str]
+LETTER_ORDER = "The first letter is qubit 0's, so reverse a label from an SDK that puts it last."
 
 
 def checked_paulis(observables: Any) -> NamedSet | tuple[str, ...]:
@@ -33,7 +34,8 @@ def checked_strings(stated: Any, or_else: str) -> tuple[str, ...]:
     if wrong or not paulis:
         raise InputError(
             f"Expected {or_else}, or a list of Pauli strings such as 'ZZI', with one of "
-            f"I, X, Y and Z for each qubit, not {reprlib.repr(wrong[0] if wrong else paulis)}."
+            f"I, X, Y and Z for each qubit, not {reprlib.repr(wrong[0] if wrong else paulis)}. "
+            f"{LETTER_ORDER}"
         )
     if len(lengths := sorted(set(map(len, paulis)))) > 1:
         raise InputError(

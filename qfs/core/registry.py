@@ -124,8 +124,8 @@ def names(kind: str) -> list[str]:
     return sorted(_offers(kind))
 
 
-def lookup(kind: str, name: str) -> Any:
-    """The class registered under a name, importing it if need be."""
+def lookup(kind: str, name: str, hint: str = "") -> Any:
+    """The class registered under a name, importing it if need be. ``hint`` is for a wrong name."""
     offers = _offers(kind)
     label = kind.replace("_", " ")
     if name not in offers:
@@ -133,7 +133,8 @@ def lookup(kind: str, name: str) -> Any:
             f" The plugin {plugin!r} failed to load: {why}"
             for plugin, why in broken_plugins().items()
         )
-        raise InputError(f"Unknown {label} {name!r}. {suggestion(name, offers)}{broken}")
+        advice = f"{suggestion(name, offers)} {hint}".strip()
+        raise InputError(f"Unknown {label} {name!r}. {advice}{broken}")
     offer = offers[name]
     if isinstance(offer, PluginError):
         raise offer

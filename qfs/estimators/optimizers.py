@@ -58,6 +58,7 @@ class Optimizer(Component):
     """A subclass implements ``descend`` and ``calls``."""
 
     kind: ClassVar[str] = "optimizer"
+    _hint: ClassVar[str] = "COBYLA and SciPy's other methods are {'type': 'scipy', 'method': ...}."
     default_steps: ClassVar[int] = 100
     takes_minibatches: ClassVar[bool] = True
 

@@ -12,7 +12,7 @@ from pydantic import Field, StringConstraints
 from scipy.linalg import hadamard
 
 from qfs.circuits import Expectations, Measurement, Probabilities
-from qfs.circuits.paulis import Letters
+from qfs.circuits.paulis import LETTER_ORDER, Letters
 from qfs.core.component import Component
 from qfs.core.errors import InputError
 
@@ -78,6 +78,7 @@ class Observable(Component):
     """A subclass implements ``readout``."""
 
     kind: ClassVar[str] = "observable"
+    _hint: ClassVar[str] = f"Pauli strings will do too, as in {{'ZI': 1, 'XX': 2}}. {LETTER_ORDER}"
 
     @abstractmethod
     def readout(
