@@ -24,7 +24,13 @@ from qfs.core import registry
 from qfs.core.contents import content_digest
 from qfs.core.errors import InputError, UnsupportedError
 from qfs_pennylane import CURE, objects
-from qfs_pennylane.catalogue import LOCAL_SIMULATORS, UNSUITABLE, Simulator, name_of_class
+from qfs_pennylane.catalogue import (
+    LOCAL_SIMULATORS,
+    OWN_SIMULATORS,
+    UNSUITABLE,
+    Simulator,
+    name_of_class,
+)
 
 require_supported("pennylane", cure=CURE)
 
@@ -94,6 +100,10 @@ class PennyLaneObject(AdaptedBackend, PennyLaneBackend):
 
     def wires(self, n_qubits: int) -> list[Any]:
         return list(self._device.wires or range(n_qubits))
+
+    def may_renumber(self) -> bool:
+        """A noisy one is asked for named wires, which PennyLane's own simulators keep apart."""
+        return not (self.capabilities.noisy and _registered_name(self.source) in OWN_SIMULATORS)
 
     def open_device(self, n_qubits: int, seed: int | None) -> Any:
         return self._device

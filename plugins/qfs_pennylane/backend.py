@@ -81,6 +81,10 @@ class PennyLaneBackend(Backend):
         """All the wires of the device that runs a circuit of this width."""
         return list(range(n_qubits))
 
+    def may_renumber(self) -> bool:
+        """Some devices number the wires by first use, whatever they were opened with."""
+        return not (self.simulator and self.simulator.takes_seed)
+
     def open_device(self, n_qubits: int, seed: int | None) -> Any:
         """Naming the wires keeps idle qubits."""
         known = LOCAL_SIMULATORS.get(self.device)
@@ -149,9 +153,10 @@ class PennyLaneBackend(Backend):
         """PennyLane's result for each row, or for all at once."""
         known, n = self.simulator, batch.circuit.n_qubits
         device, is_own = self.open_device(n, batch.seed), self.device in OWN_SIMULATORS
-        # Some devices number the wires by first use, whatever they were opened with.
-        renumbers = not (known and known.takes_seed)
-        start = [qml.Identity(q) for q in range(n) if renumbers]
+        # Identities put the wires in order only where they must: a user's noise may follow them.
+        first_use = list(dict.fromkeys(q for op in batch.circuit.gates for q in op.qubits))
+        in_order = first_use == list(range(n)) or not self.may_renumber()
+        start = [] if in_order else [qml.Identity(q) for q in range(n)]
         build, wanted = operations_for(batch.circuit, to_operation), _measurements(batch, is_own)
         tapes = [
             qml.tape.QuantumScript(start + build(row), wanted, batch.shots, trainable_params=[])

@@ -62,6 +62,21 @@ def test_its_noise_applies_and_is_mitigated():
     assert qfs.Executor(with_noise(0.01)).identity != qfs.Executor(with_noise(0.02)).identity
 
 
+@pytest.mark.parametrize("wires", [None, 3])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_noise_after_every_gate_meets_only_the_circuits_own(wires, order):
+    def embedding(x):
+        for q in order:
+            qml.RX(x[q], q)
+
+    p = 0.03
+    device = qml.noise.insert(qml.device("default.mixed", wires=wires), qml.DepolarizingChannel, p)
+    # Each qubit has two gates, and each shrinks its Bloch vector by 1 - 4p/3.
+    expected = np.prod(1 + (1 - 4 * p / 3) ** 2 * np.cos(X[:1, None] - X[1:]), axis=-1) / 4
+    measured = qfs.FidelityKernel(embedding)(X[:1], X[1:], backend=device)
+    np.testing.assert_allclose(measured, expected, atol=1e-10)
+
+
 def test_a_subclass_is_paid_and_journaled_by_its_address():
     north, south = Hosted(), Hosted(device_arn="south")
     with pytest.raises(qfs.BudgetError, match="has no budget"):
