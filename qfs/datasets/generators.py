@@ -8,6 +8,7 @@ from scipy.stats import unitary_group
 
 from qfs.circuits import Batch, Expectations, Op, States
 from qfs.core.arguments import checked
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import RandomState
 from qfs.execution import Executor
@@ -44,6 +45,7 @@ def hidden_observable(n_qubits: int, rng: np.random.Generator) -> np.ndarray:
     return V.conj().T @ (parity[:, None] * V)
 
 
+@documented()
 @checked
 def make_havlicek(
     n_samples: SampleCount = 200,
@@ -51,14 +53,33 @@ def make_havlicek(
     gap: Annotated[float, Field(ge=0, lt=1)] = 0.3,
     random_state: RandomState = None,
 ) -> Rows:
-    """Angles in (0, 2 pi] that a hyperplane in the space of ``ZZFeatureMap(reps=2)`` separates.
+    """Draw angles that a hyperplane in the space of ``ZZFeatureMap(reps=2)`` separates.
 
-    The label is the sign of a hidden observable's mean, and rows whose mean lies within ``gap``
-    of zero are discarded. Labels alternate +1, -1, so ``X[:40]`` is the paper's training set of
-    20 rows a class. Each seed hides another observable: split one call's rows, do not call twice.
-    The columns must not be rescaled. It follows Havlíček et al. 2019.
+    The label is the sign of a hidden observable's mean, as in Havlíček et al. 2019. Each seed hides
+    another observable, so split the rows of one call, and do not call twice.
 
-    >>> X, y = make_havlicek(4, random_state=0)
+    Parameters
+    ----------
+    n_samples : int, default=200
+        The number of rows.
+    n_features : int, default=2
+        The number of columns and of qubits, up to 8.
+    gap : float, default=0.3
+        Rows whose mean lies within this of zero are discarded.
+    random_state : int, RandomState or Generator, default=None
+        Seeds all that is drawn.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        Angles in (0, 2 pi]. They must not be rescaled, so give a model ``bandwidth=None``.
+    y : ndarray of shape (n_samples,)
+        Labels that alternate +1, -1, so the first 40 rows have the paper's 20 of each class.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_havlicek(4, random_state=0)
     >>> X.shape, y.tolist()
     ((4, 2), [1, -1, 1, -1])
     """
@@ -85,6 +106,7 @@ def make_havlicek(
     return X, y
 
 
+@documented(make_havlicek)
 @checked
 def make_discrete_log(
     n_samples: SampleCount = 500,
@@ -93,13 +115,33 @@ def make_discrete_log(
     random_state: RandomState = None,
     secret: NonNegativeInt | None = None,
 ) -> Rows:
-    """One column of integers from 1 to p - 1, for ``DiscreteLogFeatureMap(p, g, k)``.
+    """Draw integers whose label depends on their discrete logarithm.
 
-    The label is +1 on the half of the exponents that starts at ``secret`` (by default drawn),
-    else -1. No integer repeats until all are used, so looking rows up earns a model nothing.
-    It follows Liu, Arunachalam and Temme 2021.
+    They suit ``DiscreteLogFeatureMap(p, g, k)``, and follow Liu, Arunachalam and Temme 2021. No
+    integer repeats until all are used, so looking rows up earns a model nothing.
 
-    >>> X, y = make_discrete_log(6, p=7, g=3, secret=0)
+    Parameters
+    ----------
+    n_samples : int, default=500
+        The number of rows.
+    p : int, default=8191
+        A prime.
+    g : int, default=17
+        A generator of the numbers from 1 to p - 1.
+    secret : int, default=None
+        The exponent at which the positive half starts. By default it is drawn.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 1)
+        Integers from 1 to p - 1.
+    y : ndarray of shape (n_samples,)
+        +1 on the half of the exponents that starts at ``secret``, and else -1.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_discrete_log(6, p=7, g=3, secret=0)
     >>> sorted(X[y == 1, 0].tolist())  # 3**0, 3**2 and 3**1
     [1, 2, 3]
     """
@@ -124,6 +166,7 @@ def _own_stream(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(np.random.default_rng(random_state).integers(2**63))
 
 
+@documented(make_havlicek)
 @checked
 def make_engineered(
     X: Any = None,
@@ -133,20 +176,35 @@ def make_engineered(
     n_samples: SampleCount | None = None,
     n_features: FeatureCount | None = None,
 ) -> Rows:
-    """Labels for X that are as easy for ``kernel``, and as hard for classical kernels, as can be.
+    """Make labels that are as easy for a quantum kernel, and as hard for classical ones, as can be.
 
-    They exist for these rows only, so split afterwards. Takes O(rows**3) time.
-    It follows Huang et al. 2021.
+    It follows Huang et al. 2021. The labels exist for these rows only, so split afterwards. It
+    takes O(n_samples**3) time, and at most 5,000 rows.
 
     Parameters
     ----------
-    X : array-like, optional
-        Goes to the kernel unchanged. None draws ``n_samples`` (400) standard normal rows of
-        ``n_features`` (8) columns.
-    kernel : Kernel, name or mapping, optional
-        None is ``ProjectedKernel(E2FeatureMap())``.
-    noise : float
+    X : array-like of shape (n_samples, n_features), default=None
+        The rows, which are not scaled. None draws standard normal ones.
+    kernel : Kernel, str or mapping, default=None
+        None is ``ProjectedKernel(E2FeatureMap())``. It runs on the built-in engine.
+    noise : float, default=0.1
         The probability that a label is replaced by a random sign. 0.1 caps accuracy at about 0.95.
+    n_samples, n_features : int, default=None
+        The shape of the rows that are drawn without ``X``. None is 400 rows, and 8 columns.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The rows, as given or drawn.
+    y : ndarray of shape (n_samples,)
+        +1 or -1.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_engineered(n_samples=20, n_features=3, noise=0, random_state=0)
+    >>> X.shape, int(y.sum())
+    ((20, 3), 0)
     """
     rng = _own_stream(random_state)
     X = _rows(X, n_samples, n_features, rng)
@@ -172,6 +230,7 @@ def random_network(n_qubits: int, rng: np.random.Generator) -> list[Op]:
     return heisenberg_evolution(rng.normal(size=n_qubits - 1).tolist(), QNN_TIME, QNN_STEPS)
 
 
+@documented(make_engineered)
 @checked
 def make_qnn_regression(
     X: Any = None,
@@ -180,11 +239,28 @@ def make_qnn_regression(
     n_samples: SampleCount | None = None,
     n_features: FeatureCount | None = None,
 ) -> Rows:
-    """Targets from -1 to 1: the mean of Z on qubit 0, after the map and a random quantum network.
+    """Make targets from a feature map and a random quantum network, as in Huang et al. 2021.
 
-    X is as in :func:`make_engineered`. ``feature_map=None`` is ``HamiltonianFeatureMap()``.
-    Each seed draws another network: split one call's rows, do not call twice.
-    It follows Huang et al. 2021.
+    Each seed draws another network, so split the rows of one call, and do not call twice.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap, str or mapping, default=None
+        None is ``HamiltonianFeatureMap()``. It runs on the built-in engine.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The rows, as given or drawn.
+    y : ndarray of shape (n_samples,)
+        The mean of Z on qubit 0 after the map and the network, from -1 to 1.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_qnn_regression(n_samples=5, n_features=2, random_state=0)
+    >>> X.shape, y.shape
+    ((5, 2), (5,))
     """
     rng = _own_stream(random_state)
     network_rng, rows_rng = rng.spawn(2)
@@ -196,6 +272,7 @@ def make_qnn_regression(
     return X, Executor().run([batch])[0].values[:, 0]
 
 
+@documented(make_havlicek)
 @checked
 def make_cosets(
     n_samples: SampleCount = 200,
@@ -204,11 +281,32 @@ def make_cosets(
     noise: NonNegativeFloat = 0.01,
     random_state: RandomState = None,
 ) -> Rows:
-    """Two cosets of a graph state's stabiliser, as two angles for each qubit.
+    """Draw two cosets of a graph state's stabilizer, as in Glick et al. 2024.
 
-    ``CovariantFeatureMap(edges)`` at theta = pi / 2 sends each class to one state, up to the
-    Gaussian ``noise`` on the angles. Labels alternate +1, -1. The columns must not be rescaled.
-    It follows Glick et al. 2024.
+    ``CovariantFeatureMap(edges)`` at theta = pi / 2 sends each class to one state, up to the noise.
+
+    Parameters
+    ----------
+    n_qubits : int, default=5
+        The number of the graph's vertices, up to 64.
+    edges : str, list of pairs or Device, default="linear"
+        The graph, in any form that ``CovariantFeatureMap`` takes.
+    noise : float, default=0.01
+        The standard deviation of the Gaussian noise on each angle.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 2 * n_qubits)
+        Two angles for each qubit. They must not be rescaled.
+    y : ndarray of shape (n_samples,)
+        Labels that alternate +1, -1.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_cosets(4, n_qubits=3, noise=0, random_state=0)
+    >>> qfs.FidelityKernel(qfs.CovariantFeatureMap())(X[:1], X[2:3]).round(6)  # of one class
+    array([[1.]])
     """
     rng = np.random.default_rng(random_state)
     adjacency = np.zeros((n_qubits, n_qubits), dtype=int)

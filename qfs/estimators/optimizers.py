@@ -55,7 +55,7 @@ Report = Callable[[np.ndarray, float], None]
 
 
 class Optimizer(Component):
-    """A subclass implements ``descend`` and ``calls``."""
+    """What trains a circuit's weights. A subclass implements ``descend`` and ``calls``."""
 
     kind: ClassVar[str] = "optimizer"
     _hint: ClassVar[str] = "COBYLA and SciPy's other methods are {'type': 'scipy', 'method': ...}."
@@ -79,7 +79,20 @@ def _adam_step(memory: dict[str, Any], gradient: np.ndarray) -> np.ndarray:
 
 
 class Adam(Optimizer):
-    """Adam (Kingma and Ba 2015), with the decay rates 0.9 and 0.99."""
+    """Adam (Kingma and Ba 2015), with the decay rates 0.9 and 0.99.
+
+    A step takes one gradient. ``max_iter="auto"`` is 200 steps. In a config its type is ``adam``.
+
+    Parameters
+    ----------
+    learning_rate : float, default=0.1
+        About the most that a step moves a parameter.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(optimizer=qfs.Adam(learning_rate=0.05), batch_size=32)
+    """
 
     default_steps: ClassVar[int] = 200
 
@@ -97,21 +110,28 @@ class Adam(Optimizer):
 class SPSA(Optimizer):
     """Spall's method: the loss at two points a step, however many angles there are.
 
-    Parameters that cost no circuits follow their exact gradient instead, by Adam.
+    So a step costs two circuits for each of its rows, and the start ``2 * trials``. Parameters that
+    cost no circuits follow their exact gradient instead, by Adam. ``max_iter="auto"`` is 250 steps.
+    In a config its type is ``spsa``.
 
     Parameters
     ----------
-    perturbation : float
-        c in c / (k + 1)**0.101, the distance of step k's points along every angle.
-    first_step : float
+    perturbation : float, default=0.2
+        The c in c / (k + 1)**0.101, which is the distance of step k's points along every angle.
+    first_step : float, default=0.2
         About how far the first step moves each angle. It fixes a in a / (k + 1 + A)**0.602.
-    stability : float
+    stability : float, default=25.0
         The A in that formula.
-    trials : int
-        The estimates of the gradient from which a is set. A later one counts as five times their
-        mean size at most.
-    learning_rate : float
+    trials : int, default=25
+        The number of estimates of the gradient from which a is set. A later estimate counts as at
+        most five times their mean size.
+    learning_rate : float, default=0.05
         Adam's rate for the other parameters.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(optimizer=qfs.SPSA(first_step=0.1), backend={"shots": 1000})
     """
 
     default_steps: ClassVar[int] = 250
@@ -165,7 +185,22 @@ Method = Annotated[
 
 
 class SciPy(Optimizer):
-    """``scipy.optimize.minimize``. A step is one evaluation, and reports the best loss so far."""
+    """A method of ``scipy.optimize.minimize``. It takes no mini-batches.
+
+    A step is one evaluation of the loss, and reports the best loss so far. ``max_iter="auto"`` is
+    100 steps. In a config its type is ``scipy``.
+
+    Parameters
+    ----------
+    method : str, default="l-bfgs-b"
+        With "l-bfgs-b", "bfgs", "cg" or "slsqp" a step also takes a gradient. "cobyla", "cobyqa",
+        "nelder-mead" and "powell" need none.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(optimizer=qfs.SciPy("cobyla"))
+    """
 
     takes_minibatches: ClassVar[bool] = False
 

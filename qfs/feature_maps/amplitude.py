@@ -16,9 +16,16 @@ def _tree_circuit(n_qubits: int) -> Circuit:
 
 
 class AmplitudeFeatureMap(FeatureMap):
-    """The row, padded with zeros to a power of two and normalised, is the state.
+    """The row, padded with zeros to a power of two and normalized, is the state.
 
-    The kernel is the squared cosine between rows. The circuit has about 2**n CX gates.
+    The fidelity kernel is the squared cosine between rows. n qubits take 2**n columns and about
+    2**n CX gates. A row of zeros is refused. In a config its type is ``amplitude``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.FidelityKernel(qfs.AmplitudeFeatureMap())([[1, 0, 0]], [[1, 1, 0]]).round(6)
+    array([[0.5]])
     """
 
     @property

@@ -5,21 +5,33 @@ from math import pi
 import numpy as np
 
 from qfs.circuits import Circuit, features, gate, weights
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.feature_maps.base import InputSpec, TrainableFeatureMap
 from qfs.feature_maps.entanglement import Entanglement, groups
 
 
+@documented()
 class CovariantFeatureMap(TrainableFeatureMap):
-    """RY(theta) on every qubit, CZ on each edge, then RZ(-2 x[2k+1]) and RX(-2 x[2k]) on qubit k.
+    """The covariant map of Glick et al. 2024, for data with group structure.
+
+    It is RY(theta) on every qubit, CZ on each edge, and then RZ(-2 x[2k+1]) and RX(-2 x[2k]) on
+    qubit k. So each qubit takes two columns. In a config its type is ``covariant``.
 
     Parameters
     ----------
-    edges : the name of an entanglement, such as "linear", or a list of pairs
-    theta : float
+    edges : str, list of pairs or Device, default="linear"
+        The pairs that get a CZ, in any form that the ``entanglement`` of ``ZZFeatureMap`` takes.
+    theta : float, default=pi / 2
         Where the trainable angles start.
-    shared : bool
-        One trainable angle for all qubits, or one each.
+    shared : bool, default=True
+        Whether all qubits share one trainable angle. Otherwise each has its own.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.CovariantFeatureMap(shared=False).circuit(6)
+    <Circuit: 3 qubits, 11 gates, 6 features, 3 weights>
     """
 
     edges: Entanglement = "linear"

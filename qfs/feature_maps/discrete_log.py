@@ -20,6 +20,9 @@ MAX_CIRCUIT_BITS = 8
 class DiscreteLogFeatureMap(FeatureMap):
     """Sends an integer x to the equal superposition of x g**i mod p, for i below 2**k.
 
+    This is the map of Liu, Arunachalam and Temme 2021. It takes one column, of whole numbers from
+    1 to p - 1. In a config its type is ``discrete_log``.
+
     The fidelity is max(0, 1 - D / 2**k)**2, where D is the distance between the two logarithms
     around their circle. ``native`` computes that from a table of logarithms; the circuit, for p
     below 256, holds a table of products. Both solve the problem classically, so they illustrate
@@ -28,15 +31,16 @@ class DiscreteLogFeatureMap(FeatureMap):
     Parameters
     ----------
     p : int
-        A prime.
+        A prime from 5 to 2**25.
     g : int
         A generator of the numbers from 1 to p - 1.
-    k : int or None
+    k : int, default=None
         2**k is at most (p - 1) / 2. None makes it about p / 8. Learning needs some 5 p / 2**k rows.
 
     Examples
     --------
-    >>> DiscreteLogFeatureMap(23, 5, 2).closed_form(np.array([[1]]), np.array([[5], [2], [22]]))
+    >>> import qfs
+    >>> qfs.FidelityKernel(qfs.DiscreteLogFeatureMap(23, 5, 2))([[1]], [[5], [2], [22]])
     array([[0.5625, 0.25  , 0.    ]])
     """
 
@@ -76,7 +80,18 @@ class DiscreteLogFeatureMap(FeatureMap):
         return np.maximum(overlap, 0) ** 2
 
     def bits(self, X: np.ndarray) -> np.ndarray:
-        """Each row's binary digits: what the paper's classical learner sees."""
+        """Give each row's binary digits, which are what the paper's classical learner sees.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, 1)
+            Whole numbers from 1 to p - 1.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, p.bit_length())
+            Zeros and ones, with the most significant first.
+        """
         return bits_of(self._integers(X), self.value_bits).astype(float)
 
     def circuit(self, n_features: int) -> Circuit:

@@ -15,16 +15,33 @@ BlochAngles = tuple[tuple[float, float], ...]
 
 
 class E1FeatureMap(FeatureMap):
-    """E1: exp(-i x_k X) on qubit k."""
+    """E1 of Huang et al. 2021: exp(-i x_k X) on qubit k, with no entanglement.
+
+    In a config its type is ``e1``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> print(qfs.E1FeatureMap().draw(1))
+    q0: ─RX(2*x0)─
+    """
 
     def circuit(self, n_features: int) -> Circuit:
         return Circuit(n_features, [gate("rx", x.index, 2 * x) for x in features(n_features)])
 
 
 class E2FeatureMap(FeatureMap):
-    """E2: twice, H on every qubit and then exp(i [sum x_j Z_j + sum x_j x_k Z_j Z_k]).
+    """E2 of Huang et al. 2021, an IQP-style map with one qubit for each column.
 
-    The double sum runs over all j and k, as in the paper, so each pair counts twice.
+    Twice it applies H on every qubit and then exp(i [sum x_j Z_j + sum x_j x_k Z_j Z_k]). The
+    double sum runs over all j and k, as in the paper, so each pair counts twice. In a config its
+    type is ``e2``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.E2FeatureMap().circuit(4).two_qubit_gates
+    12
     """
 
     def circuit(self, n_features: int) -> Circuit:
@@ -53,18 +70,26 @@ def _evolution_circuit(start: BlochAngles, time: float, steps: int) -> Circuit:
 
 
 class HamiltonianFeatureMap(FeatureMap):
-    """E3: n columns are the couplings of a Heisenberg chain of n + 1 qubits.
+    """E3 of Huang et al. 2021: n columns are the couplings of a Heisenberg chain of n + 1 qubits.
+
+    The circuit has ``3 * n * steps`` two-qubit rotations. In a config its type is ``hamiltonian``.
 
     Parameters
     ----------
-    steps : int
-        Trotter steps.
-    time : float or None
-        How long the chain evolves; None is n / 3.
-    seed : int
+    steps : int, default=20
+        The number of Trotter steps.
+    time : float, default=None
+        How long the chain evolves. None is n / 3.
+    seed : int, default=0
         Draws the Haar-random one-qubit states from which every row starts.
-    initial_state : list of (polar, azimuth), optional
-        Those states' Bloch angles, in place of a draw.
+    initial_state : list of (float, float), default=None
+        The polar and azimuthal Bloch angles of those n + 1 states, in place of a draw.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.HamiltonianFeatureMap(steps=2).n_qubits(4)
+    5
     """
 
     steps: Repetitions = 20

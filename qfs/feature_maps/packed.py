@@ -19,21 +19,24 @@ NARROW_BANDWIDTHS = (4.5, 7.0, 11.0, 17.0)
 
 
 class PackedFeatureMap(FeatureMap):
-    """H on every qubit, then an RZ for each column, with CX gates on a line between them.
+    """Several columns on each qubit. It is the default map of the kernel estimators.
 
-    Each CX leaves a new parity of the qubits on its target, and each column turns a parity of its
-    own, so no column hides another. The fidelity kernel depends only on x - y, and is close to
-    exp(-|x - y|^2 / 4). Few columns are repeated, which lets a model bend more along each.
+    It is H on every qubit, then an RZ for each column, with CX gates on a line between them. Each
+    CX leaves a new parity of the qubits on its target, and each column turns a parity of its own,
+    so no column hides another. The fidelity kernel depends only on x - y, and is close to
+    ``exp(-|x - y|^2 / 4)``. Few columns are repeated, which lets a model bend more along each.
+    In a config its type is ``packed``.
 
     Parameters
     ----------
-    qubits : int, optional
-        By default 10, or one for each column but at least 6. An estimator's ``n_qubits`` sets it.
-        Ten qubits take 384 columns, eight 96, six 24 and four 15.
+    qubits : int, default=None
+        None is one for each column, but at least 6 and at most 10. An estimator's ``n_qubits``
+        sets it. Ten qubits take 384 columns, eight 96, six 24 and four 15.
 
     Examples
     --------
-    >>> PackedFeatureMap().circuit(30).n_qubits
+    >>> import qfs
+    >>> qfs.PackedFeatureMap().circuit(30).n_qubits
     10
     """
 

@@ -11,6 +11,7 @@ from pydantic import Field, StringConstraints
 
 from qfs.circuits import Angle, Circuit, Op, features, gate
 from qfs.circuits.circuit import conjugated
+from qfs.core.docstrings import documented
 from qfs.feature_maps.base import FeatureMap, InputSpec, check_size
 from qfs.feature_maps.entanglement import Entanglement, Repetitions, groups
 
@@ -49,6 +50,18 @@ def _repeated(paulis: tuple[str, ...], entanglement: Entanglement, n: int, reps:
 
 
 class _PauliExpansion(FeatureMap):
+    """What the Pauli maps share.
+
+    Parameters
+    ----------
+    reps : int, default=2
+        How often the whole layer is repeated.
+    entanglement : str, list of tuples or Device, default="full"
+        The qubits that interact. The names are Qiskit's: "full", "linear", "reverse_linear",
+        "pairwise", "circular" and "sca". A list gives the groups themselves. A ``Device``, or a
+        profile such as "profile:ibm_heron", gives the couplers of a patch of its good qubits.
+    """
+
     @property
     def input(self) -> InputSpec:
         return InputSpec(centre=pi)  # where the products of (pi - x) are small
@@ -60,11 +73,24 @@ class _PauliExpansion(FeatureMap):
         return _repeated(paulis, entanglement, n, reps)
 
 
+@documented()
 class PauliFeatureMap(_PauliExpansion):
-    """H on every qubit, then exp(-i phi_S P_S) for each string and qubit set S, ``reps`` times.
+    """The Pauli map of Havlíček et al. 2019, with one qubit for each column.
 
-    phi_S is x_i for one qubit and the product of (pi - x_k) for more. A string reads from right
-    to left, as in Qiskit: "XY" on the qubits (i, j) is Y_i X_j.
+    A layer is H on every qubit, then exp(-i phi_S P_S) for each string P and set of qubits S.
+    phi_S is x_i for one qubit and the product of (pi - x_k) for more. The signs are Qiskit's. In a
+    config its type is ``pauli``.
+
+    Parameters
+    ----------
+    paulis : sequence of str, default=("Z", "ZZ")
+        A string reads from right to left, as in Qiskit: "XY" on the qubits (i, j) is Y_i X_j.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.PauliFeatureMap(["Y", "ZZ"], reps=1, entanglement="linear").circuit(4).two_qubit_gates
+    3
     """
 
     paulis: Annotated[tuple[PauliString, ...], Field(min_length=1)] = ("Z", "ZZ")
@@ -75,8 +101,18 @@ class PauliFeatureMap(_PauliExpansion):
         return self._build(self.paulis, self.reps, self.entanglement, n_features)
 
 
+@documented()
 class ZZFeatureMap(_PauliExpansion):
-    """The Pauli map of "Z" and "ZZ". One qubit for each column."""
+    """The ``PauliFeatureMap`` of "Z" and "ZZ", with one qubit for each column.
+
+    It gives the same states as Qiskit's ``zz_feature_map``. In a config its type is ``zz``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.ZZFeatureMap(reps=2, entanglement="linear").circuit(3)
+    <Circuit: 3 qubits, 16 gates, 3 features, 0 weights>
+    """
 
     reps: Repetitions = 2
     entanglement: Entanglement = "full"
@@ -85,8 +121,18 @@ class ZZFeatureMap(_PauliExpansion):
         return self._build(("Z", "ZZ"), self.reps, self.entanglement, n_features)
 
 
+@documented()
 class ZFeatureMap(_PauliExpansion):
-    """The Pauli map of "Z" alone, which entangles nothing."""
+    """The ``PauliFeatureMap`` of "Z" alone, which entangles nothing.
+
+    In a config its type is ``z``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> print(qfs.ZFeatureMap(reps=1).draw(1))
+    q0: ─H─RZ(2*x0)─
+    """
 
     reps: Repetitions = 2
 

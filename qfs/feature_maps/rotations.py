@@ -6,8 +6,10 @@ import numpy as np
 from pydantic import BeforeValidator, NonNegativeInt
 
 from qfs.circuits import Circuit, features, gate, weights
+from qfs.core.docstrings import documented
 from qfs.feature_maps.base import FeatureMap, TrainableFeatureMap, check_size, frozen_stream
 from qfs.feature_maps.entanglement import Entanglement, Repetitions, groups
+from qfs.feature_maps.pauli import ZZFeatureMap
 
 
 def _upper(value: Any) -> Any:
@@ -15,7 +17,22 @@ def _upper(value: Any) -> Any:
 
 
 class AngleFeatureMap(FeatureMap):
-    """Turns qubit k by x_k. The kernel is the product of cos^2((x_k - y_k) / 2) on every axis."""
+    """Turns qubit k by the angle x_k, and entangles nothing.
+
+    On every axis the fidelity kernel is the product of cos^2((x_k - y_k) / 2). In a config its
+    type is ``angle``.
+
+    Parameters
+    ----------
+    rotation : {"X", "Y", "Z"}, default="Y"
+        The axis. Before a rotation about Z, each qubit gets an H.
+
+    Examples
+    --------
+    >>> import numpy as np, qfs
+    >>> qfs.FidelityKernel(qfs.AngleFeatureMap())([[0.0]], [[np.pi / 2]]).round(6)
+    array([[0.5]])
+    """
 
     rotation: Annotated[Literal["X", "Y", "Z"], BeforeValidator(_upper)] = "Y"
 
@@ -26,8 +43,23 @@ class AngleFeatureMap(FeatureMap):
         return Circuit(n_features, ops)
 
 
+@documented(ZZFeatureMap)
 class IQPFeatureMap(FeatureMap):
-    """PennyLane's ``IQPEmbedding``: H and RZ(x_i) on each qubit, RZZ(x_i x_j) on each pair."""
+    """PennyLane's ``IQPEmbedding``: H and RZ(x_i) on each qubit, then RZZ(x_i x_j) on each pair.
+
+    In a config its type is ``iqp``.
+
+    Parameters
+    ----------
+    reps : int, default=1
+        How often the whole layer is repeated.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.IQPFeatureMap().circuit(4).two_qubit_gates
+    6
+    """
 
     reps: Repetitions = 1
     entanglement: Entanglement = "full"
@@ -41,11 +73,26 @@ class IQPFeatureMap(FeatureMap):
         return Circuit(n_features, ops * self.reps)
 
 
+@documented()
 class ReuploadingFeatureMap(TrainableFeatureMap):
-    """``layers`` times: RX(w x_k), a trainable RZ RY RZ on each qubit, and a chain of CZ.
+    """The data re-uploading of Pérez-Salinas et al. 2020, with one qubit for each column.
 
-    This is the data re-uploading of Pérez-Salinas et al. 2020. The weights run by layer, then by
-    qubit, as (w, first RZ, RY, second RZ). Each w starts at 1, and ``seed`` draws the others.
+    A layer is RX(w x_k) and a trainable RZ RY RZ on each qubit, and then a chain of CZ. The
+    weights run by layer, then by qubit, as (w, first RZ, RY, second RZ). In a config its type is
+    ``reuploading``.
+
+    Parameters
+    ----------
+    layers : int, default=2
+        The number of layers.
+    seed : int, default=0
+        Draws the starting values of the rotations. Each w starts at 1.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.ReuploadingFeatureMap(layers=2).circuit(3).n_weights
+    24
     """
 
     layers: Repetitions = 2

@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from scipy.special import expit
 
 from qfs.core.component import Component
+from qfs.core.docstrings import documented
 
 LEAST_VARIANCE = 1e-12
 
@@ -21,7 +22,10 @@ class RowLosses(NamedTuple):
 
 
 class Loss(Component):
-    """A subclass implements ``of_rows``, and may override ``balance``."""
+    """What a variational model's training minimizes. A subclass implements ``of_rows``.
+
+    It may also override ``balance``.
+    """
 
     kind: ClassVar[str] = "loss_function"
     needs_variances: ClassVar[bool] = False
@@ -42,14 +46,31 @@ class Loss(Component):
 
 
 class _WithRidge(Loss):
+    """A mean over rows, plus a ridge penalty.
+
+    Parameters
+    ----------
+    alpha : float, default=0.03
+        On N rows, the penalty is alpha / (2 N) times the observable's squared coefficients.
+    """
+
     alpha: NonNegativeFloat = 0.03
 
     def balance(self, total_weight: float, term_norm: float) -> tuple[float, float]:
         return 1.0, self.alpha / total_weight
 
 
+@documented()
 class CrossEntropy(_WithRidge):
-    """The cross-entropy of a softmax, plus alpha / (2 N) times the squared coefficients."""
+    """The cross-entropy of a softmax of the outputs. It is the default loss of ``VQC``.
+
+    In a config its type is ``cross_entropy``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(loss=qfs.CrossEntropy(alpha=0.1))
+    """
 
     def of_rows(self, outputs: np.ndarray, targets: np.ndarray, variances: np.ndarray) -> RowLosses:
         if outputs.shape[1] == 1:
@@ -61,8 +82,17 @@ class CrossEntropy(_WithRidge):
         return RowLosses(np.log(total) - shifted[own], odds / total[:, None] - own)
 
 
+@documented()
 class SquaredError(_WithRidge):
-    """The mean squared error, plus alpha / (2 N) times the squared coefficients."""
+    """The mean squared error. It is the default loss of ``VQR``.
+
+    In a config its type is ``squared_error``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQR(loss=qfs.SquaredError(alpha=0))
+    """
 
     needs_classes: ClassVar[bool] = False
 
@@ -72,7 +102,22 @@ class SquaredError(_WithRidge):
 
 
 class Hinge(Loss):
-    """The SVM's primal: |H|**2 / 2 + C times the sum of max(0, 1 - y (f - d)). C is as in SVC."""
+    """The primal objective of a support vector machine.
+
+    It is half the observable's squared norm, plus C times the sum of max(0, 1 - y (f - d)) over
+    the rows, where f is the observable's mean and d the threshold. In a config its type is
+    ``hinge``.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a margin violation, as in scikit-learn's ``SVC``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(observable="low_rank", loss=qfs.Hinge(C=10))
+    """
 
     has_kinks: ClassVar[bool] = True
 
@@ -89,8 +134,19 @@ class Hinge(Loss):
 class Misclassification(Loss):
     """The sigmoid that Havlíček et al. 2019 use for the chance that shots give the wrong label.
 
-    It is sigmoid(-sqrt(sharpness) y (f - d) / sqrt(2 variance)): a surrogate, not a probability.
-    ``sharpness`` plays the part of a number of shots, and has no bearing on those really taken.
+    It is sigmoid(-sqrt(sharpness) y (f - d) / sqrt(2 variance)), where f is the observable's mean
+    and d the threshold. That is a surrogate, and not a probability. It is the default loss with
+    ``Parity``. In a config its type is ``misclassification``.
+
+    Parameters
+    ----------
+    sharpness : float, default=200.0
+        It plays the part of a number of shots, and has no bearing on those really taken.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(observable="parity", loss=qfs.Misclassification(sharpness=50))
     """
 
     needs_variances: ClassVar[bool] = True

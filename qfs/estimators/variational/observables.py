@@ -75,7 +75,7 @@ class Readout:
 
 
 class Observable(Component):
-    """A subclass implements ``readout``."""
+    """What a variational model measures after its ansatz. A subclass implements ``readout``."""
 
     kind: ClassVar[str] = "observable"
     _hint: ClassVar[str] = f"Pauli strings will do too, as in {{'ZI': 1, 'XX': 2}}. {LETTER_ORDER}"
@@ -135,9 +135,20 @@ def _projectors_spectrum(coefficients: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 class LocalZ(Observable):
-    """A trained sum of Z on each qubit and, with ``neighbours``, of ZZ on each two in a row.
+    """A trained sum of Z on each qubit and of ZZ on neighbors. It is the default observable.
 
-    Its squared norm is 2**n times that of the coefficients.
+    On n qubits its squared norm is 2**n times that of the coefficients. A row costs one circuit.
+    In a config its type is ``local``.
+
+    Parameters
+    ----------
+    neighbours : bool, default=True
+        Whether the sum has ZZ on each two qubits in a row.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(observable=qfs.LocalZ(neighbours=False))
     """
 
     neighbours: bool = True
@@ -152,10 +163,16 @@ class LocalZ(Observable):
 
 
 class Parity(Observable):
-    """Z on every qubit at once, whose squared norm is 2**n.
+    """Z on every qubit at once. On n qubits its squared norm is 2**n.
 
     With more than two classes the qubits fall into groups, whose parities spell a class's number.
-    A class's observable is then +1 on its own number and -1 on all others.
+    A class's observable is then +1 on its own number and -1 on all others. In a config its type is
+    ``parity``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(observable=qfs.Parity())
     """
 
     scaled: ClassVar[bool] = False
@@ -181,20 +198,35 @@ class Parity(Observable):
 
 
 class ScaledParity(Parity):
-    """Parity times a trained s, whose squared norm is s**2 2**n."""
+    """``Parity`` times a trained factor s. On n qubits its squared norm is s**2 2**n.
+
+    In a config its type is ``scaled``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(observable=qfs.ScaledParity())
+    """
 
     scaled: ClassVar[bool] = True
 
 
 class LowRank(Observable):
-    """Trained eigenvalues on a few bit strings, and 0 on the rest. Their squares sum to its norm's.
+    """Trained eigenvalues on a few bit strings, and 0 on the rest.
+
+    Its squared norm is the sum of their squares. In a config its type is ``low_rank``.
 
     Parameters
     ----------
-    rank : int
+    rank : int, default=2
         Use this many bit strings, counting up from all zeros.
-    outcomes : bit strings, optional
-        Use these instead, each with qubit 0 first.
+    outcomes : sequence of str, default=None
+        Use these bit strings instead, each with qubit 0 first.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(observable=qfs.LowRank(outcomes=["00", "11"]), n_qubits=2)
     """
 
     rank: Annotated[int, Field(ge=1, le=2**16)] = 2

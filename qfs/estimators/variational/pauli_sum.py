@@ -14,20 +14,22 @@ from qfs.estimators.variational.observables import Observable, Readout, of_parit
 
 
 class PauliSum(Observable):
-    """A sum of Pauli strings, whose squared norm is 2**n times that of the coefficients.
+    """A sum of Pauli strings. On n qubits its squared norm is 2**n times that of the coefficients.
 
-    A row costs one circuit for each group of strings that share a basis.
+    With shots or noise, a row costs one circuit for each group of strings that share a basis. In a
+    config its type is ``paulis``.
 
     Parameters
     ----------
-    terms : mapping, string or list of strings
+    terms : mapping, str or list of str
         A mapping gives each string a fixed coefficient, or with more than two classes a list of one
         for each. Strings alone get trained coefficients. The first letter is qubit 0's.
 
     Examples
     --------
-    >>> PauliSum({"ZZ": 1.0, "XI": -0.5}).terms
-    {'ZZ': 1.0, 'XI': -0.5}
+    >>> import qfs
+    >>> qfs.PauliSum({"ZZ": 1.0, "XI": -0.5}).n_qubits
+    2
     """
 
     terms: dict[str, float | tuple[float, ...]] | tuple[str, ...]
@@ -41,6 +43,7 @@ class PauliSum(Observable):
 
     @property
     def n_qubits(self) -> int:
+        """The number of letters in each string."""
         return len(next(iter(self.terms)))
 
     def readout(
