@@ -81,6 +81,10 @@ from .analysis.bounds import bounds as bounds, shots_needed as shots_needed
 from .analysis.planning import plan as plan, rank_devices as rank_devices
 from .experiments.compare import compare as compare
 
+# Pictures and progress
+from .core.pictures import Picture as Picture
+from .core.progress import show_progress as show_progress
+
 # Errors
 from .core.errors import (
     BackendError as BackendError,

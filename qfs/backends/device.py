@@ -36,14 +36,18 @@ from qfs.backends.schedule import schedule
 from qfs.circuits import ALL_GATES, Circuit
 from qfs.core import registry
 from qfs.core.component import Record
-from qfs.core.errors import InputError
+from qfs.core.display import Heading, counted, duration, figure, in_notebook, listing
+from qfs.core.errors import InputError, TooLargeError
 from qfs.core.files import replacing
+from qfs.core.pictures import Picture
 from qfs.core.validation import explained, suggestion
 
 # A machine makes these by shifting the phase of later pulses, at no cost in time or error.
 VIRTUAL_GATES = frozenset({"rz", "p", "z", "s", "sdg", "t", "tdg"})
 # Vendors mark a broken part with an error of one half, or of one.
 BROKEN = 0.5
+# Finding where the qubits lie takes time by the square of their number.
+MOST_DRAWN_QUBITS = 1200
 
 Pair = Annotated[
     tuple[NonNegativeInt, NonNegativeInt],
@@ -328,6 +332,96 @@ class Device(Record):
         return f"<Device {self.name}: {self.n_qubits} qubits, {self.basis}>"
 
     __str__ = __repr__
+
+    @property
+    def is_drawable(self) -> bool:
+        """Whether it is small enough for :meth:`picture`."""
+        return self.n_qubits <= MOST_DRAWN_QUBITS
+
+    def picture(self, layout: Iterable[int] | Circuit | None = None) -> Picture:
+        """Draw the qubits and couplers. Their places follow from which are joined.
+
+        Broken parts are crossed out. Without a layout, parts are colored by their errors, where
+        those differ. The limit is 1,200 qubits.
+
+        Parameters
+        ----------
+        layout : iterable of int, or Circuit, optional
+            Physical qubits to mark, with the couplers between them. Of a compiled circuit, only
+            the couplers that it uses are marked.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> Device.of("profile:iqm_garnet").picture([1, 2, 5]).caption
+        'profile:iqm_garnet: 20 qubits, 30 couplers. The layout, in blue, has 3 qubits.'
+        """
+        from qfs.backends.chip_picture import paint_chip  # loads matplotlib
+
+        if not self.is_drawable:
+            raise TooLargeError(
+                f"A picture holds {MOST_DRAWN_QUBITS:,} qubits, and {self.name} has "
+                f"{self.n_qubits:,}. Read its `qubits` and `couplers` instead."
+            )
+        # A coupler that is listed both ways is drawn once, and as working if either way works.
+        by_state = sorted(self.couplers.items(), key=lambda item: item[1].works)
+        couplers = {(min(pair), max(pair)): part for pair, part in by_state}
+        marked, used = self._marked(() if layout is None else layout, couplers)
+        size = f"{counted(self.n_qubits, 'qubit')}, {counted(len(couplers), 'coupler')}"
+        is_full = len(couplers) == self.n_qubits * (self.n_qubits - 1) / 2 > 1
+        caption = f"{self.name}: {size}{', one for every pair' if is_full else ''}."
+        if not all(part.works for part in (*self.qubits.values(), *couplers.values())):
+            caption += " Red crosses mark broken parts."
+        if marked:
+            caption += f" The layout, in blue, has {counted(len(marked), 'qubit')}."
+        return Picture(caption, lambda to: paint_chip(to, self.qubits, couplers, marked, used))
+
+    def _marked(
+        self, layout: Iterable[int] | Circuit, pairs: Iterable[tuple[int, int]]
+    ) -> tuple[set[int], list[tuple[int, int]]]:
+        if isinstance(layout, Circuit):
+            at = layout.physical_qubits
+            joined = {frozenset(at[q] for q in op.qubits) for op in layout.gates}
+            return self._marked(at, [pair for pair in pairs if frozenset(pair) in joined])
+        if not isinstance(layout, Iterable):
+            raise InputError(f"A layout is a list of qubits, not a {type(layout).__name__}.")
+        if unknown := (marked := set(layout)) - self.qubits.keys():
+            raise InputError(f"The layout has qubit {unknown.pop()!r}, which {self.name} lacks.")
+        return marked, [pair for pair in pairs if marked.issuperset(pair)]
+
+    def _repr_html_(self) -> str:
+        parts = self.qubits.values()
+        times = {"T1": [qubit.t1 for qubit in parts], "T2": [qubit.t2 for qubit in parts]}
+        stated = {
+            "gates": " ".join(self.gates),
+            **{
+                f"median {kind.replace('_', '-')} error": figure(error, ".3g")
+                for kind, error in self.median_errors.items()
+            },
+            **{
+                f"median {name}": duration(time) if (time := _known_median(own)) else "unknown"
+                for name, own in times.items()
+            },
+            **{
+                name: ", ".join(f"{k} {v:,.8g}" for k, v in known.to_config().items()) or "unknown"
+                for name, known in (("limits", self.limits), ("price", self.price))
+            },
+            "windows": "; ".join(self.windows),
+            "detuning": self._detuning(),
+            "over_rotation": f"{self.over_rotation:g} radians" if self.over_rotation else "",
+            "source": self.source or "",
+        }
+        heading = Heading(f"{self.name}: {counted(self.n_qubits, 'qubit')}, {self.basis}")
+        table = listing({name: value for name, value in stated.items() if value})
+        return in_notebook([heading, table], [self.picture()] if self.is_drawable else [])
+
+    def _detuning(self) -> str:
+        if isinstance(self.detuning, dict):
+            return f"on {counted(len(self.detuning), 'qubit')}"
+        return f"{self.detuning:,.8g} Hz" if self.detuning else ""
 
 
 def _known_median(values: Iterable[float | None]) -> float | None:

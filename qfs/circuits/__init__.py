@@ -4,8 +4,8 @@
 ``outcomes`` state work and read its results, and ``tallies`` counts ones; ``paulis`` names and
 groups observables; ``gradients`` has the chain rule. ``translation``, ``rules``, ``preparation``,
 ``euler`` and ``synthesis`` produce gates, and ``hardware`` compiles for a device's own.
-``converters``, ``qasm`` and ``importing`` exchange circuits with other tools, and ``drawing`` and
-``notation`` write them as text.
+``converters``, ``qasm`` and ``importing`` exchange circuits with other tools. ``drawing`` and
+``notation`` write them as text, ``diagram`` paints them, and ``moments`` places gates for both.
 
 Qubit 0 is the most significant bit of a state's index and comes first in a bit string.
 Rotations are exp(-i angle P / 2). Circuits are equal up to a global phase.

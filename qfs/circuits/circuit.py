@@ -20,8 +20,12 @@ from qfs.circuits.angles import (
 )
 from qfs.circuits.gates import ALL_GATES, BARRIER
 from qfs.core.digest import digest
+from qfs.core.display import counted
 from qfs.core.errors import InputError
+from qfs.core.pictures import Picture
 from qfs.core.validation import suggestion
+
+MOST_LABELED_QUBITS = 20
 
 _INVERSES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
 
@@ -158,6 +162,40 @@ class Circuit:
         return (
             f"<Circuit: {self.n_qubits} qubits, {len(self.gates)} gates, "
             f"{self.n_features} features, {self.n_weights} weights>"
+        )
+
+    def _repr_html_(self) -> str:
+        return self.picture()._repr_html_()
+
+    def picture(self, overview: bool = False) -> Picture:
+        """Draw the circuit. Gates that read the row are blue, and those with weights are orange.
+
+        A picture of several hundred gates, or an overview of 1,000 layers or 30,000 gates, is cut
+        short and says so. A compiled circuit's wires have their physical qubits' numbers.
+
+        Parameters
+        ----------
+        overview : bool, default=False
+            Give each gate only a colored mark, and not its name and angles. A circuit of more
+            than 20 qubits is always drawn so.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> Circuit(2, [gate("h", 0), gate("cx", (0, 1))]).picture()
+        <Picture: 2 qubits, 2 gates, depth 2.>
+        """
+        from qfs.circuits.diagram import paint_labeled, paint_overview  # loads matplotlib
+
+        is_labeled = not overview and self.n_qubits <= MOST_LABELED_QUBITS
+        paint = paint_labeled if is_labeled else paint_overview
+        size = f"{counted(self.n_qubits, 'qubit')}, {counted(len(self.gates), 'gate')}"
+        return Picture(
+            f"{size}, depth {self.depth:,}.",
+            lambda figure: paint(figure, self.ops, self.physical_qubits),
         )
 
     @property

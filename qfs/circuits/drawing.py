@@ -1,15 +1,8 @@
 """Draws a circuit as text."""
 
-from math import isclose, pi
-
-from qfs.circuits.angles import Slot
 from qfs.circuits.circuit import Circuit, Op
 from qfs.circuits.gates import BARRIER
-from qfs.circuits.notation import spell
-
-_LONGEST_ANGLES = 40
-_CONTROL = "●"
-_SYMBOLS = {"id": "I", "swap": "×", "iswap": "iSWAP", "sdg": "S†", "tdg": "T†", "sxdg": "SX†"}
+from qfs.circuits.moments import marks, placed
 
 # What a column of the picture shows on each line. Qubit q has line 2q, with gaps on the odd ones.
 Moment = dict[int, str]
@@ -53,42 +46,12 @@ def draw(circuit: Circuit, width: int = 100, max_gates: int = 200, max_qubits: i
 
 
 def _columns(ops: list[Op], n_qubits: int) -> list[Moment]:
-    """Each gate in the earliest column where every wire that it touches or crosses is free."""
     columns: list[Moment] = []
-    free = [0] * n_qubits
-    for op in ops if n_qubits else ():
-        qubits = op.qubits or range(n_qubits)
-        low, high = min(qubits), max(qubits)
-        place = max(free[low : high + 1])
-        free[low : high + 1] = [place + 1] * (high + 1 - low)
+    for place, op in placed(ops, n_qubits):
+        name, qubits = op[0], op[1] or range(n_qubits)
         if place == len(columns):
             columns.append({})
-        for line in range(2 * low, 2 * high + 1):
-            columns[place][line] = "░" if op.name == BARRIER else "│" if line % 2 else "┼"
-        columns[place] |= {2 * q: mark for q, mark in zip(op.qubits, _marks(op), strict=False)}
+        for line in range(2 * min(qubits), 2 * max(qubits) + 1):
+            columns[place][line] = "░" if name == BARRIER else "│" if line % 2 else "┼"
+        columns[place] |= {2 * q: mark for q, mark in marks(op).items()}
     return columns
-
-
-def _marks(op: Op) -> list[str]:
-    """What stands on each of the gate's qubits."""
-    base = op.name.lstrip("c")
-    controls = [_CONTROL] * (len(op.name) - len(base))
-    symbol = _CONTROL if op.name == "cz" else _SYMBOLS.get(base, base.upper())
-    if base == "ecr":  # The one gate without a control whose qubits cannot be exchanged.
-        return ["ECR:0", "ECR:1"]
-    angles = ", ".join(spell(angle, _slot, _number) for angle in op.angles)
-    if len(angles) > _LONGEST_ANGLES:
-        angles = angles[: _LONGEST_ANGLES - 1] + "…"
-    others = [symbol] * (len(op.qubits) - len(controls) - 1)
-    return [*controls, f"{symbol}({angles})" if angles else symbol, *others]
-
-
-def _slot(slot: Slot) -> str:
-    return f"{'w' if slot.is_weight else 'x'}{slot.index}"
-
-
-def _number(value: float) -> str:
-    for parts in (1, 2, 3, 4, 8):
-        if isclose(value * parts, pi):
-            return "π" if parts == 1 else f"π/{parts}"
-    return f"{value:.4g}"

@@ -108,7 +108,7 @@ def _model_settings(experiment: "Experiment") -> dict[str, Any]:
 
 def _print_summary(experiment: "Experiment", result: "Advantage") -> None:
     from qfs.execution.labels import describe_backend
-    from qfs.experiments.report.for_advantage import contest_table, describe_settings
+    from qfs.experiments.report.for_advantage import describe_settings
 
     chosen = result.contest.quantum[0]
     among = f", the best of {len(result.screened):,}" if result.screened else ""
@@ -117,7 +117,7 @@ def _print_summary(experiment: "Experiment", result: "Advantage") -> None:
     say(f"Backend  {describe_backend(experiment.config.all_backends[0])}\n")
     for number, step in enumerate(result.steps, 1):
         say(f"{number}. {step}")
-    header, *rows = contest_table(result.contest)
+    table = result.contest.table()
     say()
-    print_table(header, rows)
+    print_table(table.header, table.rows)
     say(f"\n{result.contest.summary()}\n\nVerdict: {result.verdict}\n{result.advice}")

@@ -85,11 +85,13 @@ def _first_of(texts: list[str]) -> list[str]:
 
 
 def _print_summary(comparison: "Comparison") -> None:
+    from qfs.core.markup import Table
     from qfs.experiments.compare.tables import printed
-    from qfs.experiments.markup import Table
 
     for part in printed(comparison):
         if isinstance(part, Table):
             print_table(part.header, part.rows, part.left)
+            if part.cut:
+                say(part.cut)
         else:
             say(part)

@@ -2,32 +2,21 @@
 
 import io
 import json
-import re
 import shutil
 import sys
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TextIO, cast
 
 from rich import box
 from rich.console import Console
-from rich.markup import escape
-from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from qfs.core.progress import Advance, displayed_by
-
-# Where there is no terminal to draw on, long work reports this often.
-SECONDS_BETWEEN_LINES = 15.0
+from qfs.core.markup import printable
+from qfs.core.progress import displayed_by, on_standard_error
 
 printed_notes: set[str] = set()
-
-
-def printable(text: str) -> str:
-    """Text from a file must not move the cursor, recolour the terminal or reverse a line."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
 
 
 class _Screen(io.TextIOBase):
@@ -71,42 +60,6 @@ def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], left: int 
     Console(width=width).print(table)
 
 
-@contextmanager
-def progress_bars() -> Iterator[None]:
+def progress_bars() -> AbstractContextManager[None]:
     """Show the progress of the work inside the block."""
-    console = Console(stderr=True)
-    with displayed_by(_Bars(console) if console.is_terminal else _lines):
-        yield
-
-
-class _Bars:
-    """Live only while there is work, so that results and questions are never drawn over."""
-
-    def __init__(self, console: Console) -> None:
-        self.progress = Progress(console=console, transient=True, redirect_stdout=False)
-
-    @contextmanager
-    def __call__(self, description: str, total: float) -> Iterator[Advance]:
-        progress = self.progress
-        task = progress.add_task(escape(printable(description)), total=total)
-        progress.start()
-        try:
-            yield lambda amount: progress.advance(task, amount)
-        finally:
-            progress.remove_task(task)
-            if not progress.tasks:
-                progress.stop()
-
-
-@contextmanager
-def _lines(description: str, total: float) -> Iterator[Advance]:
-    done, last = 0.0, time.monotonic()
-
-    def advance(amount: float) -> None:
-        nonlocal done, last
-        done += amount
-        if time.monotonic() - last >= SECONDS_BETWEEN_LINES:
-            last = time.monotonic()
-            say(f"{description}: {done / (total or 1):.0%}", err=True)
-
-    yield advance
+    return displayed_by(on_standard_error())

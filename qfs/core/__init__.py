@@ -3,6 +3,7 @@
 ``component`` has checked settings, and ``validation`` their messages. Plugins offer components
 through the ``hooks``, the ``registry`` finds them, and ``isolation`` imports their SDKs.
 ``archive`` is the saved-file format, ``digest`` and ``contents`` name things by their content, and
-``secrets`` keeps credentials out. The rest serve files, locks, memory, threads, progress and a
+``secrets`` keeps credentials out. ``display`` shows objects as text and HTML, with ``markup`` and
+``pictures``, and ``bars`` shows ``progress``. The rest serve files, locks, memory, threads and a
 user's Dask objects.
 """

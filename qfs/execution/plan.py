@@ -1,15 +1,20 @@
 """The plan: work that is compiled, mitigated, packed and priced, and that nothing changes after."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from qfs.backends import Device, Qubit
 from qfs.circuits import AnyBatch, Circuit
 from qfs.circuits.expansion import Expansion
+from qfs.core.display import Displayed, Heading, Part, counted
+from qfs.core.errors import UnsupportedError
+from qfs.core.markup import Table
+from qfs.core.pictures import Picture
 from qfs.execution.chunks import Chunk
-from qfs.execution.cost import Cost
+from qfs.execution.cost import Cost, amount
 from qfs.execution.jobs import Job
+from qfs.execution.printing import COST_TITLES, cost_cells, layout_lines
 from qfs.mitigation import Mitigation
 
 
@@ -69,8 +74,8 @@ class PlannedRun:
         return self.repeats == 1 and not self.upper_bound
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Displayed):
     """What a backend will run, and what that costs with its mitigation and calibration.
 
     Attributes
@@ -94,31 +99,34 @@ class Plan:
         The same five figures for "fit" and for "predict".
     upper_bounds : tuple of str
         The phases whose size depends on results, and is given at its largest.
+    device : Device or None
+        The machine that the backend runs on or imitates, if it describes one.
     """
 
     backend: str
-    runs: tuple[PlannedRun, ...] = field(repr=False)
+    runs: tuple[PlannedRun, ...]
     qubits: int
     depth: int
     two_qubit_depth: int
     two_qubit_gates: int
     duration: float | None
     layout: tuple[int, ...] | None
-    t1: tuple[float | None, ...] = field(repr=False)
-    t2: tuple[float | None, ...] = field(repr=False)
+    t1: tuple[float | None, ...]
+    t2: tuple[float | None, ...]
     circuits: int
     shots: int
     jobs: int
     seconds: float | None
     usd: float | None
     upper_bounds: tuple[str, ...]
+    device: Device | None
 
     @staticmethod
     def of(backend: str, runs: Sequence[PlannedRun], device: Device | None = None) -> "Plan":
         compiled = [circuit for run in runs for circuit in run.circuits]
         asked = [batch.circuit for run in runs for batch in run.batches] or compiled
         placed = [circuit for circuit in compiled if circuit.layout]
-        layout = max(placed, key=lambda circuit: circuit.depth).layout if placed else None
+        layout = _deepest(placed).layout if placed else None
         parts = [device.qubits.get(q, Qubit()) for q in layout] if device and layout else []
         durations = [*map(device.duration, placed)] if device else []
         return Plan(
@@ -134,6 +142,7 @@ class Plan:
             t2=tuple(qubit.t2 for qubit in parts),
             **vars(sum((run.cost * run.repeats for run in runs), Cost())),
             upper_bounds=tuple(dict.fromkeys(run.phase for run in runs if run.upper_bound)),
+            device=device,
         )
 
     @property
@@ -146,3 +155,60 @@ class Plan:
     @property
     def total(self) -> Cost:
         return Cost(self.circuits, self.shots, self.jobs, self.seconds, self.usd)
+
+    def picture(self) -> Picture:
+        """Draw the chip, with the qubits and couplers of the deepest circuit marked. Nothing runs.
+
+        Returns
+        -------
+        Picture
+
+        Raises
+        ------
+        UnsupportedError
+            If the plan has no ``layout``, as on an ideal simulator.
+        """
+        placed = [circuit for run in self.runs for circuit in run.circuits if circuit.layout]
+        if self.device is None or not placed:
+            raise UnsupportedError(
+                f"qfs chooses no physical qubits on {self.backend}, so there is no layout to draw. "
+                "Plan on a device, or imitate one, as with noise='profile:ibm_heron'."
+            )
+        drawn = self.device.picture(deepest := _deepest(placed))
+        others = {q for each in placed for q in each.physical_qubits} - {*deepest.physical_qubits}
+        more = f" Other circuits use {len(others):,} more." if others else ""
+        return replace(drawn, caption=drawn.caption + more)
+
+    def _headline(self) -> str:
+        figures = [counted(self.circuits, "circuit"), amount("shots", self.shots)]
+        figures += [
+            amount(unit, price) for unit in ("seconds", "usd") if (price := vars(self)[unit])
+        ]
+        return f"{'at most ' if self.upper_bounds else ''}{', '.join(figures)} on {self.backend}"
+
+    def _costs(self) -> dict[str, Cost]:
+        def bound(is_limit: Any) -> str:
+            return ", at most" if is_limit else ""
+
+        costs = {name + bound(name in self.upper_bounds): c for name, c in self.phases.items()}
+        return costs | {"total" + bound(self.upper_bounds): self.total}
+
+    def _remarks(self) -> list[str]:
+        return []
+
+    def _parts(self) -> Iterator[Part]:
+        yield Heading(
+            f"{self.backend}: {self.qubits} qubits, depth {self.depth:,}, "
+            f"{self.two_qubit_gates:,} two-qubit gates, two-qubit depth {self.two_qubit_depth:,}"
+        )
+        if self.layout:
+            yield from layout_lines(self.layout, self.duration, self.t1, self.t2)
+        rows = [[name, *cost_cells(cost)] for name, cost in self._costs().items()]
+        yield from ["", Table(["", *COST_TITLES], rows), "", *self._remarks()]
+
+    def _pictures(self) -> list[Picture]:
+        return [self.picture()] if self.layout and self.device and self.device.is_drawable else []
+
+
+def _deepest(circuits: Sequence[Circuit]) -> Circuit:
+    return max(circuits, key=lambda circuit: circuit.depth)

@@ -12,12 +12,12 @@ from sklearn.base import is_classifier
 
 from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
+from qfs.core.markup import one_line
+from qfs.core.pictures import COLORS
 from qfs.estimators.base import Estimator
 from qfs.execution import Usage
 from qfs.kernels.gram import as_square
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a7d00", "#555555")
 _MOST_TICKS = 20
 
 
@@ -158,7 +158,7 @@ def as_label(text: Any, most: int = 18) -> str:
     >>> as_label("$5 to $9")
     '\\$5 to \\$9'
     """
-    text = "".join(c if c.isprintable() else " " for c in str(text))
+    text = one_line(str(text))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 

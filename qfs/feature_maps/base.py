@@ -17,11 +17,16 @@ from qfs.circuits.qasm import write_qasm
 from qfs.circuits.translation import without_pulses
 from qfs.core import registry
 from qfs.core.component import Component, Settings
+from qfs.core.display import counted
 from qfs.core.errors import InputError, TooLargeError
+from qfs.core.pictures import Picture
 
 MAX_QUBITS = 1024
 MAX_GATES = 1_000_000
+# A notebook shows a circuit that has no width of its own on so many qubits or columns.
+EXAMPLE_WIDTH = 4
 
+_CLASSICAL_STEP = "x0, x1... are angles computed from the row, not its columns."
 _NOT_CIRCUITS = (Mapping, Settings, Number, list, tuple, type, type(None))
 
 
@@ -65,6 +70,19 @@ class Importable(Component):
     @staticmethod
     @abstractmethod
     def from_circuit(circuit: Any) -> Any: ...
+
+    def _example(self) -> Picture:
+        raise NotImplementedError
+
+    def _at_one_width(self, drawn: Picture, argument: str) -> Picture:
+        caption = drawn.caption.replace(type(self).__name__, repr(self), 1)
+        return replace(drawn, caption=f"{caption} picture({argument}) draws another width.")
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return self._example()._repr_html_()
+        except Exception:  # these settings, or a user's subclass, may not take the example's width
+            return None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -212,8 +230,40 @@ class FeatureMap(Importable):
         """The circuit as text, cut short if it is large."""
         picture = drawing.draw(self.circuit(self.stated_width(n_features)), width)
         if self.has_classical_step():
-            picture += "\n\nx0, x1... are angles computed from the row, not its columns."
+            picture += f"\n\n{_CLASSICAL_STEP}"
         return picture
+
+    def picture(self, n_features: int | None = None, overview: bool = False) -> Picture:
+        """Draw the map's circuit, as :meth:`qfs.circuits.Circuit.picture` does. Nothing runs.
+
+        Parameters
+        ----------
+        n_features : int, optional
+            The number of columns. It is needed unless the map has a fixed width.
+        overview : bool, default=False
+            Give each gate only a colored mark, as is always done past 20 qubits.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> from qfs import AngleFeatureMap
+        >>> AngleFeatureMap().picture(3).caption
+        'AngleFeatureMap on 3 columns: 3 qubits, 3 gates, depth 1.'
+        """
+        width = self.stated_width(n_features)
+        drawn = self.circuit(width).picture(overview)
+        caption = f"{type(self).__name__} on {counted(width, 'column')}: {drawn.caption}"
+        if self.has_classical_step():
+            caption += f" {_CLASSICAL_STEP}"
+        return replace(drawn, caption=caption)
+
+    def _example(self) -> Picture:
+        if self.input.width is not None:
+            return self.picture()
+        return self._at_one_width(self.picture(EXAMPLE_WIDTH), "n_features")
 
     def has_classical_step(self) -> bool:
         """Whether the circuit's feature slots hold something else than the row's columns."""

@@ -59,7 +59,7 @@ def main(
                     noise_allowance=noise_allowance,
                     ask=consent(yes).ask,
                 )
-            say(repr(report))
+            say(str(report))
             failed |= bool(report.failures)
     except QfsError as error:
         say(f"Error: {error}", err=True)

@@ -1,8 +1,12 @@
 """What the suite found."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
+
+from qfs.core.display import Displayed, Folded, Heading, Part
+from qfs.core.markup import Table
 
 
 class ConformanceError(AssertionError):
@@ -17,7 +21,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Displayed):
     backend: str
     findings: tuple[Finding, ...]
 
@@ -26,15 +30,17 @@ class Report:
         """What went wrong, by the name of the check."""
         return {found.check: found.detail for found in self.findings if found.status == "failed"}
 
-    def __repr__(self) -> str:
+    def _headline(self) -> str:
         counts = Counter(found.status for found in self.findings)
-        lines = [f"{self.backend}: " + ", ".join(f"{counts[s]} {s}" for s in sorted(counts))]
+        return f"{self.backend}: " + ", ".join(f"{counts[s]} {s}" for s in sorted(counts))
+
+    def _parts(self) -> Iterator[Part]:
+        yield Heading(self._headline())
         alike: dict[tuple[str, str], list[str]] = {}
         for found in self.findings:
             if found.detail:
                 alike.setdefault((found.status, found.detail), []).append(found.check)
-        lines += [
-            f"  {status} {', '.join(checks)}: {detail}"
-            for (status, detail), checks in sorted(alike.items(), key=lambda item: item[0][0])
-        ]
-        return "\n".join(lines)
+        for (status, detail), checks in sorted(alike.items(), key=lambda item: item[0][0]):
+            yield f"  {status} {', '.join(checks)}: {detail}"
+        rows = [[found.check, found.status] for found in self.findings]
+        yield Folded("Every check", Table(["check", "result"], rows, left=2))

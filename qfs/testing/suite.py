@@ -46,11 +46,11 @@ def check_backend(
     Examples
     --------
     >>> check_backend("reference", only=["bit_order", "seeds"])
-    reference: 2 passed
+    <Report: reference: 2 passed>
     """
     report = examine(backend, only, tolerance=tolerance, noise_allowance=noise_allowance)
     if report.failures:
-        raise ConformanceError(repr(report))
+        raise ConformanceError(str(report))
     return report
 
 

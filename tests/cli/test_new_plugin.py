@@ -25,7 +25,7 @@ def test_the_new_backend_passes_the_suite(name, backend, new_plugin, plugin, mon
     monkeypatch.syspath_prepend(Path(name).resolve())
     module = importlib.import_module(project["entry-points"]["qfs"][backend])
     plugin(qfs_backends=module.qfs_backends)
-    assert "seeds" not in repr(qfs.testing.check_backend(backend))  # only skips are listed
+    assert "seeds" not in str(qfs.testing.check_backend(backend))  # only skips are listed
 
 
 def test_the_new_remote_backend_is_paid_routes_and_passes_the_suite(

@@ -156,7 +156,7 @@ def test_python_is_warned_once_however_many_backends_and_repeats():
     said = [str(each.message) for each in warned]
     assert len(said) == len(set(said)) and {each.filename for each in warned} == {__file__}
     assert "The model on native learned nothing: it predicts False for every held-out row." in said
-    assert found.to_dict()["winner"] != "quantum" and "majority guess 0.867" in repr(found)
+    assert found.to_dict()["winner"] != "quantum" and "Majority guess" in str(found)
 
 
 def test_a_scorer_of_ones_own_and_groups_reach_the_comparison():

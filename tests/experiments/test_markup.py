@@ -3,7 +3,7 @@ import string
 
 from markdown_it import MarkdownIt
 
-from qfs.experiments.markup import Table
+from qfs.core.markup import Table
 
 TEXTS = [
     string.punctuation,

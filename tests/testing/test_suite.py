@@ -76,7 +76,7 @@ def test_malformed_answers_are_paid_for_once():
     machine = machines.ReturnsEigenvalues()
     report = examine(settings(machine), FEW)
     assert list(report.failures) == ["answers"] and len(machine.jobs()) == 1
-    assert "skipped bit_order, find, cancel: not sent, as `answers` failed" in repr(report)
+    assert "skipped bit_order, find, cancel: not sent, as `answers` failed" in str(report)
 
 
 def test_a_find_that_ignores_the_tag_never_gets_the_users_own_jobs_cancelled():
@@ -104,7 +104,7 @@ def test_a_service_that_cannot_find_or_cancel_is_no_failure_and_leaves_no_job_op
         def cancel(self, handle):
             raise qfs.UnsupportedError("It has no such call.")
 
-    assert "2 skipped" in repr(check_backend(settings(Plain()), ["find", "cancel"]))
+    assert "2 skipped" in str(check_backend(settings(Plain()), ["find", "cancel"]))
     assert [job.state for job in spending()[1]] == ["done"] * 4
 
 
@@ -118,9 +118,9 @@ def test_noise_that_is_stated_passes_and_noise_that_would_hide_any_fault_is_no_p
 
         return examine(settings(Stating()), ["bit_order", "parameter_order"])
 
-    assert repr(stating(0.14)).endswith("2 passed")
-    assert "skipped parameter_order: the stated noise would hide any fault" in repr(stating(0.3))
-    assert "passed bit_order: too noisy to try X on qubit 0;" in repr(stating(0.3))
+    assert str(stating(0.14)).endswith("2 passed")
+    assert "skipped parameter_order: the stated noise would hide any fault" in str(stating(0.3))
+    assert "passed bit_order: too noisy to try X on qubit 0;" in str(stating(0.3))
 
 
 def test_a_given_allowance_replaces_the_stated_errors():

@@ -7,8 +7,11 @@ import numpy as np
 
 from qfs.analysis.advantage.division import Division
 from qfs.analysis.advantage.tuning import Tuned
+from qfs.core.markup import Table
 from qfs.evaluation.judge import Judge, Performance, winner
 from qfs.evaluation.scores import Lead, Outcome, json_number
+
+_STANDINGS = {"quantum": "ahead", "classical": "behind", "tie": "tie"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,18 @@ class Contest:
     @property
     def outcome(self) -> Outcome:
         return self.outcome_against(self.rival)
+
+    def table(self) -> Table:
+        """A row for each model, with the chosen quantum model's lead over it."""
+        rows = []
+        for entry in (*self.quantum, *self.classical, self.constant_guess):
+            lead = [str(entry.lead), _STANDINGS[self.outcome_against(entry)]]
+            if entry in self.quantum:
+                lead = ["", "chosen" if entry is self.quantum[0] else "runner-up"]
+            tested = self.judge.cells(entry.performance)
+            rows.append([entry.name, f"{entry.validation_score:.3f}", *tested, *lead])
+        header = ["Model", "Validation", *self.judge.titles, "Lead (95% interval)", "Quantum"]
+        return Table(header, rows)
 
     def summary(self) -> str:
         quantum, rival, lead = self.quantum[0], self.rival, self.rival.lead

@@ -1,5 +1,6 @@
 """What ``advantage`` returns."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import isnan
@@ -13,13 +14,14 @@ from qfs.analysis.advantage.rule import DecisionRule, DecisionStep, Verdict
 from qfs.analysis.advantage.scaling import ScalingPoint, scaling
 from qfs.analysis.advantage.screening import Choice, Screened
 from qfs.analysis.advantage.tuning import suited_threads
+from qfs.core.display import Displayed, Heading, Part
 from qfs.estimators.base import Estimator
 from qfs.evaluation.targets import Task
 from qfs.execution import Usage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Advantage:
+class Advantage(Displayed):
     """The verdict on the chosen quantum kernel, with all that it rests on.
 
     Attributes
@@ -145,8 +147,11 @@ class Advantage:
             "notes": self.notes,
         }
 
-    def __repr__(self) -> str:
-        path = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
-        notes = [f"Note: {note}" for note in self.notes]
-        heading = f"{self.verdict} for {self.choice.name} on {self.choice.n_qubits} qubits"
-        return "\n".join([heading, *path, self.contest.summary(), self.advice, *notes])
+    def _headline(self) -> str:
+        return f"{self.verdict} for {self.choice.name} on {self.choice.n_qubits} qubits"
+
+    def _parts(self) -> Iterator[Part]:
+        yield Heading(self._headline())
+        yield from (f"{number}. {step}" for number, step in enumerate(self.steps, 1))
+        yield from ["", self.contest.table(), "", self.contest.summary(), self.advice]
+        yield from (f"Note: {note}" for note in self.notes)

@@ -1,6 +1,7 @@
 """The bounds of a fitted classifier."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
@@ -10,6 +11,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from qfs.analysis.bounds import formulas
+from qfs.core.display import Displayed, Part, listing
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
 from qfs.estimators.hyperplanes import observable_of_pair, pair_number
 from qfs.estimators.kernel.qsvc import QSVC, ExplicitQSVC
@@ -39,8 +41,8 @@ class Bound:
         return f"{self.value:,.4g}" + (" (vacuous)" if self.vacuous else "")
 
 
-@dataclass(frozen=True)
-class Bounds:
+@dataclass(frozen=True, repr=False)
+class Bounds(Displayed):
     """Of the classifier between two ``classes``. ``dataclasses.asdict`` gives plain values.
 
     Attributes
@@ -96,14 +98,20 @@ class Bounds:
     label_queries: int | None
     notes: tuple[str, ...]
 
-    def __str__(self) -> str:
+    def _headline(self) -> str:
+        pair = " and ".join(map(repr, self.classes))
+        return f"classes {pair}, margin {self.margin:.4g}, norm {self.norm:.4g}"
+
+    def _parts(self) -> Iterator[Part]:
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "notes"}
-        lines = [
-            f"{name:<21}{format(value, {float: '.4g', int: ','}.get(type(value), ''))}"
-            for name, value in values.items()
-            if value is not None
-        ]
-        return "\n".join([*lines, *self.notes])
+        yield listing(
+            {
+                name: format(value, {float: ".4g", int: ","}.get(type(value), ""))
+                for name, value in values.items()
+                if value is not None
+            }
+        )
+        yield from self.notes
 
 
 @dataclass

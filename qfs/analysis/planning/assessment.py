@@ -8,7 +8,6 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from qfs.analysis.planning.printing import COST_TITLES, circuit_lines, cost_cells, table
 from qfs.analysis.planning.rehearsal import StandIn
 from qfs.analysis.planning.remedies import remedies
 from qfs.analysis.planning.resolution import Resolution, resolution
@@ -26,7 +25,7 @@ from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class AssessedPlan(Plan):
     """A :class:`Plan` with advice. Print it for a summary.
 
@@ -45,24 +44,19 @@ class AssessedPlan(Plan):
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {name: value for name, value in vars(self).items() if name != "runs"}
+        figures = {k: value for k, value in vars(self).items() if k not in ("runs", "device")}
         return figures | {
             "phases": {name: asdict(cost) for name, cost in self.phases.items()},
             "resolution": self.resolution and self.resolution.to_dict(),
             "projected": self.projected and asdict(self.projected),
         }
 
-    def __str__(self) -> str:
-        def bound(limited: Any) -> str:
-            return ", at most" if limited else ""
+    def _costs(self) -> dict[str, Cost]:
+        instead = {"projected kernel instead": self.projected} if self.projected else {}
+        return super()._costs() | instead
 
-        costs = {name + bound(name in self.upper_bounds): c for name, c in self.phases.items()}
-        costs["total" + bound(self.upper_bounds)] = self.total
-        if self.projected:
-            costs["projected kernel instead"] = self.projected
-        rows = [["", *COST_TITLES], *([name, *cost_cells(cost)] for name, cost in costs.items())]
-        remarks = map(str, [*filter(None, [self.resolution]), *self.notes])
-        return "\n".join([*circuit_lines(self), "", *table(rows), "", *remarks]).rstrip()
+    def _remarks(self) -> list[str]:
+        return [str(remark) for remark in (self.resolution, *self.notes) if remark]
 
 
 def plan(

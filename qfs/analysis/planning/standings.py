@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
 
 from qfs.analysis.planning.assessment import AssessedPlan
-from qfs.analysis.planning.printing import figure, table
 from qfs.analysis.planning.trials import LADDER
+from qfs.core.display import Displayed, Part, counted, figure
+from qfs.core.markup import Table
 from qfs.evaluation.scores import Score
 from qfs.evaluation.scoring import Scoring
 from qfs.execution import Cost
@@ -84,7 +86,7 @@ class DevicePlan:
 
 
 @dataclass(repr=False)
-class Ranking:
+class Ranking(Displayed):
     """What :func:`qfs.rank_devices` returns. Print it for a table.
 
     Attributes
@@ -138,24 +140,31 @@ class Ranking:
             said += f" Of those priced in dollars, {cheapest.label!r} is the cheapest."
         return said
 
-    def __str__(self) -> str:
+    def _headline(self) -> str:
+        first = [each.label for each in self.plans if each.rank == 1]
+        leader = f"{first[0]!r} ranks first" if len(first) == 1 else f"{len(first)} rank first"
+        return f"{counted(len(self.plans), 'device')}; {leader}"
+
+    def _parts(self) -> Iterator[Part]:
         title = self.scoring.title if self.scoring else "score"
         header = ["rank", "device", "shots", "US dollars", "QPU seconds", "kernel error", title]
         header += ["95% interval", "fewest shots", "which cost"]
         rows = [each.cells() for each in self.plans if each.error is None]
         columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
-        lines = table([*zip(*columns, strict=True)], left=1 + any(row[0] for row in rows))
-        lines += [f"{each.label} cannot run it: {each.error}" for each in self.plans if each.error]
-        lines += ["", self.verdict]
+        if rows:
+            titles, *cells = zip(*columns, strict=True)
+            yield Table(titles, cells, left=1 + any(row[0] for row in rows))
+        yield from (
+            f"{each.label} cannot run it: {each.error}" for each in self.plans if each.error
+        )
+        yield from ["", self.verdict]
         if self.exact_score is not None and self.guess_score is not None:
-            lines.append(
+            yield (
                 f"Without noise or shots the model scores {self.exact_score:.3f}, and a constant "
                 f"guess {self.guess_score:.3f}. The fewest shots, from {LADDER[0]} to "
                 f"{LADDER[-1]:,}, come within a point of that device's best."
             )
-        return "\n".join([*lines, "", *self.notes, *self._device_notes()])
-
-    __repr__ = __str__
+        yield from ["", *self.notes, *self._device_notes()]
 
     def _device_notes(self) -> list[str]:
         """A sentence that holds for several devices is said once, under all their labels."""

@@ -2,14 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
+from numbers import Integral
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
 from qfs.circuits import Circuit, Op, Slot, gate
 from qfs.core.errors import InputError, TooLargeError
-from qfs.feature_maps.base import MAX_GATES, Importable
+from qfs.core.pictures import Picture
+from qfs.feature_maps.base import EXAMPLE_WIDTH, MAX_GATES, MAX_QUBITS, Importable
 from qfs.feature_maps.entanglement import Entanglement, groups
 from qfs.feature_maps.imported import ImportedFeatureMap, Names
 
@@ -42,6 +45,40 @@ class Ansatz(Importable):
     def n_ancillas(self) -> int:
         """How many of the last qubits of ``after`` serve only routing."""
         return 0
+
+    def picture(self, n_qubits: int | None = None, overview: bool = False) -> Picture:
+        """Draw the ansatz alone. A fitted model's ``summary().circuit`` has its feature map too.
+
+        Parameters
+        ----------
+        n_qubits : int, optional
+            It is needed unless the ansatz is a circuit of your own.
+        overview : bool, default=False
+            Give each gate only a colored mark, as is always done past 20 qubits.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> LayeredAnsatz(depth=1).picture(2).caption
+        'LayeredAnsatz, without the feature map: 2 qubits, 9 gates, depth 5.'
+        """
+        drawn = self._alone(n_qubits).picture(overview)
+        caption = f"{type(self).__name__}, without the feature map: {drawn.caption}"
+        return replace(drawn, caption=caption)
+
+    def _alone(self, n_qubits: int | None) -> Circuit:
+        if not isinstance(n_qubits, Integral) or not 1 <= n_qubits <= MAX_QUBITS:
+            raise InputError(
+                f"{type(self).__name__} takes its width from the feature map. Give a number of "
+                f"qubits up to {MAX_QUBITS:,}, as in n_qubits=4."
+            )
+        return self.after(Circuit(n_qubits)).circuit
+
+    def _example(self) -> Picture:
+        return self._at_one_width(self.picture(EXAMPLE_WIDTH), "n_qubits")
 
     @staticmethod
     def from_circuit(circuit: Any, features: Any = (), weights: Any = None) -> "ImportedAnsatz":
@@ -146,6 +183,14 @@ class ImportedAnsatz(Ansatz):
 
     def _as_map(self) -> ImportedFeatureMap:
         return ImportedFeatureMap(**self.model_dump())
+
+    def _alone(self, n_qubits: int | None) -> Circuit:
+        if n_qubits not in (None, own := self._as_map().n_qubits(0)):
+            raise InputError(f"This ansatz has {own} qubits, not {n_qubits}. Leave out n_qubits.")
+        return self._as_map().circuit()
+
+    def _example(self) -> Picture:
+        return self.picture()
 
     def n_ancillas(self) -> int:
         return self._as_map().circuit().n_qubits - self._as_map().n_qubits(0)

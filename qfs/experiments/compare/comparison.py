@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qfs.core.display import MOST_ROWS, Displayed, Part
 from qfs.core.errors import InputError
 from qfs.estimators.inputs import as_words
 from qfs.experiments.compare import tables
@@ -19,10 +20,12 @@ from qfs.experiments.predict import write_csv, write_test_predictions
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_REMARKS = 10
+
 _OWN_COLUMNS = ("repeat", "line", "true", "exact", "baseline")
 
 
-class Comparison(Findings):
+class Comparison(Findings, Displayed):
     """The results of :func:`qfs.compare`, with or without a grid.
 
     ``runs()`` and ``to_frame()`` are data frames, ``to_dict()`` is the JSON, and ``verdict`` says
@@ -118,17 +121,18 @@ class Comparison(Findings):
                         for row in zip(*rows, as_words(answers.predicted).tolist(), strict=True):
                             yield [*settings, name, repeat, *row]
 
-    def __repr__(self) -> str:
-        frame = self.to_frame()
-        unshown = ["backend", "flaw", "scoring", "repeats", "score_mean", "score_std"]
-        unshown += ["kernel_rmse_low", "kernel_rmse_high", *self.backend_keys]
-        frame = frame[[key for key in frame if key in self.grid or key not in unshown]]
-        text = frame.dropna(axis=1, how="all").to_string(max_rows=60)
-        if not ((cell := self.only_cell) and (pool := cell.pool)):
-            return f"{text}\n{self.verdict}"
-        yardsticks = {"baseline": pool.baseline, pool.judge.guess_name.lower(): pool.judge.constant}
-        scores = ", ".join(f"{name} {own.score.value:.3f}" for name, own in yardsticks.items())
-        return "\n".join([text, f"{pool.scoring.title}: {scores}", *self.flaws])
+    def _headline(self) -> str:
+        failed = sum(line["error"] is not None for entry in self.results for line in entry.lines)
+        return tables.size_of(self) + (f"; {failed:,} failed" if failed else "")
+
+    def _parts(self) -> Iterator[Part]:
+        yield from tables.printed(self, MOST_ROWS, "to_frame() has all")
+        flaws = self.flaws if self.only_cell else []  # the verdict of one cell has them
+        notes = [f"Note: {note}" for note in (*self.data_notes, *self.notes) if note not in flaws]
+        for remarks, rest in ((self.failures, "runs()"), (notes, "to_dict()")):
+            yield from ["", *remarks[:MOST_REMARKS]] if remarks else ()
+            if len(remarks) > MOST_REMARKS:
+                yield f"{rest} has {len(remarks) - MOST_REMARKS:,} more like these."
 
 
 def refuse_foreign_files(folder: Path) -> None:

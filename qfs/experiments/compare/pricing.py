@@ -9,14 +9,15 @@ from functools import cache
 from typing import Any
 
 from qfs.analysis.planning.assessment import lacks_shots_for_a_price, over_budget, priced
-from qfs.analysis.planning.printing import COST_TITLES, cost_cells, table
 from qfs.analysis.planning.settling import narrowest_workload, settled
 from qfs.core.errors import QfsWarning
 from qfs.core.isolation import ignoring
+from qfs.core.markup import Table
 from qfs.core.progress import track
 from qfs.core.secrets import cause_of
 from qfs.estimators.base import Estimator
 from qfs.execution import BackendSettings, Cost, Executor, Plan
+from qfs.execution.printing import COST_TITLES, cost_cells
 from qfs.execution.settings import Budget
 from qfs.experiments.compare.design import Design
 
@@ -82,7 +83,7 @@ class StudyPrice:
                 f"{label} cannot make {count:,} of its runs: {reason}"
                 for reason, count in bill.refused.most_common(_MOST_REASONS)
             ]
-        return "\n".join([*table(rows), *notes])
+        return "\n".join([Table(rows[0], rows[1:]).to_text(), *notes])
 
 
 def price_study(designs: Sequence[Design]) -> StudyPrice:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qfs.core.errors import InputError
+from qfs.core.markup import Table
 from qfs.evaluation.baselines import BASELINE_NAME
 from qfs.evaluation.judge import Performance
 from qfs.experiments import plots
@@ -19,7 +20,6 @@ from qfs.experiments.compare.judged import EXACT_NAME, Pool
 from qfs.experiments.compare.names import distinct, shortened
 from qfs.experiments.compare.records import Details
 from qfs.experiments.kernel_quality import ROUNDING
-from qfs.experiments.markup import Table
 from qfs.experiments.report import sections
 from qfs.experiments.report.devices import device_section
 from qfs.experiments.report.page import Figure, Section, Tile, draw, render, render_page
@@ -98,8 +98,10 @@ def _listed(names: Sequence[Any]) -> str:
 
 
 def _table_section(title: str, table: Table, figures: Sequence[Figure] = ()) -> Section:
-    table = tables.first_rows(table, MOST_ROWS)
-    return Section(title, table.legend, table.grouped, figures=list(figures))
+    table = table.first_rows(MOST_ROWS, tables.IN_A_FILE)
+    return Section(
+        title, f"{table.cut} {table.legend}".strip(), table.grouped, figures=list(figures)
+    )
 
 
 def _references(pool: Pool) -> dict[str, Performance]:

@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from qfs.core.display import counted
 from qfs.core.errors import InputError
+from qfs.core.markup import Table
 from qfs.experiments.compare.findings import Findings
 from qfs.experiments.compare.judged import Entry, JudgedCell
 from qfs.experiments.compare.records import COSTS
-from qfs.experiments.markup import Table
 from qfs.experiments.run import describe_model
 
-MOST_PRINTED_ROWS = 200
+MOST_PRINTED_ROWS, IN_A_FILE = 200, "summary.csv has all"
 
 _Column = tuple[str, Callable[[Mapping[str, Any]], str]]
 
@@ -153,32 +154,24 @@ def total_cost_table(found: Findings) -> Table:
     return Table(["Backend", *(title for title, _ in columns)], rows, legend=legend)
 
 
-def first_rows(table: Table, most: int) -> Table:
-    if len(table.rows) <= most:
-        return table
-    legend = f"These are the first {most:,} of {len(table.rows):,} rows; summary.csv has all."
-    return Table(table.header, table.rows[:most], table.left, f"{legend} {table.legend}")
-
-
-def printed(found: Findings) -> list[str | Table]:
-    """What a terminal shows, in order."""
-    table = results_table(found, for_page=False)
+def printed(
+    found: Findings, most: int = MOST_PRINTED_ROWS, rest: str = IN_A_FILE
+) -> list[str | Table]:
+    """What a terminal or a notebook shows, in order. ``rest`` says where any other rows are."""
     if cell := found.only_cell:
         before, after = _introduction(found, cell), kernel_table(found)
     else:
         before, after = [f"Study  {size_of(found)}\n"], total_cost_table(found)
-    parts: list[str | Table] = [*before, first_rows(table, MOST_PRINTED_ROWS)]
-    if len(table.rows) > MOST_PRINTED_ROWS:
-        parts.append(f"These are the first {MOST_PRINTED_ROWS} rows; summary.csv has all.")
-    parts.append(f"\n{found.verdict}")
-    return [*parts, "", first_rows(after, MOST_PRINTED_ROWS)] if after.rows else parts
+    table = results_table(found, for_page=False).first_rows(most, rest)
+    parts: list[str | Table] = [*before, table, f"\n{found.verdict}"]
+    return [*parts, "", after.first_rows(most, rest)] if after.rows else parts
 
 
 def size_of(found: Findings) -> str:
     labels = {entry.label for entry in found.results}
     counts = {"run": sum(len(entry.lines) for entry in found.results)}
     counts |= {"cell": len(found.cells), "backend": len(labels)}
-    runs, cells, backends = (f"{n:,} {word}{'s' * (n != 1)}" for word, n in counts.items())
+    runs, cells, backends = (counted(n, word) for word, n in counts.items())
     return f"{runs}: {cells} on {backends}"
 
 

@@ -26,7 +26,6 @@ from qfs.experiments.run import Experiment
 WINNER = "winner.yaml"
 SHOWN_KERNELS = 10
 _TUNED = ("kernel", "C", "alpha", "scale_target", "bandwidth", "n_qubits")
-_OUTCOMES = {"quantum": "ahead", "classical": "behind", "tie": "tie"}
 
 
 def study_notes(experiment: Experiment, result: Advantage) -> list[str]:
@@ -73,18 +72,6 @@ def save_study(
     (folder / WINNER).write_text(format_yaml(config), encoding="utf-8")
     report = advantage_report(experiment, result, flags)
     write_results(folder, describe_study(experiment, result), report)
-
-
-def contest_table(contest: Contest) -> list[list[str]]:
-    judge = contest.judge
-    table = [["Model", "Validation", *judge.titles, "Lead (95% interval)", "Quantum"]]
-    for entry in (*contest.quantum, *contest.classical, contest.constant_guess):
-        lead = [str(entry.lead), _OUTCOMES[contest.outcome_against(entry)]]
-        if entry in contest.quantum:
-            lead = ["", "chosen" if entry is contest.quantum[0] else "runner-up"]
-        tested = judge.cells(entry.performance)
-        table.append([entry.name, f"{entry.validation_score:.3f}", *tested, *lead])
-    return table
 
 
 def describe_settings(settings: dict[str, Any]) -> str:
@@ -144,7 +131,7 @@ def _contest_section(contest: Contest, metric: str) -> Section:
         "Contest",
         f"{contest.summary()} Every model was tuned on the same folds of the training rows. "
         "A validation score is the best of all the settings tried, so trust the test score.",
-        table=contest_table(contest),
+        table=contest.table().grouped,
         facts={entry.name: describe_settings(entry.settings) for entry in entries},
         figures=[draw("Quantum lead", "An interval that crosses zero is a tie.", plot, (7, 2.6))],
     )

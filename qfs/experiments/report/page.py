@@ -1,34 +1,14 @@
 """The parts of a report, and the page that they make. All text in them is escaped."""
 
-import base64
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import jinja2
-import matplotlib
 import matplotlib.figure
 from matplotlib.axes import Axes
 
-from qfs.core.isolation import ignoring
-
-_STYLE = {
-    "svg.fonttype": "none",  # the browser has fonts for every script
-    "svg.hashsalt": "qfs",
-    "pdf.fonttype": 42,  # journals refuse the default, Type 3
-    "font.size": 10,
-    "text.usetex": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#999999",
-}
-# Without a date, the same results make the same files.
-_FORMATS: dict[str, dict] = {
-    "svg": {"dpi": 150, "metadata": {"Date": None}},
-    "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
-    "png": {"dpi": 300},
-}
+from qfs.core.pictures import painted, svg_source
 
 
 class Figure(NamedTuple):
@@ -41,7 +21,7 @@ class Figure(NamedTuple):
 
     @property
     def source(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
+        return svg_source(self.files["svg"])
 
 
 class Tile(NamedTuple):
@@ -92,15 +72,8 @@ def render(
     formats: Sequence[str] = (),
 ) -> Figure:
     """As SVG and in any other ``formats``. A figure over six inches wide takes the page's width."""
-    files = {}
-    with matplotlib.rc_context(_STYLE), ignoring(UserWarning, "Glyph .* missing from font"):
-        figure = matplotlib.figure.Figure(layout="constrained")
-        paint(figure)
-        for kind in ["svg", *formats]:
-            figure.savefig(image := io.BytesIO(), format=kind, **_FORMATS[kind])
-            files[kind] = image.getvalue()
-            figure.set_layout_engine(None)  # one layout serves all formats
-    return Figure(title, caption, files, wide=figure.get_figwidth() > 6)
+    files, width = painted(paint, ["svg", *formats])
+    return Figure(title, caption, files, wide=width > 6)
 
 
 def render_page(

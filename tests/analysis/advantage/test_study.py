@@ -25,15 +25,15 @@ def divided(X, y, test_size=0.25, seed=0, groups=None, max_rows=600):
 
 
 def test_the_coding_of_labels_changes_nothing():
-    plain = repr(study())
+    plain = str(study())
     for y in (np.array(["no", "yes"])[Y], pd.Series(Y).astype("category"), Y + 0.5, Y[:, None] > 0):
-        assert repr(study(pd.DataFrame(X), y)) == plain
+        assert str(study(pd.DataFrame(X), y)) == plain
 
 
 def test_the_result_is_json_with_two_sentences_of_advice():
     result = study()
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["verdict"] == result.verdict
-    assert result.advice.count(". ") == 1 and result.advice in repr(result)
+    assert result.advice.count(". ") == 1 and result.advice in str(result)
 
 
 def test_a_large_table_is_sampled_and_says_so():
