@@ -34,6 +34,11 @@ def test_a_panel_for_each_other_choice_shows_the_frames_scores_and_intervals():
     )
 
 
+def test_level_lines_do_not_push_the_only_series_off_its_values():
+    (ax,) = made_up_study({}, SHOTS).plot("shots").axes
+    assert len(ax.lines) > 1 and ax.lines[0].get_xdata() == pytest.approx([10, 100, 1000])
+
+
 def test_backends_that_differ_in_their_shots_make_one_line():
     study = made_up_study({}, {"ideal": None, **SHOTS, **NOISY})
     figure = study.plot("shots", "kernel_rmse")

@@ -178,10 +178,11 @@ class Sweep:
         places = np.array(self.values if is_numeric else range(len(self.values)), float)
         is_log = is_numeric and _is_wide(self.values)
         places = np.log(places) if is_log else places
-        # Each series steps aside a little, so that equal points all stay visible.
+        # Each series but a level line steps aside a little, so that equal points stay visible.
         room = (
             min(0.12 * np.ptp(places), 0.4 * min(np.diff(places), default=0)) if is_numeric else 0.7
         )
+        stepping = [i for i, points in enumerate(panel.values()) if set(points) != {None}]
         for i, points in enumerate(panel.values()):
             style = self._style(i)
             if None in points:
@@ -190,7 +191,7 @@ class Sweep:
                 )
             if not (known := sorted(place for place in points if place is not None)):
                 continue
-            at = places[known] + room * ((i + 0.5) / len(panel) - 0.5)
+            at = places[known] + room * ((stepping.index(i) + 0.5) / len(stepping) - 0.5)
             at = np.exp(at) if is_log else at
             values, low, high = np.array([points[place] for place in known]).T
             bars = {"color": style["color"], "linewidth": 0.9, "alpha": 0.5}
