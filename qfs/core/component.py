@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
+from inspect import Parameter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints
 
 import numpy as np
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 from qfs.core import registry
+from qfs.core.docstrings import describe_schema
 from qfs.core.errors import InputError
 from qfs.core.validation import explained, suggestion
 
@@ -31,6 +33,30 @@ class _LooselyCalled(ModelMetaclass):
     Those would refuse arguments by position, and the names and mappings that stand for objects.
     """
 
+    @property
+    def __signature__(cls: Any) -> inspect.Signature:
+        """For ``help``: each field with its default, in the order in which they may be given."""
+        parameters, by_position = [], issubclass(cls, Settings)
+        kind = Parameter.POSITIONAL_OR_KEYWORD if by_position else Parameter.KEYWORD_ONLY
+        for name in _in_order(cls):
+            field = cls.model_fields[name]
+            default = Parameter.empty
+            if not field.is_required():
+                default = field.get_default(call_default_factory=True, validated_data={})
+            parameters.append(Parameter(name, kind, default=default))
+        # Unlike a function's arguments, a required field may follow one that has a default.
+        return inspect.Signature(parameters, __validate_parameters__=False)
+
+    @__signature__.setter
+    def __signature__(cls, _: object) -> None:
+        """pydantic's own lists every validator, and no argument by position."""
+
+
+def _in_order(cls: type[BaseModel]) -> list[str]:
+    """A subclass's own fields come first: ZZFeatureMap(2) means its reps."""
+    names = (name for base in cls.__mro__ for name in getattr(base, "__annotations__", {}))
+    return list(dict.fromkeys(name for name in names if name in cls.model_fields))
+
 
 class Settings(BaseModel, metaclass=_LooselyCalled):
     """A pydantic model that refuses unknown keys and follows scikit-learn's parameter protocol.
@@ -39,19 +65,16 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
     """
 
     model_config = ConfigDict(
-        extra="forbid", validate_assignment=True, allow_inf_nan=False, defer_build=True
+        extra="forbid",
+        validate_assignment=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        json_schema_extra=describe_schema,
     )
 
     def __init__(self, *values: Any, **settings: Any) -> None:
         cls = type(self)
-        # A subclass's own fields come first: ZZFeatureMap(2) means its reps.
-        order = [
-            name
-            for base in cls.__mro__
-            for name in getattr(base, "__annotations__", {})
-            if name in cls.model_fields
-        ]
-        positional = dict(zip(dict.fromkeys(order), values, strict=False))
+        positional = dict(zip(_in_order(cls), values, strict=False))
         if len(positional) < len(values) or positional.keys() & settings.keys():
             raise TypeError(f"{cls.__name__} takes each of {list(cls.model_fields)} at most once.")
         with explained(cls):
@@ -64,6 +87,18 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
         super().__setattr__(name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, as scikit-learn's ``get_params`` gives them.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also list the settings of each part, under names such as ``feature_map__reps``.
+
+        Returns
+        -------
+        dict
+            Each setting's value, by its name.
+        """
         params = {name: getattr(self, name) for name in type(self).model_fields}
         if deep:
             for name, value in list(params.items()):
@@ -72,6 +107,18 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
         return params
 
     def set_params(self, **params: Any) -> Self:
+        """Change settings in place. If any is wrong, none changes.
+
+        Parameters
+        ----------
+        **params
+            New values, under the names that :meth:`get_params` lists.
+
+        Returns
+        -------
+        self
+            The changed object.
+        """
         own, nested = split_params(params)
         fields = type(self).model_fields
         if unknown := (own.keys() | nested.keys()) - fields.keys():
@@ -97,10 +144,16 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
         return {name: to_plain(value) for name, value in self.get_params(deep=False).items()}
 
 
-class Record(BaseModel):
+class Record(BaseModel, metaclass=_LooselyCalled):
     """Checked facts that a setting may hold. They are not parameters, and never change."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        json_schema_extra=describe_schema,
+    )
 
     def to_config(self) -> dict[str, Any]:
         """As plain JSON values, without the defaults."""
@@ -110,10 +163,12 @@ class Record(BaseModel):
 class Component(Settings):
     """Settings whose class is chosen by name: ``{"type": "zz", "reps": 3}``, or just ``"zz"``.
 
-    The abstract class of each family sets ``kind``, which selects the registry's hook.
+    The abstract class of each family sets ``kind``, which selects the registry's hook. Its
+    ``_hint`` ends the error for a value that is none of the family's.
     """
 
     kind: ClassVar[str]
+    _hint: ClassVar[str] = ""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -123,15 +178,28 @@ class Component(Settings):
         if isinstance(value, str):
             value = {"type": value}
         if not isinstance(value, Mapping) or not isinstance(value.get("type"), str):
+            article = "an" if cls.__name__[0] in "AEIOU" else "a"
             raise InputError(
-                f"Expected a {cls.__name__}, its name, or a mapping with the key 'type'. "
-                f"The types are: {', '.join(registry.names(cls.kind))}."
+                f"Expected {article} {cls.__name__} of qfs, its name, or a mapping with the key "
+                f"'type'. The types are: {', '.join(registry.names(cls.kind))}. {cls._hint}".strip()
             )
         settings = {str(key): item for key, item in value.items() if key != "type"}
-        return registry.lookup(cls.kind, value["type"].lower())(**settings)
+        return registry.lookup(cls.kind, value["type"].lower(), cls._hint)(**settings)
 
     @classmethod
     def from_config(cls, config: Any) -> Self:
+        """Make the member of a family that a config describes. Call it on the family's base class.
+
+        Parameters
+        ----------
+        config : str or mapping
+            A registered name, or a mapping with that name under ``type`` and any settings.
+
+        Returns
+        -------
+        object
+            An instance of the named class, with its settings checked.
+        """
         with explained(cls):
             return cls.model_validate(config)
 
@@ -173,8 +241,7 @@ def schema_of(source: Callable[..., Any]) -> type[Settings]:
         )
         for name, argument in inspect.signature(source).parameters.items()
     }
-    summary = (inspect.getdoc(source) or "").partition("\n")[0]
-    return create_model(source.__name__, __base__=Settings, __doc__=summary, **fields)
+    return create_model(source.__name__, __base__=Settings, __doc__=source.__doc__, **fields)
 
 
 def mapping_schema(settings: type[Settings], handler: GetJsonSchemaHandler) -> dict[str, Any]:
