@@ -8,6 +8,7 @@ import pytest
 
 from qfs.core import registry
 from tests.manual import (
+    BLOCK,
     MANUAL,
     PAGES,
     ROOT,
@@ -19,22 +20,22 @@ from tests.manual import (
     runnable,
 )
 
+# tests/test_tutorial.py runs the tutorial, and checks what it prints.
+WITH_PYTHON = [page for page in PAGES if runnable(page, {"python"}) and page.name != "tutorial.md"]
 OTHER_LANGUAGES = {"python", "yaml", "toml", "json", "qasm", "text"}
 COMMAND = re.compile(r"^(\$ |(qfs|pip|python3?|pytest|dask) [\w.-])", re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if runnable(page, {"python"})], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=lambda page: page.name)
 def test_the_python_runs(page, tmp_path, monkeypatch):
-    if "import torch" in page.read_text(encoding="utf-8"):
-        pytest.importorskip("torch", reason="torch is not installed")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr(registry, "_registry", None)  # what a page registers goes with it
     module = ModuleType("manual")
     monkeypatch.setitem(sys.modules, "manual", module)
     for block in runnable(page, {"python"}):
+        if "import torch" in block.code:
+            pytest.importorskip("torch", reason="torch is not installed")
         # Blank lines in front make a traceback name the page's own line.
         exec(compile("\n" * (block.line - 1) + block.code, page, "exec"), vars(module))
 
@@ -76,8 +77,9 @@ def test_a_failing_shell_block_stops_the_run_unless_it_is_marked(block, tmp_path
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
@@ -87,7 +89,7 @@ def test_links_and_named_scripts_exist(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+        assert not anchor or anchors(target).count(anchor) == 1, f"{path}#{anchor}"
     for path in re.findall(r"\b(?:tests|examples)/[\w/-]+\.(?:py|yaml)", text):
         assert (ROOT / path).exists() or "new-plugin" in text, path
 
@@ -95,6 +97,14 @@ def test_links_and_named_scripts_exist(page):
 def test_the_readme_lists_every_page():
     readme = MANUAL[0].read_text(encoding="utf-8")
     assert [page.name for page in MANUAL[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_pages_that_code_and_examples_name_exist():
+    for folder in ("qfs", "plugins", "examples"):
+        for path in (ROOT / folder).rglob("*"):
+            if path.suffix in {".py", ".in", ".md", ".yaml"}:
+                for page in re.findall(r"\bdocs/[\w-]+\.md", path.read_text(encoding="utf-8")):
+                    assert (ROOT / page).exists(), f"{path} names {page}"
 
 
 def test_ci_runs_the_readmes_test_command():

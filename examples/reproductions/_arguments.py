@@ -17,6 +17,6 @@ def parse(description, default_folder=None, needs=()):
         if not (arguments.folder / name).is_file():
             parser.error(
                 f"{arguments.folder / name} is missing. Name the folder that holds {name}; "
-                "docs/reproductions.md says where the files come from."
+                "docs/performance.md says where the files come from."
             )
     return arguments
