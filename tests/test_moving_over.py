@@ -30,6 +30,8 @@ def test_evaluate_serves_as_a_kernel_for_scikit_learn():
         (qfs.VQR(observable=SparsePauliOp("ZI")), "Pauli strings.*first letter is qubit 0's"),
         (qfs.QuantumFeatures(observables=SparsePauliOp("ZI")), "first letter is qubit 0's"),
         (qfs.QSVC(backend="default.qubit"), "pennylane.*'PROVIDER:default.qubit'"),
+        (qfs.QSVC(backend={"budget": 10}), "needs a unit.*'shots': 10"),
+        (qfs.QSVC(backend={"noise": 0.01}), "'depolarizing_2q': 0.01"),
     ],
 )
 def test_a_refusal_names_the_cure(model, cure):

@@ -95,6 +95,15 @@ class Budget(Settings):
     usd: _Amount | None = None
     name: Annotated[str, Field(min_length=1)] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_unit(cls, value: Any) -> Any:
+        if isinstance(value, int | float):
+            raise InputError(
+                f"A budget needs a unit: `shots`, `seconds` or `usd`, as in {{'shots': {value}}}."
+            )
+        return value
+
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
         if not self.limits:
@@ -150,6 +159,11 @@ class BackendSettings(Settings):
             return Device.of(value)
         if value is None or isinstance(value, str | NoiseModel | Device):
             return value
+        if isinstance(value, int | float):
+            raise InputError(
+                f"Say which kind of noise, as in {{'depolarizing_2q': {value}}}, or name a "
+                "machine, as in 'profile:ibm_heron'."
+            )
         if not isinstance(value, Mapping):
             return _with_stated_noise(value) or value
         is_model = value.keys() <= NoiseModel.model_fields.keys()
