@@ -41,6 +41,8 @@ def documented(*sources: object) -> Callable[[T], T]:
         function = target.__init__ if is_class else target
         if inspect.isfunction(function) and function.__module__.startswith("qfs."):
             function.__signature__ = unannotated(function)  # type: ignore[attr-defined]
+            if function.__qualname__.endswith("Settings.__init__"):  # a TypeError would show it
+                function.__qualname__ = f"{target.__name__}.__init__"
         if target.__doc__ is None:  # under python -OO
             return target
         family = [each for each in target.__mro__ if _is_ours(each)] if is_class else [target]
