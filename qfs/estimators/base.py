@@ -18,6 +18,7 @@ from qfs.backends.foreign import SharesDevice
 from qfs.core import registry
 from qfs.core.archive import File, write_archive
 from qfs.core.component import Component, Settings, checked_as, schema_of, split_params
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, warn_of
 from qfs.estimators.completeness import check_state
 from qfs.estimators.defaults import completed, keeps_default, opened_to, replaces_a_part, restated
@@ -61,16 +62,31 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
     A subclass annotates its constructor, which must take ``backend`` and ``random_state``. The
     annotations become its pydantic schema, which checks the settings at ``fit`` and in configs.
 
+    Parameters
+    ----------
+    backend : str, mapping, Backend or an SDK's device, default=None
+        Where the circuits run: a name such as "qiskit:aer", or a mapping with the keys of
+        ``BackendSettings``, such as ``{"noise": "profile:ibm_heron", "shots": 1000}``. None is the
+        built-in simulator "native", without shots or noise.
+    random_state : int, RandomState or Generator, default=None
+        Seeds whatever the fit draws, and the shots unless the backend has a ``seed`` of its own.
+
     Attributes
     ----------
+    n_features_in_ : int
+        The number of columns that ``fit`` got.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names. It exists only after a fit on a data frame whose columns are named by text.
     usage_ : Usage
-        Circuits, shots, jobs and seconds on the backend since ``fit`` began, predictions included.
+        The circuits, shots, jobs and money spent since ``fit`` began, predictions included.
     notes_ : list of str
-        What the user should know about the fit. What bears on the results is a ``QfsWarning`` too.
+        What you should know about the fit. What bears on the results is a ``QfsWarning`` too.
     device_ : Device or None
         The machine that the fit ran on or imitated, as it was described then.
+    seed_ : int or None
+        The seed that the fit took from ``random_state``.
     extra_ : dict
-        After ``qfs.load``, what was given to :meth:`save` as ``extra``.
+        What ``save`` was given as ``extra``. It exists only after ``qfs.load``.
     """
 
     # The fitted attributes that `save` stores as they are: JSON values and arrays.
@@ -91,10 +107,27 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         """Check the data and make every choice that needs no circuit on the backend."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn from rows X and targets y.
+        """Learn from rows and their targets.
 
-        Rows of weight 0 cost no circuits. Rows of one of the ``groups``, such as one patient's,
-        stay together wherever the fit holds rows out.
+        On a paid device the whole fit is first held against the budget. ``qfs.plan`` prices it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, as numbers without gaps. They need no scaling.
+        y : array-like of shape (n_samples,)
+            The labels or target values. ``QSVR`` and ``QKernelRidge`` also take a column for each
+            of several targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight 0 costs no circuits.
+        groups : array-like of shape (n_samples,), default=None
+            A name for each row, such as its patient. Rows that share one stay together wherever
+            the fit holds rows out.
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
         self._setup_fit(Given(X, y, sample_weight, groups), None).approve_and_run()
         return self
@@ -116,9 +149,12 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         self._column_names = names
 
     def summary(self) -> FitSummary:
-        """What reports show of the fit.
+        """Gather what reports show of the fit, in one form for every estimator.
 
-        By default each fact is the attribute stored under its name, such as ``n_qubits_``.
+        Returns
+        -------
+        FitSummary
+            By default each fact is the attribute stored under its name, such as ``n_qubits_``.
         """
         learned = vars(self)
         kernel = learned.get("kernel_")
@@ -187,6 +223,19 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         return True
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also list the settings of each part, such as ``backend__shots``, even where the part is
+            a default, a name or a mapping.
+
+        Returns
+        -------
+        dict
+            Each setting's value, by its name.
+        """
         params = super().get_params(deep)
         for name in self.default_parts() if deep else ():
             with suppress(InputError):  # as in scikit-learn, a wrong setting is refused at fit
@@ -195,9 +244,20 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Also ``kernel__...`` and ``backend__shots`` on a default, a name or a mapping.
+        """Change settings, also those inside a part that is a default, a name or a mapping.
 
         Only the named settings change, and a value that ``get_params`` reports changes nothing.
+
+        Parameters
+        ----------
+        **params
+            New values, under names such as ``C``, ``kernel__feature_map__reps`` or
+            ``backend__shots``.
+
+        Returns
+        -------
+        self
+            The changed model.
         """
         parts = self.default_parts()
         own, nested = split_params(params)
@@ -277,9 +337,21 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         }
 
     def save(self, path: File, extra: Mapping[str, Any] | None = None) -> Self:
-        """Write the fitted model to a path or a binary stream, with no code, budget or address.
+        """Write the fitted model for ``qfs.load``, with no code, credential, budget or address.
 
-        ``extra`` takes JSON values and arrays, and comes back as ``extra_``.
+        A kernel model's file holds its prepared support vectors, which are training data.
+
+        Parameters
+        ----------
+        path : str, path or binary stream
+            An earlier file is replaced whole or not at all.
+        extra : mapping, default=None
+            JSON values and arrays of your own, which come back as ``extra_``.
+
+        Returns
+        -------
+        self
+            The model.
         """
         check_is_fitted(self)
         extra = dict(vars(self).get("extra_", {}) if extra is None else extra)
@@ -287,26 +359,70 @@ class BaseQuantumEstimator(SharesDevice, BaseEstimator, Plannable):
         return self
 
 
+@documented()
 class Estimator(BaseQuantumEstimator):
-    """A model that predicts, and so can stand in a config. Its base class says what it must do."""
+    """The base of every model that predicts, and so can stand in a config.
+
+    A subclass annotates its constructor, which must take ``backend`` and ``random_state``. The
+    annotations check the settings at ``fit`` and in configs. It implements ``predict``, and
+    ``_setup_fit``, which returns the fit as a ``Workload``.
+    """
 
     # With scikit-learn's metadata routing, groups come here without being asked for.
     __metadata_request__fit = {"groups": True}
 
     @abstractmethod
-    def predict(self, X: Any) -> np.ndarray: ...
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict a label or a value for each row.
 
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that ``fit`` got.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions.
+        """
+
+    @documented(predict)
     def answers(self, X: Any) -> Answers:
-        """Predictions, decision values and probabilities, all from one measurement of each row."""
+        """Give predictions, decision values and probabilities, from one measurement of each row.
+
+        Returns
+        -------
+        Answers
+            What ``predict``, ``decision_function`` and ``predict_proba`` give, for the cost of one.
+        """
         return Answers(self.predict(X))
 
 
+@documented()
 def load(path: File, backend: BackendOrExecutor = None) -> Estimator:
-    """A fitted model from a path or a binary stream that ``save`` wrote. No code in it can run.
+    """Read a fitted model that ``save`` wrote. No code in the file can run.
 
-    It predicts on ``backend``, or else where it was fitted. A file never selects a remote device
-    and holds no ``Backend`` object: such a model predicts on ``native``, with a warning, until a
-    backend is named.
+    Parameters
+    ----------
+    path : str, path or binary stream
+        The saved model.
+    backend : str, mapping, Backend or an SDK's device, default=None
+        Where it is to predict. None is where it was fitted. But a file never selects a remote
+        device and holds no ``Backend`` object: such a model predicts on "native", with a warning,
+        until you name a backend.
+
+    Returns
+    -------
+    Estimator
+        The fitted model, or a fitted ``QuantumFeatures``. Its ``usage_`` starts at zero.
+
+    Examples
+    --------
+    >>> import io, qfs
+    >>> file = io.BytesIO()
+    >>> _ = qfs.QSVC(bandwidth=1.0).fit([[0], [1], [8], [9]], ["a", "a", "b", "b"]).save(file)
+    >>> qfs.load(io.BytesIO(file.getvalue()), backend="reference").predict([[7]]).tolist()
+    ['b']
     """
     return load_saved(path, "model", backend, _restored)
 

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
+from qfs.core.docstrings import documented
 from qfs.estimators import calibration
+from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import (
     ClassWeight,
     Given,
@@ -26,10 +28,19 @@ POOR_RECALL = 0.1
 class Classifier(ClassifierMixin, PreparedModel):
     """A model whose outputs give a score to each class.
 
+    Parameters
+    ----------
+    class_weight : dict or "balanced", default=None
+        A factor on the weight of each class's rows, as in scikit-learn. "balanced" gives all
+        classes the same total weight.
+
     Attributes
     ----------
-    classes_, class_weight_ : ndarray of shape (classes,)
-    sharpness_ : float or ndarray of shape (classes,)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    class_weight_ : ndarray of shape (n_classes,)
+        The factor on each class's rows.
+    sharpness_ : float or ndarray of shape (n_classes,)
         The factors on the scores under which probabilities match the real frequencies best.
     """
 
@@ -52,22 +63,59 @@ class Classifier(ClassifierMixin, PreparedModel):
     def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
         """For each row, up to 1 the more clearly its own class wins."""
 
+    @documented(Estimator.predict)
     def decision_function(self, X: Any) -> np.ndarray:
-        """Positive for ``classes_[1]``; with more classes, a column for each, as in ``SVC``."""
+        """Score each row for the classes. It costs as much as ``predict``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, one value that is positive for ``classes_[1]``. With more, a column
+            for each, of which the largest wins.
+        """
         return self._decision(self._outputs(X))
 
+    @documented(Estimator.predict)
     def predict(self, X: Any) -> np.ndarray:
-        """The label of each row: the one whose class weight times probability is highest."""
+        """Predict the label of each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The class whose weight times probability is highest. Without ``class_weight``, that is
+            the likeliest.
+        """
         winners = self._winners(self._outputs(X))
         return self.classes_[winners]
 
+    @documented(Estimator.predict)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of ``classes_``, calibrated to their real frequencies."""
+        """Estimate each class's probability. It costs as much as ``predict``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of ``classes_``, calibrated to their real frequencies.
+        """
         outputs = self._outputs(X)
         return self._probabilities(outputs, self.sharpness_)
 
+    @documented(Estimator.predict)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose label is predicted, for labels of every kind that fit takes."""
+        """Predict the rows, and give the accuracy. ``scoring`` plays no part here.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            The true labels, of any kind that ``fit`` takes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the rows whose label is predicted.
+        """
         predicted, y = self.predict(X), np.asarray(plain_targets(y))
         return float(accuracy_score(as_words(y), as_words(predicted), sample_weight=sample_weight))
 

@@ -13,22 +13,34 @@ from qfs.kernels.histograms import TolerantMatrix
 
 @dataclass(frozen=True, eq=False)
 class FitSummary:
-    """The facts that models have in common. Each is None where a model has none.
+    """The facts that fitted models have in common. Each is None where a model has none.
 
     Attributes
     ----------
+    n_qubits : int or None
     bandwidth : float or None
         Also None if the columns pass unchanged. There is then still a ``preparation``.
-    C, alpha, n_landmarks
+    C, alpha : float or None
         As stated or chosen.
-    feature_map, kernel
+    n_landmarks : int or None
+    preparation : callable or None
+        From raw rows to what the feature map gets.
+    feature_map : FeatureMap or None
         As fitted, with any trained weights.
     trained_circuit : Circuit or None
         The whole circuit of a model that runs more than its feature map.
-    gram, gram_rows
-        The training matrix as measured, and the positions of its rows. A saved model has neither.
+    kernel : Kernel or None
+        As fitted.
+    gram : Result or None
+        The training matrix as measured. A saved model has none.
+    gram_rows : ndarray or None
+        The positions of that matrix's rows among the training rows.
+    loss_curve : ndarray or None
+        The loss at each step of training.
     feature_names : ndarray or None
         The names of the columns, if the model was fitted on a data frame.
+    classes : ndarray or None
+        A classifier's labels.
     """
 
     n_qubits: int | None = None

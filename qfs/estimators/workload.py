@@ -8,7 +8,15 @@ from qfs.execution import BackendOrExecutor, Executor, Phase
 
 
 class Workload(ABC):
-    """``model`` is the one that :meth:`run` fits, on ``executor``."""
+    """A fit that is set up and has run nothing, so that it can be priced before it runs.
+
+    Attributes
+    ----------
+    model : Estimator
+        The model that :meth:`run` fits.
+    executor : Executor
+        What it runs on.
+    """
 
     model: Any
     executor: Executor
@@ -18,9 +26,11 @@ class Workload(ABC):
         """What :meth:`run` will run, and then the most that predicting any test rows can."""
 
     @abstractmethod
-    def run(self) -> None: ...
+    def run(self) -> None:
+        """Do the fit. Call it within ``executor.approved``, as :meth:`approve_and_run` does."""
 
     def approve_and_run(self) -> None:
+        """Hold all the phases against the budget, and then do the fit."""
         with self.executor.approved(self.phases()):
             self.run()
 

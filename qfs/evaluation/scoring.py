@@ -45,9 +45,18 @@ _scorer_named = cache(get_scorer)  # which makes a deep copy each time
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """What a model says about some rows, from one measurement.
+    """What a model says about some rows, from one measurement. What it does not say is None.
 
-    ``decision`` and ``probabilities`` are shaped as scikit-learn's, in the order of ``classes``.
+    Attributes
+    ----------
+    predicted : ndarray of shape (n_samples,) or (n_samples, n_targets)
+        As from ``predict``.
+    classes : ndarray of shape (n_classes,) or None
+        The labels, in the order of the columns below.
+    decision : ndarray of shape (n_samples,) or (n_samples, n_classes), or None
+        As from ``decision_function``.
+    probabilities : ndarray of shape (n_samples, n_classes) or None
+        As from ``predict_proba``.
     """
 
     predicted: np.ndarray

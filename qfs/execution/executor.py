@@ -13,6 +13,7 @@ from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
 from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
 from qfs.core.progress import track
 from qfs.execution import stages
@@ -36,26 +37,50 @@ T = TypeVar("T")
 RunChunks = Callable[[Sequence[Chunk]], Iterator[tuple[Chunk, Result]]]
 
 
+@documented()
 class Executor:
     """Plans batches for one backend, executes the plan, and counts what that took.
 
     Parameters
     ----------
-    backend : str, mapping, Backend, Executor or None
-        A name, or the ``backend`` block of a config. None is ``"native"``. Another executor lends
-        its open device and its guard, so models that are given one share both.
-    random_state : int, optional
+    backend : str, mapping, Backend or an SDK's device, default=None
+        Where the circuits run: a name such as "qiskit:aer", or a mapping with the keys of
+        ``BackendSettings``, such as ``{"noise": "profile:ibm_heron", "shots": 1000}``. None is the
+        built-in simulator "native", without shots or noise. An ``Executor`` lends its open device
+        and its budget, so all that are given one share both.
+    random_state : int, default=None
         The seed, unless the settings hold one.
-    usage : Usage, optional
+    usage : Usage, default=None
         A count to add to.
-    ask : callable, optional
-        Gets the backend's name and a cost before paid work is sent, and raises to refuse it.
-    only_plans : bool
-        It needs no budget, starts no cluster and executes nothing.
-    max_qubits : int, optional
+    ask : callable, default=None
+        It gets the backend's name and a ``Cost`` before paid work is sent, and raises to refuse.
+    only_plans : bool, default=False
+        If true, it needs no budget, starts no cluster and executes nothing.
+    max_qubits : int, default=None
         Holds circuits to a width below the device's own.
-    stands_in_for : sequence of Executor
-        What it chooses for a model will run on these, so they remember it. See ``settled``.
+    stands_in_for : sequence of Executor, default=()
+        What it chooses for a model will run on these, so their journal remembers the choices.
+
+    Attributes
+    ----------
+    settings : BackendSettings
+        The checked settings.
+    backend : Backend
+        The open device.
+    shots : int or None
+        For each circuit. None means exact values.
+    usage : Usage
+        What has run so far.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> from qfs.circuits import Batch, Circuit, Expectations, features, gate
+    >>> circuit = Circuit(1, [gate("ry", 0, *features(1))])
+    >>> executor = qfs.Executor("native")
+    >>> (result,) = executor.run([Batch(circuit, [[0.0], [3.1416]], Expectations(("Z",)))])
+    >>> result.values.round(6).tolist(), executor.usage.circuits
+    ([[1.0], [-1.0]], 2)
     """
 
     max_qubits: int | None
@@ -152,15 +177,17 @@ class Executor:
 
     @property
     def capabilities(self) -> Capabilities:
+        """What the backend can do."""
         return self.backend.capabilities
 
     @property
     def is_ideal(self) -> bool:
-        """No noise and no mitigation: with no shots either, values are the mathematical ones."""
+        """Whether there is neither noise nor mitigation. There may be shots."""
         return not self.capabilities.noisy and not self.settings.mitigation
 
     @property
     def is_exact(self) -> bool:
+        """Whether there are no shots, noise or mitigation, so values are the mathematical ones."""
         return self.is_ideal and self.shots is None
 
     @property
@@ -246,10 +273,22 @@ class Executor:
         return self.guard.approving(self.plan(phases)) if self.guard else nullcontext()
 
     def perform(self, work: Work[T]) -> T:
+        """Run some work, and return what its ``finish`` makes of the results."""
         return self.usage.timed(work.finish, map(self._answer, work.runs))
 
     def run(self, batches: Sequence[AnyBatch]) -> list[Result]:
-        """One result for each batch. A batch without shots of its own gets the settings'."""
+        """Run batches, which share their calibrations and their jobs.
+
+        Parameters
+        ----------
+        batches : sequence of Batch or PairBatch
+            One without shots of its own gets those of the settings.
+
+        Returns
+        -------
+        list of Result
+            One for each batch, after any mitigation.
+        """
         return self.perform(Work.of(batches, list))
 
     def _planned(self, request: RunRequest, earlier: Counter[str]) -> tuple[str, PlannedRun]:

@@ -55,7 +55,8 @@ class _PauliExpansion(FeatureMap):
     Parameters
     ----------
     reps : int, default=2
-        How often the whole layer is repeated.
+        How often the whole layer is repeated. Unlike in Qiskit, no argument states the width,
+        which follows from the data.
     entanglement : str, list of tuples or Device, default="full"
         The qubits that interact. The names are Qiskit's: "full", "linear", "reverse_linear",
         "pairwise", "circular" and "sca". A list gives the groups themselves. A ``Device``, or a

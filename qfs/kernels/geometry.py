@@ -133,20 +133,29 @@ def _top_eigenpair(matrix: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def geometric_difference(K_classical: Any, K_quantum: Any, regularization: float = 0.0) -> float:
-    """g, with s_classical <= g**2 s_quantum for all labels. The order of the matrices matters.
+    """Compute how much better one kernel could learn than another (Huang et al. 2021).
 
-    A g near sqrt(N) is necessary for a quantum advantage, and never sufficient.
+    For all labels, the classical model's complexity is at most g**2 times the quantum one's. A g
+    near sqrt(n_samples) is necessary for a quantum advantage, and never sufficient. It takes
+    O(n_samples**3) time and runs no circuits.
 
     Parameters
     ----------
-    K_classical, K_quantum : array-like of shape (N, N)
-    regularization : float
-        Above 0 this is the paper's g_gen, which holds only together with a small
-        :func:`training_difference`.
+    K_classical, K_quantum : array-like of shape (n_samples, n_samples)
+        Gram matrices of the same rows, in this order. Each is scaled to a trace of n_samples.
+    regularization : float, default=0.0
+        Above 0 this gives the paper's g_gen, which holds only together with a small
+        ``qfs.kernels.geometry.training_difference``. A singular ``K_classical`` may need it.
+
+    Returns
+    -------
+    float
+        The geometric difference g.
 
     Examples
     --------
-    >>> round(geometric_difference(np.eye(4), np.ones((4, 4))), 6)
+    >>> import numpy as np, qfs
+    >>> round(qfs.geometric_difference(np.eye(4), np.ones((4, 4))), 6)
     2.0
     """
     g = _Comparison(K_classical, K_quantum).difference(regularization)

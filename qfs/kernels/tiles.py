@@ -17,6 +17,7 @@ from qfs.circuits.batch import Tile
 from qfs.core.archive import damage_reported, read_archive, write_archive
 from qfs.core.contents import is_cacheable
 from qfs.core.digest import digest
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, QfsError, TooLargeError
 from qfs.core.locks import file_lock
 from qfs.core.memory import describe_size
@@ -32,6 +33,7 @@ _LOCK = "gram.lock"
 _ROWS_THAT_TELL = 16
 
 
+@documented(Kernel.__call__)
 def write_gram(
     folder: str | os.PathLike[str],
     kernel: Kernel,
@@ -41,10 +43,32 @@ def write_gram(
     backend: BackendOrExecutor = None,
     tile: int = 4096,
 ) -> np.ndarray:
-    """Write ``kernel(X, Y)`` to ``folder/gram.npy``, and return it mapped into memory, read-only.
+    """Write a kernel matrix that is too large for memory to disk, tile by tile.
 
-    Memory holds one tile of ``tile`` x ``tile`` entries. Calling it again with the same arguments
-    computes only the tiles that are missing; a folder that holds another matrix is refused.
+    Calling it again with the same arguments computes only the tiles that are missing. A folder that
+    holds another matrix is refused.
+
+    Parameters
+    ----------
+    folder : str or path
+        It gets the matrix as ``gram.npy``, once that is whole.
+    kernel : Kernel
+        The matrix is ``kernel(X, Y)``.
+    tile : int, default=4096
+        The side of the one tile that memory holds at a time.
+
+    Returns
+    -------
+    numpy.memmap of shape (n_x, n_y)
+        The matrix, mapped into memory and read-only.
+
+    Examples
+    --------
+    >>> import numpy as np, qfs, tempfile
+    >>> X = np.random.default_rng(0).uniform(size=(5, 2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     print(qfs.write_gram(folder, qfs.FidelityKernel(), X, tile=2).shape)
+    (5, 5)
     """
     folder, executor = Path(folder), Executor.of(backend)
     X, Y = kernel.sides(X, Y, executor)

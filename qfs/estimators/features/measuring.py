@@ -25,6 +25,23 @@ from qfs.kernels.projected import ProjectedKernel
 
 @dataclass(eq=False, repr=False)
 class FeatureSettings:
+    """The settings of the features.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap, str, mapping or circuit, default=None
+        None is a ZZ map on a line, with a qubit for each column.
+    observables : "local", "pairs", "z" or list of str, default="local"
+        "local" is X, Y and Z of qubit 0, then of qubit 1, and so on. "pairs" adds XX, XY, ... ZZ
+        of each two neighbors. "z" is Z on each qubit. In a string such as "ZZI", the first letter
+        is qubit 0's.
+    bandwidth : float, "auto", "clip" or None, default="auto"
+        With a number, the columns are standardized and reduced to what the qubits can take, and the
+        rows are scaled to that root-mean-square length. "auto" simulates up to 64 rows, and takes
+        the length at which their features reach 25% of their largest variance. "clip" only holds
+        new rows near the training range. With None, the columns are the angles.
+    """
+
     feature_map: Annotated[Any, checked_as(FeatureMap | None)] = None
     observables: PauliSet = "local"
     bandwidth: Bandwidth = "auto"
@@ -60,7 +77,8 @@ class FeatureFit(Workload):
 
 
 class MeasuresFeatures(FeatureSettings, PreparesColumns):
-    """
+    """An estimator or transformer that measures Pauli means.
+
     Attributes
     ----------
     feature_map_ : FeatureMap

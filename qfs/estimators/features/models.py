@@ -10,9 +10,11 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from qfs.circuits import Result
+from qfs.core.docstrings import documented
 from qfs.core.errors import QfsWarning, TooLargeError
 from qfs.core.isolation import ignoring
 from qfs.core.progress import track
+from qfs.estimators.base import Estimator
 from qfs.estimators.calibration import common_sharpness, log_probabilities
 from qfs.estimators.classifier import Classifier
 from qfs.estimators.features.learners import GRIDS, Family, learn, learned_from_state
@@ -31,11 +33,18 @@ class FeatureModelSettings(FeatureSettings):
 
 
 class FeatureModel(FeatureModelSettings, MeasuresFeatures, PreparedModel):
-    """
+    """A classical model on measured features.
+
+    Parameters
+    ----------
+    classical : {"linear", "forest", "boosting"}, default="linear"
+        Logistic or ridge regression, a random forest, or gradient boosting. For a support vector
+        machine on the features, give ``QSVC`` or ``QSVR`` the kernel "projected".
+
     Attributes
     ----------
     classical_ : callable
-        From features to outputs.
+        The fitted classical model, from features to a score for each class or to the value.
     """
 
     _search_folds = 3
@@ -94,11 +103,27 @@ class FeatureModel(FeatureModelSettings, MeasuresFeatures, PreparedModel):
         return self.classical_(self._measured("predict", self.preparation_(X), executor).values)
 
     def controls(self, X: Any, y: Any, X_test: Any, groups: Any = None) -> dict[str, Answers]:
-        """What the same classical model answers for ``X_test`` when it learns from other features.
+        """Predict with the same classical model on other features, to see what the circuit adds.
 
-        "raw" is the standardized columns. "ideal" is this fit's features from the exact built-in
-        simulator, if it can run them. Both get this fit's search, weights, folds and score, so give
-        the rows that it got. Nothing runs on the backend.
+        Both controls get this fit's search, class weights, folds and score. Nothing runs on the
+        backend.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows that ``fit`` got.
+        y : array-like of shape (n_samples,)
+            Their targets.
+        X_test : array-like of shape (n_test, n_features)
+            The rows to predict.
+        groups : array-like of shape (n_samples,), default=None
+            The groups that ``fit`` got.
+
+        Returns
+        -------
+        dict of str to Answers
+            "raw" learns from the standardized columns. "ideal" learns from this fit's features as
+            the built-in engine simulates them exactly, and is left out if it cannot.
         """
         twin, X_test = copy.copy(self), rows_to_predict(self, X_test)
         twin.notes_ = []
@@ -132,24 +157,20 @@ class FeatureClassifierSettings(FeatureModelSettings):
     class_weight: ClassWeight = None
 
 
+@documented()
 class QuantumFeatureClassifier(FeatureClassifierSettings, Classifier, FeatureModel):
-    """A tuned classical classifier on ``QuantumFeatures``, whose settings and cost it shares.
+    """A tuned classical classifier on ``QuantumFeatures``.
 
-    Each row is measured once, and the search for the classical model's settings runs no circuit.
-
-    Parameters
-    ----------
-    classical : "linear", "forest" or "boosting"
-        Logistic regression, a random forest or gradient boosting. For an SVM on the features, use
-        ``QSVC("projected")``.
-    scoring, class_weight
-        As in ``QSVC``.
+    Each row is measured once, in a fit and in a prediction. With shots or noise that costs three
+    circuits for "local", nine for "pairs" and one for "z". The search for the classical model's
+    settings runs no circuit. In a config its type is ``feature_classifier``.
 
     Examples
     --------
+    >>> import qfs
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> QuantumFeatureClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    >>> qfs.QuantumFeatureClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
     True
     """
 
@@ -178,12 +199,23 @@ class QuantumFeatureClassifier(FeatureClassifierSettings, Classifier, FeatureMod
             self._warn_of_missed_classes(outputs, rows.y)
 
 
+@documented()
 class QuantumFeatureRegressor(RegressorMixin, FeatureModel):
-    """A tuned classical regressor on ``QuantumFeatures``, as in ``QuantumFeatureClassifier``.
+    """A tuned classical regressor on ``QuantumFeatures``.
 
-    ``classical="linear"`` is ridge regression.
+    It costs as many circuits as ``QuantumFeatureClassifier``. In a config its type is
+    ``feature_regressor``.
+
+    Examples
+    --------
+    >>> import numpy as np, qfs
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+    >>> y = X[:, 0] + X[:, 1] ** 2
+    >>> qfs.QuantumFeatureRegressor().fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
+    True
     """
 
+    @documented(Estimator.predict)
     def predict(self, X: Any) -> np.ndarray:
-        """The value for each row, in the target's own unit."""
+        """Predict the value of each row, in the target's own unit."""
         return self.answers(X).predicted

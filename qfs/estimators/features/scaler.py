@@ -8,10 +8,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 
 from qfs.core.component import checked_as, schema_of
+from qfs.core.docstrings import documented
 from qfs.core.errors import QfsWarning, warn_caller
 from qfs.estimators.bandwidth import chosen_without_labels
-from qfs.estimators.base import Bandwidth, QubitCount
+from qfs.estimators.base import Bandwidth, Estimator, QubitCount
 from qfs.estimators.candidates import candidates
+from qfs.estimators.features.transformer import QuantumFeatures
 from qfs.estimators.inputs import rows_to_predict, training_data
 from qfs.execution import Executor
 from qfs.feature_maps import FeatureMap
@@ -25,6 +27,7 @@ class ScalerSettings:
     n_qubits: QubitCount = "auto"
 
 
+@documented()
 class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Turns columns into angles that suit a feature map, as the estimators do. It needs no labels.
 
@@ -33,32 +36,41 @@ class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     Parameters
     ----------
-    feature_map : FeatureMap, name, mapping or circuit, optional
-        None is ``ZZFeatureMap()``, as for the kernels.
-    bandwidth : float, "auto", "clip" or None
+    feature_map : FeatureMap, str, mapping or circuit, default=None
+        The map that will get the angles. None is ``ZZFeatureMap()``, as for the kernels.
+    bandwidth : float, "auto", "clip" or None, default="auto"
         A number is the root-mean-square length of a row's angles. "auto" simulates up to 64 rows,
-        and takes the length at which their states reach 70% of their largest spread.
-        "clip" and None are as in ``QSVC``.
-    n_qubits : int or "auto"
-        "auto" is at most 10.
+        and takes the length at which their states reach 70% of their largest variance. "clip" only
+        holds new rows near the training range, and None changes nothing.
+    n_qubits : int or "auto", default="auto"
+        The width of the feature map. "auto" is at most 10.
 
     Attributes
     ----------
     feature_map_ : FeatureMap
         The map at the chosen width.
-    bandwidth_ : float or None
     n_qubits_ : int
-    preparation_ : Preparation
+        That width.
+    bandwidth_ : float or None
+        As stated or chosen. It is None if the columns pass unchanged.
+    preparation_ : callable
+        From an array of raw rows to their angles.
+    n_features_in_ : int
+        The number of columns that ``fit`` got.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names. It exists only after a fit on a data frame whose columns are named by text.
 
     Examples
     --------
+    >>> import qfs
     >>> from sklearn.datasets import load_wine
-    >>> AngleScaler("angle", n_qubits=13).fit_transform(load_wine().data).shape
+    >>> qfs.AngleScaler("angle", n_qubits=13).fit_transform(load_wine().data).shape
     (178, 13)
     """
 
+    @documented(QuantumFeatures.fit)
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the scaling from rows X. ``y`` is ignored."""
+        """Learn the scaling of the columns."""
         checked = dict(schema_of(ScalerSettings)(**self.get_params(deep=False)))
         kernel = _kernel_on(checked.pop("feature_map"))
         X, executor = training_data(self, X, y).X, Executor()
@@ -71,13 +83,31 @@ class AngleScaler(ScalerSettings, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self._n_features_out = chosen.preparation.n_columns
         return self
 
+    @documented(Estimator.predict)
     def transform(self, X: Any) -> np.ndarray:
-        """The angles, with a row for each of X's."""
+        """Turn rows into angles.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_angles)
+            What the feature map is to get. There are fewer angles where PCA reduced the columns.
+        """
         X = rows_to_predict(self, X)
         return self.preparation_(X.copy())
 
     def set_params(self, **params: Any) -> Self:
-        """Also ``feature_map__...`` on the default, a name or a mapping."""
+        """Change settings, also those of a map that is the default, a name or a mapping.
+
+        Parameters
+        ----------
+        **params
+            New values, under names such as ``bandwidth`` or ``feature_map__reps``.
+
+        Returns
+        -------
+        self
+            The changed transformer.
+        """
         if any(name.startswith("feature_map__") for name in params):
             stated = params.get("feature_map", self.feature_map)
             params["feature_map"] = _kernel_on(stated).feature_map.__sklearn_clone__()

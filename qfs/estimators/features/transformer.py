@@ -8,8 +8,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from qfs.circuits import Result
 from qfs.circuits.paulis import pauli_name
+from qfs.core.docstrings import documented
+from qfs.estimators.base import Estimator
 from qfs.estimators.features.measuring import FeatureFit, MeasuresFeatures
 from qfs.estimators.inputs import Given, TrainingData
+from qfs.estimators.prepared import CommonSettings
 from qfs.execution.identity import rounded
 
 
@@ -36,40 +39,18 @@ class _Measured(NamedTuple):
     backend: str
 
 
+@documented(CommonSettings)
 class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MeasuresFeatures):
     """Turns each row into the means of Pauli strings in its state, for any classical model.
 
     Strings that commute qubit by qubit share a circuit. With shots or noise a row costs three
     circuits for "local", nine for "pairs" and one for "z", at any width. ``fit`` runs none, and the
-    rows of ``fit_transform`` are never measured again.
-
-    Parameters
-    ----------
-    feature_map : FeatureMap, name, mapping or circuit, optional
-        None is a ZZ map on a line, with a qubit for each column.
-    observables : "local", "pairs", "z" or list of str
-        "local" is X, Y and Z of qubit 0, then of qubit 1, and so on. "pairs" adds XX, XY, ... ZZ
-        of each two neighbors. "z" is Z on each qubit. In a string such as "ZZI", the first letter
-        is qubit 0's.
-    bandwidth : float, "auto", "clip" or None
-        As in ``AngleScaler``, but "auto" looks at the spread of these features. With None, the
-        columns are the angles.
-    n_qubits : int or "auto"
-        "auto" reduces the columns to at most 10 qubits, or 6 under noise.
-    backend : name, mapping or Backend, optional
-    random_state : int, optional
-        Seeds the shots.
-
-    Attributes
-    ----------
-    observables_ : tuple of str
-        The Pauli string of each feature.
-    feature_map_, preparation_, bandwidth_, n_qubits_, usage_, notes_
-        As for the estimators.
+    rows of ``fit_transform`` are not measured again until the backend changes.
 
     Examples
     --------
-    >>> features = QuantumFeatures("angle", ["ZI", "ZZ"], bandwidth=None)
+    >>> import numpy as np, qfs
+    >>> features = qfs.QuantumFeatures("angle", ["ZI", "ZZ"], bandwidth=None)
     >>> features.fit_transform([[0, np.pi], [np.pi / 3, 0]]).round(6).tolist()
     [[1.0, -1.0], [0.5, 0.5]]
     >>> features.get_feature_names_out().tolist()
@@ -80,21 +61,49 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Measure
         return "feature_map_" in vars(self)
 
     def fit(self, X: Any, y: Any = None) -> Self:  # type: ignore[override]
-        """Learn how to prepare rows like X. ``y`` is ignored, and no circuit is paid for."""
+        """Learn how to prepare the columns. No circuit runs on the backend.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, as numbers without gaps.
+        y : array-like, default=None
+            It is ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         self._setup_fit(Given(X, y), None)
         return self
 
+    @documented(fit)
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Fit, and give the features of the same rows. ``qfs.plan`` prices this as the fit."""
+        """Fit, and measure the features of the same rows. ``qfs.plan`` prices this as the fit.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_observables)
+            The means, from -1 to 1.
+        """
         self._setup_fit(Given(X, y), None).approve_and_run()
         return self.training_.features.values.copy()
 
+    @documented(Estimator.predict, fit_transform)
     def transform(self, X: Any) -> np.ndarray:
-        """The features, with shape (rows, observables) and values from -1 to 1."""
+        """Measure the features of each row."""
         return self.measure(X).values
 
+    @documented(Estimator.predict)
     def measure(self, X: Any) -> Result:
-        """The features as ``values``, with their ``standard_errors`` and ``unmitigated`` values."""
+        """Measure the features, and say how good they are. It costs as much as ``transform``.
+
+        Returns
+        -------
+        Result
+            The features as ``values``, with their ``standard_errors`` and ``unmitigated`` values.
+        """
         X, executor = self._begin_prediction(X)
         rows, known = self.preparation_(X), vars(self).get("training_")
         positions = np.full(len(rows), -1)
@@ -115,7 +124,18 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Measure
         return Result.merged(parts, in_order)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Each letter but I, followed by its qubit: "X0", "Y0", "Z0", ... "X0X1"."""
+        """Name each feature by its letters other than I, each followed by its qubit.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the columns, which are only checked against those that ``fit`` got.
+
+        Returns
+        -------
+        ndarray of shape (n_observables,)
+            Names such as "X0", "Y0", "Z0" and "X0X1".
+        """
         super().get_feature_names_out(input_features)  # which checks the argument
         return np.array(list(map(pauli_name, self.observables_)), dtype=object)
 

@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 from qfs.circuits import Batch
 from qfs.core.component import Described, Settings, checked_as
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.candidates import Candidate, candidates
 from qfs.estimators.defaults import linear_zz
@@ -68,6 +69,55 @@ class VariationalFit(Workload):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class VariationalSettings(CommonSettings):
+    """The settings of a variational model.
+
+    Parameters
+    ----------
+    n_qubits : int or "auto", default="auto"
+        The width of the feature map. Columns that do not fit are reduced by PCA, with a warning.
+        "auto" is at most 8, and for a classifier at most one more than its classes, or 4 if that
+        is more. It is also at most 6 under noise, and at most the backend's width.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the shots, the starting weights, the optimizer and the folds. All but the shots take
+        None as 0.
+    feature_map : FeatureMap, str, mapping or circuit, default=None
+        None is a linear ZZ map, with columns repeated to fill four qubits. Any weights that a map
+        has are trained too.
+    ansatz : Ansatz, str, mapping or circuit, default=None
+        The names are "layered", "reuploading", "tree", "mera" and "none". None is
+        ``LayeredAnsatz(depth=2)``, and "none" leaves only the map's own weights to be trained.
+    observable : Observable, str, mapping or list of str, default=None
+        The names are "local", "parity", "scaled" and "low_rank". None is "local", a trained sum of
+        Z on each qubit and ZZ on neighbors. ``{"ZZ": 1, "XI": 2}`` is a fixed sum of Pauli strings,
+        and ``["ZZ", "XI"]`` a trained one.
+    threshold : float, default=None
+        What is subtracted from the observable's mean. None trains it.
+    loss : Loss, str or mapping, default=None
+        The names are "cross_entropy", "misclassification", "hinge" and "squared_error". A regressor
+        takes only the last. For a classifier None is the first, or with "parity" the second.
+    optimizer : Optimizer, str or mapping, default=None
+        The names are "spsa", "adam" and "scipy". None is SPSA, unless the backend has exact
+        gradients. Then it is L-BFGS, or BFGS for the hinge, or Adam with mini-batches.
+    max_iter : int or "auto", default="auto"
+        The most steps. "auto" is 100 for SciPy, 200 for Adam and 250 for SPSA.
+    batch_size : int, default=None
+        The number of rows in one step. None is all.
+    warm_start : bool, default=False
+        Let another ``fit`` go on from this one, with the same preparation.
+    early_stopping : bool, default=False
+        Hold out some rows, stop when their loss no longer falls, and return to where it was lowest.
+    validation_fraction : float, default=0.1
+        The share of the rows that early stopping holds out.
+    n_iter_no_change : int, default=20
+        Early stopping ends training after so many steps without a gain.
+    tol : float, default=1e-4
+        The least fall of the held-out loss that counts as a gain.
+    callback : callable, default=None
+        It gets a ``TrainingStep`` after each step, and ends training by returning True.
+    checkpoint : str or path, default=None
+        A folder for progress. A fit with the same data and settings resumes from it.
+    """
+
     feature_map: FeatureMapSetting = field(default=None, kw_only=False)
     ansatz: AnsatzSetting = field(default=None, kw_only=False)
     observable: Annotated[Observable | Described | Sequence[str], checked_as(Observable | None)] = (
@@ -94,16 +144,25 @@ class VariationalModel(VariationalSettings, PreparedModel):
     ----------
     circuit_ : Circuit
         The feature map and then the ansatz.
-    weights_ : ndarray
-        The circuit's. A trainable feature map's come first, and are also in ``feature_map_``.
-    coefficients_ : ndarray of shape (terms, outputs)
-    thresholds_, norms_ : ndarray of shape (outputs,)
-        d, and the Frobenius norm of each observable.
-    loss_curve_, validation_curve_ : ndarray
-        The loss at each step, on its training rows and, with early stopping, on those held out.
+    weights_ : ndarray of shape (n_weights,)
+        The circuit's trained angles. Those of a trainable feature map come first.
+    feature_map_ : FeatureMap
+        The map at the chosen width, with any trained weights.
+    coefficients_ : ndarray of shape (n_terms, n_outputs)
+        The coefficient of each term in each output's observable. There is one output, or with more
+        than two classes one for each.
+    thresholds_ : ndarray of shape (n_outputs,)
+        What is subtracted from each observable's mean.
+    norms_ : ndarray of shape (n_outputs,)
+        The Frobenius norm of each observable.
+    loss_curve_ : ndarray of shape (n_iter,)
+        The loss at each step, on that step's rows.
+    validation_curve_ : ndarray
+        The loss of the held-out rows at each step. It is empty without early stopping.
     loss_ : float
-        On all training rows, as the model stands.
+        The loss of the final model, on all the rows that it trained on.
     n_iter_ : int
+        The number of steps taken.
     """
 
     _search_folds = 3
@@ -186,8 +245,12 @@ class VariationalModel(VariationalSettings, PreparedModel):
         self.feature_map_ = architecture.trained_map(point)
         self.parameters_ = np.concatenate([point[: -len(self.thresholds_)], self.thresholds_])
 
+    @documented(PreparedModel.fit)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn from rows X and targets y. If a warm start fails, the earlier model stays."""
+        """Train on rows and their targets. If a warm start fails, the earlier model stays.
+
+        On a paid device the whole training is first held against the budget, at its most steps.
+        """
         before = dict(vars(self))
         try:
             super().fit(X, y, sample_weight, groups)

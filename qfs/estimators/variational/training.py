@@ -22,7 +22,19 @@ SECONDS_BETWEEN_WRITES = 2.0
 
 
 class TrainingStep(NamedTuple):
-    """What a callback gets. ``number`` counts from 1, and ``weights`` are the circuit's."""
+    """What a variational model's ``callback`` gets after each step.
+
+    Attributes
+    ----------
+    number : int
+        The step, counted from 1.
+    loss : float
+        On that step's rows.
+    validation_loss : float or None
+        On the held-out rows, with early stopping.
+    weights : ndarray of shape (n_weights,)
+        A copy of the circuit's weights.
+    """
 
     number: int
     loss: float

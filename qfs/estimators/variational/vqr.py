@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from qfs.core.component import Settings
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.estimators.inputs import TrainingData
 from qfs.estimators.variational.losses import Loss, SquaredError
@@ -16,12 +17,22 @@ from qfs.evaluation.scoring import Answers
 FIRST_REACH = 2.5  # standard deviations of the target, which hold nearly all ordinary rows
 
 
+@documented()
 class VQR(RegressorMixin, VariationalModel):
-    """Regression by an observable's mean after a trained circuit. Settings are as in ``VQC``.
+    """A variational regressor: a feature map, a trained circuit, and an observable's mean.
 
-    The target is standardised, so ``loss_curve_`` has no unit. Predictions are in the target's
+    It costs as many circuits as ``VQC``. In a config its type is ``vqr``.
+
+    The target is standardized, so ``loss_curve_`` has no unit. Predictions are in the target's
     own. A fixed observable, such as plain parity, gets a trained factor, in ``coefficients_``. A
     fixed ``threshold`` is in the target's unit: at 0 the prediction is a multiple of the mean.
+
+    Examples
+    --------
+    >>> import numpy as np, qfs
+    >>> X = np.linspace(-1, 1, 30)[:, None]
+    >>> qfs.VQR(bandwidth=0.5, n_qubits=2).fit(X, X[:, 0] ** 2).score(X, X[:, 0] ** 2) > 0.9
+    True
     """
 
     saved_attributes = (*VariationalModel.saved_attributes, "target_mean_", "target_scales_")
@@ -34,8 +45,9 @@ class VQR(RegressorMixin, VariationalModel):
     def default_parts(cls) -> dict[str, Settings]:
         return {**super().default_parts(), "loss": SquaredError()}
 
+    @documented(VariationalModel.predict)
     def predict(self, X: Any) -> np.ndarray:
-        """The value for each row in the target's own unit, at one circuit a row."""
+        """Predict the value of each row, in the target's own unit."""
         return self.answers(X).predicted
 
     def _answers(self, outputs: np.ndarray) -> Answers:
