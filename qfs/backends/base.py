@@ -70,6 +70,8 @@ class Capabilities:
         It runs gates as given, and cancels none across a barrier.
     decoupling : bool
         It fills its qubits' waits with the pulses that a circuit's ``decoupling`` names.
+    twirling : bool
+        It simulates the mean over all Pauli twirls of a circuit whose ``twirls`` is above 1.
     remote, paid : bool
         It is a ``RemoteBackend``; running on it costs money or quota.
     """
@@ -98,6 +100,7 @@ class Capabilities:
     quarter_turns: bool = False
     decoupling: bool = False
     all_gradients: bool = False
+    twirling: bool = False
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):

@@ -103,7 +103,8 @@ class Circuit:
     A table of values for it has ``n_features + n_weights`` columns, features first. Both counts
     default to the highest slot in use. On a circuit compiled for a device, ``layout[q]`` is the
     physical qubit that qubit ``q`` stands for, and ``decoupling`` names the pulses, "XX" or "XY4",
-    with which the device is to fill its qubits' waits.
+    with which the device is to fill its qubits' waits. With ``twirls`` above 1 it stands for the
+    mean of so many Pauli-twirled copies, which only a backend with ``twirling`` is given.
 
     >>> from qfs.circuits import features
     >>> x = features(2)
@@ -117,6 +118,7 @@ class Circuit:
     n_weights: int
     layout: tuple[int, ...] | None
     decoupling: str | None
+    twirls: int = 1
 
     def __init__(
         self,
@@ -126,6 +128,7 @@ class Circuit:
         n_weights: int = 0,
         layout: Sequence[int] | None = None,
         decoupling: str | None = None,
+        twirls: int = 1,
     ) -> None:
         ops = tuple(ops)
         counts = [n_features, n_weights]
@@ -145,11 +148,13 @@ class Circuit:
             n_weights=int(counts[1]),
             layout=None if layout is None else tuple(map(int, layout)),
             decoupling=decoupling,
+            twirls=twirls,
         )
 
     @cached_property
     def digest(self) -> str:
         plain = digest(self.n_qubits, self.ops, self.n_features, self.n_weights, self.layout)
+        plain = digest(plain, self.twirls) if self.twirls > 1 else plain
         return digest(plain, self.decoupling) if self.decoupling else plain
 
     def __eq__(self, other: object) -> bool:

@@ -118,8 +118,13 @@ class Job:
         """For each circuit."""
         return self.programs[0].shots
 
+    @property
+    def twirls(self) -> int:
+        """The twirled copies that it stands for, which count as a device would run them."""
+        return self.programs[0].pieces[0].circuit.twirls
+
     def cost(self, backend: Backend) -> Cost:
-        return Cost.of_job(backend, self.circuits, self.shots)
+        return total_cost([self], backend)
 
 
 def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) -> list[Job]:
@@ -152,8 +157,13 @@ def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) ->
 
 def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
     """Each size of job is priced once, since there may be a job for each circuit."""
-    sizes = Counter((job.circuits, job.shots) for job in jobs)
-    return sum((Cost.of_job(backend, *size) * count for size, count in sizes.items()), Cost())
+    sizes = Counter((job.circuits, job.shots, job.twirls) for job in jobs)
+    costs = (
+        Cost.of_job(backend, circuits, (shots + copy) // twirls) * count
+        for (circuits, shots, twirls), count in sizes.items()
+        for copy in range(twirls)
+    )
+    return sum(costs, Cost())
 
 
 @lru_cache(maxsize=256)

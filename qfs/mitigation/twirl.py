@@ -77,7 +77,8 @@ class PauliTwirling(Mitigation):
 
     That turns the gates' coherent errors, which add up in step, into Pauli noise, which
     extrapolates well. It does nothing for noise that is already of that kind. The copies share
-    the shots.
+    the shots. Under noise without coherent errors, 16 or more copies are so close to the mean over
+    all Paulis that ``native`` simulates that mean, in the time of one copy.
 
     Parameters
     ----------
@@ -111,6 +112,8 @@ class PauliTwirling(Mitigation):
         else:
             batch = batch.transformed(partial(translate, gates=gates))
         count = min(self.copies, batch.shots or self.copies)
+        if device.twirling and count >= len(_PAIRS) and not recompiles:
+            return Expansion.of(batch.transformed(partial(replace, twirls=count)))
         copies = []
         for k in range(count):
             copy = batch.transformed(lambda half, k=k: twirled(half, count, self.seed)[k])  # type: ignore[misc]

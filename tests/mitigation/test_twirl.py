@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import qfs
+from qfs.backends import open_backend
 from qfs.circuits import Circuit, Expectations, Result, gate
 from qfs.mitigation.twirl import twirled
 from qfs.native.reference import ReferenceBackend, reference_states
@@ -9,6 +12,7 @@ from tests.mitigation.devices import measure, near_pi
 from tests.random_circuits import random_circuit
 
 THETA = 0.4
+LINEAR = qfs.FidelityKernel(qfs.ZZFeatureMap(entanglement="linear"))
 PLUS_THEN_CZ = Circuit(2, [gate("h", 0), gate("cz", (0, 1))])
 
 
@@ -49,6 +53,51 @@ def test_the_copies_share_the_shots(batches, shots, copies):
     found = measure(PLUS_THEN_CZ, Expectations(("YI",)), shots=shots, seed=0, mitigation="twirl")
     assert (len(batches), sum(batch.shots for batch in batches)) == (copies, shots)
     assert found.variances[0, 0] == pytest.approx(1 / shots, rel=0.8)
+
+
+def one_by_one(noise, X, mitigation):
+    """The copies that a device would get, each simulated by itself."""
+    backend = open_backend("native", noise)
+    drawing = backend.create("", noise, {})
+    drawing.capabilities = replace(backend.capabilities, twirling=False)
+    executor = qfs.Executor({"name": drawing, "mitigation": mitigation})
+    return LINEAR(X, backend=executor), executor.usage
+
+
+@pytest.mark.parametrize(
+    ("noise", "mitigation"),
+    [
+        (qfs.backends.NoiseModel(amplitude_damping=0.03, depolarizing_1q=0.01), ["twirl"]),
+        (
+            qfs.backends.NoiseModel(amplitude_damping=0.01),
+            [{"type": "zne", "scales": [1, 3]}, "twirl"],
+        ),
+        (qfs.Device.of("profile:ibm_heron"), ["twirl", "decoupling"]),
+        (qfs.Device.of("profile:iqm_garnet"), ["twirl"]),
+    ],
+)
+def test_one_evolution_gives_what_the_copies_give_and_counts_as_they_do(batches, noise, mitigation):
+    X, executor = near_pi(4, 3), qfs.Executor({"noise": noise, "mitigation": mitigation})
+    found = LINEAR(X, backend=executor)
+    assert len(batches) <= 2
+    expected, usage = one_by_one(noise, X, mitigation)
+    others = [each for each in mitigation if each != "twirl"]
+    effect = np.abs(LINEAR(X, backend={"noise": noise, "mitigation": others}) - expected).max()
+    assert np.abs(found - expected).max() < 0.1 * effect  # 16 copies scatter by up to half that
+    assert (executor.usage.circuits, executor.usage.jobs) == (usage.circuits, usage.jobs)
+
+
+@pytest.mark.parametrize("error", [{"over_rotation": 0.1}, {"detuning": 1e5}])
+def test_under_coherent_errors_each_copy_is_simulated(batches, error):
+    device = qfs.Device.of("profile:ibm_heron", **error)
+    LINEAR(near_pi(3, 2), backend={"noise": device, "mitigation": "twirl"})
+    assert len({batch.circuit for batch in batches}) == 16
+
+
+def test_the_mean_of_the_copies_takes_all_their_shots():
+    executor = qfs.Executor({"noise": {}, "shots": 1003, "mitigation": "twirl"})
+    LINEAR(near_pi(2, 2), backend=executor)
+    assert (executor.usage.circuits, executor.usage.shots) == (16, 1003)
 
 
 def test_one_shot_which_would_not_be_twirled_is_refused():

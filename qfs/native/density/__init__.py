@@ -2,7 +2,7 @@
 
 ``backend`` is what ``native`` becomes when it is given noise, and ``imitation`` when that is a
 device. ``steps`` turns gates and their channels into linear maps, and ``methods`` chooses by cost
-how pair circuits run.
+how pair circuits run. ``twirling`` averages the channels of twirled copies.
 
 - Density matrices: ``program`` tabulates the steps, ``evolution`` runs them, and ``pairs`` gets
   every pair's mean from single rows.

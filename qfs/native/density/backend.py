@@ -40,7 +40,13 @@ class NoisyNativeBackend(NoisySimulator):
     def capabilities(self) -> Capabilities:
         shared = super().capabilities
         exact, sampled = shared.exact | {"tally"}, shared.sampled | {"tally"}
-        return replace(shared, exact=exact, sampled=sampled, pairs=True, max_rows=None)
+        own = replace(shared, exact=exact, sampled=sampled, pairs=True, max_rows=None)
+        return replace(own, twirling=not self.may_be_coherent)
+
+    @property
+    def may_be_coherent(self) -> bool:
+        """Then twirled copies scatter around their mean, and a rehearsal must show that."""
+        return False
 
     def row_bytes(self, n_qubits: int) -> int:
         operator_bytes(n_qubits)

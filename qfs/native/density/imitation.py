@@ -26,6 +26,11 @@ class _Imitation(NoisyNativeBackend):
     def _noted(self, result: Result) -> Result:
         return replace(result, notes=tuple(dict.fromkeys([*self._notes, *result.notes])))
 
+    @property
+    def may_be_coherent(self) -> bool:
+        device = self.description
+        return device is None or bool(device.detuning or device.over_rotation)
+
     @cached_property
     def _notes(self) -> tuple[str, ...]:
         return () if self.description is None else (omissions(self.description),)

@@ -18,6 +18,7 @@ from qfs.native.density.program import DensityProgram, tabulated
 from qfs.native.density.steps import NoisyStep, noisy_steps
 from qfs.native.density.sweeps import step_work
 from qfs.native.density.tensor_pairs import TensorPairs
+from qfs.native.density.twirling import mean_channels
 from qfs.native.sampling import drawn_around_one_outcome, pair_by_pair, picks_one_outcome
 from qfs.native.tallies import from_means, tallied
 
@@ -150,7 +151,7 @@ class PairMethods:
 
 @lru_cache(maxsize=16)
 def channels_on(backend: Backend, circuit: Circuit) -> Channels:
-    return backend.channels(circuit)
+    return mean_channels(backend, circuit) if circuit.twirls > 1 else backend.channels(circuit)
 
 
 @lru_cache(maxsize=16)
