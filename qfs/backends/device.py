@@ -338,7 +338,7 @@ class Device(Record):
         """Whether it is small enough for :meth:`picture`."""
         return self.n_qubits <= MOST_DRAWN_QUBITS
 
-    def picture(self, layout: Iterable[int] | Circuit | None = None) -> Picture:
+    def picture(self, *layouts: Iterable[int] | Circuit) -> Picture:
         """Draw the qubits and couplers. Their places follow from which are joined.
 
         Broken parts are crossed out. Without a layout, parts are colored by their errors, where
@@ -346,7 +346,7 @@ class Device(Record):
 
         Parameters
         ----------
-        layout : iterable of int, or Circuit, optional
+        *layouts : iterable of int, or Circuit
             Physical qubits to mark, with the couplers between them. Of a compiled circuit, only
             the couplers that it uses are marked.
 
@@ -357,7 +357,7 @@ class Device(Record):
         Examples
         --------
         >>> Device.of("profile:iqm_garnet").picture([1, 2, 5]).caption
-        'profile:iqm_garnet: 20 qubits, 30 couplers. The layout, in blue, has 3 qubits.'
+        'profile:iqm_garnet: 20 qubits, 30 couplers. The layout takes 3 qubits, in blue.'
         """
         from qfs.backends.chip_picture import paint_chip  # loads matplotlib
 
@@ -369,14 +369,17 @@ class Device(Record):
         # A coupler that is listed both ways is drawn once, and as working if either way works.
         by_state = sorted(self.couplers.items(), key=lambda item: item[1].works)
         couplers = {(min(pair), max(pair)): part for pair, part in by_state}
-        marked, used = self._marked(() if layout is None else layout, couplers)
+        each = [self._marked(layout, couplers) for layout in layouts]
+        marked = {q for qubits, _ in each for q in qubits}
+        used = [pair for _, pairs in each for pair in pairs]
         size = f"{counted(self.n_qubits, 'qubit')}, {counted(len(couplers), 'coupler')}"
         is_full = len(couplers) == self.n_qubits * (self.n_qubits - 1) / 2 > 1
         caption = f"{self.name}: {size}{', one for every pair' if is_full else ''}."
         if not all(part.works for part in (*self.qubits.values(), *couplers.values())):
             caption += " Red crosses mark broken parts."
-        if marked:
-            caption += f" The layout, in blue, has {counted(len(marked), 'qubit')}."
+        if layouts:
+            subject = f"{len(layouts)} layouts take" if layouts[1:] else "The layout takes"
+            caption += f" {subject} {counted(len(marked), 'qubit')}, in blue."
         return Picture(caption, lambda to: paint_chip(to, self.qubits, couplers, marked, used))
 
     def _marked(

@@ -1,5 +1,6 @@
 """Where each gate stands in a drawing, and what is written on it, for text and pictures alike."""
 
+import re
 from collections.abc import Iterable, Iterator
 from math import isclose, pi
 
@@ -37,6 +38,7 @@ def marks(op: PlainOp) -> dict[int, str]:
     if base == "ecr":  # The one gate without a control whose qubits cannot be exchanged.
         return dict(zip(qubits, ["ECR:0", "ECR:1"], strict=True))
     spelled = ", ".join(spell(angle, _slot, _number) for angle in angles)
+    spelled = re.sub(r"(?<!\*)\*1(?![\d.e])", "", spelled)  # a scale of 1
     if len(spelled) > _LONGEST_ANGLES:
         spelled = spelled[: _LONGEST_ANGLES - 1] + "…"
     others = [symbol] * (len(qubits) - len(controls) - 1)

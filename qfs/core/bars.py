@@ -122,7 +122,12 @@ class TerminalBars(_Bars):
 
 
 class NotebookBars(_Bars):
-    """One output that is updated in place, which needs no widgets."""
+    """One output for each cell, which is updated in place and needs no widgets."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cell = 0
+        self._output: Any = None
 
     def _draw(self, tasks: Sequence[_Task]) -> None:
         bars = "".join(
@@ -131,12 +136,14 @@ class NotebookBars(_Bars):
             for task in tasks
         )
         text = "\n".join(f"{task.title}: {task.status}" for task in tasks)
-        if self._canvas is None:
-            self._canvas = sys.modules["IPython.display"].DisplayHandle()
-            show = self._canvas.display
+        shown = {"text/html": html_block(bars), "text/plain": text} if tasks else {}
+        ipython = sys.modules["IPython"]
+        if self._output is None or self._cell != ipython.get_ipython().execution_count:
+            self._cell = ipython.get_ipython().execution_count
+            self._output = ipython.display.display(shown, raw=True, display_id=True)
         else:
-            show = self._canvas.update
-        show({"text/html": bars and html_block(bars), "text/plain": text}, raw=True)
+            self._output.update(shown, raw=True)
+        self._canvas = self._output
 
     def _erase(self) -> None:
         self._draw([])

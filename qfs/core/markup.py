@@ -85,9 +85,10 @@ class Table:
         n = len(self.header)
 
         def line(tag: str, row: Sequence[str]) -> str:
-            styles = [' style="text-align:left"'] * self.left + [""] * (n - self.left)
+            words = ' style="text-align:left;white-space:normal"'
+            styles = [words] * self.left + [""] * (n - self.left)
             if len(row) < n:
-                styles[len(row) - 1] = f' style="text-align:left" colspan="{n - len(row) + 1}"'
+                styles[len(row) - 1] = f'{words} colspan="{n - len(row) + 1}"'
             cells = (f"<{tag}{s}>{as_html(c)}</{tag}>" for s, c in zip(styles, row, strict=False))
             return f"<tr>{''.join(cells)}</tr>"
 
@@ -97,7 +98,7 @@ class Table:
         return (
             '<div style="overflow-x:auto;overflow-wrap:normal;margin:.6em 0">'
             '<table class="dataframe" style="margin:0;text-align:right;table-layout:auto">'
-            f"{head}<tbody>{body}</tbody></table>{legend}</div>"
+            f'{head}<tbody style="white-space:nowrap">{body}</tbody></table>{legend}</div>'
         )
 
     def to_markdown(self) -> str:

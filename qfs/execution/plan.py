@@ -159,6 +159,8 @@ class Plan(Displayed):
     def picture(self) -> Picture:
         """Draw the chip, with the qubits and couplers of the deepest circuit marked. Nothing runs.
 
+        Copies that run side by side are all marked.
+
         Returns
         -------
         Picture
@@ -174,10 +176,18 @@ class Plan(Displayed):
                 f"qfs chooses no physical qubits on {self.backend}, so there is no layout to draw. "
                 "Plan on a device, or imitate one, as with noise='profile:ibm_heron'."
             )
-        drawn = self.device.picture(deepest := _deepest(placed))
-        others = {q for each in placed for q in each.physical_qubits} - {*deepest.physical_qubits}
+        marked = self._side_by_side() or [_deepest(placed)]
+        drawn = self.device.picture(*marked)
+        others = _qubits_of(placed) - _qubits_of(marked)
         more = f" Other circuits use {len(others):,} more." if others else ""
         return replace(drawn, caption=drawn.caption + more)
+
+    def _side_by_side(self) -> list[Circuit]:
+        """The most copies that run at once, or none if circuits run one by one."""
+        jobs = (job for run in self.runs for job in run.jobs)
+        sets = ([p.circuit for p in each.pieces] for job in jobs for each in job.programs)
+        widest = max(sets, key=lambda own: (len(own), own[0].depth), default=[])
+        return widest if len(widest) > 1 else []
 
     def _headline(self) -> str:
         figures = [counted(self.circuits, "circuit"), amount("shots", self.shots)]
@@ -202,12 +212,17 @@ class Plan(Displayed):
             f"{self.two_qubit_gates:,} two-qubit gates, two-qubit depth {self.two_qubit_depth:,}"
         )
         if self.layout:
-            yield from layout_lines(self.layout, self.duration, self.t1, self.t2)
+            n_copies = len(self._side_by_side())
+            yield from layout_lines(self.layout, self.duration, self.t1, self.t2, n_copies)
         rows = [[name, *cost_cells(cost)] for name, cost in self._costs().items()]
         yield from ["", Table(["", *COST_TITLES], rows), "", *self._remarks()]
 
     def _pictures(self) -> list[Picture]:
         return [self.picture()] if self.layout and self.device and self.device.is_drawable else []
+
+
+def _qubits_of(circuits: Sequence[Circuit]) -> set[int]:
+    return {q for circuit in circuits for q in circuit.physical_qubits}
 
 
 def _deepest(circuits: Sequence[Circuit]) -> Circuit:

@@ -19,6 +19,7 @@ def layout_lines(
     seconds: float | None,
     t1: Sequence[float | None],
     t2: Sequence[float | None],
+    n_copies: int,
 ) -> list[str]:
     """Where a circuit runs, and how long a shot of it takes beside those qubits' coherence."""
     shot = "The time of a shot is not stated"
@@ -31,7 +32,8 @@ def layout_lines(
         if (known := [time for time in times if time])
     ]
     on_them = f"On these qubits {' and '.join(coherence) or 'T1 and T2 are not stated'}"
-    return [f"Layout: {_ranges(layout)}", f"{shot}. {on_them}."]
+    copies = f", the first of {n_copies:,} copies that run side by side" if n_copies > 1 else ""
+    return [f"Layout: {_ranges(layout)}{copies}", f"{shot}. {on_them}."]
 
 
 def _ranges(qubits: Sequence[int]) -> str:

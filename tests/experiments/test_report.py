@@ -1,11 +1,7 @@
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 from sklearn.datasets import make_moons
 
 import qfs
@@ -19,14 +15,6 @@ from tests.experiments.made_up import made_up_study
 
 X, y = make_moons(40, noise=0.1, random_state=0)
 MARKUP = "<b>$5_$ & 林</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := os.environ.get("CHROMIUM") or shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qfs.core.display import MOST_ROWS, Displayed, Part
+from qfs.core.display import MOST_ROWS, Displayed, Folded, Part, counted
 from qfs.core.errors import InputError
+from qfs.core.markup import Table
 from qfs.estimators.inputs import as_words
 from qfs.experiments.compare import tables
 from qfs.experiments.compare.findings import Findings
@@ -58,7 +59,10 @@ class Comparison(Findings, Displayed):
         from qfs.experiments.compare.sweeps import Sweep
 
         sweep = Sweep.of(self, x, y, where or {})
-        return sweep.draw(pyplot.figure(layout="constrained"))
+        figure = sweep.draw(pyplot.figure(layout="constrained"))
+        if "inline" in pyplot.get_backend():
+            pyplot.close(figure)  # or a notebook shows it twice: as open, and as the cell's value
+        return figure
 
     def to_markdown(self, table: str = "scores") -> str:
         """The table "scores", "kernels" or "costs", with a row for each cell and backend."""
@@ -127,12 +131,14 @@ class Comparison(Findings, Displayed):
 
     def _parts(self) -> Iterator[Part]:
         yield from tables.printed(self, MOST_ROWS, "to_frame() has all")
-        flaws = self.flaws if self.only_cell else []  # the verdict of one cell has them
-        notes = [f"Note: {note}" for note in (*self.data_notes, *self.notes) if note not in flaws]
-        for remarks, rest in ((self.failures, "runs()"), (notes, "to_dict()")):
+        flaws = [] if self.only_cell else self.flaws  # the verdict of one cell has them
+        for remarks, rest in ((self.failures, "runs()"), (flaws, "to_dict()")):
             yield from ["", *remarks[:MOST_REMARKS]] if remarks else ()
             if len(remarks) > MOST_REMARKS:
                 yield f"{rest} has {len(remarks) - MOST_REMARKS:,} more like these."
+        said = set(self.flaws)
+        if notes := [[note] for note in (*self.data_notes, *self.notes) if note not in said]:
+            yield Folded(counted(len(notes), "note"), Table([""], notes))
 
 
 def refuse_foreign_files(folder: Path) -> None:
