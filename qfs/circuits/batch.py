@@ -17,6 +17,7 @@ from qfs.core.errors import InputError
 
 # The keys of `info` under which a backend that approximates gives its bound, and its note of it.
 _TRUNCATION = ("truncation_error", "truncation_note")
+_MIRRORED_ROWS = 64
 
 
 def _checked_table(circuit: Circuit, values: Any) -> np.ndarray:
@@ -133,21 +134,29 @@ class Pairs:
         shape = self.shape if tile.rows == tile.columns else "rectangle"
         return Pairs(shape, *(part.stop - part.start for part in tile))
 
-    def positions(self, tile: Tile) -> np.ndarray:
-        """Where the pairs of a tile stand among all pairs."""
-        i, j = self.within(tile).indices()
-        i, j = i + tile.rows.start, j + tile.columns.start
-        if self.shape == "rectangle":
-            return i * self.n_right + j
-        return i * (2 * self.n_left - i - 1) // 2 + j - i - 1
+    def put(self, tile: Tile, part: np.ndarray, values: np.ndarray) -> None:
+        """Write the values of a tile's pairs where they stand among those of all pairs."""
+        done, is_triangle = 0, self.shape == "triangle"
+        for i in range(tile.rows.start, tile.rows.stop):
+            first = max(tile.columns.start, i + 1) if is_triangle else tile.columns.start
+            at = i * self.n_right + first - ((i + 1) * (i + 2) // 2 if is_triangle else 0)
+            count = tile.columns.stop - first
+            values[at : at + count] = part[done : done + count]
+            done += count
 
     def to_matrix(self, values: np.ndarray, diagonal: float | np.ndarray) -> np.ndarray:
         """One value for each pair, as a matrix. A triangle is mirrored around ``diagonal``."""
         if self.shape != "triangle":
             return values.reshape(self.n_left, -1 if self.shape == "diagonal" else self.n_right)
-        from scipy.spatial.distance import squareform
-
-        matrix = squareform(values, checks=False)
+        n, done = self.n_left, 0
+        matrix = np.empty((n, n), values.dtype)
+        for top in range(0, n, _MIRRORED_ROWS):  # SciPy's squareform misses the cache at every step
+            end = min(top + _MIRRORED_ROWS, n)
+            for i in range(top, end):
+                row = values[done : done + n - i - 1]
+                done += len(row)
+                matrix[i, i + 1 :], matrix[i + 1 : end, i] = row, row[: end - i - 1]
+            matrix[end:, top:end] = matrix[top:end, end:].T
         np.fill_diagonal(matrix, diagonal)
         return matrix
 

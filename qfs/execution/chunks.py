@@ -127,7 +127,7 @@ def _in_order(whole: AnyBatch, chunks: Sequence[Chunk], results: Sequence[Result
     def scatter(parts: list[np.ndarray]) -> np.ndarray:
         values = np.empty((len(whole), parts[0].shape[1]))
         for tile, part in zip(tiles, parts, strict=True):
-            values[whole.pairs.positions(tile)] = part
+            whole.pairs.put(tile, part, values)
         return values
 
     return Result.merged(results, scatter)

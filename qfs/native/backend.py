@@ -27,14 +27,14 @@ from qfs.circuits import (
 )
 from qfs.circuits.bounds import with_bound
 from qfs.circuits.gradients import Differentiable
-from qfs.circuits.outcomes import frequencies, from_samples
+from qfs.circuits.outcomes import from_samples
 from qfs.core.errors import UnsupportedError
 from qfs.core.memory import require_memory
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.overlaps import mps_overlaps
 from qfs.native.observables import terms_of
 from qfs.native.planner import cone_of, means_planner, overlap_planner
-from qfs.native.sampling import drawn_locally, is_one_event, pair_by_pair
+from qfs.native.sampling import drawn_locally, frequencies_on_threads, is_one_event, pair_by_pair
 from qfs.native.statevector.evaluator import state_vectors
 from qfs.native.statevector.overlaps import squared_overlaps
 from qfs.native.tallies import tallied
@@ -141,7 +141,7 @@ class NativeBackend(Backend):
 
     def _from_exact(self, values: np.ndarray, error: float, batch: AnyBatch) -> Result:
         shots, seed = batch.shots, batch.seed
-        result = Result(values) if shots is None else frequencies(values, shots, seed)
+        result = Result(values) if shots is None else frequencies_on_threads(values, shots, seed)
         return self._reported(result, error)
 
     def _tallied(self, batch: Batch, qubits: tuple[int, ...]) -> Result:

@@ -38,14 +38,14 @@ def _small_tiles(monkeypatch):
 @pytest.mark.parametrize("pairs", [Pairs("triangle", 7, 7), Pairs("rectangle", 7, 4)])
 @pytest.mark.parametrize("side", [1, 3, 4, 9])
 def test_tiles_hold_each_pair_once(pairs, side):
-    i, j = pairs.indices()
-    seen = []
+    placed = np.full((len(pairs), 2), -1)
     for tile in pairs.tiles(side):
-        positions, (row, column) = pairs.positions(tile), pairs.within(tile).indices()
-        np.testing.assert_array_equal(i[positions], row + tile.rows.start)
-        np.testing.assert_array_equal(j[positions], column + tile.columns.start)
-        seen += list(positions)
-    assert sorted(seen) == list(range(len(pairs)))
+        row, column = pairs.within(tile).indices()
+        pairs.put(
+            tile, np.column_stack([row + tile.rows.start, column + tile.columns.start]), placed
+        )
+    np.testing.assert_array_equal(placed.T, pairs.indices())
+    assert sum(len(pairs.within(tile)) for tile in pairs.tiles(side)) == len(pairs)
 
 
 @pytest.mark.parametrize("Y", [None, X[:20] + 0.1])

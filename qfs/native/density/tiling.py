@@ -63,7 +63,10 @@ def over_pairs(
             _each(fill, tiles, work)
     values = np.empty((len(pairs), *found[0][1].shape[1:]))
     for tile, part, _ in found:
-        values[tile.rows if pairs.shape == "diagonal" else pairs.positions(tile)] = part
+        if pairs.shape == "diagonal":
+            values[tile.rows] = part
+        else:
+            pairs.put(tile, part, values)
     return values[batch.pairs.share], np.max([bounds for *_, bounds in found], axis=0)
 
 
