@@ -41,9 +41,10 @@ def compare(
 ) -> None:
     """Run an experiment, or a grid of them, on several backends. The same command resumes."""
     from qfs.experiments.compare import compare_config
-    from qfs.experiments.compare.comparison import refuse_foreign_files
     from qfs.experiments.compare.design import designs_of
+    from qfs.experiments.compare.results import refuse_foreign_files, save_results
     from qfs.experiments.compare.store import opened_store
+    from qfs.experiments.compare.workers import Workers
     from qfs.experiments.config.loading import ConfigFile
     from qfs.experiments.files import staged_folder
 
@@ -55,14 +56,14 @@ def compare(
     note(*_first_of([text for design in designs for text in design.splits[0].notes]))
     inputs = {source, *(path for design in designs for path in design.files)}
     try:
-        with opened_store(out) as store:
+        with opened_store(out) as store, Workers(designs, jobs, scheduler) as workers:
             with staged_folder(out, inputs):
                 pass  # a folder that will not take the results is refused before the work
             refuse_foreign_files(out)
-            comparison = compare_config(file, designs, store, consent(yes), jobs, scheduler)
+            comparison = compare_config(file, designs, store, consent(yes), workers)
             flaws = set() if as_json else set(comparison.flaws)  # the summary has them
             note(*_first_of([text for text in comparison.notes if text not in flaws]))
-            comparison.save(out, pdf)
+            save_results(comparison, out, pdf, workers.each)
     except KeyboardInterrupt as interrupt:
         say(" ".join(["Stopped.", *getattr(interrupt, "__notes__", ())]), err=True)
         raise

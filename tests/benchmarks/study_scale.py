@@ -19,6 +19,7 @@ from qfs.analysis.planning import Consent
 from qfs.experiments.compare import compare_config, fits
 from qfs.experiments.compare.design import designs_of
 from qfs.experiments.compare.store import opened_store
+from qfs.experiments.compare.workers import Workers
 from qfs.experiments.config.loading import ConfigFile
 
 CONFIG = """
@@ -48,8 +49,8 @@ def study(n_runs, folder):
     started = time.process_time()
     grid = ("grid.model.C", list(range(1, n_runs // 10 + 1)))
     file = ConfigFile.read(folder.parent / "study.yaml", [grid])
-    with opened_store(folder) as store:
-        found = compare_config(file, designs_of(file), store, Consent(), n_jobs=1)
+    with opened_store(folder) as store, Workers(designs := designs_of(file), 1) as workers:
+        found = compare_config(file, designs, store, Consent(), workers)
     assert (
         sum(run.error is None for c in found.records for r in c.runs.values() for run in r)
         == n_runs

@@ -11,7 +11,12 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_moons
 
 import qfs
-from qfs.experiments.compare import workers
+from qfs.analysis.planning import Consent
+from qfs.experiments.compare import compare_config, workers
+from qfs.experiments.compare.design import designs_of
+from qfs.experiments.compare.results import save_results
+from qfs.experiments.compare.store import Store
+from qfs.experiments.config.loading import ConfigFile
 
 pytestmark = pytest.mark.filterwarnings("ignore::qfs.QfsWarning")
 X, y = make_moons(24, noise=0.2, random_state=0)
@@ -50,6 +55,25 @@ def test_this_process_shares_a_large_study_with_a_worker(monkeypatch):
     monkeypatch.setattr(workers, "FITS_WORTH_SPREADING", 20)
     assert study().equals(here)
     assert len(started) == 1 and 1 < len(sent) < 6 + 2 + 12  # exact fits, baselines and runs
+
+
+def test_the_workers_of_a_study_draw_the_same_figures(tmp_path):
+    config = tmp_path / "study.yaml"
+    config.write_text(
+        "data: {dataset: moons, options: {n_samples: 20}}\nmodel: {bandwidth: 1, n_qubits: 2}\n"
+        "grid: {model.C: [1, 2]}\nbackends: [{shots: 20}]"
+    )
+    file = ConfigFile.read(config, [])
+    with workers.Workers(designs := designs_of(file), 2) as pool:
+        found = compare_config(file, designs, Store(), Consent(), pool)
+        assert set(pool.each([os.getpid] * 6)) - {os.getpid()}
+        save_results(found, tmp_path / "spread", False, pool.each)
+    found.save(tmp_path / "here")
+    spread, here = (
+        {file.name: file.read_bytes() for file in (tmp_path / name / "figures").iterdir()}
+        for name in ("spread", "here")
+    )
+    assert len(here) == 4 and spread == here
 
 
 def test_a_cluster_gives_the_same_numbers(monkeypatch):

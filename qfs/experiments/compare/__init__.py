@@ -5,6 +5,7 @@ call, with ``pipelines`` for a ``Pipeline``. ``study`` runs them: it names each 
 its ``keys``, looks for it in the ``store``, and hands the rest to ``workers``, after ``paying`` has
 had the paid ones agreed to. The ``records`` that result become a ``comparison``, whose figures are
 in ``judged`` and ``findings``, and which ``tables``, ``sweeps`` and ``study_report`` show.
+``results`` writes them all to a folder.
 """
 
 from qfs.experiments.compare.api import compare, compare_config

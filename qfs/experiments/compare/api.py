@@ -16,6 +16,7 @@ from qfs.experiments.compare.comparison import Comparison
 from qfs.experiments.compare.design import Design
 from qfs.experiments.compare.store import Store, opened_store
 from qfs.experiments.compare.study import run_study
+from qfs.experiments.compare.workers import Workers
 from qfs.experiments.config.grid import Grid
 from qfs.experiments.config.loading import ConfigFile
 from qfs.experiments.config.schema import backend_block
@@ -85,8 +86,9 @@ def compare(
     arguments |= {"groups": groups, "groups_test": groups_test, "test_size": test_size}
     arguments |= {"backends": backends, "scoring": scoring, "repeats": repeats}
     designs = designs_for(arguments | {"random_state": random_state}, grid)
-    with opened_store(None if folder is None else Path(folder).expanduser()) as store:
-        outcome = run_study(designs, store, Consent(), n_jobs, scheduler)
+    out = None if folder is None else Path(folder).expanduser()
+    with opened_store(out) as store, Workers(designs, n_jobs, scheduler) as workers:
+        outcome = run_study(designs, store, Consent(), workers)
     first = designs[0]
     config = {"model": described(model), **backend_block([*first.backends.values()])}
     config |= {"seed": first.seed, "repeats": len(first.splits)}
@@ -102,10 +104,9 @@ def compare_config(
     designs: Sequence[Design],
     store: Store,
     consent: Consent,
-    n_jobs: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers,
 ) -> Comparison:
-    outcome = run_study(designs, store, consent, n_jobs, scheduler)
+    outcome = run_study(designs, store, consent, workers)
     for message, category in outcome.warned:
         if not issubclass(category, QfsWarning):  # the notes hold those, with their backends
             warn_caller(message, category)

@@ -90,20 +90,12 @@ class Outcome:
 
 
 def run_study(
-    designs: Sequence[Design],
-    store: Store,
-    consent: Consent,
-    n_jobs: int | None = None,
-    scheduler: Any = None,
+    designs: Sequence[Design], store: Store, consent: Consent, workers: Workers
 ) -> Outcome:
     """Make the fits that ``store`` lacks, and store each as it ends. Raises only if none ran."""
-    n_runs = sum(len(design.backends) * len(design.splits) for design in designs)
-    n_rows = max(len(design.splits[0].y_train) for design in designs)
-    # A measured matrix has its variances, raw values and repair beside it.
-    workers = Workers(n_jobs, scheduler, n_runs, 80 * n_rows**2)
-    with workers, JointConsent(consent) as consents:
+    with JointConsent(consent) as consents:
         study = _Study(designs, store, workers, consents)
-        study.settle(n_runs)
+        study.settle()
         study.measure()
     return study.outcome()
 
@@ -169,7 +161,7 @@ class _Study:
                 self.fits[task.key] = fit
                 advance(1)
 
-    def settle(self, n_runs: int) -> None:
+    def settle(self) -> None:
         """The baselines come last, since short fits leave no worker waiting for another."""
         working = [cell for cell in self.cells if any(d.executor for d in cell[0].devices)]
         for cell in working:
@@ -183,7 +175,7 @@ class _Study:
                     given = seeded(model, each.seed), each.split
                     call = partial(attempt, fits.fit_baseline, {}, *given)
                     self._add(each.baseline, each, call, not has_private_settings(model))
-        n_later = n_runs * len(self.todo) // max(1, len(self.todo) + len(self.fits))
+        n_later = self.workers.n_runs * len(self.todo) // max(1, len(self.todo) + len(self.fits))
         self._finish("Searches and baselines", n_later)
 
     def _add_exact_fits(self, cell: list[_Round]) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from qfs.experiments.compare.findings import Findings
 from qfs.experiments.compare.judged import EXACT_NAME, Pool
 from qfs.experiments.compare.names import distinct, shortened
 from qfs.experiments.compare.records import Details
+from qfs.experiments.compare.workers import Each, each_here
 from qfs.experiments.kernel_quality import ROUNDING
 from qfs.experiments.report import sections
 from qfs.experiments.report.devices import device_section
@@ -32,13 +34,15 @@ MOST_ROWS, MOST_NOTES, MOST_SETTINGS, MOST_SCORES = 500, 30, 6, 40
 _SHARED_LUCK = "The intervals show the luck of the test rows, which all models share."
 
 
-def comparison_report(found: Findings, folder: Path, formats: Sequence[str] = ()) -> str:
+def comparison_report(
+    found: Findings, folder: Path, formats: Sequence[str] = (), each: Each = each_here
+) -> str:
     """The page. Its figures are saved in ``folder`` as SVG, and its plots in ``formats`` too."""
     runs = (run for cell in found.records for runs in cell.runs.values() for run in runs)
     details, model = found.details, found.details.model if found.details else None
     notes = _some([*found.data_notes, *found.notes])
     results = _table_section("Results", tables.results_table(found, for_page=True))
-    by_setting = [_sweep_section(found, y, formats) for y in ("score", "kernel_rmse")]
+    by_setting = _sweep_sections(found, formats, each)
     if (cell := found.only_cell) and (pool := cell.pool):
         repeats, count = len(cell.record.rounds), len(cell.entries)
         title = tables.model_name(found) + (f" on {found.name}" if found.name else "")
@@ -132,19 +136,24 @@ def _study_tiles(found: Findings) -> list[Tile]:
     ]
 
 
-def _sweep_section(found: Findings, y: str, formats: Sequence[str]) -> Section | None:
-    if y == "score":
-        title, text = "Score", _SHARED_LUCK + " Each holds 95% of the time by itself."
-    elif any((entry.figures[y] or 0) > ROUNDING for entry in found.results):
-        title, text = "Kernel error", "Means over any repeats, with their 95% intervals."
-    else:
-        return None
-    figures = []
-    for x in sweeps.varied(found)[:MOST_SETTINGS]:
-        with suppress(InputError):  # every run with this setting failed
-            sweep = sweeps.Sweep.of(found, x, y, {})
-            figures.append(render(f"{title} by {x}", sweep.note, sweep.draw, formats))
-    return Section(f"{title} by setting", text, figures=figures) if figures else None
+def _sweep_sections(found: Findings, formats: Sequence[str], each: Each) -> list[Section]:
+    subjects = {"score": ("Score", _SHARED_LUCK + " Each holds 95% of the time by itself.")}
+    if any((entry.figures["kernel_rmse"] or 0) > ROUNDING for entry in found.results):
+        subjects["kernel_rmse"] = (
+            "Kernel error",
+            "Means over any repeats, with their 95% intervals.",
+        )
+    parts, owners, drawings = [], [], []
+    for y, (title, text) in subjects.items():
+        parts.append(Section(f"{title} by setting", text))
+        for x in sweeps.varied(found)[:MOST_SETTINGS]:
+            with suppress(InputError):  # every run with this setting failed
+                sweep = sweeps.Sweep.of(found, x, y, {})
+                drawings.append(partial(render, f"{title} by {x}", sweep.note, sweep.draw, formats))
+                owners.append(parts[-1])
+    for part, figure in zip(owners, each(drawings), strict=True):
+        part.figures.append(figure)
+    return [part for part in parts if part.figures]
 
 
 def _kernel_section(found: Findings) -> Section | None:

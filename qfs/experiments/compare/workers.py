@@ -20,6 +20,7 @@ from qfs.core.processes import Pool, one_thread, own_cores
 from qfs.core.progress import displayed_by
 from qfs.execution import BackendSettings
 from qfs.execution.runners.cluster import ClusterRunner
+from qfs.experiments.compare.design import Design
 from qfs.experiments.compare.fits import Fit
 from qfs.experiments.compare.records import Run
 
@@ -49,27 +50,37 @@ _confirmed: set[str] = set()
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A fit to make. One that is not ``portable`` needs something that only this process has.
+    """A fit or a plot to make. One that is not ``portable`` needs what only this process has.
 
     ``keys`` has those of its parts that may hold the user's code, each with the call that gave it.
     """
 
     key: str
-    call: Callable[[], Fit]
+    call: Callable[[], Any]
     portable: bool
     keys: dict[str, Callable[[], str]]
 
 
+Each = Callable[[Sequence[Callable[[], Any]]], list[Any]]
+
+
+def each_here(calls: Sequence[Callable[[], Any]]) -> list[Any]:
+    return [call() for call in calls]
+
+
 class Workers(ExitStack):
-    """``n_runs`` is the size of the whole study, and ``bytes_of_a_fit`` the most that one takes."""
+    """No process starts until there is work for it, and all end when this is closed."""
 
     def __init__(
-        self, n_jobs: int | None, scheduler: Any, n_runs: int, bytes_of_a_fit: int
+        self, designs: Sequence[Design], n_jobs: int | None = None, scheduler: Any = None
     ) -> None:
         super().__init__()
+        self.n_runs = sum(len(design.backends) * len(design.splits) for design in designs)
+        # A measured matrix has its variances, raw values and repair beside it.
+        bytes_of_a_fit = 80 * max(len(design.splits[0].y_train) for design in designs) ** 2
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise InputError(f"The number of jobs is a whole number from 1, not {n_jobs!r}.")
-        self._is_large, self._at_once = n_runs > FEW_RUNS, n_jobs is not None
+        self._is_large, self._at_once = self.n_runs > FEW_RUNS, n_jobs is not None
         self._cluster = None
         if scheduler is not None:
             self._cluster = ClusterRunner(BackendSettings(scheduler=scheduler))
@@ -81,6 +92,7 @@ class Workers(ExitStack):
             self._most = max(1, self._most + own_cores() + 1)
         self._is_spreading, self._helps = False, not self._at_once and self._most <= FEW_CORES
         self._count, self._seconds, self._longest = 0, 0.0, 0.0
+        self._ahead = FITS_AHEAD
         self._pool = Pool[Task](_answer)
         self.callback(self._pool.close)
         self._beside_workers = self.enter_context(ExitStack())
@@ -102,6 +114,15 @@ class Workers(ExitStack):
         self._beside_workers.close()
         for task in here:
             yield task, self._run_here(task)
+
+    def each(self, calls: Sequence[Callable[[], Any]]) -> list[Any]:
+        """What the calls return. The workers that the fits have started take their share."""
+        if not self._pool.n_ready:
+            return each_here(calls)
+        tasks = [Task("", call, True, {}) for call in calls]
+        self._helps, self._at_once, self._ahead = True, False, 2
+        done = dict(self._on_cores(deque(tasks), 0))
+        return [t.call() if done[t] is None or done[t] is _CRASHED else done[t] for t in tasks]
 
     def _run_here(self, task: Task) -> Fit:
         # The last digits depend on the number of threads, and must not on who runs the task.
@@ -137,7 +158,7 @@ class Workers(ExitStack):
                 yield (task := tasks.popleft()), self._timed_here(task)
 
     def _hand_out(self, tasks: deque[Task]) -> None:
-        depth = min(FITS_AHEAD, 1 + len(tasks) // self._most) if self._helps else 1
+        depth = min(self._ahead, 1 + len(tasks) // self._most) if self._helps else 1
         self._pool.hand_out(tasks, _packed, depth)
 
     def _timed_here(self, task: Task) -> Fit:
@@ -183,5 +204,5 @@ def _answer(packed: bytes | None) -> bytes | None:
             _confirmed.update(k for k in task.keys.keys() - _confirmed if task.keys[k]() == k)
         if not task.keys.keys() <= _confirmed:
             return None
-        fit = task.call()
-    return None if fit.run.answers is None else _packed(fit)
+        made = task.call()
+    return None if isinstance(made, Fit) and made.run.answers is None else _packed(made)
