@@ -97,16 +97,16 @@ def positions(qubits: Sequence[int], couplers: Collection[Pair]) -> np.ndarray:
     """Points whose distances follow the number of couplers between two qubits.
 
     Vendors do not all state where a qubit lies, but this finds a lattice's shape. A machine that
-    couples most pairs, or none, gets a ring.
+    couples most pairs, or none, gets a ring, and so does a long chain.
     """
     n = len(qubits)
     if n < 3 or not couplers or len(couplers) > max(n, n * (n - 1) / 4):
-        turns = 2 * np.pi * np.arange(n) / n
-        radius = 0.5 / np.sin(np.pi / max(n, 2))
-        return -radius * np.column_stack([np.cos(turns), np.sin(turns)])
+        return _on_a_ring(np.arange(n))
     ends = np.searchsorted(qubits, np.array(list(couplers))).T
     graph = coo_array((np.ones(len(couplers)), tuple(ends)), shape=(n, n)).tocsr()
     hops = shortest_path(graph, directed=False, unweighted=True)
+    if 30 <= hops.max() == n - 1:
+        return _on_a_ring(hops[hops.max(axis=1).argmax()])
     hops[np.isinf(hops)] = 1 + 0.7 * hops[np.isfinite(hops)].max()  # islands lie close by
     points = _least_stress(hops) @ [1, 1j]
     links = points[ends[0]] - points[ends[1]]
@@ -114,6 +114,12 @@ def positions(qubits: Sequence[int], couplers: Collection[Pair]) -> np.ndarray:
         points *= np.exp(-0.25j * np.angle(squareness))
     spots = np.column_stack([points.real, points.imag]) / np.median(abs(links))
     return spots * np.where(spots[0] > spots.mean(axis=0), -1, 1)  # the first qubit at top left
+
+
+def _on_a_ring(places: np.ndarray) -> np.ndarray:
+    turns = 2 * np.pi * places / len(places)
+    radius = 0.5 / np.sin(np.pi / max(len(places), 2))
+    return -radius * np.column_stack([np.cos(turns), np.sin(turns)])
 
 
 def _least_stress(hops: np.ndarray) -> np.ndarray:

@@ -103,21 +103,23 @@ def paint_overview(figure: Figure, ops: Sequence[PlainOp], wires: Sequence[int])
     boxes, links = defaultdict(list), defaultdict(list)
     for layer, op in spots:
         kind, qubits = _kind(op), op[1]
-        boxes[kind] += [_rectangle(layer + 1, q, 0.8, 0.8) for q in qubits]
+        boxes[kind, len(qubits) > 1] += [_rectangle(layer + 1, q, 0.8, 0.8) for q in qubits]
         if len(qubits) > 1:
             links[kind].append([(layer + 1, min(qubits)), (layer + 1, max(qubits))])
-    for kind, own in boxes.items():
+    for (kind, joins), own in boxes.items():
         style = {"color": _KINDS[kind][1], "rasterized": True}  # as vectors, they take megabytes
-        ax.add_collection(LineCollection(links[kind], linewidths=0.8, alpha=0.7, **style))
-        ax.add_collection(PolyCollection(own, linewidths=0.3, **style))
+        ax.add_collection(PolyCollection(own, linewidths=0.3, alpha=1 if joins else 0.4, **style))
+        if joins:
+            ax.add_collection(LineCollection(links[kind], linewidths=0.8, **style))
     depth = 1 + max((layer for layer, _ in spots), default=0)
-    ax.set(xlim=(0.3, depth + 0.7), ylim=(len(wires), -1), xlabel="Layer", ylabel="Qubit")
+    ax.set(xlim=(0.3, depth + 0.7), ylim=(len(wires), -1), ylabel="Qubit")
+    ax.set_xlabel("Layer (one-qubit gates are faint)")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
     names = dict(enumerate(map(str, wires)))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda row, _: names.get(row, "")))
     ax.set_title(_cut_short([op for _, op in spots], ops), loc="left", size=9)
-    keys = [Patch(color=color, label=kind) for kind, (_, color) in _KINDS.items() if kind in boxes]
+    keys = [Patch(color=_KINDS[kind][1], label=kind) for kind in sorted({k for k, _ in boxes})]
     ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
 
 
