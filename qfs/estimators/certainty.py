@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.circuits import AnyBatch, Pairs
 from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.memory import require_memory
 from qfs.estimators import voting
 from qfs.estimators.base import Estimator
 from qfs.estimators.hyperplanes import check_fidelity
@@ -66,9 +67,9 @@ def certified(
 ) -> CertifiedLabels:
     """``spreads`` is, for each pair, the sum over shots of the squared range of their terms."""
     errors = np.sqrt(spreads * np.log(2 * len(spreads) / (1 - confidence)) / 2)
-    winners = voting.votes(margins).argmax(axis=1)
+    winners = voting.winners(voting.standings(margins))
     least = np.sign(margins) * np.maximum(np.abs(margins) - errors, 0)
-    certain = voting.worst_margins(least)[np.arange(len(margins)), winners] > 0
+    certain = voting.worst_margins(voting.standings(least), winners) > 0
     return CertifiedLabels(classes[winners], certain, margins, errors, int(shots), confidence)
 
 
@@ -80,11 +81,11 @@ def shots_by_size(coefficients: np.ndarray, shots: int) -> np.ndarray:
     >>> shots_by_size(np.array([[1.0], [-0.5], [-0.5]]), 1003).tolist()
     [501, 251, 251]
     """
-    if shots < len(coefficients):
+    if shots < (n_support := coefficients.shape[0]):
         raise InputError(
-            f"Each of the {len(coefficients)} support vectors needs a shot, but shots={shots}."
+            f"Each of the {n_support} support vectors needs a shot, but shots={shots}."
         )
-    sizes = np.linalg.norm(coefficients, axis=1)
+    sizes = np.sqrt((coefficients**2).sum(axis=1))
     sizes = 2.0 ** np.round(np.log2(sizes / sizes.max()))
     return 1 + ((shots - len(sizes)) * sizes / sizes.sum()).astype(int)
 
@@ -96,6 +97,8 @@ def certified_by_kernel(model: Any, X: Any, shots: int, confidence: float) -> Ce
         raise UnsupportedError("Certified labels need a kernel with test='inversion'.")
     X, executor = model._begin_prediction(X)
     X = model.preparation_(X)
+    n_bytes = 96 * len(X) * len(model.intercept_)
+    require_memory(n_bytes, "A margin for each row and pair of classes", "Give fewer rows at once.")
     coefficients, feature_map = model.coefficients_, model.kernel_.feature_map
     counts, bit_flips = shots_by_size(coefficients, shots), model.kernel_.bit_flips
     groups = {int(count): np.flatnonzero(counts == count) for count in np.unique(counts)}

@@ -3,16 +3,18 @@
 Pairs run (0, 1), (0, 2), ..., (1, 2), ... and a positive output favours the later class.
 """
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from qfs.circuits import Batch, States
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.memory import require_memory
+from qfs.estimators import voting
 from qfs.execution import Executor
 from qfs.kernels import Kernel
 from qfs.kernels.fidelity import FidelityKernel
@@ -26,19 +28,25 @@ def check_pairs_fit(n_classes: int, n_rows: int) -> None:
     )
 
 
-def margin_table(
-    y: np.ndarray, outputs: Callable[[int, np.ndarray], np.ndarray], squared_norms: np.ndarray
-) -> np.ndarray:
+def dense(coefficients: Any) -> np.ndarray:
+    """A part of a classifier's coefficients, which are sparse if it has many classes."""
+    if not issparse(coefficients):
+        return coefficients
+    n_bytes = 8 * math.prod(coefficients.shape)
+    require_memory(n_bytes, "A coefficient for each row and pair of classes", "Use fewer classes.")
+    return coefficients.toarray()
+
+
+def margin_table(y: np.ndarray, margins: np.ndarray, squared_norms: np.ndarray) -> np.ndarray:
     """For each pair: its training rows, those it gets wrong, the least y (f - d), and |H|.
 
-    ``outputs(pair, rows)`` gives f - d of a pair's classifier on some training rows.
+    ``margins`` holds y (f - d) of each row against each of its class's ``voting.rivals``.
     """
-    members = [np.flatnonzero(y == code) for code in range(int(y.max()) + 1)]
-    table = []
-    for pair, (earlier, later) in enumerate(combinations(members, 2)):
-        margins = np.concatenate([-outputs(pair, earlier), outputs(pair, later)])
-        table.append((len(margins), np.count_nonzero(margins <= 0), margins.min()))
-    return np.column_stack([np.array(table), np.sqrt(np.maximum(squared_norms, 0))])
+    pairs = voting.pairs_of(margins.shape[1] + 1)[0][y].ravel()
+    least = np.full(len(squared_norms), np.inf)
+    np.minimum.at(least, pairs, margins.ravel())
+    counts = np.bincount(pairs), np.bincount(pairs, margins.ravel() <= 0)
+    return np.column_stack([*counts, least, np.sqrt(np.maximum(squared_norms, 0))])
 
 
 def pair_number(model: Any, classes: Any) -> int:
@@ -94,7 +102,8 @@ def check_fidelity(kernel: Kernel) -> None:
 
 def observable_of_pair(model: Any, pair: int) -> KernelObservable:
     """From the exact states of a QSVC's support vectors, simulated on the built-in engine."""
-    needed = np.flatnonzero(model.coefficients_[:, pair])
+    alpha = dense(model.coefficients_[:, pair])
+    needed = np.flatnonzero(alpha)
     circuit, values = model.kernel_.feature_map.encode(model.support_rows_[needed])
     require_memory(
         64 * len(needed) * 2**circuit.n_qubits,
@@ -104,7 +113,7 @@ def observable_of_pair(model: Any, pair: int) -> KernelObservable:
     (states,) = Executor().run([Batch(circuit, values, States())])
     step = 2 ** (circuit.n_qubits - model.n_qubits_)  # ancillas are the last bits, and are zero
     basis, coordinates = np.linalg.qr(states.values[:, ::step].T)
-    alpha = model.coefficients_[needed, pair]
+    alpha = alpha[needed]
     spectrum, vectors = np.linalg.eigh((coordinates * alpha) @ coordinates.conj().T)
     rounding = 16 * np.finfo(float).eps * np.abs(alpha).sum()
     kept = np.flatnonzero(np.abs(spectrum) > rounding)[::-1]

@@ -229,7 +229,7 @@ class PreparedModel(CommonSettings, PreparesColumns, Estimator):
     ) -> Search | None:
         size = self._search_rows(len(data.y))
         n_classes = 1 if data.classes is None else len(data.classes)
-        each_class = int(np.clip(size // (2 * n_classes), 2, ROWS_OF_A_RARE_CLASS))
+        each_class = int(np.clip(size // (2 * n_classes), 3, ROWS_OF_A_RARE_CLASS))
         rows, folds = data.folded_sample(size, each_class, seed, self._search_folds)
         if not folds:
             return None

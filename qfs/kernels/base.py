@@ -66,7 +66,7 @@ class Kernel(Component):
 
     def mirrors(self, executor: Executor) -> bool:
         """Whether measuring both triangles and the diagonal would give the training matrix."""
-        return self.is_definite(executor)
+        return executor.is_exact and self.is_definite(executor)
 
     def counts_ones(self, executor: Executor) -> bool:
         """Whether its entries come from histograms of ones, and not from inner products."""

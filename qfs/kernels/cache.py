@@ -61,14 +61,15 @@ def matrix_key(kernel: Kernel, X: np.ndarray) -> str | None:
 
 
 def training_matrix(
-    kernel: Kernel, X: np.ndarray, executor: Executor, purpose: str = "fit"
+    kernel: Kernel, X: np.ndarray, executor: Executor, purpose: str = "fit", remember: bool = True
 ) -> TrainingMatrix:
     """Its arrays are read-only. Samples that no seed fixes are never remembered.
 
     All tolerances share one entry, and so the same shots.
     """
     key = None
-    if executor.is_repeatable and (content := matrix_key(kernel.without_tolerance(), X)):
+    remember = remember and executor.is_repeatable
+    if remember and (content := matrix_key(kernel.without_tolerance(), X)):
         counts_ones = kernel.counts_ones(executor)
         key = type(executor.backend), executor.identity.key(purpose, content, counts_ones)
     with _lock:

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from qfs.circuits import AnyBatch, Pairs, Result, Tally
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import frequencies
+from qfs.core.contents import is_cacheable
 from qfs.core.digest import derive_seed, digest
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
@@ -19,9 +20,14 @@ from qfs.execution.work import Shortcut
 from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
+from qfs.kernels.held import Support
 from qfs.kernels.histograms import BitFlips, Histograms, TolerantMatrix, check_tolerance
 from qfs.kernels.overlap_tests import OVERLAP_TESTS, inversion_batch
-from qfs.kernels.statevector import fidelities_from_states, fidelities_on_cluster
+from qfs.kernels.statevector import (
+    fidelities_from_states,
+    fidelities_on_cluster,
+    fidelities_with_held_states,
+)
 
 
 class FidelityKernel(Kernel):
@@ -114,6 +120,12 @@ class FidelityKernel(Kernel):
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
         if right is not None and self.counts_ones(executor):
             self.check_fixed("it cannot compare others until it is fitted")
+        if isinstance(right, Support) and self._may_hold_states(
+            left.values, right.values, executor
+        ):
+            found = fidelities_with_held_states(self.feature_map, left.values, right, executor)
+            if found is not None:
+                return found
         others = None if right is None else right.values
         return executor.perform(self.comparison(left.values, others, executor))
 
@@ -184,6 +196,14 @@ class FidelityKernel(Kernel):
             return False
         circuit = self.feature_map.encode(X[:1])[0]
         return executor.prefers_states(circuit, len(X) + (0 if Y is None else len(Y)))
+
+    def _may_hold_states(self, X: np.ndarray, Y: np.ndarray, executor: Executor) -> bool:
+        """Whether :meth:`comparison` would prepare states here, and always the same ones."""
+        if not is_cacheable(self) or not executor.is_repeatable or executor.cluster:
+            return False
+        if self.counts_ones(executor) or self._has_closed_form(X, executor):
+            return False
+        return self._takes_states(X, Y, executor)
 
     def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
         circuit, left = self.feature_map.encode(X)

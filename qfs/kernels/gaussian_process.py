@@ -91,7 +91,7 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
                 raise InputError("The gradient is of the training matrix. Leave out Y.")
             return kernel(scaled(X), scaled(as_table(Y, "Y")), executor)
         tuned = eval_gradient and not self.hyperparameter_bandwidth.fixed
-        if tuned and not kernel.is_definite(executor):
+        if tuned and not (executor.is_exact and kernel.is_definite(executor)):
             raise UnsupportedError(
                 "Tuning the bandwidth needs exact values. Tune it on 'native' and without "
                 "`bit_flips`, then give it here with bandwidth_bounds='fixed'."

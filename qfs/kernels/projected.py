@@ -64,6 +64,9 @@ class ProjectedKernel(Kernel):
             raise InputError("Shadows measure only observables='local'. Leave out one of the two.")
         return self
 
+    def is_definite(self, executor: Executor) -> bool:
+        return True
+
     def simplest(self) -> Self:
         return self.model_copy(update={"shadows": None})
 

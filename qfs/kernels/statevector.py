@@ -9,9 +9,11 @@ import numpy as np
 from qfs.circuits import Batch, Circuit, Pairs, Result, States
 from qfs.circuits.batch import Tile
 from qfs.core.progress import track
-from qfs.execution import Work
+from qfs.execution import Executor, Work
 from qfs.execution.runners.cluster import ClusterRunner
 from qfs.execution.work import KeptOnWorkers
+from qfs.feature_maps import FeatureMap
+from qfs.kernels.held import Support
 
 MAX_BLOCK_ROWS = 2048
 MAX_BLOCK_BYTES = 2**27
@@ -37,6 +39,26 @@ def fidelities_from_states(
         return Result(matrix)
 
     return Work([[Batch(circuit, table, States())] for table in tables], finish)
+
+
+def fidelities_with_held_states(
+    feature_map: FeatureMap, X: np.ndarray, support: Support, executor: Executor
+) -> Result | None:
+    """As above, preparing the support's states only once. None where they are too large to hold."""
+    from qfs.native.statevector.overlaps import squared_overlaps
+
+    # A user's map may depend on more than its fields, so the circuit and some angles name it.
+    circuit, values = feature_map.encode(np.vstack([X, support.values[[0, -1]]]))
+    key = type(executor.backend), executor.identity, circuit.digest, values[-2:].tobytes()
+
+    def prepare(table: np.ndarray) -> np.ndarray:
+        return _states(executor.run([Batch(circuit, table, States())]))
+
+    n, rows = circuit.n_qubits, support.values
+    kets = support.held.states(key, rows, n, lambda: prepare(feature_map.encode(rows)[1]))
+    if kets is None:
+        return None
+    return Result(squared_overlaps(n, (prepare, values[:-2]), (np.asarray, kets)))
 
 
 def _states(results: list[Result]) -> np.ndarray:

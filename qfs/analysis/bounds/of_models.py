@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from qfs.analysis.bounds import formulas
 from qfs.core.display import Displayed, Part, listing
 from qfs.core.errors import InputError, TooLargeError, UnsupportedError
-from qfs.estimators.hyperplanes import observable_of_pair, pair_number
+from qfs.estimators.hyperplanes import dense, observable_of_pair, pair_number
 from qfs.estimators.kernel.qsvc import QSVC, ExplicitQSVC
 from qfs.estimators.variational.vqc import VQC
 from qfs.execution import settings_of
@@ -236,7 +236,7 @@ def _without(reason: str) -> Bound:
 
 
 def _of_kernel(model: QSVC, pair: int) -> _Facts:
-    kernel, alpha = model.kernel_, model.coefficients_[:, pair]
+    kernel, alpha = model.kernel_, dense(model.coefficients_[:, pair])
     if not isinstance(kernel, FidelityKernel | ProjectedKernel):
         raise UnsupportedError(f"No bounds are known for a {type(kernel).__name__}.")
     if kernel != kernel.without_tolerance():

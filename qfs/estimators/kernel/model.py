@@ -20,8 +20,17 @@ from qfs.core.errors import InputError, TooLargeError
 from qfs.core.progress import track
 from qfs.estimators.candidates import Candidate, candidates
 from qfs.estimators.defaults import linear_zz
+from qfs.estimators.hyperplanes import dense
 from qfs.estimators.inputs import Given, TrainingData, matching_rows
+from qfs.estimators.kernel.deferred import DeferredMatrix, Recipe, measured_with_recipe
 from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whitening
+from qfs.estimators.kernel.repair import (
+    RepairSetting,
+    block,
+    is_worth_shifting,
+    repaired,
+    repaired_folds,
+)
 from qfs.estimators.kernel.tolerance import Tolerance
 from qfs.estimators.kernel.training import KernelTrainer, KernelTraining, KernelTrainingSetting
 from qfs.estimators.prepared import ROWS_OF_A_RARE_CLASS, CommonSettings, PreparedModel
@@ -35,7 +44,7 @@ from qfs.kernels import Kernel
 from qfs.kernels.base import check_matrix_fits
 from qfs.kernels.cache import training_matrix
 from qfs.kernels.fidelity import FidelityKernel
-from qfs.kernels.gram import RepairMethod, repair_psd
+from qfs.kernels.held import HeldStates, Support
 from qfs.kernels.histograms import Histograms, TolerantMatrix
 
 DEFAULT_MIN_QUBITS = 6  # of the default ZZ map
@@ -44,10 +53,8 @@ STATES_IN_A_BLOCK = 2**13
 COSTS = (1.0, 4.0, 16.0, 64.0)  # the values of C to search, and of 1 / alpha
 COSTS_WITH_SHOTS = (0.25, 1.0, 4.0, 16.0)  # large coefficients amplify shot noise
 
-# (coefficients with one column for each output, intercepts)
-Solution = tuple[np.ndarray, np.ndarray]
-# From the positions of some training rows to their part of the training matrix.
-GramOf = Callable[[np.ndarray], np.ndarray]
+# (coefficients with one column for each output, intercepts). Those of many classes are sparse.
+Solution = tuple[Any, np.ndarray]
 
 
 @dataclass(eq=False)
@@ -77,6 +84,10 @@ class KernelFit(Workload):
         """The positions of the rows that every other is compared with."""
         return np.arange(len(self.X)) if self.landmarks is None else self.landmarks
 
+    @property
+    def repair(self) -> RepairSetting:
+        return self.checked._repair(self.kernel, len(self.basis), self.executor)
+
     def phases(self) -> Iterator[Phase]:
         kernel, basis = self.kernel, self.X[self.basis]
         others = np.delete(self.X, self.basis, axis=0)
@@ -97,12 +108,12 @@ class KernelFit(Workload):
         self, K: np.ndarray, rows: TrainingData, folds: Folds, calibrate: bool
     ) -> Answers:
         """What cross-validation answers, given ``K`` as the measured Gram matrix of ``rows``."""
-        repair = self.checked.psd_repair
+        repair = self.repair
         if self.landmarks is not None and len(self.landmarks) < len(K):
             kept = choose_landmarks(rows, len(self.landmarks), self.model.seed_)
-            features = K[:, kept] @ whitening(Result(_block(K, kept, kept)))[0]
+            features = K[:, kept] @ whitening(Result(block(K, kept, kept)))[0]
             K, repair = features @ features.T, None
-        outputs = self.checked._held_out(K, rows, folds, _repaired(K, folds, repair))
+        outputs = self.checked._held_out(K, rows, folds, repaired_folds(Result(K), folds, repair))
         return self.model._held_out_answers(outputs, rows[tested_rows(folds)], calibrate)
 
 
@@ -112,7 +123,7 @@ class KernelSettings(CommonSettings):
         default=None, kw_only=False
     )
     n_landmarks: PositiveInt | Literal["auto"] | None = "auto"
-    psd_repair: RepairMethod | None = "clip"
+    psd_repair: RepairSetting = "auto"
     project_test: bool = False
     train_kernel: KernelTrainingSetting = None
 
@@ -127,14 +138,15 @@ class KernelModel(KernelSettings, PreparedModel):
     C_ or alpha_, n_landmarks_
         As stated or chosen.
     gram_ : Result
-        The training (or landmark) matrix as measured, before repair. It is not saved.
+        The training (or landmark) matrix as measured, before repair. It is not saved. A
+        pickle leaves out a large one that is free to simulate again, which reading it then does.
     histograms_ : Histograms or None
         With ``bit_flips``, the counts of ones behind that matrix. They are saved, and
         ``histograms_.matrix(d)`` is the matrix for another tolerance.
     gram_rows_ : ndarray
         The positions of the training rows that it covers.
     negative_eigenvalues_ : ndarray
-        What the repair found.
+        What the repair found. The shift of a large matrix finds only the least.
     support_ : ndarray
         The positions of the training rows that prediction needs.
     support_rows_ : ndarray
@@ -144,6 +156,7 @@ class KernelModel(KernelSettings, PreparedModel):
     _search_folds = 5
     _penalty: ClassVar[Literal["C", "alpha", "nu"]] = "C"  # the setting that may be searched
     _tolerance = 1e-3  # libsvm's own
+    _recipe: Recipe | None = None  # of gram_
     saved_attributes: ClassVar[tuple[str, ...]] = (
         *PreparedModel.saved_attributes,
         "n_qubits_",
@@ -173,13 +186,22 @@ class KernelModel(KernelSettings, PreparedModel):
     def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
         """The same model for the linear kernel of explicit features: a coefficient for each."""
 
-    def _finish(
-        self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
-    ) -> None:
-        """Learn anything further from the training rows' outputs, and each output's norm."""
+    def _apply(self, design: np.ndarray, solution: Solution) -> np.ndarray:
+        """The outputs of some rows, from their kernel values or features."""
+        coefficients, intercept = solution
+        return design @ coefficients + intercept
+
+    def _finish(self, fit: KernelFit, design: np.ndarray, solution: Solution) -> None:
+        """Learn anything further from what the solver got: the Gram matrix, or the features."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coefficients_" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self._recipe is None or "gram_" not in state:
+            return state
+        return state | {"gram_": DeferredMatrix.of(self.gram_, self._recipe)}
 
     def _check_kernel(self, kernel: Kernel) -> None:
         """Refuse a kernel that this model cannot take."""
@@ -188,7 +210,8 @@ class KernelModel(KernelSettings, PreparedModel):
         kernel, basis = fit.kernel, fit.basis
         if fit.trainer is not None:
             kernel, self.loss_curve_ = fit.trainer.train()
-        measured = training_matrix(kernel, fit.X[basis], fit.executor)
+        measured, self._recipe = measured_with_recipe(kernel, fit.X[basis], fit.executor)
+        self._held = HeldStates()
         self.kernel_, self.gram_ = measured.kernel.__sklearn_clone__(), measured.gram
         self.negative_eigenvalues_ = np.empty(0)
         self.histograms_ = self.gram_.histograms if isinstance(self.gram_, TolerantMatrix) else None
@@ -197,7 +220,7 @@ class KernelModel(KernelSettings, PreparedModel):
             coefficients, intercept = self._fit_full(fit)
         else:
             coefficients, intercept = self._fit_landmarks(fit, measured.rows.values)
-        needed = np.flatnonzero(coefficients.any(axis=1))
+        needed = np.flatnonzero(abs(coefficients).sum(axis=1))
         self.gram_rows_ = fit.data.rows[basis]
         self.support_ = self.gram_rows_[needed]
         self.support_rows_ = measured.rows.values[needed]
@@ -221,6 +244,9 @@ class KernelModel(KernelSettings, PreparedModel):
             penalties = [cost if self._penalty == "C" else 1 / cost for cost in costs]
         solvers = [checked._solver(value, is_rough=len(penalties) > 1) for value in penalties]
 
+        n_basis = len(data.X if landmarks is None else landmarks)
+        repair = checked._repair(kernel, n_basis, executor)
+
         def cross_validation(
             candidate: Candidate, rows: TrainingData, folds: Folds
         ) -> Callable[[int], np.ndarray]:
@@ -234,11 +260,11 @@ class KernelModel(KernelSettings, PreparedModel):
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
-            K = trial.gram.values
+            gram = trial.gram
             if tolerance:
-                K = tolerance.matrix(K, fewer, self.seed_ or 0)
-            repaired = _repaired(K, folds, checked.psd_repair if shots or tolerance else None)
-            return lambda step: solvers[step]._held_out(K, rows, folds, repaired)
+                gram = Result(tolerance.matrix(gram.values, fewer, self.seed_ or 0))
+            matrices = repaired_folds(gram, folds, repair if shots or tolerance else None)
+            return lambda step: solvers[step]._held_out(gram.values, rows, folds, matrices)
 
         parts = kernel.without_tolerance(), kernel.feature_map  # all tolerances share their shots
         chosen, step = self._choose(
@@ -321,39 +347,52 @@ class KernelModel(KernelSettings, PreparedModel):
             twin._tolerance = 0.05
         return twin
 
+    def _repair(self, kernel: Kernel, n_rows: int, executor: Executor) -> RepairSetting:
+        """What ``psd_repair`` comes to for such a matrix."""
+        if all(map(kernel.is_definite, executor.devices)):
+            return None
+        if self.psd_repair != "auto":
+            return self.psd_repair
+        needs_clip = self.project_test or any(map(kernel.counts_ones, executor.devices))
+        return "auto" if is_worth_shifting(n_rows, executor) and not needs_clip else "clip"
+
     def _held_out(
-        self, K: np.ndarray, rows: TrainingData, folds: Folds, repaired: Any = None
+        self, K: np.ndarray, rows: TrainingData, folds: Folds, matrices: Any = None
     ) -> np.ndarray:
         """The outputs of cross-validation on ``K``, the Gram matrix of ``rows``.
 
-        ``repaired`` may hold each fold's training matrix.
+        ``matrices`` may hold each fold's repaired training matrix.
         """
-        matrices = iter(repaired or (_block(K, train, train) for train, _ in folds))
+        from qfs.native.jit.threads import for_slices  # numba is slow to import
 
-        def fit_and_predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            coefficients, offset = self._solve(next(matrices), rows.y[train], rows.weights[train])
-            return _block(K, test, train) @ coefficients + offset
+        def solve(numbers: slice) -> Solution:
+            train = folds[numbers.start][0]
+            matrix = matrices[numbers.start] if matrices else block(K, train, train)
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                return self._solve(matrix, rows.y[train], rows.weights[train])
 
-        with config_context(assume_finite=True, skip_parameter_validation=True), one_blas_thread():
-            return cross_validate(fit_and_predict, folds)[0]
+        with one_blas_thread():  # libsvm releases the GIL
+            solutions = iter(for_slices(solve, len(folds), len(folds) * K.size, most=1))
+            return cross_validate(
+                lambda train, test: self._apply(block(K, test, train), next(solutions)), folds
+            )[0]
 
     def _fit_full(self, fit: KernelFit) -> Solution:
         checked, data, K = fit.checked, fit.data, self.gram_.values
         repair = None
-        if checked.psd_repair is not None and not fit.kernel.is_definite(fit.executor):
-            repair = repair_psd(K, checked.psd_repair)
+        if (method := None if fit.kernel.is_definite(fit.executor) else fit.repair) is not None:
+            repair = repaired(self.gram_, method)
             K, self.negative_eigenvalues_ = repair.matrix, repair.negative_eigenvalues
             if len(found := self.negative_eigenvalues_):
+                count = f"{len(found)} " if repair.negative_directions.size else ""
                 self._note(
-                    f"The Gram matrix had {len(found)} negative eigenvalues, down to "
+                    f"The Gram matrix had {count}negative eigenvalues, down to "
                     f"{found.min():.3g}, and was repaired ({repair.method})."
                 )
         coefficients, intercept = checked._solve(K, data.y, data.weights)
-        outputs = K @ coefficients
-        squared_norms = np.sum(coefficients * outputs, axis=0)
-        self._finish(fit, outputs + intercept, squared_norms, lambda rows: K[np.ix_(rows, rows)])
+        self._finish(fit, K, (coefficients, intercept))
         if repair is not None and checked.project_test:
-            coefficients = repair.project(coefficients.T).T  # the projection is symmetric
+            coefficients = repair.project(dense(coefficients).T).T  # the projection is symmetric
         return coefficients, intercept
 
     def _fit_landmarks(self, fit: KernelFit, landmarks: np.ndarray) -> Solution:
@@ -361,33 +400,32 @@ class KernelModel(KernelSettings, PreparedModel):
         features = np.empty((len(fit.X), transform.shape[1]))
         features[fit.landmarks] = self.gram_.values @ transform
         others = np.delete(np.arange(len(features)), np.asarray(fit.landmarks))
-        for rows, block in self._kernel_blocks(fit.X[others], landmarks, fit.executor):
-            features[others[rows]] = block.values @ transform
+        for rows, values in self._kernel_blocks(fit.X[others], Result(landmarks), fit.executor):
+            features[others[rows]] = values @ transform
         weights, intercept = fit.checked._solve_linear(features, fit.data.y, fit.data.weights)
-        outputs, squared_norms = features @ weights + intercept, np.sum(weights**2, axis=0)
-        self._finish(fit, outputs, squared_norms, lambda rows: features[rows] @ features[rows].T)
+        self._finish(fit, features, (weights, intercept))
         return transform @ weights, intercept
 
     def _kernel_blocks(
-        self, X: np.ndarray, basis: np.ndarray, executor: Executor
-    ) -> Iterator[tuple[slice, Result]]:
+        self, X: np.ndarray, basis: Result, executor: Executor
+    ) -> Iterator[tuple[slice, np.ndarray]]:
         with track("Kernel rows", len(X)) as advance:
-            for rows in _blocks(len(X), len(basis), executor):
+            for rows in _blocks(len(X), len(basis.values), executor):
                 embedded = self.kernel_.embed(X[rows], executor)
-                block = self.kernel_.compare(embedded, Result(basis), executor)
-                self._warn(*block.notes)
-                yield rows, block
-                advance(len(block.values))
+                measured = self.kernel_.compare(embedded, basis, executor)
+                self._warn(*measured.notes)
+                yield rows, measured.values
+                advance(len(measured.values))
 
     def _outputs(self, X: Any) -> np.ndarray:
         X, executor = self._begin_prediction(X)
-        outputs = np.tile(self.intercept_, (len(X), 1))
-        if len(self.support_):
-            X, basis = self.preparation_(X), self.support_rows_
-            with executor.approved(_block_phases("predict", self.kernel_, X, basis, executor)):
-                for rows, block in self._kernel_blocks(X, basis, executor):
-                    outputs[rows] += block.values @ self.coefficients_
-        return outputs
+        basis, solution = self.support_rows_, (self.coefficients_, self.intercept_)
+        if not len(basis):
+            return self._apply(np.empty((len(X), 0)), solution)
+        X = self.preparation_(X)
+        with executor.approved(_block_phases("predict", self.kernel_, X, basis, executor)):
+            blocks = self._kernel_blocks(X, Support(basis, held=self._held), executor)
+            return np.concatenate([self._apply(values, solution) for _, values in blocks])
 
     def _prediction_phases(self, fit: KernelFit, X: np.ndarray) -> Iterator[Phase]:
         """The most that predicting these prepared rows can run, once the fit is solved."""
@@ -401,6 +439,7 @@ class KernelModel(KernelSettings, PreparedModel):
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         super().restore_state(state)
+        self._held = HeldStates()
         self.kernel_, self.histograms_ = Kernel.from_config(state["kernel"]), None
         if "histograms" in state:
             self.histograms_ = Histograms.from_state(state["histograms"])
@@ -409,15 +448,6 @@ class KernelModel(KernelSettings, PreparedModel):
             setattr(self, chosen, vars(self)[self._penalty])
         if self.coefficients_.shape != (len(self.support_rows_), len(self.intercept_)):
             raise InputError("The saved model's arrays do not match. Save it again.")
-
-
-def _block(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return K[rows].take(columns, axis=1)
-
-
-def _repaired(K: np.ndarray, folds: Folds, method: RepairMethod | None) -> list[np.ndarray] | None:
-    """Each fold's training matrix."""
-    return method and [repair_psd(_block(K, rows, rows), method).matrix for rows, _ in folds]
 
 
 def _blocks(n_rows: int, n_columns: int, executor: Executor) -> list[slice]:

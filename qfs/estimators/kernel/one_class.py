@@ -16,7 +16,7 @@ from sklearn.utils import _safe_indexing, indexable
 from qfs.estimators.bandwidth import chosen_without_labels
 from qfs.estimators.candidates import Candidate
 from qfs.estimators.inputs import TrainingData, rows_to_predict
-from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
+from qfs.estimators.kernel.model import KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.estimators.preparation import Preparation
 from qfs.evaluation.baselines import UNUSED_STREAM
@@ -210,10 +210,11 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
     def _fit_full(self, fit: KernelFit) -> Solution:
         coefficients, intercept = super()._fit_full(fit)
         is_overlap = not isinstance(fit.kernel, ProjectedKernel)
-        if not (fit.executor.capabilities.noisy and is_overlap and len(fit.X) > 1):
+        is_noisy = fit.executor.capabilities.noisy and is_overlap and len(fit.X) > 1
+        if not is_noisy and fit.repair != "auto":
             return coefficients, intercept
-        # Noise shrinks all overlaps but the diagonal, which is not measured. New rows get no such
-        # help, so the offset counts a row as only as like itself as the closest two rows are.
+        # Noise shrinks all overlaps but the diagonal, and a shift raises that alone. New rows get
+        # no such help, so the offset counts a row as only as like itself as the closest two are.
         K = self.gram_.values
         excess = np.maximum(K.diagonal() - squareform(K, checks=False).max(), 0)
         scores = K @ coefficients - excess[:, None] * coefficients
@@ -221,12 +222,10 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
         self._training_outputs = fit.data.rows, scores + intercept
         return coefficients, intercept
 
-    def _finish(
-        self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
-    ) -> None:
+    def _finish(self, fit: KernelFit, design: np.ndarray, solution: Solution) -> None:
         # Where it is free, predict gives the labels, so that both round alike on the boundary.
         is_free = fit.executor.is_exact and fit.executor.guard is None
-        self._training_outputs = None if is_free else (fit.data.rows, outputs)
+        self._training_outputs = None if is_free else (fit.data.rows, self._apply(design, solution))
 
     def fitted_state(self) -> dict[str, Any]:
         return super().fitted_state() | {"fence": self._fence and asdict(self._fence)}

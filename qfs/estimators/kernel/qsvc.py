@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat
+from scipy.sparse import issparse
 from scipy.stats import unitary_group
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
@@ -27,12 +28,12 @@ from qfs.estimators.classifier import CLASSIFIER_ATTRIBUTES, Classifier
 from qfs.estimators.hyperplanes import (
     KernelObservable,
     check_fidelity,
-    margin_table,
     observable_of_pair,
     pair_number,
 )
 from qfs.estimators.inputs import ClassWeight, Given, TrainingData
-from qfs.estimators.kernel.model import GramOf, KernelFit, KernelModel, KernelSettings, Solution
+from qfs.estimators.kernel import pairwise
+from qfs.estimators.kernel.model import KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.baselines import UNUSED_STREAM
 from qfs.evaluation.folds import tested_rows
@@ -79,8 +80,9 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
     n_landmarks : int, "auto" or None
         Compare every row with this many only (the Nyström approximation). "auto" does so beyond
         15,000 rows, or sooner if memory is short.
-    psd_repair : "clip", "flip", "shift" or None
-        What is done about the negative eigenvalues of a measured training matrix.
+    psd_repair : "auto", "clip", "flip", "shift" or None
+        What is done about the negative eigenvalues of a measured training matrix. "auto" clips
+        them, but beyond 1,000 simulated rows with shots it raises the diagonal past their noise.
     project_test : bool
         Change test rows' kernel values as the repair changed the training matrix. Prediction
         then needs every training row, not just the support vectors.
@@ -100,8 +102,8 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
     saved_attributes = (*KernelModel.saved_attributes, *CLASSIFIER_ATTRIBUTES)
 
     @property
-    def dual_coef_(self) -> np.ndarray:
-        """A row for each pair of classes, a column for each of ``support_``."""
+    def dual_coef_(self) -> Any:
+        """Of shape (pairs of classes, support vectors), and sparse beyond 16 classes."""
         return self.coefficients_.T
 
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
@@ -121,60 +123,77 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
         """An ``ExplicitQSVC`` with the same outputs, at one circuit for each pair of classes."""
         return ExplicitQSVC.of(self)
 
+    def fitted_state(self) -> dict[str, Any]:
+        state = super().fitted_state()
+        if issparse(self.coefficients_):
+            state["coefficients_"] = pairwise.to_state(self.coefficients_)
+        return state
+
     def restore_state(self, state: Mapping[str, Any]) -> None:
+        if isinstance(sparse := state["coefficients_"], Mapping):
+            shape = len(state["support_rows_"]), len(state["intercept_"])
+            state = {**state, "coefficients_": pairwise.from_state(sparse, shape)}
         super().restore_state(state)
         if math.comb(len(self.classes_), 2) != len(self.intercept_):
             raise ValueError("its classes do not fit its coefficients")
 
     def _solve(self, K: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
-        pairs = _class_pairs(y, len(y))
+        n_classes = int(y.max()) + 1
+        _check_pairs_fit(n_classes, 64 * (len(y) + n_classes))
         machine = SVC(
             kernel="precomputed", C=self.C, tol=self._tolerance, random_state=UNUSED_STREAM
         )
         machine.fit(K, y, sample_weight=weights)
-        coefficients = np.zeros((len(y), len(pairs)))
-        sign = 1 if len(pairs) == 1 else -1  # with more classes, libsvm favours the earlier one
-        owner = y[machine.support_]
-        for column, (i, j) in enumerate(pairs):
-            for own, row in ((i, j - 1), (j, i)):
-                members = owner == own
-                coefficients[machine.support_[members], column] = machine.dual_coef_[row, members]
-        return sign * coefficients, sign * machine.intercept_
+        return pairwise.from_libsvm(machine, y)
 
     def _solve_linear(self, features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Solution:
-        solutions = []
-        for i, j in _class_pairs(y, features.shape[1]):
-            rows = np.isin(y, (i, j))
-            later = y[rows] == j
+        n_classes, n_features = int(y.max()) + 1, features.shape[1]
+        _check_pairs_fit(n_classes, 16 * n_classes * n_features)
+        members, solutions = [np.flatnonzero(y == code) for code in range(n_classes)], []
+        for i, j in combinations(range(n_classes), 2):
+            rows = np.union1d(members[i], members[j])
+            later, part = y[rows] == j, features if n_classes == 2 else features[rows]
+            if n_classes > pairwise.MOST_DENSE_CLASSES and len(rows) <= 2 * n_features:
+                # A pair has few of the rows, so its Gram matrix is the smaller problem.
+                alpha, intercept = self._solve(part @ part.T, later.astype(int), weights[rows])
+                solutions.append((alpha[:, 0] @ part, intercept[0]))
+                continue
             lower, upper = np.where(later, 1, -np.inf), np.where(later, np.inf, -1)
-            part = features if rows.all() else features[rows]
             solutions.append(fit_within_bounds(part, lower, upper, float(self.C) * weights[rows]))
         return np.column_stack([w for w, _ in solutions]), np.array([b for _, b in solutions])
+
+    def _apply(self, design: np.ndarray, solution: Solution) -> np.ndarray:
+        """A classifier's outputs are the standings that ``voting`` describes."""
+        return pairwise.standings(design, *solution)
 
     def _scores(self, outputs: np.ndarray) -> np.ndarray:
         return voting.class_scores(outputs)
 
     def _decision(self, outputs: np.ndarray) -> np.ndarray:
         """The margin, or with more classes the votes for each, as in SVC."""
-        return outputs[:, 0] if len(self.classes_) == 2 else voting.votes(outputs)
+        is_binary = len(self.classes_) == 2
+        return (outputs[:, voting.WORST, 1] if is_binary else outputs[:, voting.VOTES]).copy()
 
     def _winners(self, outputs: np.ndarray) -> np.ndarray:
-        return voting.votes(outputs).argmax(axis=1)
+        return voting.winners(outputs)
 
     def _rightness(self, outputs: np.ndarray, rows: TrainingData) -> np.ndarray:
-        return np.tanh(SOFTNESS * voting.worst_margins(outputs)[np.arange(len(outputs)), rows.y])
+        return np.tanh(SOFTNESS * voting.worst_margins(outputs, rows.y))
 
-    def _finish(
-        self, fit: KernelFit, outputs: np.ndarray, squared_norms: np.ndarray, gram_of: GramOf
-    ) -> None:
-        data = fit.data
-        self.margins_ = margin_table(data.y, lambda pair, rows: outputs[rows, pair], squared_norms)
+    def _finish(self, fit: KernelFit, design: np.ndarray, solution: Solution) -> None:
+        data, is_gram = fit.data, fit.landmarks is None
+        self.margins_ = pairwise.training_margins(design, *solution, data.y, is_gram)
         self.exact_margins_, self.sharpness_ = fit.executor.is_exact, 1.0
-        rows, folds = data.folded_sample(CALIBRATION_ROWS, 2, self.seed_)
+        # In folds with under two rows a class, scikit-learn warns that y may be a quantity.
+        each_class = 2 if 4 * len(self.classes_) < CALIBRATION_ROWS else 3
+        rows, folds = data.folded_sample(CALIBRATION_ROWS, each_class, self.seed_)
         if folds:  # held-out rows then tell more than those that the model has learnt
-            outputs = fit.checked._held_out(gram_of(rows), data[rows], folds)
+            K = design[np.ix_(rows, rows)] if is_gram else design[rows] @ design[rows].T
+            outputs = fit.checked._held_out(K, data[rows], folds)
             data = data[rows[tested_rows(folds)]]
             self.sharpness_ = self._likeliest_sharpness(outputs, data)
+        else:
+            outputs = self._apply(design, solution)
         self._warn_of_missed_classes(outputs, data.y)
 
 
@@ -237,9 +256,12 @@ class ExplicitQSVC(QSVC):
             raise InputError(f"Each of the {n_pairs} circuits needs a shot, but shots={shots}.")
         each = shots // n_pairs
         spreads = np.ptp(self.eigenvalues_, axis=1) ** 2 / each
-        return certified(self.classes_, self._outputs(X, each), spreads, each * n_pairs, confidence)
+        return certified(self.classes_, self._margins(X, each), spreads, each * n_pairs, confidence)
 
-    def _outputs(self, X: Any, shots: int | None = None) -> np.ndarray:
+    def _outputs(self, X: Any) -> np.ndarray:
+        return voting.standings(self._margins(X))
+
+    def _margins(self, X: Any, shots: int | None = None) -> np.ndarray:
         X, executor = self._begin_prediction(X)
         values = self.kernel_.feature_map.encode(self.preparation_(X))[1]
         batches = [Batch(circuit, values, self._measurement, shots) for circuit in self.circuits_]
@@ -263,14 +285,12 @@ def _n_pairs(y: np.ndarray) -> int:
     return math.comb(int(y.max()) + 1, 2)
 
 
-def _class_pairs(y: np.ndarray, n_coefficients: int) -> list[tuple[int, int]]:
-    n_classes = int(y.max()) + 1
+def _check_pairs_fit(n_classes: int, bytes_for_a_class: int) -> None:
     require_memory(
-        16 * n_coefficients * n_classes**2,
+        n_classes * bytes_for_a_class,
         f"One classifier for each pair of {n_classes:,} classes",
         "If the target is a quantity, use QSVR.",
     )
-    return list(combinations(range(n_classes), 2))
 
 
 def _turned(encoding: Circuit, unitary: np.ndarray) -> Circuit:

@@ -12,6 +12,7 @@ from qfs.core.component import Described, Settings, checked_as
 from qfs.core.digest import derive_seed
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.core.progress import track
+from qfs.estimators.hyperplanes import dense
 from qfs.estimators.inputs import TrainingData, mean_and_scale
 from qfs.estimators.optimizers import (
     SPSA,
@@ -187,7 +188,7 @@ class KernelTrainer:
             return misalignment(K, standard @ standard.T, weights)
         if not self.kernel.is_definite(self.executor):
             K = repair_psd(K).matrix
-        alpha = self.solve(K, y, weights)[0]
+        alpha = dense(self.solve(K, y, weights)[0])
         # At the optimum, how alpha would move makes no difference to first order.
         return float(np.abs(alpha).sum() - np.vdot(alpha, K @ alpha) / 2), -alpha @ alpha.T / 2
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from qfs.core.component import Settings
 from qfs.core.errors import InputError
-from qfs.estimators import calibration
+from qfs.estimators import calibration, voting
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
 from qfs.estimators.classifier import CLASSIFIER_ATTRIBUTES, Classifier
 from qfs.estimators.defaults import completed
@@ -168,11 +168,9 @@ class VQC(VQCSettings, Classifier, VariationalModel):
         self._warn_of_missed_classes(outputs, y)
         pairs = list(combinations(range(len(self.classes_)), 2))
         between = np.column_stack([self.coefficients_between(*pair) for pair in pairs])
-        self.margins_ = margin_table(
-            y,
-            lambda pair, chosen: scores[chosen, pairs[pair][1]] - scores[chosen, pairs[pair][0]],
-            head.readout.squared_norms(between),
-        )
+        rivals = voting.rivals(len(self.classes_))[y]
+        margins = np.take_along_axis(scores, y[:, None], 1) - np.take_along_axis(scores, rivals, 1)
+        self.margins_ = margin_table(y, margins, head.readout.squared_norms(between))
 
 
 def _default_loss(observable: Any) -> Loss:
