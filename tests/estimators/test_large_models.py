@@ -1,0 +1,255 @@
+"""What changes with size: held states, the repair of many rows, many classes, and pickles."""
+
+import copy
+import io
+import pickle
+import tracemalloc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.sparse import issparse
+from sklearn.datasets import make_blobs, make_friedman1, make_moons
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+import qfs
+from qfs.circuits import Result
+from qfs.core.archive import read_archive, write_archive
+from qfs.estimators.kernel.repair import repaired
+from qfs.kernels import cache, held
+from qfs.native.reference import ReferenceBackend
+
+ZZ = qfs.FidelityKernel(qfs.ZZFeatureMap())
+X, Y = make_moons(300, noise=0.2, random_state=0)
+NEW = X[:7] + 0.01
+
+
+def fitted(estimator=qfs.QSVC, rows=60, **settings):
+    return estimator(**{"kernel": ZZ, "bandwidth": None, **settings}).fit(X[:rows], Y[:rows])
+
+
+def by_reference(model, rows=NEW):
+    K = model.kernel_(rows, model.support_rows_, backend=ReferenceBackend())
+    return (K @ model.coefficients_ + model.intercept_)[:, 0]
+
+
+def circuits_to_predict(model):
+    before = model.usage_.circuits
+    model.predict(NEW[:1])
+    return model.usage_.circuits - before
+
+
+def reloaded(model):
+    model.save(file := io.BytesIO())
+    return qfs.load(io.BytesIO(file.getvalue()))
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_landmarks": 9}])
+@pytest.mark.parametrize("estimator", [qfs.QSVC, qfs.QSVR, qfs.QKernelRidge, qfs.OneClassQSVM])
+def test_support_vectors_are_simulated_once(estimator, settings):
+    first = fitted(estimator, **settings)
+    for model in first, reloaded(first), pickle.loads(pickle.dumps(first)):
+        assert [circuits_to_predict(model) for _ in range(3)] == [len(model.support_) + 1, 1, 1]
+        outputs = getattr(model, "decision_function", model.predict)(NEW)
+        np.testing.assert_allclose(outputs, by_reference(model), atol=1e-9)
+
+
+def test_held_states_follow_the_model_and_its_backend():
+    (model := fitted()).predict(NEW)
+    twin, exact = copy.copy(model), by_reference(model)
+    model.set_params(kernel__feature_map__reps=1)  # a setting counts from the next fit
+    np.testing.assert_allclose(model.decision_function(NEW), exact, atol=1e-9)
+    model.fit(X[:60], Y[:60])
+    assert abs(by_reference(model) - exact).max() > 0.1
+    for each in model, twin:
+        np.testing.assert_allclose(each.decision_function(NEW), by_reference(each), atol=1e-9)
+    twin.support_rows_ += 0.3
+    np.testing.assert_allclose(twin.decision_function(NEW), by_reference(twin), atol=1e-9)
+    twin.kernel_ = model.kernel_
+    np.testing.assert_allclose(twin.decision_function(NEW), by_reference(twin), atol=1e-9)
+    for backend in {"options": {"max_bond": 2}}, ReferenceBackend(), {"shots": 10}:
+        assert circuits_to_predict(model.set_params(backend=backend)) >= len(model.support_)
+
+
+def test_threads_share_one_simulation_of_the_support_vectors(batches):
+    model, rows = fitted(), np.random.default_rng(0).random((64, 1, 2))
+    batches.clear()
+    with ThreadPoolExecutor(8) as pool:
+        outputs = np.concatenate(list(pool.map(model.decision_function, rows)))
+    assert sum(map(len, batches)) == len(model.support_) + len(rows)
+    np.testing.assert_allclose(outputs, by_reference(model, rows[:, 0]), atol=1e-9)
+
+
+def test_all_models_together_hold_a_bounded_amount(monkeypatch):
+    first, second, third = (fitted(qfs.QKernelRidge) for _ in range(3))
+    monkeypatch.setattr(held, "MAX_BYTES", 2 * 60 * 4 * 16)
+    order = first, second, first, third, first, second
+    assert [*map(circuits_to_predict, order)] == [61, 61, 1, 61, 1, 61]
+    large = fitted(qfs.QKernelRidge, rows=121)
+    assert [*map(circuits_to_predict, [large, large, first])] == [122, 122, 1]
+
+
+def test_held_states_leave_memory_with_their_model():
+    (model := fitted()).predict(NEW)
+    states = weakref.ref(model._held._entry.states)
+    del model
+    assert states() is None
+
+
+def measured(exact, shots):
+    upper = np.triu(np.random.default_rng(0).binomial(shots, exact) / shots, 1)
+    K = upper + upper.T + np.eye(len(exact))
+    return Result(K, K * (1 - K) / (shots - 1))
+
+
+@pytest.mark.parametrize("shots", [20, 1000, 10**6])
+def test_the_quick_shift_is_near_the_least_that_makes_a_matrix_definite(shots):
+    gram = measured(rbf_kernel(X, gamma=1), shots)
+    least, repair = np.linalg.eigvalsh(gram.values)[0], repaired(gram, "auto")
+    shift = repair.matrix[0, 0] - 1
+    np.testing.assert_allclose(repair.matrix, gram.values + shift * np.eye(300), atol=1e-12)
+    assert -least <= shift < -1.4 * least
+    assert repair.negative_eigenvalues == pytest.approx([least], rel=0.1)
+
+
+def test_what_shots_cannot_explain_is_clipped():
+    gram = measured(rbf_kernel(X, gamma=1), 1000)
+    gram.values[:100, :100] *= 0.1
+    np.testing.assert_array_equal(repaired(gram, "auto").matrix, qfs.repair_psd(gram.values).matrix)
+
+
+def test_a_matrix_without_spread_needs_no_shift():
+    for K in np.eye(200), np.ones((200, 200)):
+        np.testing.assert_allclose(repaired(Result(K, 0 * K), "auto").matrix, K, atol=1e-3)
+
+
+def test_a_large_fit_with_shots_is_shifted_and_no_worse_for_it():
+    rows, values = make_friedman1(1400, 5, noise=0.5, random_state=0)
+    model = qfs.QSVR(bandwidth=1.3, backend={"shots": 300, "seed": 0})
+    scores = {}
+    for repair, method in ("auto", "shift"), ("clip", "clip"):
+        model.set_params(psd_repair=repair).fit(rows[:1001], values[:1001])
+        assert f"repaired ({method})" in model.notes_[-1]
+        scores[repair] = model.score(rows[1001:], values[1001:])
+    assert scores["auto"] > max(scores["clip"], 0.8)
+    assert "(clip)" in model.set_params(psd_repair="auto").fit(rows[:99], values[:99]).notes_[-1]
+
+
+def test_a_shift_does_not_raise_the_share_of_outliers():
+    rows = np.random.default_rng(0).normal(size=(3001, 3))
+    model = qfs.OneClassQSVM(nu=0.05, backend={"shots": 200, "seed": 0}).fit(rows[:1001])
+    assert np.mean(model.predict(rows[1001:]) == -1) == pytest.approx(0.05, abs=0.025)
+
+
+def test_the_blocks_of_a_large_draw_are_independent_and_repeat_with_their_seed():
+    rows = np.tile([[0.0], [np.pi / 3]], (300, 1))
+    kernel, backend = qfs.FidelityKernel("angle"), {"shots": 100, "seed": 0}
+    counts = 100 * kernel(rows[::2], np.tile(rows[1::2], (3, 1)), backend).ravel()
+    assert counts.mean() == pytest.approx(75, abs=0.05)
+    assert counts.var() == pytest.approx(18.75, rel=0.02)
+    spectrum = abs(np.fft.rfft(counts - 75)) ** 2
+    assert abs(np.fft.irfft(spectrum)[1:]).max() < 0.02 * 18.75 * len(counts)  # at every lag
+    again = kernel(rows[::2], np.tile(rows[1::2], (3, 1)), backend)
+    np.testing.assert_array_equal(100 * again.ravel(), counts)
+
+
+BLOBS, LABELS = make_blobs(240, 2, centers=20, center_box=(0, 1.5), cluster_std=0.1, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def many():
+    return qfs.QSVC(ZZ, C=5, bandwidth=None).fit(BLOBS[:200], LABELS[:200])
+
+
+def test_many_classes_decide_as_svc_does(many):
+    peer = SVC(kernel="precomputed", C=5).fit(ZZ(BLOBS[:200]), LABELS[:200])
+    expected = peer.decision_function(ZZ(BLOBS, BLOBS[:200]))
+    assert issparse(many.dual_coef_)
+    for model in many, reloaded(many), pickle.loads(pickle.dumps(many)):
+        np.testing.assert_allclose(model.decision_function(BLOBS), expected, atol=1e-8)
+        np.testing.assert_array_equal(model.predict_proba(BLOBS).argmax(1), expected.argmax(1))
+
+
+def test_a_pair_among_many_classes_has_the_bounds_of_that_pair_alone(many):
+    rows = np.flatnonzero(np.isin(LABELS[:200], (3, 11)))
+    alone = qfs.bounds(qfs.QSVC(ZZ, C=5, bandwidth=None).fit(BLOBS[rows], LABELS[rows]))
+    found = qfs.bounds(many, classes=(3, 11))
+    for name in "n_rows", "training_error", "margin", "norm", "rank", "circuits":
+        assert getattr(found, name) == pytest.approx(getattr(alone, name), rel=1e-6)
+
+
+def test_many_classes_serve_every_other_way_to_predict(many):
+    labels = many.predict(BLOBS[200:])
+    np.testing.assert_array_equal(many.to_explicit().predict(BLOBS[200:]), labels)
+    found = many.predict_certified(BLOBS[200:], 10**8)
+    assert found.certain.mean() > 0.5 and (found.labels == labels)[found.certain].all()
+    for settings in {"n_landmarks": 30}, {"backend": {"shots": 10**6}, "project_test": True}:
+        model = qfs.QSVC(ZZ, C=5, bandwidth=None, random_state=0, **settings)
+        assert model.fit(BLOBS[:200], LABELS[:200]).score(BLOBS[200:], labels) > 0.9
+
+
+def test_sparse_coefficients_that_point_outside_the_model_are_refused(many, tmp_path):
+    many.save(path := tmp_path / "many.qfs")
+    content = read_archive(path, "model")
+    content["state"]["coefficients_"]["indices"][0] = 10**6
+    write_archive(path, "model", content)
+    with pytest.raises(qfs.InputError, match="damaged"):
+        qfs.load(path)
+
+
+def test_no_margin_is_held_for_every_row_and_pair(many, recwarn):
+    rows, labels = make_blobs(600, 2, centers=200, cluster_std=0.05, random_state=0)
+    tracemalloc.start()
+    qfs.QSVC(bandwidth=1.0).fit(rows, labels).predict_proba(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 600 * 19_900 / 2
+    assert all(each.category is qfs.QfsWarning for each in recwarn)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "settings"),
+    [
+        (qfs.QSVC, {}),
+        (qfs.QSVC, {"backend": {"shots": 100}}),
+        (qfs.QSVC, {"n_landmarks": 250}),
+        (qfs.ExplicitQSVC, {}),
+        (qfs.QSVR, {"kernel": "projected", "backend": {"shots": 100}, "random_state": 0}),
+        (
+            qfs.QKernelRidge,
+            {"backend": {"noise": {"readout": [0.02, 0.05]}, "mitigation": "readout"}},
+        ),
+        (qfs.OneClassQSVM, {}),
+    ],
+)
+def test_a_pickle_leaves_out_the_matrix_and_gives_it_back(estimator, settings, batches, recwarn):
+    model = fitted(estimator, 300, **settings)
+    batches.clear()
+    cache.clear()
+    twin = pickle.loads(pickle.dumps(pickle.loads(pickled := pickle.dumps(model))))
+    assert len(pickled) < 40_000 and not batches
+    twin.set_params(backend=None)
+    for name in "values", "variances", "raw", "info":
+        np.testing.assert_equal(getattr(twin.summary().gram, name), getattr(model.gram_, name))
+    assert len(pickle.dumps(twin)) < 40_000
+    assert not [each for each in recwarn if "gram_" in str(each.message)]
+    if estimator is qfs.QSVC:
+        assert qfs.bounds(twin).norm == qfs.bounds(model).norm
+
+
+def test_a_matrix_that_cannot_be_made_again_stays_in_the_pickle(batches):
+    model = fitted(rows=201, backend={"shots": 10, "budget": {"shots": 10**6}})
+    batches.clear()
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).gram_.values, model.gram_.values
+    )
+    assert not batches
+
+
+def test_a_matrix_that_comes_back_changed_says_so():
+    twin = pickle.loads(pickle.dumps(fitted(rows=201)))
+    twin.gram_._recipe.X[0] += 0.1
+    with pytest.warns(qfs.QfsWarning, match="not the matrix"):
+        assert twin.gram_.values.shape == (201, 201)
