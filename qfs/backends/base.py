@@ -20,6 +20,7 @@ from qfs.core import registry
 from qfs.core.component import Settings
 from qfs.core.contents import content_digest, is_cacheable
 from qfs.core.digest import digest
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, PluginError, UnsupportedError
 from qfs.core.secrets import is_surely_secret_name
 
@@ -114,9 +115,14 @@ class Capabilities:
 
 @dataclass(frozen=True)
 class Placement:
-    """A compiled circuit. Qubit ``q`` of the original begins at ``start[q]``, ends at ``end[q]``.
+    """A compiled circuit, and where the original's qubits lie in it.
 
-    The compiled circuit holds only the qubits in use; its ``layout`` names the physical ones.
+    Attributes
+    ----------
+    circuit : Circuit
+        It holds only the qubits in use, and its ``layout`` names the physical ones.
+    start, end : tuple of int
+        Qubit ``q`` of the original begins at ``start[q]``, and ends at ``end[q]``.
     """
 
     circuit: Circuit
@@ -125,6 +131,7 @@ class Placement:
 
     @classmethod
     def in_place(cls, circuit: Circuit) -> "Placement":
+        """The placement of a circuit whose qubits stay where they are."""
         qubits = tuple(range(circuit.n_qubits))
         return cls(circuit, qubits, qubits)
 
@@ -171,16 +178,17 @@ class Provider(ABC):
         return False
 
 
+@documented()
 class Backend(Provider):
     """A simulator or device. Subclasses give ``capabilities`` and ``run``.
 
     Parameters
     ----------
-    device : str
+    device : str, default=""
         The part of the backend's name after the first colon.
-    noise : NoiseModel, Device, str or None
+    noise : NoiseModel, Device or str, default=None
         Refused unless the class sets ``takes_noise``. A string names a backend to imitate.
-    options : mapping, optional
+    options : mapping, default=None
         Checked against the class's ``Options``.
 
     Attributes
@@ -234,6 +242,8 @@ class Backend(Provider):
         except InputError as error:
             raise InputError(f"options of {self.name!r}: {error}") from None
 
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # for the signature in help()
+
     @property
     def unique_name(self) -> str:
         """Its name. An object that has none is known by its class and constructor's arguments."""
@@ -263,13 +273,23 @@ class Backend(Provider):
 
     @property
     @abstractmethod
-    def capabilities(self) -> Capabilities: ...
+    def capabilities(self) -> Capabilities:
+        """What it can do. The core sends it nothing else."""
 
     @abstractmethod
     def run(self, batch: Batch) -> Result:
-        """Run every row. The batch is never empty, and stays within the capabilities.
+        """Run a circuit once for each row of a table.
 
-        Each angle is a finite float, or a ``Slot`` for the column ``batch.values[:, slot.index]``.
+        Parameters
+        ----------
+        batch : Batch
+            It is never empty, and stays within the capabilities. Each angle is a finite float, or a
+            ``Slot`` for the column ``batch.values[:, slot.index]``.
+
+        Returns
+        -------
+        Result
+            Its values have the shape that the batch's measurement states.
         """
 
     def run_pairs(self, batch: PairBatch) -> Result:

@@ -82,21 +82,30 @@ class Qubit(Record):
 
     @property
     def readout_error(self) -> float | None:
+        """The mean of the two chances of a misreading."""
         return None if self.readout is None else sum(self.readout) / 2
 
     @property
     def works(self) -> bool:
+        """False if its gate or readout error is one half or more, which marks a broken part."""
         return max(self.error or 0, self.readout_error or 0) < BROKEN
 
 
 class Coupler(Record):
-    """The average infidelity of the two-qubit gate on a pair, and its length in seconds."""
+    """What is known of one pair of qubits.
+
+    Attributes
+    ----------
+    error, duration : float or None
+        The average infidelity of the two-qubit gate, and its length in seconds.
+    """
 
     error: Probability | None = None
     duration: NonNegativeFloat | None = None
 
     @property
     def works(self) -> bool:
+        """False if its error is one half or more, which marks a broken part."""
         return (self.error or 0) < BROKEN
 
 
@@ -120,7 +129,15 @@ class Limits(Record):
 
 
 class Rates(Record):
-    """What a machine charges, in US dollars or in QPU seconds."""
+    """What a machine charges.
+
+    Attributes
+    ----------
+    usd_per_job, usd_per_shot : float or None
+        In US dollars.
+    seconds_per_job, seconds_per_shot : float or None
+        In QPU seconds.
+    """
 
     usd_per_job: NonNegativeFloat | None = None
     usd_per_shot: NonNegativeFloat | None = None
@@ -171,6 +188,19 @@ class Device(Record):
         In Hz, of every qubit or of some. A qubit that waits turns about Z at this frequency.
     over_rotation : float or None
         The radians by which each two-qubit gate turns too far about its own axis.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> line = qfs.Device(
+    ...     name="line",
+    ...     qubits=3,
+    ...     couplers=[(0, 1), (1, 2)],
+    ...     gates=["rz", "sx", "cz"],
+    ...     each_coupler={"error": 0.01},
+    ... )
+    >>> line.median_errors
+    {'one_qubit': None, 'two_qubit': 0.01, 'readout': None}
     """
 
     name: str
@@ -223,20 +253,25 @@ class Device(Record):
 
     @classmethod
     def of(cls, source: Any, /, **changes: Any) -> "Device":
-        """The description of a machine. No job is sent.
+        """Read the description of a machine. No job is sent.
 
         Parameters
         ----------
-        source
-            A profile, such as ``"profile:ionq_forte"``; a file that :meth:`save` or
-            ``qfs snapshot`` wrote; a vendor's own JSON record, as a file or a mapping; a backend
-            or its name; or an SDK's device object.
+        source : str, path, mapping, Backend or an SDK's device
+            A profile, such as "profile:ionq_forte"; a file that :meth:`save` or ``qfs snapshot``
+            wrote; a vendor's own JSON record, as a file or a mapping; a backend or its name; or an
+            SDK's device object.
         **changes
             Attributes to replace. In a config, write ``{device: source, detuning: 50000}``.
 
+        Returns
+        -------
+        Device
+
         Examples
         --------
-        >>> Device.of("profile:ibm_heron", detuning=5e4, over_rotation=0.02).detuning
+        >>> import qfs
+        >>> qfs.Device.of("profile:ibm_heron", detuning=5e4, over_rotation=0.02).detuning
         50000.0
         """
         if changes:
@@ -280,17 +315,24 @@ class Device(Record):
         return to_record(super().to_config())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a JSON file that :meth:`of` and ``noise`` take."""
+        """Write a JSON file that :meth:`of` and ``noise`` take.
+
+        Parameters
+        ----------
+        path : str or path
+            An earlier file is replaced whole or not at all.
+        """
         with replacing(path) as draft:
             draft.write_text(json.dumps(self.to_config(), indent=1) + "\n", encoding="utf-8")
 
     @property
     def n_qubits(self) -> int:
+        """The number of qubits, broken ones included."""
         return len(self.qubits)
 
     @property
     def median_errors(self) -> dict[str, float | None]:
-        """Under "one_qubit", "two_qubit" and "readout", over all parts, broken ones too."""
+        """The medians under "one_qubit", "two_qubit" and "readout". Broken parts count too."""
         return {
             "one_qubit": _known_median(qubit.error for qubit in self.qubits.values()),
             "two_qubit": _known_median(coupler.error for coupler in self.couplers.values()),
@@ -319,7 +361,18 @@ class Device(Record):
         return self.calibration(name, qubits)[1]
 
     def duration(self, circuit: Circuit) -> float | None:
-        """The seconds of one shot of a compiled circuit, with its readout; None if not stated."""
+        """Work out how long one shot of a circuit takes, with its readout.
+
+        Parameters
+        ----------
+        circuit : Circuit
+            Compiled for this machine, as those in a plan's ``runs`` are.
+
+        Returns
+        -------
+        float or None
+            The seconds, or None if the machine does not state all the times that it needs.
+        """
         layout = circuit.physical_qubits
         used = {op.qubits for op in circuit.gates if op.name not in VIRTUAL_GATES}
         parts = [self.part(tuple(layout[q] for q in qubits)) for qubits in used]
@@ -356,7 +409,8 @@ class Device(Record):
 
         Examples
         --------
-        >>> Device.of("profile:iqm_garnet").picture([1, 2, 5]).caption
+        >>> import qfs
+        >>> qfs.Device.of("profile:iqm_garnet").picture([1, 2, 5]).caption
         'profile:iqm_garnet: 20 qubits, 30 couplers. The layout takes 3 qubits, in blue.'
         """
         from qfs.backends.chip_picture import paint_chip  # loads matplotlib

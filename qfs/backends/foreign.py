@@ -33,7 +33,8 @@ class Adapter(ABC):
     """
 
     @abstractmethod
-    def is_device(self, source: object) -> bool: ...
+    def is_device(self, source: object) -> bool:
+        """Whether this is one of the SDK's device objects."""
 
     @abstractmethod
     def name_of(self, device: Any) -> str:
@@ -79,11 +80,18 @@ class ForeignDevice:
     ----------
     device : object
         A Qiskit ``BackendV2``, a PennyLane device, or whatever a plugin adapts.
-    paid : bool, optional
+    paid : bool, default=None
         Whether running on it costs money or quota. By default it does, unless it is a simulator
         that is known to run on this machine.
-    alias : str, optional
+    alias : str, default=None
         The journal then knows it by this name alone, whatever the object holds.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> from qiskit.providers.fake_provider import GenericBackendV2
+    >>> qfs.ForeignDevice(GenericBackendV2(5), paid=False, alias="north").name
+    'object:north'
     """
 
     device: Any
@@ -108,6 +116,7 @@ class ForeignDevice:
 
     @property
     def name(self) -> str:
+        """What the journal and reports call it."""
         own = self.alias or self._adapter().name_of(self.device)
         return OBJECT_PREFIX + re.sub(r"\s+", "_", own.strip())
 

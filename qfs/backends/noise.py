@@ -60,17 +60,25 @@ class NoiseModel(Settings):
 
     Circuits are rewritten into one-qubit gates, cx and cz. Every one of those is followed by
     depolarizing noise on its qubits, then amplitude damping and phase damping on each of them.
+    A backend's ``noise`` also takes a mapping with these keys.
 
     Parameters
     ----------
-    depolarizing_1q, depolarizing_2q : float
-        The weight of the fully mixed state on the gate's qubits.
-    amplitude_damping : float
+    depolarizing_1q, depolarizing_2q : float, default=0.0
+        The weight of the fully mixed state on the qubits of a one-qubit and a two-qubit gate.
+    amplitude_damping : float, default=0.0
         The chance that 1 decays to 0.
-    phase_damping : float
+    phase_damping : float, default=0.0
         Multiplies the off-diagonal entries by sqrt(1 - phase_damping).
-    readout : (float, float)
+    readout : (float, float), default=(0.0, 0.0)
         P(1 given 0) and P(0 given 1), for every qubit.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> backend = {"noise": qfs.NoiseModel(readout=(0.1, 0.2))}
+    >>> qfs.FidelityKernel(qfs.AngleFeatureMap())([[0.0, 0.0]], [[0.0, 0.0]], backend).round(6)
+    array([[0.81]])
     """
 
     depolarizing_1q: Probability = 0.0
@@ -100,6 +108,7 @@ class NoiseModel(Settings):
         return value
 
     def depolarizing(self, n_qubits: int) -> float:
+        """The weight of the fully mixed state after a gate on so many qubits."""
         return self.depolarizing_1q if n_qubits == 1 else self.depolarizing_2q
 
     def pauli_error(self, n_qubits: int) -> float:
@@ -107,6 +116,7 @@ class NoiseModel(Settings):
         return self.depolarizing(n_qubits) * (1 - 0.25**n_qubits)
 
     def channels(self, circuit: Circuit) -> Channels:
+        """The noise on a circuit of one-qubit gates, cx and cz, as a simulator applies it."""
         excited = 1 - self.amplitude_damping
         decay = damping(excited, np.sqrt(excited * (1 - self.phase_damping)))
         after = {}

@@ -8,6 +8,7 @@ from typing import ClassVar
 from qfs.backends.base import Backend, Capabilities
 from qfs.backends.price import Price
 from qfs.circuits import Batch, Result
+from qfs.core.docstrings import documented
 from qfs.core.errors import BackendError, PluginError, UnsupportedError
 
 
@@ -47,14 +48,16 @@ class Answer:
     short: Mapping[tuple[int, int], int] = field(default_factory=dict)
 
 
+@documented()
 class RemoteBackend(Backend):
-    """Subclasses give :meth:`submit` and :meth:`fetch`, and may state ``capabilities``.
+    """A device behind a queue. A subclass implements :meth:`submit` and :meth:`fetch`.
 
     Its limits, such as ``max_batches`` and ``rate_limit``, are in its ``capabilities``. The journal
     knows it by its name and options, or if it has no name by its constructor's arguments.
 
     Batches ask for samples of all their qubits in rising physical order, so :meth:`fetch` needs
-    only the handle. Any exception other than the three of this module leaves the job's fate open.
+    only the handle. Any exception other than ``TryLater``, ``Rejected`` and ``JobFailed`` leaves
+    the job's fate open.
 
     Attributes
     ----------
@@ -74,11 +77,35 @@ class RemoteBackend(Backend):
 
     @abstractmethod
     def submit(self, batch: Batch, tag: str) -> str:
-        """Queue the batch and return its handle. Attach ``tag`` to the job if you can."""
+        """Queue a batch as one job.
+
+        Parameters
+        ----------
+        batch : Batch
+            As for ``Backend.run``.
+        tag : str
+            Attach it to the job if you can, so that :meth:`find` can recover the job after a crash.
+
+        Returns
+        -------
+        str
+            The job's handle.
+        """
 
     @abstractmethod
     def fetch(self, handle: str) -> Result | Answer | None:
-        """The outcome, or None while there is none yet. It must work in a later process too."""
+        """Ask for a job's outcome. It must work in a later process too.
+
+        Parameters
+        ----------
+        handle : str
+            What :meth:`submit` returned.
+
+        Returns
+        -------
+        Result, Answer or None
+            The samples, or None while there are none yet.
+        """
 
     def submit_together(self, batches: Sequence[Batch], tag: str, time_limit: float | None) -> str:
         """Queue batches of equal shots as one job, for which :meth:`fetch` gives an ``Answer``.

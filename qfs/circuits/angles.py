@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qfs.circuits.euler import of_rotations
+from qfs.core.docstrings import documented
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "add": np.add,
@@ -103,7 +104,14 @@ class Expression:
 
 @dataclass(frozen=True, slots=True)
 class Slot(Expression):
-    """Feature number ``index``, or weight number ``index`` if ``is_weight``."""
+    """A place in a circuit for a value from a table. Get them from ``features`` or ``weights``.
+
+    Attributes
+    ----------
+    index : int
+        The number of the feature, or of the weight.
+    is_weight : bool
+    """
 
     index: int
     is_weight: bool = False
@@ -111,7 +119,14 @@ class Slot(Expression):
 
 @dataclass(frozen=True, slots=True)
 class Call(Expression):
-    """One of :data:`FUNCTIONS` applied to other angles."""
+    """A function of other angles, which arithmetic on slots builds.
+
+    Attributes
+    ----------
+    function : str
+        Such as "add", "mul" or "sin".
+    arguments : tuple of float or Expression
+    """
 
     function: str
     arguments: tuple["Angle", ...]
@@ -125,10 +140,40 @@ def as_angle(value: Any) -> Angle:
 
 
 def features(count: int) -> list[Slot]:
+    """Make the slots for a row's features.
+
+    Parameters
+    ----------
+    count : int
+        How many.
+
+    Returns
+    -------
+    list of Slot
+        They can stand in any angle, alone or in arithmetic and NumPy's functions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from qfs.circuits import Circuit, features, gate
+    >>> x = features(2)
+    >>> Circuit(1, [gate("ry", 0, np.sin(x[0]) * x[1])]).n_features
+    2
+    """
     return [Slot(index) for index in range(count)]
 
 
+@documented(features)
 def weights(count: int) -> list[Slot]:
+    """Make the slots for a circuit's trainable weights.
+
+    Examples
+    --------
+    >>> from qfs.circuits import Circuit, features, gate, weights
+    >>> (x,), (w,) = features(1), weights(1)
+    >>> Circuit(1, [gate("ry", 0, w * x)])
+    <Circuit: 1 qubits, 1 gates, 1 features, 1 weights>
+    """
     return [Slot(index, is_weight=True) for index in range(count)]
 
 

@@ -32,7 +32,19 @@ def _checked_table(circuit: Circuit, values: Any) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """``circuit`` run once for each row of ``values``. ``shots=None`` asks for exact values."""
+    """The unit of work: one circuit, run once for each row of a table.
+
+    Attributes
+    ----------
+    circuit : Circuit
+    values : ndarray of shape (n_rows, circuit.n_columns)
+        The features and then the weights.
+    measurement : States, Samples, Probabilities, Expectations, Weighted or Tally
+    shots : int or None
+        For each row. To a backend, None asks for exact values.
+    seed : int or None
+        Fixes the samples, on a backend that takes a seed.
+    """
 
     circuit: Circuit
     values: np.ndarray
@@ -52,9 +64,11 @@ class Batch:
         return digest(self.circuit.digest, self.values, self.measurement, self.shots)
 
     def rows(self, start: int, stop: int) -> "Batch":
+        """The batch with just these rows."""
         return replace(self, values=self.values[start:stop])
 
     def transformed(self, rewrite: Callable[[Circuit], Circuit]) -> "Batch":
+        """The batch with its circuit rewritten."""
         return replace(self, circuit=rewrite(self.circuit))
 
     def extended(self, ops: Sequence[Any]) -> "Batch":
@@ -62,6 +76,7 @@ class Batch:
         return self.transformed(lambda circuit: circuit.with_ops([*circuit.ops, *ops]))
 
     def lowered(self) -> "Batch":
+        """An equal batch in which each angle is a number or a bare feature slot."""
         circuit, values = self.circuit.lowered(self.values)
         return replace(self, circuit=circuit, values=values)
 
@@ -75,7 +90,12 @@ class Tile(NamedTuple):
 class Pairs:
     """Index pairs (i, j) in row-major order, produced on demand.
 
-    A ``"triangle"`` holds i < j of a square, and a ``"diagonal"`` i == j.
+    Attributes
+    ----------
+    shape : {"rectangle", "triangle", "diagonal"}
+        A triangle holds i < j of a square, and a diagonal i == j.
+    n_left, n_right : int
+        The numbers of rows on the two sides.
     """
 
     shape: Literal["rectangle", "triangle", "diagonal"]
@@ -104,6 +124,7 @@ class Pairs:
         return slice(None)
 
     def indices(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The arrays of i and of j, for the pairs from ``start`` up to ``stop``."""
         flat = np.arange(start, len(self) if stop is None else min(stop, len(self)))
         if self.shape == "rectangle":
             return np.divmod(flat, max(self.n_right, 1))
@@ -184,6 +205,16 @@ class PairBatch:
     """For each pair (i, j): ``first`` with ``left[i]``, a barrier, ``second`` with ``right[j]``.
 
     Keeping the halves apart lets a simulator evolve each row once instead of each pair.
+
+    Attributes
+    ----------
+    first, second : Circuit
+        The two halves.
+    left, right : ndarray
+        Their tables of values.
+    pairs : Pairs
+    measurement, shots, seed
+        As in a ``Batch``.
     """
 
     first: Circuit
@@ -220,6 +251,7 @@ class PairBatch:
         return Batch(self.circuit, values, self.measurement, self.shots, self.seed)
 
     def transformed(self, rewrite: Callable[[Circuit], Circuit]) -> "PairBatch":
+        """The batch with each of its halves rewritten."""
         return replace(self, first=rewrite(self.first), second=rewrite(self.second))
 
     def extended(self, ops: Sequence[Any]) -> "PairBatch":
@@ -227,6 +259,7 @@ class PairBatch:
         return replace(self, second=self.second.with_ops([*self.second.ops, *ops]))
 
     def lowered(self) -> "PairBatch":
+        """An equal batch in which each angle is a number or a bare feature slot."""
         first, left = self.first.lowered(self.left)
         second, right = self.second.lowered(self.right)
         return replace(self, first=first, second=second, left=left, right=right)
@@ -276,10 +309,12 @@ class Result:
 
     @property
     def standard_errors(self) -> np.ndarray | None:
+        """The estimated standard error of each value. It is None where ``variances`` is."""
         return None if self.variances is None else np.sqrt(self.variances)
 
     @property
     def unmitigated(self) -> np.ndarray:
+        """The values before mitigation, which are ``values`` themselves if there was none."""
         return self.values if self.raw is None else self.raw
 
     @classmethod

@@ -21,6 +21,7 @@ from qfs.circuits.angles import (
 from qfs.circuits.gates import ALL_GATES, BARRIER
 from qfs.core.digest import digest
 from qfs.core.display import counted
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.core.pictures import Picture
 from qfs.core.validation import suggestion
@@ -31,7 +32,15 @@ _INVERSES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg
 
 
 class Op(NamedTuple):
-    """One gate, or a barrier, which has no qubits. Build it with :func:`gate`."""
+    """One gate, or a barrier. Build it with :func:`gate`.
+
+    Attributes
+    ----------
+    name : str
+    qubits : tuple of int
+        A barrier has none.
+    angles : tuple of float or Expression
+    """
 
     name: str
     qubits: tuple[int, ...] = ()
@@ -42,6 +51,7 @@ class Op(NamedTuple):
         return [columns[angle.index] if isinstance(angle, Slot) else angle for angle in self.angles]
 
     def inverse(self) -> list["Op"]:
+        """The ops that undo this one."""
         if self.name == "iswap":
             return [self, Op("z", self.qubits[:1]), Op("z", self.qubits[1:])]
         match self.name, self.angles:
@@ -61,7 +71,27 @@ class Op(NamedTuple):
 
 
 def gate(name: str, qubits: int | Iterable[int] = (), *angles: Any) -> Op:
-    """``gate("h", 0)``, ``gate("rzz", (0, 1), 2 * x[0])`` or ``gate("barrier")``."""
+    """Make one gate of a circuit. A rotation by t about P is exp(-i t P / 2).
+
+    Parameters
+    ----------
+    name : str
+        A key of ``ALL_GATES``, such as "h", "cx" or "rzz", or "barrier".
+    qubits : int or iterable of int, default=()
+        The qubits that it acts on, with any control first. A barrier takes none, and spans all.
+    *angles : float or Expression
+        As many as the gate takes.
+
+    Returns
+    -------
+    Op
+
+    Examples
+    --------
+    >>> from qfs.circuits import features, gate
+    >>> x = features(2)
+    >>> ops = [gate("h", 0), gate("barrier"), gate("rzz", (0, 1), 2 * x[0] * x[1])]
+    """
     if name == BARRIER:
         return Op(BARRIER)
     if name not in ALL_GATES:
@@ -96,17 +126,32 @@ def depth_of(ops: Iterable[Op], n_qubits: int, width: int = 1) -> int:
     return max(levels, default=0)
 
 
+@documented()
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Circuit:
-    """Gates in time order, applied to all zeros.
+    """Gates in time order, applied to all zeros. It never changes.
 
-    A table of values for it has ``n_features + n_weights`` columns, features first. Both counts
-    default to the highest slot in use. On a circuit compiled for a device, ``layout[q]`` is the
-    physical qubit that qubit ``q`` stands for, and ``decoupling`` names the pulses, "XX" or "XY4",
-    with which the device is to fill its qubits' waits. With ``twirls`` above 1 it stands for the
-    mean of so many Pauli-twirled copies, which only a backend with ``twirling`` is given.
+    A table of values for it has ``n_features + n_weights`` columns, with the features first.
 
-    >>> from qfs.circuits import features
+    Parameters
+    ----------
+    n_qubits : int
+        The width.
+    ops : iterable of Op, default=()
+        The gates, from :func:`gate`.
+    n_features, n_weights : int, default=0
+        The numbers of slots. Each is raised to cover the highest slot in use.
+    layout : sequence of int, default=None
+        On a circuit compiled for a device, the physical qubit that each qubit stands for.
+    decoupling : {"XX", "XY4"}, default=None
+        The pulses with which the device is to fill its qubits' waits.
+    twirls : int, default=1
+        Above 1, it stands for the mean of so many Pauli-twirled copies. Only a backend with
+        ``twirling`` is given such a circuit.
+
+    Examples
+    --------
+    >>> from qfs.circuits import Circuit, features, gate
     >>> x = features(2)
     >>> Circuit(2, [gate("h", 0), gate("rzz", (0, 1), x[0] * x[1])])
     <Circuit: 2 qubits, 2 gates, 2 features, 0 weights>
@@ -190,6 +235,7 @@ class Circuit:
 
         Examples
         --------
+        >>> from qfs.circuits import Circuit, gate
         >>> Circuit(2, [gate("h", 0), gate("cx", (0, 1))]).picture()
         <Picture: 2 qubits, 2 gates, depth 2.>
         """
@@ -205,6 +251,7 @@ class Circuit:
 
     @property
     def n_columns(self) -> int:
+        """The width of its table of values."""
         return self.n_features + self.n_weights
 
     @cached_property
@@ -214,6 +261,7 @@ class Circuit:
 
     @cached_property
     def depth(self) -> int:
+        """The length of the longest chain of gates."""
         return depth_of(self.ops, self.n_qubits)
 
     @cached_property
@@ -223,6 +271,7 @@ class Circuit:
 
     @cached_property
     def two_qubit_gates(self) -> int:
+        """The number of gates on more than one qubit."""
         return sum(len(op.qubits) > 1 for op in self.ops)
 
     def column(self, slot: Slot) -> int:
@@ -234,6 +283,7 @@ class Circuit:
         return replace(self, ops=tuple(ops))
 
     def inverse(self) -> "Circuit":
+        """The circuit that undoes this one, with the same slots."""
         return self.with_ops(inverted(self.ops))
 
     def substituted(self, replacement: Callable[[Slot], Angle]) -> list[Op]:

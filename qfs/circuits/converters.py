@@ -24,13 +24,15 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 
 
 class CircuitConverter(ABC):
-    """Offered by the hook ``qfs_circuit_converters``, under the name by which its SDK is imported.
+    """Converts an SDK's circuits to and from those of qfs.
 
-    It is asked about an object only if that SDK has been imported already.
+    The hook ``qfs_circuit_converters`` offers it, under the name by which its SDK is imported. It
+    is asked about an object only if that SDK has been imported already.
     """
 
     @abstractmethod
-    def accepts(self, source: object) -> bool: ...
+    def accepts(self, source: object) -> bool:
+        """Whether this is a circuit that :meth:`read` can take."""
 
     @abstractmethod
     def read(self, source: Any, features: Any, weights: Any) -> Imported:

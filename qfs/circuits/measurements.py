@@ -9,14 +9,23 @@ import numpy as np
 
 @dataclass(frozen=True)
 class States:
-    """State vectors: complex, (rows, 2**n_qubits), qubit 0 the most significant bit."""
+    """Asks for state vectors, which are complex and have the shape (n_rows, 2**n_qubits).
+
+    Qubit 0 is the most significant bit of an amplitude's index.
+    """
 
     kind: ClassVar[str] = "states"
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Measured bits: uint8, (rows, shots, len(qubits)), in the order of ``qubits``."""
+    """Asks for the measured bits, as uint8 with the shape (n_rows, shots, len(qubits)).
+
+    Attributes
+    ----------
+    qubits : tuple of int
+        The qubits to measure, in the order of the bits.
+    """
 
     kind: ClassVar[str] = "samples"
     qubits: tuple[int, ...]
@@ -24,9 +33,15 @@ class Samples:
 
 @dataclass(frozen=True)
 class Probabilities:
-    """One value for each outcome, a tuple of bits in the order of ``qubits``: (rows, outcomes).
+    """Asks for the probabilities of outcomes, with the shape (n_rows, n_outcomes).
 
-    ``outcomes=None`` means all of them, with the first of ``qubits`` the most significant bit.
+    Attributes
+    ----------
+    qubits : tuple of int
+        The qubits to measure.
+    outcomes : tuple of tuples of int, or None
+        Each is a tuple of bits in the order of ``qubits``. None means all of them, with the first
+        of ``qubits`` the most significant bit.
     """
 
     kind: ClassVar[str] = "probabilities"
@@ -35,12 +50,19 @@ class Probabilities:
 
     @classmethod
     def of_zeros(cls, qubits: Sequence[int]) -> "Probabilities":
+        """Asks for the chance that all these qubits give 0."""
         return cls(tuple(qubits), ((0,) * len(qubits),))
 
 
 @dataclass(frozen=True)
 class Expectations:
-    """Means of Pauli strings such as ``"XIZ"``, one letter for each qubit: (rows, strings)."""
+    """Asks for the means of Pauli strings, with the shape (n_rows, n_strings).
+
+    Attributes
+    ----------
+    paulis : tuple of str
+        Strings such as "XIZ", with one letter for each qubit. The first is qubit 0's.
+    """
 
     kind: ClassVar[str] = "expectations"
     paulis: tuple[str, ...]
@@ -74,12 +96,20 @@ class Weighted(_BitWeights):
     Term ``k`` is the mean over shots of the product over ``j`` of ``weights[k][j][bit j]``.
     The weights (1, 0) ask for a zero, (1, -1) for Z and (1, 1) ignore the qubit. Applying or
     undoing readout error only changes weights, so no step needs all 2**n outcomes.
+
+    Attributes
+    ----------
+    qubits : tuple of int
+        The qubits to measure.
+    weights : nested tuples of shape (n_terms, len(qubits), 2)
+        The weights of a 0 and of a 1.
     """
 
     kind: ClassVar[str] = "weighted"
 
     @classmethod
     def of(cls, qubits: Sequence[int], weights: np.ndarray) -> "Weighted":
+        """The measurement for an array of weights, with the shape (n_terms, len(qubits), 2)."""
         return cls(tuple(qubits), _as_tuples(weights))
 
 
@@ -90,6 +120,15 @@ class Tally(_BitWeights):
     In term ``k``, bit ``j`` counts as a zero with the chance ``weights[k][j][bit j]``, so (1, 0)
     counts it as it was read. At d = 0 a term is that of ``Weighted``, and readout error changes
     its weights in the same way. Each value is a mean over shots, with a variance of its own.
+
+    Attributes
+    ----------
+    qubits : tuple of int
+        The qubits to measure.
+    weights : nested tuples of shape (n_terms, len(qubits), 2)
+        The chances that a 0 and that a 1 count as a zero.
+    limits : tuple of int
+        The values of d.
     """
 
     kind: ClassVar[str] = "tally"

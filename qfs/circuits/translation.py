@@ -60,7 +60,18 @@ def translate_ops(
 
 
 def require_universal(gates: Set[str]) -> None:
-    """Raise ``UnsupportedError``, with the cause, unless every gate can be built from these."""
+    """Raise ``UnsupportedError``, with the cause, unless every gate can be built from these.
+
+    Parameters
+    ----------
+    gates : set of str
+        Names out of ``ALL_GATES``.
+
+    Examples
+    --------
+    >>> from qfs.circuits import require_universal
+    >>> require_universal({"rz", "sx", "cz"})
+    """
     gates = frozenset(gates)
     if unknown := min(gates - ALL_GATES.keys(), default=None):
         raise UnsupportedError(f"Unknown gate {unknown!r}. {suggestion(unknown, ALL_GATES)}")
@@ -89,7 +100,27 @@ def _lack(gates: frozenset[str], wanted: str) -> str:
 
 @lru_cache(maxsize=64)
 def translate(circuit: Circuit, gates: frozenset[str]) -> Circuit:
-    """The circuit in the given gates, equal up to a global phase. Barriers stay."""
+    """Rewrite each gate of a circuit in the given gates. Nothing is merged, and barriers stay.
+
+    Parameters
+    ----------
+    circuit : Circuit
+        Its angles may be expressions.
+    gates : frozenset of str
+        Names out of ``ALL_GATES``.
+
+    Returns
+    -------
+    Circuit
+        It is equal up to a global phase.
+
+    Examples
+    --------
+    >>> from qfs.circuits import Circuit, gate, translate
+    >>> swap = Circuit(2, [gate("swap", (0, 1))])
+    >>> [op.name for op in translate(swap, frozenset({"u", "cx"})).ops]
+    ['cx', 'cx', 'cx']
+    """
     if all(op.name in gates for op in circuit.gates):
         return circuit
     return circuit.with_ops(translate_ops(circuit.ops, gates))

@@ -16,7 +16,22 @@ hookimpl = pluggy.HookimplMarker("qfs")
 
 @dataclass(frozen=True)
 class Lazy:
-    """``"module:attribute"``, imported on first use. ``cure`` is shown if that import fails."""
+    """A class that a hook offers by name, and that is imported only on first use.
+
+    Parameters
+    ----------
+    target : str
+        Where it is, as "module:attribute".
+    cure : str, default="Reinstall the package that provides it."
+        What to tell the user if the import fails.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> @qfs.hookimpl
+    ... def qfs_backends():
+    ...     return {"acme": qfs.Lazy("acme_qfs.backend:AcmeBackend", "Run: pip install acme-sdk")}
+    """
 
     target: str
     cure: str = "Reinstall the package that provides it."

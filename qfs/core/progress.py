@@ -33,8 +33,9 @@ def show_progress(shown: bool | None = True) -> None:
 
     Examples
     --------
-    >>> show_progress(False)
-    >>> show_progress(None)
+    >>> import qfs
+    >>> qfs.show_progress(False)
+    >>> qfs.show_progress(None)
     """
     global _shown, _asked_by
     if shown is not None and not isinstance(shown, bool):

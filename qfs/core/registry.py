@@ -47,7 +47,13 @@ def _current() -> Registry:
 
 
 def register(plugin: object) -> None:
-    """Add a module or object with ``@qfs.hookimpl`` functions, for this process only."""
+    """Add a plugin for this process only, without installing it.
+
+    Parameters
+    ----------
+    plugin : module or object
+        Its functions that are marked with ``@qfs.hookimpl`` offer classes by name.
+    """
     _current().manager.register(plugin)
     _current().own.append(plugin)
 

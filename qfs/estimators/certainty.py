@@ -23,18 +23,25 @@ ENTRIES_IN_A_BLOCK = 2**22
 
 @dataclass(frozen=True, eq=False)
 class CertifiedLabels:
-    """A ``certain`` label is the one that endless shots on the same backend would give.
+    """Labels from shots. A ``certain`` one is what endless shots on the same backend would give.
 
     For each row, the probability that this is claimed wrongly is at most 1 - ``confidence``. It
     says nothing of whether the label is true, or of what the device's noise does to it.
 
     Attributes
     ----------
-    labels, certain : ndarray of shape (rows,)
-    margins : ndarray of shape (rows, pairs of classes)
-        The estimates of f - d, each within its pair's entry of ``errors``.
+    labels : ndarray of shape (n_samples,)
+        The predictions.
+    certain : ndarray of shape (n_samples,)
+        Whether shot noise leaves each label certain.
+    margins : ndarray of shape (n_samples, n_pairs)
+        The estimated decision value for each pair of classes: (0, 1), (0, 2), ..., (1, 2), ...
+    errors : ndarray of shape (n_pairs,)
+        How far each pair's margins may lie from their true values.
     shots : int
-        Spent on each row.
+        Those spent on each row.
+    confidence : float
+        As it was asked for.
     """
 
     labels: np.ndarray

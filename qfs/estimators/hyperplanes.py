@@ -63,10 +63,18 @@ def pair_number(model: Any, classes: Any) -> int:
 
 @dataclass(frozen=True, eq=False)
 class KernelObservable:
-    """H, the sum of alpha_i |phi(x_i)><phi(x_i)|, whose mean less ``threshold`` is the margin.
+    """The observable H whose mean, less ``threshold``, is a kernel classifier's margin.
 
-    ``spectrum`` holds the eigenvalues that are not zero, in falling order, and the columns of
-    ``eigenvectors`` their states.
+    H is the sum of ``alpha_i |phi(x_i)><phi(x_i)|`` over the support vectors.
+
+    Attributes
+    ----------
+    spectrum : ndarray of shape (rank,)
+        The eigenvalues that are not zero, in falling order.
+    eigenvectors : ndarray of shape (2**n_qubits, rank)
+        Their states, as columns.
+    threshold : float
+        The negative of the intercept.
     """
 
     spectrum: np.ndarray
@@ -80,9 +88,11 @@ class KernelObservable:
 
     @property
     def rank(self) -> int:
+        """The number of eigenvalues that are not zero."""
         return len(self.spectrum)
 
     def matrix(self) -> np.ndarray:
+        """H itself, with the shape (2**n_qubits, 2**n_qubits)."""
         require_memory(16 * len(self.eigenvectors) ** 2, "The matrix of H", "Use `eigenvectors`.")
         return (self.eigenvectors * self.spectrum) @ self.eigenvectors.conj().T
 

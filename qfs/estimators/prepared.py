@@ -43,6 +43,21 @@ class CommonSettings:
     """A model gets its constructor from a subclass of this, which must be its first base.
 
     The fields are not on the models, as mypy lets a dataclass on scikit-learn take any argument.
+
+    Parameters
+    ----------
+    bandwidth : float, "auto", "clip" or None, default="auto"
+        What the feature map gets. With a number, the columns are standardized and reduced to what
+        the qubits can take, and the rows are scaled to that root-mean-square length. "clip" only
+        holds new rows near the training range, and None changes nothing. "auto" cross-validates
+        several numbers, and "clip" where the columns fit. It does so on the built-in engine, which
+        costs nothing.
+    n_qubits : int or "auto", default="auto"
+        The width of the feature map. Columns that do not fit are reduced by PCA, with a warning.
+        "auto" is at most 10, at most 6 under noise, and at most the backend's width.
+    scoring : str or callable, default=None
+        A scikit-learn scorer, by which the fit chooses the settings that it searches. None is R²,
+        or for classes a smooth accuracy in which rare classes weigh more.
     """
 
     bandwidth: Bandwidth = "auto"
@@ -57,13 +72,15 @@ class PreparesColumns(BaseQuantumEstimator):
 
     Attributes
     ----------
-    preparation_ : Preparation
-        Call it on raw rows to get what the feature map gets.
-    bandwidth_ : float or None
-        None if the columns pass unchanged.
-    bandwidth_scores_ : dict
-        The best cross-validated score of each candidate; empty if there was no choice.
     n_qubits_ : int
+        The width of the feature map.
+    bandwidth_ : float or None
+        As stated or chosen. It is None if the columns pass unchanged.
+    bandwidth_scores_ : dict
+        The best cross-validated score of each bandwidth that was tried, with that of "clip" under
+        None. It is empty if no search used the targets.
+    preparation_ : callable
+        Call it on an array of raw rows to get what the feature map gets.
     """
 
     saved_attributes: ClassVar[tuple[str, ...]] = (
@@ -138,7 +155,6 @@ class PreparedModel(CommonSettings, PreparesColumns, Estimator):
         """What the model computes for rows that a user gives, as (rows, outputs)."""
 
     def answers(self, X: Any) -> Answers:
-        """Predictions, decision values and probabilities, all from one measurement of each row."""
         return self._answers(self._outputs(X))
 
     def _answers(self, outputs: np.ndarray) -> Answers:

@@ -12,7 +12,15 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Cost:
-    """What a device counts and charges: QPU seconds and US dollars, None where unknown."""
+    """What a device counts and charges. Costs can be added, and multiplied by a count.
+
+    Attributes
+    ----------
+    circuits, shots, jobs : int
+        In all. Exact values take no shots.
+    seconds, usd : float or None
+        QPU seconds and US dollars. None means unknown, which is not the same as free.
+    """
 
     circuits: int = 0
     shots: int = 0
@@ -43,10 +51,18 @@ class Cost:
 
 @dataclass
 class Usage:
-    """The work done so far. A prepared state counts as one circuit.
+    """The work done so far, as in a model's ``usage_``.
 
-    ``mitigation_circuits`` and ``mitigation_shots`` are the part that mitigation added.
-    ``qpu_seconds`` and ``usd`` are at the device's prices, and None where it states none.
+    Attributes
+    ----------
+    circuits, shots, jobs : int
+        In all. A prepared state counts as one circuit.
+    seconds : float
+        The time that this process spent on them, waiting included.
+    mitigation_circuits, mitigation_shots : int
+        The part that mitigation added.
+    qpu_seconds, usd : float or None
+        At the device's prices. They are None where it states none.
     """
 
     circuits: int = 0

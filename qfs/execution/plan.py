@@ -95,8 +95,6 @@ class Plan(Displayed):
         In all, as the device counts them: copies side by side are one circuit.
     seconds, usd : float or None
         QPU seconds and US dollars in all. None means unknown.
-    phases : dict
-        The same five figures for "fit" and for "predict".
     upper_bounds : tuple of str
         The phases whose size depends on results, and is given at its largest.
     device : Device or None
@@ -147,6 +145,7 @@ class Plan(Displayed):
 
     @property
     def phases(self) -> dict[str, Cost]:
+        """The ``Cost`` of each phase, such as "fit" and "predict", by its name."""
         costs: dict[str, Cost] = {}
         for run in self.runs:
             costs[run.phase] = costs.get(run.phase, Cost()) + run.cost * run.repeats
@@ -154,6 +153,7 @@ class Plan(Displayed):
 
     @property
     def total(self) -> Cost:
+        """The ``Cost`` of all the phases."""
         return Cost(self.circuits, self.shots, self.jobs, self.seconds, self.usd)
 
     def picture(self) -> Picture:

@@ -88,7 +88,28 @@ def _with_stated_noise(source: Any) -> Device | None:
 
 
 class Budget(Settings):
-    """The most that the account ``name`` (by default the device's own) may spend."""
+    """The most that a paid backend may spend. It needs at least one limit.
+
+    Spending is kept in the journal, so clones, processes and restarts all draw on it. Work that
+    would pass a limit raises ``BudgetError`` before its first job.
+
+    Parameters
+    ----------
+    shots : int, default=None
+        The most shots, over all circuits.
+    seconds : float, default=None
+        The most QPU seconds.
+    usd : float, default=None
+        The most US dollars.
+    name : str, default=None
+        The account to draw on. None is the device's own.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> backend = {"name": "qiskit:ibm_fez", "shots": 250, "budget": {"seconds": 400}}
+    >>> model = qfs.QSVC(backend=backend)
+    """
 
     shots: _Count | None = None
     seconds: _Amount | None = None
@@ -112,19 +133,55 @@ class Budget(Settings):
 
     @property
     def limits(self) -> dict[str, float]:
+        """The limits that are stated, by their unit."""
         limits = {"shots": self.shots, "seconds": self.seconds, "usd": self.usd}
         return {unit: limit for unit, limit in limits.items() if limit is not None}
 
 
 class BackendSettings(Settings):
-    """Where and how circuits run.
+    """Where and how circuits run. Every ``backend=`` takes a mapping with these keys.
 
-    ``shots="auto"`` is exact where the device can be, and else the device's default count.
-    ``copies`` runs that many circuits side by side on a chip, or with "auto" all that fit well.
-    ``qubits`` lists the physical qubits to use: in that order, or more than needed to choose from.
-    On a remote device, ``timeout`` is the most seconds to wait for jobs, and work is measured
-    afresh for each number ``trial``. With a ``scheduler``, it is the most to wait for a worker.
-    ``label`` is its name in results, and changes no result.
+    A setting that a device cannot honor is an error, and is never ignored.
+
+    Parameters
+    ----------
+    name : str, Backend or an SDK's device, default="native"
+        A name such as "qiskit:aer", which ``qfs backends`` lists, or the device itself.
+    shots : int, "auto" or None, default="auto"
+        The shots for each circuit. None asks for exact values. "auto" is exact where the device can
+        be, and else the device's default count.
+    seed : int, default=None
+        Seeds the shots. None leaves that to the model's ``random_state``.
+    noise : mapping, NoiseModel, Device, str or path, default=None
+        The keys of a ``NoiseModel``, or a machine to imitate: anything that ``Device.of`` takes,
+        such as "profile:ibm_heron". A vendor's simulator may also take its SDK's own noise model.
+    mitigation : list of str, mappings or Mitigation, default=[]
+        Any of "readout", "zne", "depolarizing", "twirl" and "decoupling", in any order.
+    budget : mapping or Budget, default=None
+        The most to spend, such as ``{"usd": 200}``. A paid device is refused without one.
+    scheduler : str, path, Dask Client or cluster, default=None
+        Spreads a simulator's work over a Dask cluster. Text is an address, a scheduler file or
+        "local".
+    options : mapping, default={}
+        The plugin's own settings, such as ``{"method": "statevector"}`` for "qiskit:aer".
+    copies : int or "auto", default=1
+        Runs so many circuits side by side on a chip. "auto" is all that fit well.
+    timeout : float, default=None
+        The most seconds to wait for a remote device's jobs, or with a ``scheduler`` for a worker.
+    trial : int, default=1
+        The journal never pays twice for the same work. Another number measures it afresh.
+    qubits : sequence of int, default=None
+        The physical qubits to use: in that order, or more than needed to choose from.
+    label : str, default=None
+        Its name in results. It changes no result.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> backend = {"noise": {"readout": [0.1, 0.1]}, "mitigation": ["readout"]}
+    >>> result = qfs.FidelityKernel(qfs.AngleFeatureMap()).evaluate([[0.0]], [[0.0]], backend)
+    >>> result.unmitigated.round(6), result.values.round(6)
+    (array([[0.9]]), array([[1.]]))
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)

@@ -37,22 +37,40 @@ RunRequest = Sequence[AnyBatch] | Shortcut | KeptOnWorkers
 
 @dataclass(frozen=True, eq=False)
 class Work(Generic[T]):
-    """``finish`` makes what was wanted from the answers to ``runs``, which run as it reads them."""
+    """What a kernel needs of a backend. One statement is both priced and run.
+
+    Attributes
+    ----------
+    runs : sequence of sequences of Batch or PairBatch
+        The batches of one run share their calibrations and their jobs.
+    finish : callable
+        It gets an iterator over each run's list of results, and makes what was wanted. A run is
+        executed when it is read.
+    """
 
     runs: Sequence[RunRequest]
     finish: Callable[[Iterator[Any]], T]
 
     @staticmethod
     def of(batches: Sequence[AnyBatch], combine: Callable[[list[Result]], T]) -> "Work[T]":
-        """Work of a single run."""
+        """Work of a single run, of whose results ``combine`` makes what was wanted."""
         return Work([batches], lambda answers: combine(next(answers)))
 
 
 @dataclass(frozen=True)
 class Phase:
-    """Runs that a model will make, ``repeats`` times over, under a name such as "fit".
+    """Runs that a model will make, as a ``Workload`` lists them for a plan.
 
-    ``upper_bound`` marks runs that depend on earlier results, and stand in at their largest.
+    Attributes
+    ----------
+    name : str
+        Such as "fit" or "predict".
+    runs : sequence
+        Those of a ``Work``.
+    repeats : int
+        How many times they are made.
+    upper_bound : bool
+        The runs depend on earlier results, and stand in at their largest.
     """
 
     name: str

@@ -10,6 +10,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
 
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, QfsWarning
 from qfs.core.isolation import ignoring
 from qfs.core.markup import one_line
@@ -22,21 +23,60 @@ _MOST_TICKS = 20
 
 
 def plot_gram(K: Any, y: Any = None, ax: Axes | None = None) -> Axes:
-    """A Gram matrix, with rows sorted by ``y`` so that classes show as blocks."""
+    """Plot a Gram matrix as a heat map.
+
+    Parameters
+    ----------
+    K : array-like of shape (n_samples, n_samples)
+        The matrix.
+    y : array-like of shape (n_samples,), default=None
+        Labels by which the rows are sorted, so that classes show as blocks.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> from matplotlib.figure import Figure
+    >>> from qfs.experiments.plots import plot_gram
+    >>> X, y = qfs.datasets.make_havlicek(20, random_state=0)
+    >>> ax = plot_gram(qfs.FidelityKernel()(X), y, ax=Figure().subplots())
+    """
     return _heat_map(as_square(K), y, ax, "Kernel value", cmap="viridis", vmin=0, vmax=1)
 
 
+@documented(plot_gram)
 def plot_gram_error(
     K: Any, exact: Any, y: Any = None, limit: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Measured minus exact entries. ``limit`` ends the colour scale, to match several plots."""
+    """Plot how far a measured Gram matrix lies from the exact one, entry by entry.
+
+    Parameters
+    ----------
+    K, exact : array-like of shape (n_samples, n_samples)
+        The measured matrix, and the one that is subtracted from it.
+    limit : float, default=None
+        Where the color scale ends, so that several plots match. None is the largest error.
+    """
     error = as_square(K) - as_square(exact)
     limit = limit or float(np.abs(error).max()) or 1e-16
     return _heat_map(error, y, ax, "Measured − exact", cmap="RdBu_r", vmin=-limit, vmax=limit)
 
 
+@documented(plot_gram)
 def plot_spectrum(matrices: Any, ax: Axes | None = None) -> Axes:
-    """The eigenvalues of a Gram matrix, or of a mapping from names to several."""
+    """Plot the eigenvalues of Gram matrices, in falling order.
+
+    Parameters
+    ----------
+    matrices : array-like of shape (n_samples, n_samples), or mapping
+        One matrix, or several by their names.
+    """
     ax = _axes(ax)
     named = matrices if isinstance(matrices, Mapping) else {"": matrices}
     lines = []
@@ -53,7 +93,15 @@ def plot_spectrum(matrices: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented(plot_gram)
 def plot_confusion(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axes:
+    """Plot how often each class is predicted as each.
+
+    Parameters
+    ----------
+    y_true, y_predicted : array-like of shape (n_samples,)
+        The true targets, and the predictions.
+    """
     ax = _axes(ax)
     classes, codes = np.unique(np.concatenate([y_true, y_predicted]), return_inverse=True)
     counts = np.zeros((len(classes), len(classes)), dtype=int)
@@ -69,8 +117,9 @@ def plot_confusion(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axe
     return ax
 
 
+@documented(plot_confusion)
 def plot_predictions(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> Axes:
-    """A regressor's predictions against the truth."""
+    """Plot a regressor's predictions against the truth."""
     ax = _axes(ax)
     ax.scatter(y_true, y_predicted, s=12, color=COLORS[0], alpha=0.6, lw=0, rasterized=True)
     middle = float(np.mean(y_true))
@@ -79,6 +128,7 @@ def plot_predictions(y_true: Any, y_predicted: Any, ax: Axes | None = None) -> A
     return ax
 
 
+@documented(plot_gram)
 def plot_boundary(
     model: Estimator,
     X: Any,
@@ -87,9 +137,22 @@ def plot_boundary(
     resolution: int = 90,
     ax: Axes | None = None,
 ) -> Axes:
-    """What a fitted model predicts over the plane of two features, under the rows X.
+    """Plot what a model predicts over the plane of two features, under some rows.
 
     The grid runs on the built-in exact simulator, so drawing never spends anything.
+
+    Parameters
+    ----------
+    model : Estimator
+        A classifier or regressor that was fitted on two columns.
+    X : array-like of shape (n_samples, 2)
+        The rows to mark. The plane covers them.
+    y : array-like of shape (n_samples,)
+        Their targets.
+    names : two str, default=("x0", "x1")
+        The labels of the axes. A data frame's own names replace them.
+    resolution : int, default=90
+        The number of grid points along each axis.
     """
     points, y = np.asarray(X, dtype=float), np.asarray(y)
     if points.ndim != 2 or points.shape[1] != 2:
@@ -128,12 +191,21 @@ def plot_boundary(
     return ax
 
 
+@documented(plot_gram)
 def plot_scores(
     scores: Mapping[str, tuple[float, float, float]],
     metric: str = "Accuracy",
     ax: Axes | None = None,
 ) -> Axes:
-    """A point and an interval for each name, from ``(value, low, high)``."""
+    """Plot a point and an interval for each of several models.
+
+    Parameters
+    ----------
+    scores : mapping
+        For each name, ``(value, low, high)``: a score and its 95% interval.
+    metric : str, default="Accuracy"
+        The score's name, for the axis.
+    """
     ax = _axes(ax)
     for row, (value, low, high) in enumerate(scores.values()):
         ax.plot([low, high], [row, row], color=COLORS[0], linewidth=2, alpha=0.45)
@@ -144,7 +216,15 @@ def plot_scores(
     return ax
 
 
+@documented(plot_gram)
 def plot_loss(losses: Sequence[float], ax: Axes | None = None) -> Axes:
+    """Plot the loss at each step of training.
+
+    Parameters
+    ----------
+    losses : sequence of float
+        Such as a model's ``loss_curve_``.
+    """
     ax = _axes(ax)
     ax.plot(np.arange(1, len(losses) + 1), losses, color=COLORS[0])
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

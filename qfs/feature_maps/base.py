@@ -18,6 +18,7 @@ from qfs.circuits.translation import without_pulses
 from qfs.core import registry
 from qfs.core.component import Component, Settings
 from qfs.core.display import counted
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.pictures import Picture
 
@@ -99,8 +100,13 @@ class Importable(Component):
 class FeatureMap(Importable):
     """Turns a row into a state. A subclass declares its settings and implements ``circuit``.
 
+    A map uses the columns as they come. The estimators and ``AngleScaler`` scale them first.
+
+    Examples
+    --------
+    >>> import qfs
     >>> from qfs.circuits import Circuit, features, gate
-    >>> class Squares(FeatureMap):
+    >>> class Squares(qfs.FeatureMap):
     ...     def circuit(self, n_features):
     ...         x = features(n_features)
     ...         return Circuit(n_features, [gate("ry", q, x[q] ** 2) for q in range(n_features)])
@@ -112,11 +118,23 @@ class FeatureMap(Importable):
 
     @property
     def input(self) -> InputSpec:
+        """What the map wants of its columns, by which estimators prepare them."""
         return InputSpec()
 
     @abstractmethod
     def circuit(self, n_features: int) -> Circuit:
-        """The circuit for rows of ``n_features`` columns."""
+        """Build the circuit for rows of some width.
+
+        Parameters
+        ----------
+        n_features : int
+            The number of columns.
+
+        Returns
+        -------
+        Circuit
+            It has a slot for each feature, and for each weight of a trainable map.
+        """
 
     def opening(self) -> Opening:
         """What ``circuit`` leaves out because it starts from all zeros."""
@@ -135,7 +153,18 @@ class FeatureMap(Importable):
         return None
 
     def n_qubits(self, n_features: int) -> int:
-        """The qubits that hold the state. Any ancillas of routing follow them in the circuit."""
+        """Count the qubits that hold the state. Any ancillas of routing come after them.
+
+        Parameters
+        ----------
+        n_features : int
+            The number of columns.
+
+        Returns
+        -------
+        int
+            The number of qubits.
+        """
         return self.opening().n_own_qubits(self.circuit(n_features))
 
     def n_columns(self, n_qubits: int) -> int:
@@ -158,7 +187,20 @@ class FeatureMap(Importable):
             )
 
     def encode(self, X: np.ndarray) -> tuple[Circuit, np.ndarray]:
-        """The circuit for these rows, and its table of values."""
+        """Turn rows into what a ``Batch`` needs. Nothing runs.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            The rows, which are not scaled.
+
+        Returns
+        -------
+        circuit : Circuit
+            The one circuit that serves all rows.
+        values : ndarray of shape (n_samples, circuit.n_columns)
+            The values of its slots for each row: the features, and then the weights.
+        """
         n_rows, n_features = X.shape
         self.check_width(n_features)
         circuit, slots = without_pulses(self.circuit(n_features)), self.slot_values(X)
@@ -176,23 +218,35 @@ class FeatureMap(Importable):
     def from_circuit(
         circuit: Any, features: Any = None, weights: Any = None
     ) -> "TrainableFeatureMap":
-        """Your own circuit as a map that runs on every backend and is saved with a model.
+        """Make your own circuit a map that runs on every backend and is saved with a model.
 
         Parameters
         ----------
-        circuit : OpenQASM text or the path of a .qasm file, or an SDK's circuit or function
-        features : names, parameters or vectors, in column order, optional
-            Needed unless the circuit has just one vector or one run of numbered names besides its
-            ``weights``. For a function, it is the number of columns.
-        weights : names, parameters or vectors; starting values; or a mapping of both, optional
-            By default, every parameter that is not a feature.
+        circuit : str, path, Circuit, or an SDK's circuit or function
+            Text is an OpenQASM program, or the path of a ``.qasm`` file.
+        features : names, parameters or vectors, default=None
+            The parameters that get the columns, in column order. They are needed unless the
+            circuit has just one vector, or one run of numbered names, besides its ``weights``.
+            For a function, give the number of columns.
+        weights : names, parameters, vectors, floats or mapping, default=None
+            The trainable parameters, their starting values, or a mapping from one to the other.
+            By default every parameter that is not a feature is a weight.
 
+        Returns
+        -------
+        FeatureMap
+            A map of fixed width, which keeps the circuit as OpenQASM text.
+
+        Examples
+        --------
+        >>> import qfs
         >>> text = "input float a; input float b; qubit q; ry(a * b) q;"
-        >>> print(FeatureMap.from_circuit(text, features="b", weights=[0.5]).draw())
+        >>> print(qfs.FeatureMap.from_circuit(text, features="b", weights=[0.5]).draw())
         q0: ─RY(w0*x0)─
         """
         return registry.lookup(FeatureMap.kind, "qasm").from_circuit(circuit, features, weights)
 
+    @documented()
     def to_qasm(
         self,
         n_features: int | None = None,
@@ -200,9 +254,25 @@ class FeatureMap(Importable):
         row: ArrayLike | None = None,
         free_weights: bool = False,
     ) -> str:
-        """The circuit as OpenQASM 3. The arguments are those of :meth:`export`."""
+        """Write the circuit as OpenQASM 3, with an input for each feature.
+
+        Parameters
+        ----------
+        n_features : int, default=None
+            The number of columns. It is needed unless the map has a fixed width or gets ``row``.
+        row : array-like of shape (n_features,), default=None
+            Numbers to put in place of the features. A map with a classical step needs them.
+        free_weights : bool, default=False
+            Leave the weights as parameters, and do not put in their present values.
+
+        Returns
+        -------
+        str
+            The program.
+        """
         return write_qasm(self._to_export(n_features, row, free_weights))
 
+    @documented(to_qasm)
     def export(
         self,
         sdk: str,
@@ -211,23 +281,35 @@ class FeatureMap(Importable):
         row: ArrayLike | None = None,
         free_weights: bool = False,
     ) -> Any:
-        """The circuit as an SDK's own object, with a parameter for each feature.
+        """Convert the circuit to an SDK's own object, with a parameter for each feature.
 
         Parameters
         ----------
         sdk : str
-            The name of a circuit converter.
-        n_features : int, optional
-            Needed unless the map has a fixed width or ``row`` is given.
-        row : array-like of shape (n_features,), optional
-            Numbers to put in place of the features. A map with a classical step needs them.
-        free_weights : bool
-            Leave the weights as parameters, and do not put in their present values.
+            The name of a circuit converter: "qiskit", "pennylane", "braket" or a plugin's.
+
+        Returns
+        -------
+        object
+            The SDK's circuit, in which qubit q is still qubit q.
         """
         return converter_named(sdk).write(self._to_export(n_features, row, free_weights))
 
     def draw(self, n_features: int | None = None, width: int = 100) -> str:
-        """The circuit as text, cut short if it is large."""
+        """Draw the circuit as text, cut short if it is large.
+
+        Parameters
+        ----------
+        n_features : int, default=None
+            The number of columns. It is needed unless the map has a fixed width.
+        width : int, default=100
+            The most characters in a line.
+
+        Returns
+        -------
+        str
+            The drawing, for ``print``.
+        """
         picture = drawing.draw(self.circuit(self.stated_width(n_features)), width)
         if self.has_classical_step():
             picture += f"\n\n{_CLASSICAL_STEP}"
@@ -310,7 +392,13 @@ class FeatureMap(Importable):
 
 
 class TrainableFeatureMap(FeatureMap):
-    """A map with weight slots. ``weights=None`` stands for its starting values."""
+    """A map with weight slots, which ``train_kernel`` and the variational models can fit.
+
+    Parameters
+    ----------
+    weights : sequence of float, default=None
+        The values of the trainable angles. None stands for the map's starting values.
+    """
 
     weights: tuple[float, ...] | None = None
 

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from qfs.circuits import Result
 from qfs.core.component import Component
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
 from qfs.execution import BackendOrExecutor, Executor, Phase, Work
@@ -17,24 +18,43 @@ from qfs.feature_maps import FeatureMap
 from qfs.feature_maps.pauli import ZZFeatureMap
 
 
+@documented()
 class Kernel(Component):
-    """A similarity between rows, in two steps that an estimator can take apart.
+    """A similarity between rows. Call it for a Gram matrix, or give it to an estimator.
 
-    :meth:`embed` does what can be done for each row alone, and :meth:`compare` what needs pairs.
-    A fitted model keeps its embedded rows, so it never pays for them again.
+    It uses the columns as they come. The estimators and ``AngleScaler`` scale them first.
 
-    A kernel that runs circuits states them once, in :meth:`embedding` or :meth:`comparison`. That
-    statement is what a plan prices, and what ``executor.perform`` runs.
+    A subclass works in two steps that an estimator can take apart. :meth:`embed` does what can be
+    done for each row alone, and :meth:`compare` what needs pairs. A fitted model keeps its embedded
+    rows, so it never pays for them again. A kernel that runs circuits states them once, in
+    :meth:`embedding` or :meth:`comparison`. That statement is both priced and run.
+
+    Parameters
+    ----------
+    feature_map : FeatureMap, str, mapping or circuit, default=ZZFeatureMap()
+        What turns a row into a state.
     """
 
     kind: ClassVar[str] = "kernel"
 
     feature_map: FeatureMap = Field(default_factory=ZZFeatureMap)
 
+    @documented(Executor)
     def __call__(self, X: Any, Y: Any = None, backend: BackendOrExecutor = None) -> np.ndarray:
-        """The Gram matrix of X, or the len(X) x len(Y) matrix between X and Y.
+        """Compute the Gram matrix of X, or the matrix between X and Y.
 
-        Two single rows give a number, which is how ``KernelRidge`` and its like call a kernel.
+        Parameters
+        ----------
+        X : array-like of shape (n_x, n_features)
+            The rows, which reach the feature map unchanged.
+        Y : array-like of shape (n_y, n_features), default=None
+            The rows to compare them with. None is X itself, of which only one triangle is measured.
+
+        Returns
+        -------
+        ndarray of shape (n_x, n_y)
+            The matrix. Two single rows give a number, which is how scikit-learn's ``KernelRidge``
+            and its like call a kernel.
         """
         if Y is None or not (_is_one_row(X) and _is_one_row(Y)):
             return self.evaluate(X, Y, backend).values
@@ -45,8 +65,16 @@ class Kernel(Component):
         """scikit-learn looks a callable up among its kernels' names. Settings can change."""
         return hash(type(self))
 
+    @documented(__call__)
     def evaluate(self, X: Any, Y: Any = None, backend: BackendOrExecutor = None) -> Result:
-        """The matrix with its standard errors, unmitigated values, clip count and notes."""
+        """Compute the matrix, and say how good it is. It costs as much as calling the kernel.
+
+        Returns
+        -------
+        Result
+            The matrix as ``values``, with its ``standard_errors``, ``unmitigated`` values and
+            ``notes``.
+        """
         executor = Executor.of(backend)
         X, Y = self.sides(X, Y, executor)
         check_matrix_fits(len(X), len(X if Y is None else Y), executor)
@@ -89,6 +117,7 @@ class Kernel(Component):
         return Work([], lambda _: Result(X))
 
     def embed(self, X: np.ndarray, executor: Executor) -> Result:
+        """Run :meth:`embedding`, which gives one vector for each row."""
         return executor.perform(self.embedding(X, executor))
 
     def frozen(self, training: np.ndarray) -> Self:

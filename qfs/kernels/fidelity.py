@@ -12,6 +12,7 @@ from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import frequencies
 from qfs.core.contents import is_cacheable
 from qfs.core.digest import derive_seed, digest
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.core.memory import require_memory
 from qfs.execution import Executor, Phase, Work
@@ -30,19 +31,20 @@ from qfs.kernels.statevector import (
 )
 
 
+@documented()
 class FidelityKernel(Kernel):
-    """K(x, y) = |<phi(y)|phi(x)>|^2.
+    """The squared overlap of two rows' states: ``K(x, y) = |<phi(y)|phi(x)>|^2``.
 
     An exact, ideal backend prepares one state for each row. Otherwise N training rows cost
-    N (N - 1) / 2 circuits, with the diagonal set to 1, and M test rows cost M N.
+    N (N - 1) / 2 circuits, with the diagonal set to 1, and M test rows cost M N. In a config its
+    type is ``fidelity``.
 
     Parameters
     ----------
-    feature_map : FeatureMap
-    test : "inversion", "swap" or "hadamard"
+    test : {"inversion", "swap", "hadamard"}, default="inversion"
         The circuit for a pair: on n, 2 n + 1 or n + 1 qubits. The Hadamard test runs two.
         Sampled swap and Hadamard estimates are unbiased, and so can leave [0, 1].
-    bit_flips : int or "auto"
+    bit_flips : int or "auto", default=0
         An entry is the chance that the inversion test gives at most so many ones, which keeps
         wide circuits' entries from vanishing under noise. The training matrix then costs N more
         circuits for its diagonal. "auto" takes the least number whose mean diagonal reaches 0.95,
@@ -51,8 +53,13 @@ class FidelityKernel(Kernel):
 
     Examples
     --------
-    >>> FidelityKernel(ZZFeatureMap(reps=2))([[0.1, 0.2]], [[0.5, 0.7]]).round(6).tolist()
-    [[0.203006]]
+    >>> import qfs
+    >>> kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2))
+    >>> kernel([[0.1, 0.2]], [[0.5, 0.7]]).round(6)
+    array([[0.203006]])
+    >>> measured = kernel.evaluate([[0.1, 0.2]], [[0.5, 0.7]], {"shots": 1000, "seed": 0})
+    >>> measured.standard_errors.round(2)
+    array([[0.01]])
     """
 
     cacheable: ClassVar[bool] = True

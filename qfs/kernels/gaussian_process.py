@@ -8,6 +8,7 @@ from sklearn.gaussian_process import kernels
 
 from qfs.backends.foreign import SharesDevice, clone_of
 from qfs.core.contents import content_digest
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, UnsupportedError
 from qfs.execution import BackendLike, Executor
 from qfs.kernels.base import Kernel, as_table
@@ -17,27 +18,29 @@ from qfs.kernels.gram import repair_psd
 _LOG_STEP = 1e-5
 
 
+@documented(Executor)
 class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels.Kernel):
-    """It adds to and multiplies with scikit-learn's own kernels.
+    """A quantum kernel as the covariance of scikit-learn's Gaussian processes.
 
+    It adds to and multiplies with scikit-learn's own kernels, and costs the circuits of ``kernel``.
     A measured training matrix is repaired, and gets the size of its own error added to its
     diagonal. It is measured once, however many steps the process takes over other hyperparameters.
 
     Parameters
     ----------
-    kernel : Kernel, name or mapping
+    kernel : Kernel, str or mapping, default="fidelity"
         Its diagonal must be 1, and its settings must not depend on the data.
-    bandwidth : float, optional
-        The feature map gets its centre plus this times each column. None passes them unchanged.
-    bandwidth_bounds : pair of floats or "fixed"
+    bandwidth : float, default=None
+        The feature map gets its center plus this times each column. None passes them unchanged.
+    bandwidth_bounds : (float, float) or "fixed", default="fixed"
         Between these the process tunes the bandwidth, which needs an exact backend.
-    backend : name, mapping or Backend, optional
 
     Examples
     --------
+    >>> import numpy as np, qfs
     >>> from sklearn.gaussian_process import GaussianProcessRegressor
     >>> X = np.linspace(0, 6, 9)[:, None]
-    >>> kernel = GaussianProcessKernel({"type": "fidelity", "feature_map": "angle"})
+    >>> kernel = qfs.GaussianProcessKernel({"type": "fidelity", "feature_map": "angle"})
     >>> process = GaussianProcessRegressor(kernel, alpha=1e-8).fit(X, np.cos(X[:, 0]))
     >>> process.predict([[np.pi]]).round(4).tolist()
     [-1.0]

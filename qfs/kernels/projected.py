@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from qfs.circuits import Batch, Expectations, Result
 from qfs.circuits.paulis import PauliSet, pauli_strings
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.execution import Executor, Work
 from qfs.execution.stages import clipped
@@ -25,29 +26,32 @@ def pauli_means(feature_map: FeatureMap, observables: PauliSet, X: np.ndarray) -
     return Batch(circuit, values, Expectations(paulis))
 
 
+@documented()
 class ProjectedKernel(Kernel):
-    """K(x, y) = exp(-gamma |v(x) - v(y)|^2), where v holds the means of some Pauli strings.
+    """The projected kernel of Huang et al. 2021: ``K(x, y) = exp(-gamma |v(x) - v(y)|^2)``.
 
-    By default v is every qubit's Bloch vector, which costs three circuits for each row. A pair
-    costs none, and the matrix stays positive semidefinite under any noise.
+    v holds the means of some Pauli strings. By default it is every qubit's Bloch vector, which with
+    shots or noise costs three circuits for each row. A pair costs none, and the matrix stays
+    positive semidefinite under any noise. In a config its type is ``projected``.
 
     Parameters
     ----------
-    feature_map : FeatureMap
-    gamma : float or "auto"
+    gamma : float or "auto", default="auto"
         "auto" is ``3 gamma_scale / (length of v * variance of v)``, taken from the training rows:
         Y, or X when it is alone. An estimator freezes it when fitted.
-    gamma_scale : float
-    shadows : int, optional
+    gamma_scale : float, default=1.0
+        The factor in that formula.
+    shadows : int, default=None
         Measure v from a classical shadow instead: this many snapshots of each row, each with every
         qubit in a random basis. A snapshot is one shot, unless the backend states ``shots``.
-    observables : "local", "pairs", "z" or list of str
-        As in ``QuantumFeatures``. Shadows measure only "local".
+    observables : "local", "pairs", "z" or list of str, default="local"
+        The Pauli strings, as in ``QuantumFeatures``. Shadows measure only "local".
 
     Examples
     --------
-    >>> ProjectedKernel(ZZFeatureMap(), gamma=1)([[0.1, 0.2]], [[0.5, 0.7]]).round(6).tolist()
-    [[0.096485]]
+    >>> import qfs
+    >>> qfs.ProjectedKernel(qfs.ZZFeatureMap(), gamma=1)([[0.1, 0.2]], [[0.5, 0.7]]).round(6)
+    array([[0.096485]])
     """
 
     cacheable: ClassVar[bool] = True

@@ -8,6 +8,7 @@ methods in ``references`` and the hit rates in ``evaluation`` are there to judge
 from typing import Any
 
 from qfs.core.archive import File
+from qfs.core.docstrings import documented
 from qfs.estimators.saving import load_saved
 from qfs.execution import BackendLike
 from qfs.recommend.base import Recommender
@@ -42,8 +43,31 @@ _CLASSES: list[type[Recommender]] = [
 METHODS = {cls.method: cls for cls in _CLASSES}
 
 
+@documented()
 def load(path: File, backend: BackendLike = None) -> Recommender:
-    """A recommender that ``save`` wrote. As with ``qfs.load``, no file selects a remote device."""
+    """Read a recommender that ``save`` wrote, and fit it again. No code in the file can run.
+
+    Parameters
+    ----------
+    path : str, path or binary stream
+        The saved recommender.
+    backend : str, mapping, Backend or an SDK's device, default=None
+        Where a ``QuantumRecommender`` is to run. None is where it ran before, but as with
+        ``qfs.load`` a file never selects a remote device.
+
+    Returns
+    -------
+    Recommender
+        The fitted recommender.
+
+    Examples
+    --------
+    >>> import io, qfs
+    >>> file = io.BytesIO()
+    >>> _ = qfs.recommend.PopularityRecommender().fit([[1, 0], [1, 1]]).save(file)
+    >>> qfs.recommend.load(io.BytesIO(file.getvalue())).recommend(0)
+    [1]
+    """
     return load_saved(path, "recommender", backend, _refitted)
 
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.core.archive import File, write_archive
 from qfs.core.component import schema_of
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, QfsWarning, warn_caller
 from qfs.estimators.base import drawn_seed
 from qfs.estimators.saving import settings_to_save
@@ -25,14 +26,18 @@ Scores = tuple[np.ndarray, np.ndarray]
 
 
 class Recommender(BaseEstimator, ABC):
-    """Samples and ranks items for the users of a ratings matrix.
+    """The base of the recommenders, which sample and rank items for the users of a ratings matrix.
 
     Attributes
     ----------
     store_ : TreeStore
+        The ratings.
+    rank_ : int or None
+        How many singular values are kept. Popularity leaves it None.
     seed_ : int
         Fixes the rankings, and the sequence of samples.
     notes_ : list of str
+        What you should know about the ratings and the answers.
     """
 
     method: ClassVar[str]
@@ -40,7 +45,19 @@ class Recommender(BaseEstimator, ABC):
     rank_: int | None = None
 
     def fit(self, matrix: Any) -> Self:
-        """Take a matrix with 0 for unrated, a data frame of ratings, or a store to share."""
+        """Take in the ratings.
+
+        Parameters
+        ----------
+        matrix : array-like or sparse matrix of shape (n_users, n_items), DataFrame or TreeStore
+            In a matrix, 0 means unrated. A data frame has the columns user, item and rating. A
+            store is shared, and not copied.
+
+        Returns
+        -------
+        self
+            The fitted recommender.
+        """
         # Plain values, because pickle and joblib cannot find the schema's class.
         checked = schema_of(type(self))(**self.get_params(deep=False))
         self.settings_ = SimpleNamespace(**dict(checked))
@@ -51,18 +68,50 @@ class Recommender(BaseEstimator, ABC):
         self._refresh()
         return self
 
+    @documented(TreeStore.set)
     def add_rating(self, user: Any, item: Any, rating: float) -> Self:
-        """Add or replace a rating, in logarithmic time. The next answer takes it into account."""
+        """Add or replace a rating, in logarithmic time. The next answer takes it into account.
+
+        Returns
+        -------
+        self
+            The recommender.
+        """
         check_is_fitted(self)
         self.store_.set(user, item, rating)
         return self
 
     def sample(self, user: Any, n: int = 1) -> np.ndarray:
-        """``n`` independent column indices, rated or not. ``store_.items[j]`` is a column's id."""
+        """Draw items for a user, independently, and whether they are rated or not.
+
+        Parameters
+        ----------
+        user : int or str
+            The user's id, which in a matrix is the row's number.
+        n : int, default=1
+            The number of draws.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The numbers of columns. ``store_.items[j]`` is the id of column ``j``.
+        """
         return self._sample(self._row(user), _count(n))
 
+    @documented(sample)
     def recommend(self, user: Any, n: int = 10) -> list[Any]:
-        """The ids of the best items that the user has not rated: ``n``, or as many as there are."""
+        """Rank the items that a user has not rated.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The most items to give.
+
+        Returns
+        -------
+        list
+            The ids of the best items, with the best first.
+        """
         row, n = self._row(user), _count(n)
         (scores,) = self._scores(np.array([row]), n)
         if not len(scores[0]):
@@ -70,7 +119,20 @@ class Recommender(BaseEstimator, ABC):
         return self._best(row, scores, n)
 
     def rankings(self, users: Iterable[Any], n: int = 10) -> Iterator[list[Any]]:
-        """:meth:`recommend` for many users at once, with an empty list where it would refuse."""
+        """Do what :meth:`recommend` does, for many users at once.
+
+        Parameters
+        ----------
+        users : iterable
+            The users' ids.
+        n : int, default=10
+            The most items for each.
+
+        Yields
+        ------
+        list
+            Each user's best items. It is empty where ``recommend`` would have nothing to go by.
+        """
         self._refresh()
         rows = np.array([self.store_.users.position(user) for user in users], dtype=int)
         served = self._can_serve(rows)
@@ -87,7 +149,18 @@ class Recommender(BaseEstimator, ABC):
         return {"method": self.method, "label": self.label, "rank": self.rank_}
 
     def save(self, path: File) -> Self:
-        """Write the settings and all the ratings to a path or a binary stream, for ``load``."""
+        """Write the settings and all the ratings, for ``qfs.recommend.load``.
+
+        Parameters
+        ----------
+        path : str, path or binary stream
+            An earlier file is replaced whole or not at all.
+
+        Returns
+        -------
+        self
+            The recommender.
+        """
         check_is_fitted(self)
         write_archive(path, "recommender", self.saved_content() | {"store": self.store_.to_saved()})
         return self

@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.estimators.base import RandomState
 from qfs.recommend.base import MAX_TRIES, Recommender, Scores
+from qfs.recommend.references import SVDRecommender
 from qfs.recommend.spectrum import Spectrum, n_kept, wanted_rank
 from qfs.recommend.walk import Registers, flagged_phases, pass_rates
 
@@ -24,20 +26,35 @@ class PhaseRecommender(Recommender):
     Attributes
     ----------
     threshold_ : float
-        For a rank, halfway to the next singular value. Those are found classically.
-    rank_, phase_bits_ : int
+        As stated, or for a rank halfway to the next singular value. Those are found classically.
+    phase_bits_ : int
+        As stated or chosen.
     projection_error_ : float
         The relative Frobenius distance from the exact projection that the phase bits leave.
     registers_ : Registers
         The circuit's ``n_qubits``, ``gates`` and ``two_qubit_gates``.
     """
 
+    @documented(Recommender.sample)
     def probabilities(self, user: Any) -> np.ndarray:
-        """For each column, the probability that a shot is kept and yields it."""
+        """Find how likely a shot is to be kept and to yield each item.
+
+        Returns
+        -------
+        ndarray of shape (n_items,)
+            The probability for each column. Their sum is the share of the shots that are kept.
+        """
         return next(self._probabilities(np.array([self._row(user)])))
 
+    @documented(Recommender.sample)
     def distribution(self, user: Any) -> np.ndarray:
-        """The distribution over columns of the shots that are kept."""
+        """Find the distribution of the items among the shots that are kept.
+
+        Returns
+        -------
+        ndarray of shape (n_items,)
+            The probability for each column. They sum to 1.
+        """
         probabilities = self.probabilities(user)
         if not len(_found(probabilities)[0]):
             raise self._nothing_for(self._row(user))
@@ -101,12 +118,25 @@ def _found(probabilities: np.ndarray) -> Scores:
     return columns, probabilities[columns]
 
 
+@documented(SVDRecommender)
 class EmulatedRecommender(PhaseRecommender):
     """The exact statistics of :class:`QuantumRecommender`'s ideal circuit, from a full SVD.
 
     No circuit runs, and it is no faster than truncated SVD. It shows what the algorithm would
-    answer, and what it would need, at sizes that no simulator reaches. The parameters are those
-    of :class:`QuantumRecommender`, except that ``"auto"`` goes up to 8 phase bits.
+    answer, and what it would need, at sizes that no simulator reaches.
+
+    Parameters
+    ----------
+    phase_bits : int or "auto", default="auto"
+        Singular values are resolved to about pi / 2**phase_bits of the matrix's norm. "auto" takes
+        the fewest, from 3 to 8, that come within 1% of the exact projection.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.recommend.EmulatedRecommender(rank=1).fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]])
+    >>> model.recommend(2)
+    [0, 2]
     """
 
     method, label = "emulation", "classical emulation of the quantum circuit"

@@ -15,9 +15,30 @@ from qfs.recommend.store import TreeStore
 def leave_one_out(
     ratings: Any, seed: int = 0, max_users: int = 2000
 ) -> tuple[TreeStore, dict[Any, Any]]:
-    """The ratings without one of each user's, and the item that each user had left out.
+    """Hold out one rating of each user. A user with a single rating keeps it.
 
-    Users with a single rating keep it. Past ``max_users``, that many are chosen at random.
+    Parameters
+    ----------
+    ratings : array-like, sparse matrix, DataFrame or TreeStore
+        In any form that a recommender's ``fit`` takes.
+    seed : int, default=0
+        Seeds the choice of ratings and users.
+    max_users : int, default=2000
+        Of more users than this, so many are chosen at random.
+
+    Returns
+    -------
+    store : TreeStore
+        The other ratings, to fit on.
+    held_out : dict
+        For each of those users, the item that was held out.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> store, held_out = qfs.recommend.leave_one_out([[1, 1, 0], [1, 1, 1], [0, 1, 0]])
+    >>> store.n_ratings, list(held_out)
+    (4, [0, 1])
     """
     store, rng = TreeStore.of(ratings), np.random.default_rng(seed)
     rows, columns, values = store.triples()
@@ -36,7 +57,29 @@ def leave_one_out(
 
 
 def hit_rate(model: Recommender, held_out: Mapping[Any, Any], n: int = 10) -> float:
-    """The share of users whose held-out item is among the ``n`` that a fitted model ranks first."""
+    """Measure how often a recommender finds the item that was held out.
+
+    Parameters
+    ----------
+    model : Recommender
+        Fitted on the store that :func:`leave_one_out` gave.
+    held_out : mapping
+        Each user's held-out item.
+    n : int, default=10
+        How many of the best items count.
+
+    Returns
+    -------
+    float
+        The share of the users whose held-out item is among those.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.recommend.PopularityRecommender().fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]])
+    >>> qfs.recommend.hit_rate(model, {0: 2, 2: 2}, n=1)
+    0.5
+    """
     if not held_out:
         raise InputError("No rating is held out. Give the second result of leave_one_out.")
     hits = 0

@@ -6,8 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from qfs.core.docstrings import documented
 from qfs.estimators.base import RandomState
 from qfs.recommend.base import Recommender, Scores
+from qfs.recommend.references import SVDRecommender
 from qfs.recommend.sampling import Sketch
 from qfs.recommend.spectrum import wanted_rank
 
@@ -17,30 +19,33 @@ _MOST_CANDIDATES = 10**6
 _ROUNDING = 1e-10
 
 
+@documented(SVDRecommender)
 class InspiredRecommender(Recommender):
-    """Projects a user's row by sampling, at a cost bounded whatever the matrix's size.
+    """Tang's classical algorithm, which projects a user's row by sampling. It runs no circuit.
 
-    ``fit`` reads at most ``n_samples**2`` entries. An answer reads at most ``n_samples`` for each
-    distinct column that it draws. ``recommend`` draws 100 candidates for each item asked for, and
-    ranks those by their entries in the projected row.
+    Its cost is bounded whatever the matrix's size. ``fit`` reads at most ``n_samples**2`` entries
+    of the store. An answer reads at most ``n_samples`` for each distinct column that it draws.
+    ``recommend`` draws 100 candidates for each item asked for, and ranks those by their entries in
+    the projected row.
 
     Parameters
     ----------
-    threshold : float, optional
-        The smallest singular value to keep.
-    n_samples : int
-        How many rows and columns ModFKV draws. Errors fall as its inverse root.
-    rank : int, optional
-        How many singular values to keep, instead of a threshold. With neither: 10, or a third of
-        the shorter side if less.
-    precision : float
+    n_samples : int, default=500
+        How many rows and columns the sketch (ModFKV) draws. Errors fall as its inverse root.
+    precision : float, default=0.1
         The bound on an estimated inner product's error, relative to the two norms.
-    random_state : int, optional
 
     Attributes
     ----------
     sketch_ : Sketch
-    rank_ : int
+        The sampled rows, with their singular ``values`` and ``vectors``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.recommend.InspiredRecommender(rank=1, random_state=0)
+    >>> model.fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]]).recommend(2)
+    [0, 2]
     """
 
     method, label = "inspired", "Tang's sampling algorithm (classical)"

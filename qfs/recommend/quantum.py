@@ -11,12 +11,14 @@ from sklearn.base import clone
 from qfs.backends.foreign import SharesDevice
 from qfs.circuits import Batch
 from qfs.circuits.preparation import preparation_rotations
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError
 from qfs.estimators.base import BackendSetting, RandomState
 from qfs.estimators.workload import Plannable, Workload
 from qfs.execution import Executor, Phase, Usage, settings_of
 from qfs.recommend.base import MAX_TRIES
 from qfs.recommend.emulation import PhaseBits, PhaseRecommender
+from qfs.recommend.references import SVDRecommender
 from qfs.recommend.walk import Registers, projection_circuit
 
 MAX_GATES = 300_000
@@ -38,33 +40,31 @@ class _Answers(Workload):
         return
 
 
+@documented(SVDRecommender, Executor)
 class QuantumRecommender(SharesDevice, PhaseRecommender, Plannable):
     """Kerenidis and Prakash's algorithm: phase estimation of a walk projects the user's row.
 
+    An answer for a user runs one circuit, which ``sample`` may repeat until enough shots are kept.
     The matrix is loaded by gates, so the circuit has about ``8 * users * items * 2**phase_bits``
     of them. That suits simulators up to about 16 by 16; see :class:`EmulatedRecommender` for more.
 
     Parameters
     ----------
-    threshold : float, optional
-        The smallest singular value to keep.
-    phase_bits : int or "auto"
+    phase_bits : int or "auto", default="auto"
         Singular values are resolved to about pi / 2**phase_bits of the matrix's norm. "auto" takes
-        the fewest, up to 6, that come within 1% of the exact projection.
-    backend : str, mapping or Backend, optional
-    rank : int, optional
-        How many singular values to keep, instead of a threshold. With neither: 10, or a third of
-        the shorter side if less.
-    random_state : int, optional
+        the fewest, from 3 to 6, that come within 1% of the exact projection.
 
     Attributes
     ----------
     circuit_ : Circuit
         The same for every user, whose row is its features.
     usage_ : Usage
+        What has run on the backend since ``fit``.
 
-    >>> model = QuantumRecommender(rank=1).fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]])
-    >>> model.recommend(2)
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.recommend.QuantumRecommender(rank=1).fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]]).recommend(2)
     [0, 2]
     """
 
@@ -82,8 +82,9 @@ class QuantumRecommender(SharesDevice, PhaseRecommender, Plannable):
         self.threshold, self.phase_bits, self.backend = threshold, phase_bits, backend
         self.rank, self.random_state = rank, random_state
 
+    @documented(PhaseRecommender.fit)
     def fit(self, matrix: Any) -> "QuantumRecommender":
-        """Build the circuit. Nothing runs until a user is asked about."""
+        """Take in the ratings, and build the circuit. Nothing runs until a user is asked about."""
         self.usage_ = Usage()
         return super().fit(matrix)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from qfs.core.docstrings import documented
 from qfs.estimators.base import RandomState
 from qfs.recommend.base import Recommender, Scores
 from qfs.recommend.spectrum import Spectrum, n_kept, wanted_rank
@@ -12,16 +13,25 @@ from qfs.recommend.spectrum import Spectrum, n_kept, wanted_rank
 _ROUNDING = 1e-10
 
 
+@documented()
 class SVDRecommender(Recommender):
-    """The exact projection of a user's row onto the top singular vectors. Reads every rating.
+    """The exact projection of a user's row onto the top singular vectors. It reads every rating.
 
     Parameters
     ----------
-    threshold : float, optional
+    threshold : float, default=None
         The smallest singular value to keep.
-    rank : int, optional
-        How many to keep, instead. With neither: 10, or a third of the shorter side if less.
-    random_state : int, optional
+    rank : int, default=None
+        How many singular values to keep, instead of a threshold. With neither, it is 10, or a third
+        of the matrix's shorter side if that is less.
+    random_state : int, RandomState or Generator, default=None
+        Seeds all that is drawn.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.recommend.SVDRecommender(rank=1).fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]]).recommend(2)
+    [0, 2]
     """
 
     method, label = "svd", "truncated SVD"
@@ -52,8 +62,16 @@ class SVDRecommender(Recommender):
         return self._draw(row, columns, projected**2, n)
 
 
+@documented(SVDRecommender)
 class PopularityRecommender(Recommender):
-    """Ranks and samples items by how many users have rated them, whoever asks."""
+    """Ranks and samples items by how many users have rated them, whoever asks.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.recommend.PopularityRecommender().fit([[1, 1, 0], [1, 1, 1], [0, 1, 0]]).recommend(2)
+    [0, 2]
+    """
 
     method, label = "popularity", "popularity"
 

@@ -33,10 +33,14 @@ class TreeStore:
     version : int
         Counts the changes, so that a recommender can tell when it is out of date.
     notes : list of str
+        What you should know, such as that some ratings were repeated.
 
+    Examples
+    --------
+    >>> from qfs.recommend import TreeStore
     >>> store = TreeStore.from_ratings(["ann", "bo", "ann"], ["tea", "tea", "jam"], [3, 1, 4])
-    >>> store.row_norms(np.arange(2)).tolist()
-    [5.0, 1.0]
+    >>> store.shape, store.items[1]
+    ((2, 2), 'jam')
     """
 
     def __init__(
@@ -94,7 +98,17 @@ class TreeStore:
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> Self:
-        """From a SciPy matrix or an array, in which 0 means unrated."""
+        """Make a store from a matrix. The ids are the numbers of its rows and columns.
+
+        Parameters
+        ----------
+        matrix : array-like or sparse matrix of shape (n_users, n_items)
+            The ratings, with 0 for unrated.
+
+        Returns
+        -------
+        TreeStore
+        """
         if np.ma.isMaskedArray(matrix):
             matrix = matrix.filled(0)
         try:
@@ -112,7 +126,19 @@ class TreeStore:
 
     @classmethod
     def from_ratings(cls, users: ArrayLike, items: ArrayLike, ratings: ArrayLike) -> Self:
-        """From three columns. Of repeated ratings the last counts, and a 0 counts as rated."""
+        """Make a store from a list of ratings. Of repeated ones, the last counts.
+
+        Parameters
+        ----------
+        users, items : array-like of shape (n_ratings,)
+            The ids of each rating's user and item.
+        ratings : array-like of shape (n_ratings,)
+            The values. Here a 0 counts as rated.
+
+        Returns
+        -------
+        TreeStore
+        """
         (user_ids, rows), (item_ids, columns) = Ids.of("user", users), Ids.of("item", items)
         values = _numbers(ratings)
         if not rows.shape == columns.shape == values.shape:
@@ -130,10 +156,12 @@ class TreeStore:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of users and of items."""
         return len(self.users), len(self.items)
 
     @property
     def n_ratings(self) -> int:
+        """The number of stored ratings."""
         return int(self._rows.counts.sum())
 
     @property
@@ -168,7 +196,15 @@ class TreeStore:
         return self._find(np.array([row]), columns)[0] >= 0
 
     def set(self, user: Any, item: Any, rating: float) -> None:
-        """Add or replace a rating. The user and the item may be new."""
+        """Add or replace a rating, in logarithmic time.
+
+        Parameters
+        ----------
+        user, item : int or str
+            Their ids. Either may be new.
+        rating : float
+            The value.
+        """
         if not isinstance(rating, Real) or not _usable(rating):
             raise _bad_rating(user, item, rating)
         row, column = self.users.find(user), self.items.find(item)
@@ -194,6 +230,7 @@ class TreeStore:
         return np.repeat(np.arange(len(self.users)), self._rows.counts), *self._rows.contents()
 
     def to_matrix(self) -> sparse.csr_array:
+        """The ratings as a sparse array, with a row for each user and a column for each item."""
         rows, columns, values = self.triples()
         return sparse.csr_array((values, (rows, columns)), shape=self.shape)
 

@@ -15,6 +15,17 @@ class ConformanceError(AssertionError):
 
 @dataclass(frozen=True)
 class Finding:
+    """How one check ended.
+
+    Attributes
+    ----------
+    check : str
+        Its name in ``CHECKS``.
+    status : {"passed", "failed", "skipped"}
+    detail : str
+        What went wrong, or why it was skipped.
+    """
+
     check: str
     status: Literal["passed", "failed", "skipped"]
     detail: str = ""
@@ -22,6 +33,16 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Report(Displayed):
+    """What the conformance suite found. Print it for the details.
+
+    Attributes
+    ----------
+    backend : str
+        The backend's name.
+    findings : tuple of Finding
+        One for each check.
+    """
+
     backend: str
     findings: tuple[Finding, ...]
 

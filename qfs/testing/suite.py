@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 
+from qfs.core.docstrings import documented
 from qfs.core.errors import BackendError
 from qfs.execution import BackendLike, Cost, Plan
 from qfs.execution.budget import Ask
@@ -12,6 +13,7 @@ from qfs.testing.report import ConformanceError, Report
 from qfs.testing.tester import Tester
 
 
+@documented()
 def check_backend(
     backend: BackendLike,
     only: str | Iterable[str] | None = None,
@@ -28,13 +30,13 @@ def check_backend(
 
     Parameters
     ----------
-    backend : str, mapping or Backend
+    backend : str, mapping, Backend or an SDK's device
         What ``backend=`` takes. ``shots`` (by default 1,000) applies to the sampled checks.
-    only : str or iterable of str, optional
-        Names out of ``CHECKS``.
-    tolerance : float
+    only : str or iterable of str, default=None
+        The checks to run, by their names in ``CHECKS``. None is all.
+    tolerance : float, default=1e-10
         The largest error of an exact value. A simulator in single precision needs about 1e-5.
-    noise_allowance : float, optional
+    noise_allowance : float, default=None
         For a backend that claims to be noisy: how far, in total variation distance, a circuit's
         outcomes may lie from the ideal ones. By default that follows from the errors that the
         backend states for the circuit's gates and qubits, and is 0.25 if it states none.
@@ -45,7 +47,8 @@ def check_backend(
 
     Examples
     --------
-    >>> check_backend("reference", only=["bit_order", "seeds"])
+    >>> import qfs
+    >>> qfs.testing.check_backend("reference", only=["bit_order", "seeds"])
     <Report: reference: 2 passed>
     """
     report = examine(backend, only, tolerance=tolerance, noise_allowance=noise_allowance)
@@ -62,6 +65,7 @@ def _log_cost(backend: str, cost: Cost) -> None:
     )
 
 
+@documented(check_backend)
 def examine(
     backend: BackendLike,
     only: str | Iterable[str] | None = None,
@@ -70,17 +74,36 @@ def examine(
     noise_allowance: float | None = None,
     ask: Ask | None = None,
 ) -> Report:
-    """As :func:`check_backend`, but failures are only reported.
+    """Run the same checks as :func:`check_backend`, but only report any failures.
 
-    ``ask(name, cost)`` is called before a paid device gets its first job, and raises to refuse.
+    Parameters
+    ----------
+    ask : callable, default=None
+        It gets the backend's name and a ``Cost`` before a paid device gets its first job, and
+        raises to refuse. None logs the cost.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.testing.examine("reference", only="bit_order").failures
+    {}
     """
     return Examination(Tester(backend, tolerance, noise_allowance, ask or _log_cost), only).report()
 
 
+@documented(check_backend)
 def plan(backend: BackendLike, only: str | Iterable[str] | None = None) -> Plan:
-    """What the suite would run and cost, with a phase for each check. It needs no budget.
+    """Price the conformance suite. No job is sent, and no budget is needed.
 
-    >>> plan({"name": "reference", "shots": 500}, only="bit_order").shots
+    Returns
+    -------
+    Plan
+        What the suite would run and cost, with a phase for each check.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.testing.plan({"name": "reference", "shots": 500}, only="bit_order").shots
     3000
     """
     examination = Examination(Tester(backend, only_plans=True), only)

@@ -11,6 +11,7 @@ from pydantic import PositiveInt
 from qfs.circuits import Expectations
 from qfs.circuits.paulis import PauliSet, pauli_strings
 from qfs.core.component import Settings
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, UnsupportedError, warn_of
 from qfs.estimators.variational.ansatz import Ansatz, NoAnsatz
 from qfs.estimators.variational.architecture import Architecture
@@ -30,6 +31,7 @@ class LayerSettings(Settings):
     observables: PauliSet
 
 
+@documented()
 class QuantumLayer(torch.nn.Module, Plannable):
     """A feature map and an ansatz, from rows of angles to the means of Pauli strings.
 
@@ -40,30 +42,32 @@ class QuantumLayer(torch.nn.Module, Plannable):
 
     Parameters
     ----------
-    feature_map : FeatureMap, name, mapping or circuit
+    feature_map : FeatureMap, str, mapping or circuit
         It gets the inputs as they are. Any weights that it has are trained too.
-    ansatz : Ansatz, name, mapping, circuit or None
-        None is no ansatz.
-    n_features : int, optional
+    ansatz : Ansatz, str, mapping, circuit or None
+        The trained circuit that follows. None is no ansatz.
+    n_features : int, default=None
         The length of a row. Needed unless the map has a fixed width.
-    observables : "z", "local", "pairs" or list of Pauli strings
+    observables : "z", "local", "pairs" or list of str, default="z"
         As in ``QuantumFeatures``. "z" is Z on each qubit.
-    backend : name, mapping or Backend, optional
-        None is ``native``. The attribute can be set again at any time.
+    backend : str, mapping, Backend or an SDK's device, default=None
+        As for the estimators, so None is "native". The attribute can be set again at any time.
 
     Attributes
     ----------
     weights : torch.nn.Parameter of shape (n_weights,)
         The map's and then the ansatz's, which start at random by torch's own generator.
     in_features, out_features, n_qubits : int
+        The lengths of a row of inputs and of outputs, and the width of the circuit.
     circuit : Circuit
+        The feature map and then the ansatz.
     usage : Usage
         The circuits, shots and money spent so far.
 
     Examples
     --------
-    >>> import qfs
-    >>> layer = QuantumLayer(qfs.ZZFeatureMap(), qfs.LayeredAnsatz(depth=1), n_features=3)
+    >>> import qfs, torch
+    >>> layer = qfs.torch.QuantumLayer(qfs.ZZFeatureMap(), qfs.LayeredAnsatz(), n_features=3)
     >>> layer(torch.rand(5, 3)).shape
     torch.Size([5, 3])
     """
@@ -115,7 +119,18 @@ class QuantumLayer(torch.nn.Module, Plannable):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        """From (..., in_features) to (..., out_features), in the precision of ``x``."""
+        """Measure the observables for each row. Calling the layer does this.
+
+        Parameters
+        ----------
+        x : torch.Tensor of shape (..., in_features)
+            Real numbers, which the feature map gets as they are.
+
+        Returns
+        -------
+        torch.Tensor of shape (..., out_features)
+            The means, from -1 to 1, in the precision and on the device of ``x``.
+        """
         rows = self._rows(x)
         if len(rows):
             self._executor = self._executor or Executor(self.backend, usage=self.usage)

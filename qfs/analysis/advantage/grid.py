@@ -23,20 +23,31 @@ _FULL = {
 
 
 class Grid(Settings):
-    """The defaults are the grid "quick". "full" follows reimplementations of Huang et al.
+    """The settings over which :func:`qfs.advantage` tunes both sides.
+
+    The defaults are the grid "quick". The grid "full" follows reimplementations of Huang et al.
 
     Parameters
     ----------
-    C
+    C : sequence of float, default=(0.25, 1.0, 4.0, 32.0, 256.0)
         For every kernel, classical or quantum. Regression uses a ridge penalty of 1 / (2 C).
-    gamma_scales
+    gamma_scales : sequence of float, default=(0.25, 1.0, 4.0, 20.0)
         For Gaussian kernels, and for the projected kernels that are screened.
-    bandwidths
+    bandwidths : sequence of float, default=(0.25, 0.5, 1.2, 2.4)
         For quantum kernels, under ``bandwidth="auto"``.
-    depths, trees
-        For forests and boosting. A forest also tries unlimited depth. No trees leaves them out.
-    widths
-        Of the neural network's two hidden layers. No widths leaves it out.
+    depths : sequence of int, default=(2, 4)
+        Of the trees in forests and boosting. A forest also tries unlimited depth.
+    trees : sequence of int, default=(100,)
+        Their numbers. An empty list leaves out forests and boosting.
+    widths : sequence of int, default=(25, 100)
+        Of the neural network's two hidden layers. An empty list leaves it out.
+    folds : int, default=5
+        The number of folds in the cross-validation.
+
+    Examples
+    --------
+    >>> from qfs.analysis.advantage import Grid
+    >>> kernels_only = Grid(trees=[], widths=[])
     """
 
     C: Numbers = (0.25, 1.0, 4.0, 32.0, 256.0)

@@ -36,13 +36,18 @@ class Advantage(Displayed):
         With fewer shots, noise hides the differences between the entries. Known only for a
         fidelity kernel that was computed exactly.
     contest : Contest
-        Every tuned model's score on the test rows.
+        Every tuned model's score on the test rows. Its ``outcome`` is "quantum", "classical" or
+        "tie".
     model : Estimator
         The chosen quantum model with its tuned settings, unfitted.
     screened : list of Screened
         The quantum kernels that were tried, best first; empty if there was no choice.
+    rule : DecisionRule
+        The thresholds that were used.
     usage : Usage
         What ran on the backend.
+    notes : list of str
+        What you should know, such as that rows were sampled.
     """
 
     verdict: Verdict
@@ -60,6 +65,7 @@ class Advantage(Displayed):
 
     @property
     def task(self) -> Task:
+        """Either "classification" or "regression"."""
         return self.training.task
 
     @property
@@ -70,6 +76,7 @@ class Advantage(Displayed):
 
     @property
     def effective_dimension(self) -> float:
+        """How many directions the kernel uses on the training rows, from 1 to their number."""
         return self.evidence.effective_dimension
 
     @property
@@ -79,14 +86,17 @@ class Advantage(Displayed):
 
     @property
     def classical_score(self) -> float:
+        """The test score of the classical model that the training rows chose."""
         return self.contest.classical[0].score
 
     @property
     def quantum_accuracy(self) -> float | None:
+        """The chosen quantum model's test accuracy, whatever the scoring. None in a regression."""
         return self._plain(self.contest.quantum[0], "classification")
 
     @property
     def classical_accuracy(self) -> float | None:
+        """The same for the chosen classical model."""
         return self._plain(self.contest.classical[0], "classification")
 
     def _plain(self, entry: Entry, task: Task) -> float | None:
@@ -94,9 +104,10 @@ class Advantage(Displayed):
 
     @cached_property
     def scaling(self) -> list[ScalingPoint]:
-        """g and d against the number of qubits, simulated when first asked for.
+        """The geometric difference and the effective dimension against the number of qubits.
 
-        Empty for a map whose columns cannot be reduced.
+        They are simulated when first asked for. The list is empty for a map whose columns cannot be
+        reduced.
         """
         with suited_threads(len(self.training.y)):
             return scaling(self.choice, self.training.X, self.rule.max_training_difference)

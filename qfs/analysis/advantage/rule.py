@@ -17,22 +17,29 @@ Verdict = Literal["no_advantage", "classical_learns", "potential_advantage", "ha
 
 
 class DecisionRule(Settings):
-    """The thresholds. The paper says only "much less than", so the numbers are this project's.
+    """The thresholds by which :func:`qfs.advantage` reaches its verdict, for N training rows.
+
+    The paper says only "much less than", so the numbers are this project's.
 
     Parameters
     ----------
-    small_difference
-        g is small up to this multiple of sqrt(N).
-    small_dimension
-        d is small up to this share of N.
-    bound_margin
+    small_difference : float, default=0.15
+        The geometric difference g is small up to this multiple of sqrt(N).
+    small_dimension : float, default=0.1
+        The effective dimension is small up to this share of N.
+    bound_margin : float, default=0.1
         How far the quantum error bound must lie below the classical one.
-    small_bound
-        Classical kernels learn the labels if their bound is at most this.
-    learned_share
-        So does a classical model that avoids this share of a constant guess's loss.
-    max_training_difference
-        A classical kernel and regulariser count towards g if their g_tra is below this.
+    small_bound : float, default=0.8
+        Classical kernels learn the labels if their error bound is at most this.
+    learned_share : float, default=0.5
+        A classical model also learns them if it avoids this share of a constant guess's loss.
+    max_training_difference : float, default=0.045
+        A classical kernel and regularizer count towards g if their g_tra is below this.
+
+    Examples
+    --------
+    >>> from qfs.analysis.advantage import DecisionRule
+    >>> cautious = DecisionRule(small_difference=0.3)
     """
 
     small_difference: NonNegativeFloat = 0.15

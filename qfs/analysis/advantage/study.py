@@ -20,10 +20,12 @@ from qfs.analysis.advantage.screening import choices, screen
 from qfs.analysis.advantage.tuning import suited_threads
 from qfs.core.arguments import checked
 from qfs.core.component import Described, checked_as
+from qfs.core.docstrings import documented
 from qfs.core.errors import QfsWarning, warn_caller
 from qfs.core.memory import require_memory
 from qfs.estimators.base import Bandwidth, QubitCount, RandomState
 from qfs.estimators.inputs import ClassWeight
+from qfs.estimators.prepared import CommonSettings
 from qfs.evaluation.targets import Task
 from qfs.execution import Executor
 from qfs.kernels import Kernel
@@ -34,6 +36,7 @@ MAX_ROWS = 10_000
 MATRICES_HELD = 50
 
 
+@documented(Executor, CommonSettings)
 @checked
 def advantage(
     X: Any,
@@ -56,42 +59,53 @@ def advantage(
     rule: Annotated[DecisionRule | Described, checked_as(DecisionRule | None)] = None,
     random_state: RandomState = 0,
 ) -> Advantage:
-    """Could a quantum kernel win on this data? Most often the answer is no.
+    """Test whether a quantum kernel could win on this data. Most often the answer is no.
 
     Kernels and bandwidths are chosen on the built-in engine. ``backend`` then measures the chosen
     kernel, at no more than the cost of fitting a ``QSVC`` and predicting the test rows.
 
     Parameters
     ----------
-    X, y : array-like
-    kernel : Kernel, name or mapping, optional
+    X : array-like of shape (n_samples, n_features)
+        The rows, as numbers without gaps. They need no scaling.
+    y : array-like of shape (n_samples,)
+        The labels or target values.
+    kernel : Kernel, str or mapping, default=None
         None screens the built-in maps, each under the fidelity and the projected kernel.
-    backend, bandwidth, n_qubits
-        As for ``QSVC``.
-    task : "classification" or "regression", optional
+    task : {"classification", "regression"}, default=None
         By default y holds classes if it has text, two values, or up to 20 whole numbers that recur.
-    scoring : str or scorer, optional
-        A scikit-learn scorer, by which every model is tuned and tested. By default accuracy or R².
-    class_weight : "balanced" or mapping, optional
-        For every model. Without ``scoring`` they are then tuned by balanced accuracy.
-    X_test, y_test : array-like, optional
-        Test rows, in place of holding out ``test_size`` of X.
-    groups, groups_test : array-like, optional
+    scoring : str or callable, default=None
+        A scikit-learn scorer, by which every model is tuned and tested. None is accuracy or R².
+    class_weight : dict or "balanced", default=None
+        Weights for every model. Without ``scoring`` they are then tuned by balanced accuracy.
+    X_test, y_test : array-like, default=None
+        Test rows and their targets, in place of holding some out.
+    groups, groups_test : array-like, default=None
         A name for each row of X, or of X_test, such as its patient. Rows that share one stay
         together in the split and the folds, and count as one observation in the intervals.
-    max_rows : int
+    test_size : float, default=0.25
+        The share of the rows to hold out, if there is no ``X_test``.
+    max_rows : int, default=600
         More training rows than this, or test rows than four times this, are sampled, with a note.
         Time grows with its cube.
-    grid : "quick", "full", mapping or Grid, optional
-    rule : mapping or DecisionRule, optional
-    random_state : int
+    grid : "quick", "full", mapping or Grid, default=None
+        The settings over which both sides are tuned. None is "quick".
+    rule : mapping or DecisionRule, default=None
+        The thresholds that lead to the verdict.
+    random_state : int, RandomState or Generator, default=0
         Seeds the split, the folds, the classical models and the shots.
+
+    Returns
+    -------
+    Advantage
+        The verdict, its evidence, and every tuned model's test score.
 
     Examples
     --------
+    >>> import qfs
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> advantage(X, y, kernel="fidelity", grid={"trees": [], "widths": []}).contest.outcome
+    >>> qfs.advantage(X, y, kernel="fidelity", grid={"trees": [], "widths": []}).contest.outcome
     'tie'
     """
     grid, rule = cast(Grid, grid or Grid()), cast(DecisionRule, rule or DecisionRule())

@@ -50,11 +50,28 @@ def margin_risk(fat: float, n_rows: int, confidence: float) -> float | None:
 def shots_needed(
     error: float, confidence: float = 0.95, estimates: int = 1, span: float = 1.0
 ) -> int:
-    """Shots for each of some means, so that all lie within ``error`` (Hoeffding).
+    """Count the shots that bring estimated means within an error, by Hoeffding's inequality.
 
-    ``span`` is the range of one shot's outcomes: 1 for a fidelity, and 2 for a Pauli.
+    Parameters
+    ----------
+    error : float
+        The most by which any estimate may be off.
+    confidence : float, default=0.95
+        The least probability that all the estimates are that close.
+    estimates : int, default=1
+        The number of means, such as the entries of a kernel matrix.
+    span : float, default=1.0
+        The range of one shot's outcomes: 1 for a fidelity, and 2 for a Pauli string.
 
-    >>> shots_needed(0.01), shots_needed(0.01, span=2)
+    Returns
+    -------
+    int
+        The shots for each mean.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.shots_needed(0.01), qfs.shots_needed(0.01, span=2)
     (18445, 73778)
     """
     check_confidence(confidence)

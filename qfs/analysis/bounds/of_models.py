@@ -25,10 +25,17 @@ MAX_SIMULATED_QUBITS = 16
 
 @dataclass(frozen=True)
 class Bound:
-    """The raw ``value``, never clipped, or None and the ``reason`` that there is none.
+    """One of a classifier's ``Bounds``.
 
-    A vacuous bound promises nothing: a risk of 1 or more, a dimension that the training rows do
-    not outnumber, a lower bound of 0, or no value at all.
+    Attributes
+    ----------
+    value : float or None
+        The raw value, which is never clipped. It is None where the bound does not apply.
+    vacuous : bool
+        It promises nothing: it is a risk of 1 or more, a dimension that the training rows do not
+        outnumber, a lower bound of 0, or has no value.
+    reason : str
+        Why there is no value.
     """
 
     value: float | None
@@ -43,32 +50,50 @@ class Bound:
 
 @dataclass(frozen=True, repr=False)
 class Bounds(Displayed):
-    """Of the classifier between two ``classes``. ``dataclasses.asdict`` gives plain values.
+    """What :func:`qfs.bounds` finds. ``dataclasses.asdict`` gives plain values.
+
+    The decision value of a row is f - d, where f is the mean of an observable H.
 
     Attributes
     ----------
-    norm, rank
-        Of the observable H. The rank is None where H is too large to examine.
+    classes : tuple of two labels
+        The bounds are those of the classifier between these.
+    n_qubits, n_rows : int
+        The model's width, and its training rows of the two classes.
+    training_error : float
+        The share of those rows that it gets wrong.
+    norm : float
+        The Frobenius norm of H.
+    rank : int or None
+        The rank of H. It is None where H is too large to examine.
     margin, geometric_margin : float
         The least y (f - d) of a training row, negative if one is wrong, and that over the norm.
     gamma : float
         The margin at which the bounds are taken: ``margin`` if it is positive, else 1.
+    confidence, error : float
+        As they were asked for.
+    vc_dimension : Bound
+        4**n_qubits + 1, which is that of all hyperplanes among density matrices.
     support_vc_dimension : Bound
         One more than the support vectors. It depends on the data, so it is only a diagnostic.
     margin_vc_dimension : Bound
         It takes future rows to respect the margin too, and so is not used in ``vc_risk``.
+    fat_upper, fat_lower : Bound
+        Bounds on the fat-shattering dimension, from H's norm.
     rank_fat_upper, rank_fat_lower : Bound
-        The fat-shattering bounds from H's rank and its largest and smallest eigenvalue.
+        The same from H's rank and its largest and smallest eigenvalue.
     vc_risk, margin_risk : Bound
         On the chance of a wrong label for a new row of those classes. They need an exact fit.
-    circuits, shots_per_circuit : int
+    circuits, shots_per_circuit : int or None
         To get one row's f within ``error``, with each circuit held to its own share of that.
-    shots : int
+    shots : int or None
         The total for that row if the shots go where they count, as in ``predict_certified``.
     matrix_shots : int or None
         For each entry of the training matrix, so that its expected Frobenius error is ``error``.
-    label_queries : int
+    label_queries : int or None
         Labels under different thresholds that would give f as closely.
+    notes : tuple of str
+        What the bounds leave out.
     """
 
     classes: tuple[Any, Any]
@@ -130,24 +155,31 @@ class _Facts:
 def bounds(
     model: Any, *, error: float = 0.1, confidence: float = 0.95, classes: Any = None
 ) -> Bounds:
-    """Margin, norm, capacity, risk and shot counts of a fitted QSVC or VQC. No job is sent.
+    """Find the margin, capacity, risk and shot counts of a fitted classifier. No job is sent.
 
     At realistic sizes the risk bounds are vacuous, and are flagged so.
 
     Parameters
     ----------
-    error : float
-        How closely shots should give f, in its own units. A label is certain beyond that.
-    confidence : float
-        Of the risk bounds and the shot counts.
-    classes : two labels, optional
-        Of more than two classes, by default those with the smallest geometric margin.
+    model : QSVC or VQC
+        It must be fitted.
+    error : float, default=0.1
+        How closely shots should give the decision value. A label is certain beyond that.
+    confidence : float, default=0.95
+        That of the risk bounds and the shot counts.
+    classes : two labels, default=None
+        The pair to examine, of more than two. None is the one with the smallest geometric margin.
+
+    Returns
+    -------
+    Bounds
+        Print it for a table.
 
     Examples
     --------
-    >>> from qfs.datasets import make_havlicek
-    >>> model = QSVC(C=1000, bandwidth=None).fit(*make_havlicek(40, random_state=0))
-    >>> found = bounds(model)
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_havlicek(40, random_state=0)
+    >>> found = qfs.bounds(qfs.QSVC(C=1000, bandwidth=None).fit(X, y))
     >>> print(found.vc_dimension, found.vc_risk, sep=", ")
     17, 1.092 (vacuous)
     """

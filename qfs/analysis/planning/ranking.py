@@ -24,6 +24,7 @@ from qfs.analysis.planning.trials import (
     fewest_shots,
     point,
 )
+from qfs.core.docstrings import documented
 from qfs.core.errors import BackendError, InputError, QfsError, QfsWarning
 from qfs.core.isolation import ignoring
 from qfs.core.progress import track
@@ -72,6 +73,7 @@ class _Entrant:
             self.stand_in = None
 
 
+@documented(Estimator.fit)
 def rank_devices(
     model: Estimator | Pipeline,
     X: Any,
@@ -92,18 +94,18 @@ def rank_devices(
     ----------
     model : Estimator or Pipeline
         Its own ``backend`` plays no part.
-    backends : list of names, mappings or Backend objects
-        One that cannot run the experiment is listed with its reason.
-    X_test : array-like, optional
+    backends : list
+        Each in any form that ``backend=`` takes. One that cannot run the experiment is listed with
+        its reason.
+    X_test : array-like of shape (n_test, n_features), default=None
         Rows whose prediction is part of the price. They have no part in the scores.
-    groups : array-like, optional
-        As in ``fit``.
-    scoring : str or scorer, optional
-        By default the model's own, or else accuracy or R².
+    scoring : str or callable, default=None
+        A scikit-learn scorer. None is the model's own, or else accuracy or R².
 
     Returns
     -------
     Ranking
+        Each device's rank, price, kernel error and forecast score.
 
     Examples
     --------
@@ -113,7 +115,7 @@ def rank_devices(
     ...     {"label": "ions", "noise": "profile:ionq_forte", "shots": 100},
     ...     {"label": "chip", "noise": "profile:iqm_garnet", "shots": 100},
     ... ]
-    >>> ranking = rank_devices(qfs.QSVC(qfs.FidelityKernel(), bandwidth=None), X, y, devices)
+    >>> ranking = qfs.rank_devices(qfs.QSVC(qfs.FidelityKernel(), bandwidth=None), X, y, devices)
     >>> ranking.to_frame()["usd"].sort_index().round().to_dict()
     {'chip': 41.0, 'ions': 2291.0}
     """

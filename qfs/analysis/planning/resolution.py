@@ -92,16 +92,18 @@ class Resolution:
 
     @property
     def resolved(self) -> bool | None:
-        """None where the shots would do without noise, and the noise could not be simulated."""
+        """Whether the shots suffice. None if they do without the noise, which was not simulated."""
         if self.shots < self.shots_needed:
             return False
         return None if self.unsimulated else True
 
     @property
     def has_signal(self) -> bool:
+        """Whether the measured values differ across the data at all."""
         return self.spread >= _LEAST_SPREAD / 2
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON values."""
         return asdict(self) | {
             "shots_needed": json_number(self.shots_needed),
             "resolved": self.resolved,

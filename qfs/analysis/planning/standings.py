@@ -36,11 +36,15 @@ class DevicePlan:
     kernel_rmse : float
         The root-mean-square difference between the rehearsed and the exact Gram matrix.
     score : float
-        Cross-validated under the device's noise and shots, with a 95% ``interval``.
+        Cross-validated under the device's noise and shots.
+    interval : (float, float)
+        The 95% interval of that score.
     fewest_shots : int
         The fewest of 10, 20, 50, ... that come within a point of the device's best score.
     at_fewest_shots : Cost
+        What the experiment costs with that many.
     plan : AssessedPlan
+        The whole plan, at the stated shots.
     error : str
         Why the device cannot run the experiment.
     notes : tuple of str
@@ -61,6 +65,7 @@ class DevicePlan:
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON values."""
         scored: dict[str, Any] = {}
         if self.score is not None and self.interval is not None:
             scored["score"], scored["interval"] = Score(self.score, *self.interval).to_json()
@@ -110,6 +115,7 @@ class Ranking(Displayed):
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON values, with the verdict."""
         return vars(self) | {
             "plans": [each.to_dict() for each in self.plans],
             "scoring": self.scoring and self.scoring.name,
@@ -117,7 +123,7 @@ class Ranking(Displayed):
         }
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each device, indexed by its label."""
+        """A data frame with a row for each device, indexed by its label."""
         rows = [{k: v for k, v in vars(each).items() if k not in _DETAILS} for each in self.plans]
         return pd.DataFrame(rows).set_index("label")
 

@@ -31,13 +31,17 @@ def to_native(
         Routed already, if the device needs that.
     gates : set of str
         Any universal set. Include ``rz`` if the device applies it as a change of phase.
-    couplers : container of (int, int), optional
+    couplers : container of (int, int), default=None
         The ordered pairs of physical qubits that take a gate. One that lies against its coupler
         is turned around.
 
+    Returns
+    -------
+    Circuit
+
     Examples
     --------
-    >>> from qfs.circuits import features, gate
+    >>> from qfs.circuits import Circuit, features, gate, to_native
     >>> x = features(2)
     >>> circuit = Circuit(1, [gate("h", 0), gate("rx", 0, x[0]), gate("ry", 0, x[1])])
     >>> [op.name for op in to_native(circuit, {"prx", "rz", "cz"}).ops]

@@ -31,9 +31,21 @@ def for_hardware(batch: Batch, gates: Set[str], quarter_turns: bool = False) -> 
     batch : Batch
         It must be measured in the Z basis, as samples are.
     gates : set of str
-    quarter_turns : bool
+        The device's own.
+    quarter_turns : bool, default=False
         The device takes ``rxx``, ``ryy``, ``rzz`` and ``ms`` only in [0, pi / 2]. One-qubit gates
         then make up the difference, in the rows that need it.
+
+    Returns
+    -------
+    Batch
+
+    Examples
+    --------
+    >>> from qfs.circuits import Batch, Circuit, Samples, for_hardware, gate
+    >>> batch = Batch(Circuit(1, [gate("rz", 0, 1), gate("rx", 0, 2)]), [[]], Samples((0,)), 100)
+    >>> [op.name for op in for_hardware(batch, {"prx", "cz"}).circuit.ops]
+    ['prx']
     """
     gates = frozenset(gates)
     unphased = gates - {"ms"} | {"rxx"} if "ms" in gates else gates

@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from qfs.circuits import Circuit, Op, Slot, gate
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.pictures import Picture
 from qfs.feature_maps.base import EXAMPLE_WIDTH, MAX_GATES, MAX_QUBITS, Importable
@@ -28,7 +29,7 @@ class ModelCircuit(NamedTuple):
 
 
 class Ansatz(Importable):
-    """A subclass implements ``after``."""
+    """The trainable circuit that follows a feature map. A subclass implements ``after``."""
 
     kind: ClassVar[str] = "ansatz_circuit"
 
@@ -82,9 +83,21 @@ class Ansatz(Importable):
 
     @staticmethod
     def from_circuit(circuit: Any, features: Any = (), weights: Any = None) -> "ImportedAnsatz":
-        """Your own circuit, in any form that ``FeatureMap.from_circuit`` takes.
+        """Make your own circuit an ansatz that runs on every backend and is saved with a model.
 
-        Every parameter is a weight, unless ``features`` names some that read the row again.
+        Parameters
+        ----------
+        circuit : str, path, Circuit, or an SDK's circuit or function
+            In any form that ``FeatureMap.from_circuit`` takes.
+        features : names, parameters or vectors, default=()
+            Any parameters that read the row again, in column order. All others are weights.
+        weights : names, parameters, vectors, floats or mapping, default=None
+            The weights in their order, their starting values, or a mapping from one to the other.
+
+        Returns
+        -------
+        Ansatz
+            An ansatz of fixed width, which keeps the circuit as OpenQASM text.
         """
         has_roles = isinstance(circuit, Circuit) and features == ()
         found = ImportedFeatureMap.from_circuit(circuit, None if has_roles else features, weights)
@@ -98,7 +111,15 @@ def _new_weights(encoding: Circuit) -> Iterator[Slot]:
 
 
 class NoAnsatz(Ansatz):
-    """Nothing after the feature map, for a map whose own weights are all that is to be trained."""
+    """Nothing after the feature map, for a map whose own weights are all that is to be trained.
+
+    In a config its type is ``none``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> model = qfs.VQC(qfs.ReuploadingFeatureMap(), qfs.NoAnsatz())
+    """
 
     def after(self, encoding: Circuit, n_outputs: int = 1) -> ModelCircuit:
         return ModelCircuit(encoding, tuple(range(encoding.n_qubits)))
@@ -107,7 +128,21 @@ class NoAnsatz(Ansatz):
 class LayeredAnsatz(Ansatz):
     """RY and RZ on every qubit, then ``depth`` times CZ on each edge and those rotations again.
 
-    This is the hardware-efficient circuit of Havlíček et al. 2019, with 2 n (depth + 1) weights.
+    This is the hardware-efficient circuit of Havlíček et al. 2019, with 2 n (depth + 1) weights on
+    n qubits. It is the variational models' default. In a config its type is ``layered``.
+
+    Parameters
+    ----------
+    depth : int, default=2
+        The number of rounds of CZ.
+    entanglement : str, list of pairs or Device, default="linear"
+        The edges, in any form that ``ZZFeatureMap`` takes.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.LayeredAnsatz(depth=1).after(qfs.ZZFeatureMap().circuit(3)).circuit.n_weights
+    12
     """
 
     depth: Depth = 2
@@ -127,8 +162,19 @@ class LayeredAnsatz(Ansatz):
         return ModelCircuit(encoding.with_ops(ops), tuple(qubits))
 
 
+@documented()
 class ReuploadingAnsatz(LayeredAnsatz):
-    """The layered ansatz, with the feature map applied again after each round of CZ."""
+    """The ``LayeredAnsatz``, with the feature map applied again after each round of CZ.
+
+    In a config its type is ``reuploading``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> ansatz = qfs.ReuploadingAnsatz(depth=1)
+    >>> ansatz.after(qfs.ZZFeatureMap(reps=1).circuit(2)).circuit.two_qubit_gates
+    3
+    """
 
     def _between(self, encoding: Circuit) -> list[Op]:
         return [*super()._between(encoding), *encoding.ops]
@@ -137,7 +183,14 @@ class ReuploadingAnsatz(LayeredAnsatz):
 class TreeAnsatz(Ansatz):
     """Pairs the qubits, keeps one of each pair, and repeats (Grant et al. 2018).
 
-    A block is RY on both qubits and CX onto the one kept. What remains gets a last RY.
+    A block is RY on both qubits and CX onto the one kept. What remains gets a last RY, and is
+    measured. In a config its type is ``tree``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.TreeAnsatz().after(qfs.AngleFeatureMap().circuit(4)).outputs
+    (3,)
     """
 
     def _disentangled(self, active: list[int]) -> list[tuple[int, int]]:
@@ -156,7 +209,16 @@ class TreeAnsatz(Ansatz):
 
 
 class MERAAnsatz(TreeAnsatz):
-    """The tree, with a block between neighbouring pairs before each level."""
+    """The ``TreeAnsatz``, with a block between neighboring pairs before each level.
+
+    In a config its type is ``mera``.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.MERAAnsatz().after(qfs.AngleFeatureMap().circuit(4)).circuit.two_qubit_gates
+    4
+    """
 
     def _disentangled(self, active: list[int]) -> list[tuple[int, int]]:
         return list(zip(active[1::2], active[2::2], strict=False))

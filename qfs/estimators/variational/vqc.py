@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from qfs.core.component import Settings
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError
 from qfs.estimators import calibration, voting
 from qfs.estimators.certainty import CertifiedLabels, certified, check_certifiable
@@ -27,52 +28,29 @@ class VQCSettings(VariationalSettings):
     class_weight: ClassWeight = None
 
 
+@documented()
 class VQC(VQCSettings, Classifier, VariationalModel):
-    """A trained circuit after a feature map. The sign of an observable's mean gives the label.
+    """A variational classifier: a feature map, a trained circuit, and an observable's mean.
 
-    A prediction costs one circuit. A step of training costs, for each of its rows, one circuit on
-    ``native``, two with SPSA, and with parameter shift one more than twice the trained angles.
+    With two classes the sign of that mean, less a threshold, gives the label. With more, each class
+    has its own observable, and the largest wins. In a config its type is ``vqc``.
 
-    Parameters
+    A prediction costs one circuit a row. A step of training costs, for each of its rows, one
+    circuit on "native", two with SPSA, and with parameter shift one more than twice the trained
+    angles. An observable whose strings need several bases multiplies these under shots or noise.
+
+    Attributes
     ----------
-    feature_map : FeatureMap, name or mapping, optional
-        None is a linear ZZ map, with columns repeated to fill four qubits. Any weights that a map
-        has are trained too.
-    ansatz : "layered", "tree", "mera", "reuploading", "none", mapping, Ansatz or circuit, optional
-        None is layered, of depth 2. "none" leaves the map's own weights to be trained.
-    observable : "local", "parity", "scaled", "low_rank", Pauli strings or Observable, optional
-        None is local: a trained sum of Z on each qubit and ZZ on neighbours. ``{"ZZ": 1, "XI": 2}``
-        is a fixed sum, and ``["ZZ", "XI"]`` a trained one. A mapping may also hold settings.
-    threshold : float, optional
-        What is taken from the observable's mean. By default it is trained.
-    loss : "cross_entropy", "misclassification", "hinge", "squared_error", mapping or Loss, optional
-        None is cross-entropy, or misclassification for plain parity.
-    optimizer : "spsa", "adam", "scipy", mapping or Optimizer, optional
-        None is SPSA, unless the backend has exact gradients. Then it is L-BFGS, or BFGS for the
-        hinge, or Adam with mini-batches.
-    max_iter : int or "auto"
-        The most steps. "auto" is 100 for SciPy, 200 for Adam and 250 for SPSA.
-    batch_size : int, optional
-        The rows of one step. By default all.
-    bandwidth, n_qubits, scoring, backend, class_weight
-        As in ``QSVC``.
-    warm_start : bool
-        Let another ``fit`` go on from this one, with the same preparation.
-    early_stopping : bool
-        Hold out ``validation_fraction`` of the rows. Stop when their loss has not fallen by ``tol``
-        in ``n_iter_no_change`` steps, and return to where it was lowest.
-    callback : callable, optional
-        Gets a ``TrainingStep`` after each step, and ends training by returning True.
-    checkpoint : path, optional
-        A folder for progress. A fit with the same data and settings resumes from it.
-    random_state : int, optional
-        Seeds the shots, the starting weights and the optimiser. The last two take None as 0.
+    margins_ : ndarray of shape (n_pairs, 4)
+        For each pair of classes: its training rows, how many of them are wrong, their least margin,
+        and the norm of the observable between the two. ``qfs.bounds`` reads it.
 
     Examples
     --------
+    >>> import qfs
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> VQC().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    >>> qfs.VQC(bandwidth=0.5).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
     True
     """
 
@@ -93,8 +71,24 @@ class VQC(VQCSettings, Classifier, VariationalModel):
             return Loss.from_config(completed(stated, _default_loss(self.observable)))
         return super()._part(name)
 
+    @documented(Classifier.predict)
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
-        """Labels from ``shots`` shots a row, and which of them shot noise leaves certain."""
+        """Predict from a stated number of shots, and say which labels shot noise leaves certain.
+
+        It refuses a backend with mitigation.
+
+        Parameters
+        ----------
+        shots : int
+            The shots for each row, in place of the backend's.
+        confidence : float, default=0.95
+            For each row, the least probability that a claim of certainty is right.
+
+        Returns
+        -------
+        CertifiedLabels
+            The labels, which of them are certain, and the margins with their errors.
+        """
         check_certifiable(self, shots, confidence)
         scores = _scores(self._outputs(X, shots))
         earlier, later = np.triu_indices(len(self.classes_), 1)

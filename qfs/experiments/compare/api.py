@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from qfs.analysis.planning import Consent
+from qfs.core.docstrings import documented
 from qfs.core.errors import QfsWarning, warn_caller
 from qfs.estimators.base import Estimator
 from qfs.execution import BackendLike
@@ -22,6 +23,7 @@ from qfs.experiments.config.loading import ConfigFile
 from qfs.experiments.config.schema import backend_block
 
 
+@documented()
 def compare(
     model: Estimator | Pipeline,
     X: Any = None,
@@ -43,42 +45,62 @@ def compare(
 ) -> Comparison:
     """Fit and test a model on each backend, beside its exact simulation and a classical baseline.
 
-    A run that fails is recorded as failed. If all do, ``BackendError`` says why.
+    Each backend runs one fit and one prediction for each repeat and cell of the grid. Paid runs are
+    held against their budgets first. A run that fails is recorded as failed.
 
     Parameters
     ----------
     model : Estimator or Pipeline
         It is cloned, and its own ``backend`` plays no part. The steps before a pipeline's quantum
         one learn from each split's training rows, and serve the baseline too.
-    backends : list of names, mappings or Backend objects
-    X_test, y_test : array-like, optional
-        Without them ``test_size`` of the rows is held out: stratified, a row's copies together.
-    groups, groups_test : array-like, optional
+    X : array-like of shape (n_samples, n_features), default=None
+        The rows. They are needed unless ``grid`` has ``data``.
+    y : array-like of shape (n_samples,), default=None
+        Their labels or target values.
+    backends : list, default=("native",)
+        Each in any form that ``backend=`` takes.
+    X_test, y_test : array-like, default=None
+        Test rows and their targets, in place of holding some out.
+    groups, groups_test : array-like, default=None
         A name for each row of X, or of X_test, such as its patient. Rows that share one stay
         together in the split and the searches, and are one unit in the intervals.
-    scoring : str or scorer, optional
-        A scikit-learn scorer. By default the model's own, or else accuracy or R².
-    repeats : int
+    scoring : str or callable, default=None
+        A scikit-learn scorer. None is the model's own, or else accuracy or R².
+    test_size : float, default=0.25
+        The share of the rows to hold out. The split is stratified, and keeps a row's copies
+        together.
+    repeats : int, default=1
         Each repeat has the next seed, for its split and its shots.
-    random_state : int, optional
-        The first seed. By default the model's, or 0.
-    grid : mapping or list of mappings, optional
+    random_state : int, default=None
+        The first seed. None is the model's, or 0.
+    grid : mapping or list of mappings, default=None
         Lists of values to cross, as in scikit-learn's ``ParameterGrid``. A key is a parameter of
         the model, a setting of every backend such as ``backend__shots``, or one of the arguments
         above. ``data`` takes a mapping from names to pairs ``(X, y)``.
-    folder : path, optional
+    folder : str or path, default=None
         Each run is stored there as it ends, and none that is there already runs again.
-    n_jobs : int, optional
-        Worker processes. By default one for each core, once there is enough work to repay them.
-    scheduler : str, path, Dask Client or cluster, optional
+    n_jobs : int, default=None
+        The number of worker processes. None is one for each core, once there is enough work to
+        repay them.
+    scheduler : str, path, Dask Client or cluster, default=None
         Spreads the runs over that cluster instead.
+
+    Returns
+    -------
+    Comparison
+        The scores, kernel errors and costs, as tables, plots and a report.
+
+    Raises
+    ------
+    BackendError
+        If every run fails.
 
     Examples
     --------
     >>> import qfs
     >>> X, y = qfs.datasets.make_havlicek(24, random_state=0)
     >>> model = qfs.QSVC(qfs.FidelityKernel(), bandwidth=None)
-    >>> frame = compare(model, X, y, ["native", {"shots": 100}]).to_frame()
+    >>> frame = qfs.compare(model, X, y, ["native", {"shots": 100}]).to_frame()
     >>> (frame["kernel_rmse"] < 1e-10).to_dict()
     {'native': True, 'native, 100 shots': False}
     """

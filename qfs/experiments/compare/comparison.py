@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qfs.core.display import MOST_ROWS, Displayed, Folded, Part, counted
+from qfs.core.docstrings import documented
 from qfs.core.markup import Table
 from qfs.experiments.compare import tables
 from qfs.experiments.compare.findings import Findings
@@ -22,6 +23,11 @@ class Comparison(Findings, Displayed):
 
     ``runs()`` and ``to_frame()`` are data frames, ``to_dict()`` is the JSON, and ``verdict`` says
     who wins. ``plot``, ``to_markdown`` and ``to_latex`` are for a paper, and ``save`` writes all.
+
+    Attributes
+    ----------
+    config : dict
+        The model, backends, seed and repeats, without any budget or credential.
     """
 
     def plot(self, x: str, y: str = "score", where: Mapping[str, Any] | None = None) -> "Figure":
@@ -31,19 +37,15 @@ class Comparison(Findings, Displayed):
         ----------
         x : str
             A key of the grid, or its last part; a backend's setting, such as "shots"; or "label".
-        y : str, default "score"
+        y : str, default="score"
             Or "lead", "kernel_rmse", "agreement", "alignment", or a cost such as "usd".
-        where : mapping, optional
+        where : mapping, default=None
             Keeps the runs whose settings have this value, or one of a list, as ``runs()`` has them.
 
         Returns
         -------
         matplotlib.figure.Figure
             Seven inches wide. Past 12 panels, the grid's last settings are averaged over.
-
-        Examples
-        --------
-        ``comparison.plot("n_qubits", "kernel_rmse", where={"label": "ions"}).savefig("a.pdf")``
         """
         from matplotlib import pyplot
 
@@ -56,11 +58,23 @@ class Comparison(Findings, Displayed):
         return figure
 
     def to_markdown(self, table: str = "scores") -> str:
-        """The table "scores", "kernels" or "costs", with a row for each cell and backend."""
+        """Write a table in Markdown, with a row for each cell and backend.
+
+        Parameters
+        ----------
+        table : {"scores", "kernels", "costs"}, default="scores"
+            Which figures it shows.
+
+        Returns
+        -------
+        str
+            The table.
+        """
         return tables.table_named(self, table).to_markdown()
 
+    @documented(to_markdown)
     def to_latex(self, table: str = "scores") -> str:
-        """As :meth:`to_markdown`. It needs booktabs, and past 40 rows longtable."""
+        """Write a table in LaTeX. It needs booktabs, and past 40 rows longtable."""
         return tables.table_named(self, table).to_latex()
 
     def gram_matrices(self) -> dict[str, Any]:
@@ -71,9 +85,19 @@ class Comparison(Findings, Displayed):
         return dict(self.details.grams) if self.details else {}
 
     def save(self, folder: str | os.PathLike[str], pdf: bool = False) -> Path:
-        """Write the report, and the figures, tables and data files. Returns the report's path.
+        """Write the report, and the figures, tables and data files.
 
-        Plots are saved as SVG and PNG. ``pdf`` adds that format, which takes half as long again.
+        Parameters
+        ----------
+        folder : str or path
+            An earlier comparison's files in it are replaced.
+        pdf : bool, default=False
+            Plots are saved as SVG and PNG. This adds PDF, which takes half as long again.
+
+        Returns
+        -------
+        pathlib.Path
+            The path of ``report.html``.
         """
         return save_results(self, Path(folder), pdf)
 

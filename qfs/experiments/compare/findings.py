@@ -64,10 +64,12 @@ class Findings:
 
     @property
     def winners(self) -> Counter[str]:
+        """How many comparisons with the baseline end in "quantum", "classical" and "tie"."""
         return Counter(entry.figures["winner"] for entry in self.contenders)
 
     @property
     def verdict(self) -> str:
+        """Who wins, the quantum model or the baseline, in a sentence or two."""
         count = len(self.contenders)
         if cell := self.only_cell:
             first = cell.contenders[0]
@@ -96,6 +98,7 @@ class Findings:
 
     @property
     def flaws(self) -> list[str]:
+        """What makes a score misleading, in words."""
         return self._gathered(lambda cell: cell.flaws)
 
     @property
@@ -128,6 +131,7 @@ class Findings:
 
     @property
     def failures(self) -> list[str]:
+        """Each run that failed, with its cause."""
         return self._gathered(
             lambda cell: (
                 f"{entry.label} failed: {line['error']}"
