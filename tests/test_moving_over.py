@@ -32,6 +32,7 @@ def test_evaluate_serves_as_a_kernel_for_scikit_learn():
         (qfs.QSVC(backend="default.qubit"), "pennylane.*'PROVIDER:default.qubit'"),
         (qfs.QSVC(backend={"budget": 10}), "needs a unit.*'shots': 10"),
         (qfs.QSVC(backend={"noise": 0.01}), "'depolarizing_2q': 0.01"),
+        (qfs.QSVC(backend={"noise": "iqm_garnet"}), "such as 'profile:"),
     ],
 )
 def test_a_refusal_names_the_cure(model, cure):

@@ -105,7 +105,8 @@ def imitation_of(noise: Device | str, device: str, options: Mapping[str, Any]) -
         named = open_backend(noise)
     except InputError as error:
         raise InputError(
-            f"noise must be a profile, a file's path, a mapping or a device's name. {error}"
+            "noise must be a profile such as 'profile:ibm_heron', a file's path, a mapping or a "
+            f"device's name. {error}"
         ) from None
     if type(named).channels is Backend.channels and named.description is not None:
         return DeviceImitation.create(device, named.description, options)
