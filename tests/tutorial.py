@@ -7,6 +7,7 @@ of its last line. ``python -m tests.tutorial`` writes both anew.
 import ast
 import io
 import re
+import textwrap
 import warnings
 from contextlib import redirect_stdout
 
@@ -15,6 +16,7 @@ from matplotlib import pyplot
 from tests.manual import ROOT
 
 PAGE = ROOT / "docs" / "tutorial.md"
+WIDTH = 86  # a notebook wraps long outputs, and the page would hide their ends
 CELL = re.compile(
     r"(?<!-->\n)^```python\n(?P<code>(?s:.*?))^```\n"
     r"(?:\n```text\n(?P<output>(?s:.*?))^```\n)?"
@@ -33,7 +35,8 @@ def run_cell(code, names):
         warnings.showwarning = lambda message, kind, *_: print(f"{kind.__name__}: {message}")
         exec(compile(ast.Module(statements, []), "<cell>", "exec"), names)
         value = eval(compile(ast.Expression(last.value), "<cell>", "eval"), names)
-    return re.sub(r" +\n", "\n", printed.getvalue()), value
+    lines = printed.getvalue().splitlines()
+    return "".join(textwrap.fill(line, WIDTH) + "\n" for line in lines), value
 
 
 def rerun(text, folder, names):

@@ -18,7 +18,7 @@ def test_the_run_fits_its_budget_and_is_paid_for_once(ibm, tmp_path, monkeypatch
     for code in (cells[0].code, cells[1].code, planning):
         run_cell(code, names)
     plan = qfs.plan(*(names[name] for name in ("real", "X_train", "y_train", "X_test")))
-    assert 2 * plan.seconds + 10 * plan.jobs <= names["fez"]["budget"]["seconds"]
+    assert 2 * plan.seconds + 10 * plan.jobs <= names["real"].backend["budget"]["seconds"]
     assert not ibm.jobs
 
     # A ninth of the pairs is enough to follow the way to the machine.
