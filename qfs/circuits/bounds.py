@@ -14,6 +14,16 @@ from qfs.core.errors import SIMULATION, BackendError
 
 _ROUNDING = 1e-12
 _FAR_BELOW_THE_NOISE = 1e-3  # a device's error rates are known to about a tenth
+_FOR_EXACT_VALUES = 9.9e-11
+
+
+def allowed_error(shots: int | None) -> float:
+    """The trace distance by which an ideal simulation may move a state unasked.
+
+    Shots resolve the angle arcsin(sqrt(p)) of any chance p to 1 / (2 sqrt(shots)), and a state's
+    own angle bounds the change in that. So the bias is as far below the noise for rare events.
+    """
+    return _FOR_EXACT_VALUES if shots is None else _FAR_BELOW_THE_NOISE / (2 * math.sqrt(shots))
 
 
 def with_bound(result: Result, error: float, setting: str | None = None) -> Result:

@@ -1,6 +1,7 @@
 """The backend ``native``."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any
@@ -25,15 +26,16 @@ from qfs.circuits import (
     Tally,
     Weighted,
 )
-from qfs.circuits.bounds import with_bound
+from qfs.circuits.bounds import allowed_error, with_bound
 from qfs.circuits.gradients import Differentiable
 from qfs.circuits.outcomes import from_samples
 from qfs.core.errors import UnsupportedError
 from qfs.core.memory import require_memory
+from qfs.native.cones import Rows, cone_of
 from qfs.native.mps.evaluator import MPSEvaluator
-from qfs.native.mps.overlaps import mps_overlaps
+from qfs.native.mps.truncation import IncompressibleError
 from qfs.native.observables import terms_of
-from qfs.native.planner import cone_of, means_planner, overlap_planner
+from qfs.native.planner import means_planner, overlap_planner
 from qfs.native.sampling import drawn_locally, frequencies_on_threads, is_one_event, pair_by_pair
 from qfs.native.statevector.evaluator import state_vectors
 from qfs.native.statevector.overlaps import squared_overlaps
@@ -56,8 +58,9 @@ class NativeOptions(Options):
 class NativeBackend(Backend):
     """The built-in simulator: state vectors, matrix product states or light cones.
 
-    It takes the cheapest method for a circuit's structure. All are exact unless ``max_bond`` is
-    given, and then each result states a bound on its error in ``info["truncation_error"]``.
+    It takes the cheapest method for a circuit's structure. Matrix product states are compressed
+    within 1e-10, or with shots far within their noise, or else to ``max_bond``. Such a result
+    states a bound on its error in ``info["truncation_error"]``.
     """
 
     Options = NativeOptions
@@ -105,7 +108,7 @@ class NativeBackend(Backend):
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         circuit = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
         planner = overlap_planner(circuit, circuit, self._max_bond)
-        return planner.by_mps(n_rows, n_rows * n_rows // 2) is None
+        return planner.takes_vectors(n_rows, n_rows * n_rows // 2)
 
     def differentiable(
         self, circuit: Circuit, features: np.ndarray, measurement: Measurement
@@ -115,27 +118,33 @@ class NativeBackend(Backend):
         return Adjoint(circuit, features, measurement)
 
     def run(self, batch: Batch) -> Result:
+        return _compressing_if_possible(self._run, batch)
+
+    def run_pairs(self, batch: PairBatch) -> Result:
+        return _compressing_if_possible(self._run_pairs, batch)
+
+    def _run(self, batch: Batch, tolerance: float) -> Result:
         if isinstance(batch.measurement, States):
             if self._max_bond is not None:
                 raise UnsupportedError("State vectors are never truncated. Leave out `max_bond`.")
             return Result(state_vectors(batch.circuit, batch.values))
         if isinstance(batch.measurement, Tally):
-            return self._tallied(batch, batch.measurement.qubits)
+            return self._tallied(batch, batch.measurement.qubits, tolerance)
         if batch.shots is None or is_one_event(batch.measurement):
-            return self._from_exact(*self._exact(batch), batch)
+            return self._from_exact(*self._exact(batch, tolerance), batch)
         is_wide = batch.circuit.n_qubits > _MOST_FOR_JOINT_SHOTS and self._max_bond is None
-        if is_wide and (local := drawn_locally(batch, lambda exact: self._exact(exact)[0])):
+        if is_wide and (local := self._drawn_locally(batch, tolerance)):
             return local
-        parts = [self._reported(result, error) for result, error in self._sampled(batch)]
+        parts = [self._with_bias(*part, batch) for part in self._sampled(batch, tolerance)]
         return Result.merged(parts, np.concatenate)
 
-    def run_pairs(self, batch: PairBatch) -> Result:
+    def _run_pairs(self, batch: PairBatch, tolerance: float) -> Result:
         wanted = batch.measurement
         assert isinstance(wanted, Weighted | Tally)
         all_zeros = wanted.weights == (((1.0, 0.0),) * batch.first.n_qubits,)
         if not all_zeros or isinstance(wanted, Tally) or batch.pairs.shape == "diagonal":
             return pair_by_pair(batch, self.run)
-        matrix, error = self._overlaps(batch)
+        matrix, error = self._overlaps(batch, tolerance)
         flat = squareform(matrix, checks=False) if batch.pairs.shape == "triangle" else matrix
         return self._from_exact(flat.reshape(-1, 1), error, batch)
 
@@ -144,11 +153,10 @@ class NativeBackend(Backend):
         result = Result(values) if shots is None else frequencies_on_threads(values, shots, seed)
         return self._reported(result, error)
 
-    def _tallied(self, batch: Batch, qubits: tuple[int, ...]) -> Result:
-        evaluator = cone_of(batch.circuit, qubits, self._max_bond).evaluator(
-            len(batch), len(qubits)
-        )
+    def _tallied(self, batch: Batch, qubits: tuple[int, ...], tolerance: float) -> Result:
         values, error = np.ascontiguousarray(batch.values), 0.0
+        cone = cone_of(batch.circuit, qubits, self._max_bond)
+        evaluator = cone.evaluator(Rows(values, tolerance), len(qubits))
 
         def histograms(weights: np.ndarray, most: int) -> np.ndarray:
             nonlocal error
@@ -158,58 +166,78 @@ class NativeBackend(Backend):
         result = tallied(batch, histograms)
         return self._reported(result, error)
 
-    def _sampled(self, batch: Batch) -> Iterator[tuple[Result, float]]:
-        """The result in parts, each with a bound on how far truncation moved its values."""
+    def _drawn_locally(self, batch: Batch, tolerance: float) -> Result | None:
+        error = 0.0
+
+        def chances(outcomes: Batch) -> np.ndarray:
+            nonlocal error
+            found, error = self._exact(outcomes, tolerance)
+            return found
+
+        result = drawn_locally(batch, chances)
+        return result and self._with_bias(result, error, batch)
+
+    def _sampled(self, batch: Batch, tolerance: float) -> Iterator[tuple[Result, float]]:
+        """The result in parts, each with a bound on how far truncation moved any event's chance."""
         wanted, shots = batch.measurement, batch.shots
         assert isinstance(wanted, Samples | Weighted) and shots is not None
-        # An evaluator bounds the error of any event's probability. Weights can magnify that.
-        gain = 1.0
-        if self._max_bond is not None and isinstance(wanted, Weighted):
-            gain = 2 * max(term.norm for term in terms_of(wanted))
         qubits, few = wanted.qubits, len(wanted.qubits) <= _FEW_QUBITS
         cone = cone_of(batch.circuit, qubits, self._max_bond)
-        evaluator = cone.evaluator(len(batch), 1, 0 if few else shots)
+        evaluator = cone.evaluator(Rows(batch.values, tolerance), 1, 0 if few else shots)
         if few or not isinstance(evaluator, MPSEvaluator):
             for part in blocks(batch, 32 << len(qubits)):
                 distribution, error = evaluator.distribution(part.values, qubits)
-                yield from_outcome_probabilities(distribution, part), gain * error
+                yield from_outcome_probabilities(distribution, part), error
             return
         row_bytes = shots * (2 * batch.circuit.n_qubits + 16)
         require_memory(row_bytes, f"Drawing {shots:,} shots of one row", "Use fewer shots.")
         for part in blocks(batch, row_bytes):
             bits, error = evaluator.samples(part.values, qubits, shots, part.seed)
             result = Result(bits) if isinstance(wanted, Samples) else from_samples(bits, wanted)
-            yield result, gain * error
+            yield result, error
 
-    def _exact(self, batch: Batch) -> tuple[np.ndarray, float]:
+    def _exact(self, batch: Batch, tolerance: float) -> tuple[np.ndarray, float]:
         """The values, and a bound on how far truncation moved any of them."""
         wanted, values = batch.measurement, np.ascontiguousarray(batch.values)
         assert not isinstance(wanted, States | Samples | Tally)
         if isinstance(wanted, Probabilities) and wanted.outcomes is None:
             cone = cone_of(batch.circuit, wanted.qubits, self._max_bond)
-            return cone.distribution(values, wanted.qubits)
+            evaluator = cone.for_distribution(Rows(values, tolerance), wanted.qubits)
+            return evaluator.distribution(values, wanted.qubits)
         planner = means_planner(batch.circuit, wanted, self._max_bond)
         terms, worst = planner.terms, 0.0
         means = np.tile([term.scale.real for term in terms], (len(values), 1))
-        for evaluator, group in planner.parts(len(values)):
+        for evaluator, group in planner.parts(Rows(values, tolerance)):
             means[:, group], error = evaluator.means(values, [terms[k] for k in group])
             worst = max(worst, error)
         return np.clip(means, 0, 1) if isinstance(wanted, Probabilities) else means, worst
 
-    def _overlaps(self, batch: PairBatch) -> tuple[np.ndarray, float]:
+    def _overlaps(self, batch: PairBatch, tolerance: float) -> tuple[np.ndarray, float]:
         """All zeros after both halves is the overlap of the first with the second's inverse."""
         first, left = batch.first, batch.left
         second, right = _inverse(batch.second).lowered(batch.right)
         same = batch.pairs.shape == "triangle" and first == second and np.array_equal(left, right)
         planner = overlap_planner(first, second, self._max_bond)
-        if found := planner.by_mps(len(left) + (0 if same else len(right)), len(batch)):
-            products, bras, kets = found
-            return mps_overlaps(products, (bras, left), None if same else (kets, right))
+        if found := planner.by_mps(left, None if same else right, tolerance):
+            return found
         others = None if same else (lambda rows: state_vectors(second, rows), right)
         own = (lambda rows: state_vectors(first, rows), left)
         return squared_overlaps(first.n_qubits, own, others), 0.0
 
+    def _with_bias(self, result: Result, error: float, batch: Batch) -> Result:
+        """``error`` holds for the chance of any event. Weights can magnify that."""
+        if error and isinstance(batch.measurement, Weighted):
+            error *= 2 * max(term.norm for term in terms_of(batch.measurement))
+        return self._reported(result, error)
+
     def _reported(self, result: Result, error: float) -> Result:
         if self._max_bond is None:
-            return result
+            return with_bound(result, error) if error else result
         return with_bound(result, error, f"max_bond={self._max_bond}")
+
+
+def _compressing_if_possible(run: Callable[[Any, float], Result], batch: AnyBatch) -> Result:
+    """Where some row's angles defeat compression, an exact method answers or refuses."""
+    with suppress(IncompressibleError):
+        return run(batch, allowed_error(batch.shots))
+    return run(batch, 0.0)

@@ -10,6 +10,8 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from qfs.circuits import GATES, Angle, Circuit, Op, Slot
+from qfs.circuits.angles import Call
+from qfs.native.bases import about_z
 
 CONSTANT = -1  # in place of a column: the angle is its scale alone
 
@@ -21,6 +23,10 @@ class Block:
     qubits: tuple[int, ...]
     flip: int
     gates: list[Op]
+
+    @property
+    def is_fixed(self) -> bool:
+        return all(isinstance(angle, float | int) for op in self.gates for angle in op.angles)
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,8 @@ Fused = Block | PhaseLayer
 def column_and_scale(angle: Angle, factor: float) -> tuple[int, float]:
     if isinstance(angle, Slot):
         return angle.index, factor
+    if isinstance(angle, Call) and angle.function == "neg":
+        return column_and_scale(angle.arguments[0], -factor)
     assert isinstance(angle, float | int), "the circuit must be lowered"
     return CONSTANT, factor * angle
 
@@ -52,18 +60,35 @@ def set_bits(mask: int) -> tuple[int, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=64)
-def fuse(circuit: Circuit) -> tuple[Fused, ...]:
-    """The same unitary, global phase included.
+def amplitude_work(fused: Sequence[Fused]) -> int:
+    """Complex multiplications for each amplitude of a state vector, roughly."""
+    return 8 + sum(3 if isinstance(item, Block) else 10 for item in fused)
 
-    Each gate sinks to the earliest level that it can reach. Even levels hold blocks, and odd
-    levels diagonal gates and CX, so the order in which a circuit lists its gates matters little.
+
+def fuse(circuit: Circuit) -> tuple[Fused, ...]:
+    """Of its :func:`fusions`, the one that a state vector takes fastest."""
+    return min(fusions(circuit), key=amplitude_work)
+
+
+@lru_cache(maxsize=64)
+def fusions(circuit: Circuit) -> tuple[tuple[Fused, ...], ...]:
+    """The same unitary, global phase included: as written, and in other bases if any show."""
+    written = list(_simplified(circuit.gates))
+    spellings = written, about_z(written, circuit.n_qubits)
+    return tuple(_fused(ops, circuit.n_qubits) for ops in spellings if ops is not None)
+
+
+def _fused(ops: Sequence[Op], n_qubits: int) -> tuple[Fused, ...]:
+    """Each gate sinks to the earliest level that it can reach.
+
+    Even levels hold blocks, and odd levels diagonal gates and CX, so the order in which a circuit
+    lists its gates matters little.
     """
     blocks: dict[int, list[Block]] = defaultdict(list)
     runs: dict[int, list[Op]] = defaultdict(list)
-    levels = [0] * circuit.n_qubits
-    latest: list[Block | None] = [None] * circuit.n_qubits
-    for op in _simplified(circuit.gates):
+    levels = [0] * n_qubits
+    latest: list[Block | None] = [None] * n_qubits
+    for op in ops:
         flip, block = _flip(op.name), latest[op.qubits[0]]
         if (
             block is not None
@@ -154,7 +179,7 @@ def _from_run(ops: list[Op]) -> Iterator[Fused]:
     start = 0
     while start < len(ops):
         stop = max(last_seen[arrangements[start]], start + 1)
-        yield _block(ops[start]) if stop == start + 1 else _phases(ops[start:stop])
+        yield _block(ops[start]) if stop == start + 1 else phase_layer(ops[start:stop])
         start = stop
 
 
@@ -173,7 +198,7 @@ def _z_expansion(name: str) -> list[tuple[tuple[int, ...], float]]:
     ]
 
 
-def _phases(ops: list[Op]) -> PhaseLayer:
+def phase_layer(ops: list[Op]) -> PhaseLayer:
     parities = {q: 1 << q for op in ops for q in op.qubits}
     terms: dict[tuple[int, int], float] = defaultdict(float)
     for op in ops:

@@ -1,147 +1,27 @@
-"""Chooses among state vectors, MPS and light cones, by their cost on a circuit's structure."""
+"""Chooses among state vectors, exact and compressed MPS, and light cones, by their cost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from math import inf
 
 import numpy as np
 
 from qfs.circuits import Circuit, Expectations, Probabilities, Weighted
+from qfs.circuits.bounds import allowed_error
 from qfs.core.errors import TooLargeError
-from qfs.core.memory import available_memory, describe_size
-from qfs.native.fusion import Block, Fused, PhaseLayer, fuse, unfused
+from qfs.native.cones import ALWAYS_VECTORS, Cone, Evaluator, Rows
 from qfs.native.mps.contraction import Contraction, contraction
-from qfs.native.mps.evaluator import MPSEvaluator
-from qfs.native.mps.layout import MPSLayout, banded_order, gate_qubits
-from qfs.native.mps.states import MAX_BOND_BITS, MPS, ExactMPS
-from qfs.native.mps.truncation import TruncatedMPS
+from qfs.native.mps.dense_overlaps import dense_overlaps, pair_work
+from qfs.native.mps.overlaps import mps_overlaps
+from qfs.native.mps.states import MPS, ExactMPS
 from qfs.native.observables import terms_of
-from qfs.native.statevector.evaluator import VectorEvaluator, vectors_fit
 from qfs.native.statevector.overlaps import states_in_a_block
 from qfs.native.statevector.program import state_work
 
-Evaluator = VectorEvaluator | MPSEvaluator
+Part = tuple[Evaluator, tuple[int, ...]]
 
-# Up to this width nothing beats a state vector by enough to repay the search.
-_ALWAYS_VECTORS = 10
 _WORK_TO_LIST_A_SITE = 3 * 10**6
 _ROWS_TO_FIND_ZEROS = 4  # finding an MPS's zeros costs about as much as this many rows
-
-
-def light_cone(
-    fused: Sequence[Fused], measured: Iterable[int], flipped: Iterable[int] = ()
-) -> tuple[list[Fused], list[int]]:
-    """The gates and qubits in the cone of an observable that is diagonal but on ``flipped``.
-
-    Going back in time, the observable spreads to the qubits of each gate that it does not commute
-    with. A phase spreads it only as Z, with which all other phases commute.
-    """
-    reached, flipped = set(measured), set(flipped)
-    kept: list[Fused] = []
-    for item in reversed(fused):
-        if isinstance(item, Block):
-            if not reached.isdisjoint(item.qubits):
-                kept.append(item)
-                reached.update(item.qubits)
-                flipped.update(item.qubits)
-        elif terms := {k: s for k, s in item.terms.items() if not flipped.isdisjoint(k[0])}:
-            kept.append(PhaseLayer(terms))
-            reached.update(kept[-1].qubits)
-    return kept[::-1], sorted(reached)
-
-
-class Cone:
-    """What a measurement sees of a lowered circuit, and the ways to simulate that.
-
-    With ``max_bond`` the only way is an MPS. ``order`` fixes the places of the qubits on it.
-    """
-
-    def __init__(
-        self,
-        circuit: Circuit,
-        measured: Iterable[int],
-        flipped: Iterable[int],
-        max_bond: int | None,
-        order: Sequence[int] | None = None,
-    ) -> None:
-        self._circuit, self._max_bond, self._order = circuit, max_bond, order
-        self._seen = frozenset(measured), frozenset(flipped)
-        self.fused, self.qubits = light_cone(fuse(circuit), *self._seen)
-
-    @cached_property
-    def layout(self) -> MPSLayout:
-        tried = [MPSLayout(self.fused, self._order or self.qubits)]
-        if max(tried[0].bond_bits) > 2:
-            # Fusing CX gates into phases can make many long wires out of a few short ones.
-            separate, qubits = light_cone(unfused(self._circuit), *self._seen)
-            tried.append(MPSLayout(separate, self._order or qubits))
-            if self._order is None:
-                banded = banded_order(gate_qubits(self.fused), self.qubits)
-                tried.append(MPSLayout(self.fused, banded))
-        return min(tried, key=lambda layout: sum(8**bits for bits in layout.bond_bits))
-
-    @cached_property
-    def mps(self) -> MPS | None:
-        """None where a state vector is sure to be better, or the bonds are too large."""
-        if self._max_bond is None and len(self.qubits) <= _ALWAYS_VECTORS:
-            return None
-        bond, n_columns = 1 << max(self.layout.bond_bits), self._circuit.n_columns
-        if self._max_bond is None or bond <= self._max_bond:
-            return ExactMPS(self.layout, n_columns) if bond <= 1 << MAX_BOND_BITS else None
-        return TruncatedMPS(self.layout, n_columns, self._max_bond)
-
-    @property
-    def takes_vectors(self) -> bool:
-        return self._max_bond is None and vectors_fit(len(self.qubits))
-
-    @cached_property
-    def _vector_evaluator(self) -> VectorEvaluator:
-        return VectorEvaluator(self.fused, self.qubits)
-
-    def cheapest(self, n_rows: int, n_terms: int, shots: int = 0) -> tuple[float, Evaluator | None]:
-        evaluators: list[Evaluator] = [self._vector_evaluator] if self.takes_vectors else []
-        if self.mps is not None:
-            evaluators.append(MPSEvaluator(self.mps))
-        costs = [(evaluator.work(n_rows, n_terms, shots), evaluator) for evaluator in evaluators]
-        return min(costs, key=lambda cost: cost[0], default=(inf, None))
-
-    def evaluator(self, n_rows: int, n_terms: int, shots: int = 0) -> Evaluator:
-        evaluator = self.cheapest(n_rows, n_terms, shots)[1]
-        if evaluator is None:
-            raise self.refusal()
-        return evaluator
-
-    def distribution(self, values: np.ndarray, qubits: Sequence[int]) -> tuple[np.ndarray, float]:
-        evaluator = self.evaluator(len(values), 1)
-        # An MPS holds a matrix over its bond for each outcome.
-        held = max(self.mps.bonds) ** 2 << len(qubits) if self.mps else 0
-        if self.takes_vectors and held > 1 << len(self.qubits):
-            evaluator = self._vector_evaluator
-        return evaluator.distribution(values, qubits)
-
-    def refusal(self) -> TooLargeError:
-        n, whole, bits = len(self.qubits), self._circuit.n_qubits, max(self.layout.bond_bits)
-        what = f"{n} qubits" if n == whole else f"a light cone of {n} of its {whole} qubits"
-        excess = (
-            "with too few zeros to compare two of them"
-            if self.mps
-            else f"and the limit is 2^{MAX_BOND_BITS}"
-        )
-        return TooLargeError(
-            f"This circuit is too large to simulate exactly. A state vector of {what} takes "
-            f"{describe_size(16 << n)}, four are needed, and {describe_size(available_memory())} "
-            f"of memory is free. A matrix product state would need a bond dimension of 2^{bits}, "
-            f"{excess}. "
-            "Use fewer features or qubits, or linear entanglement with few repetitions. Or accept "
-            "a reported error: backend={'name': 'native', 'options': {'max_bond': 16}}."
-        )
-
-
-@lru_cache(maxsize=32)
-def cone_of(circuit: Circuit, measured: tuple[int, ...], max_bond: int | None) -> Cone:
-    """The cone for reading these qubits' bits."""
-    return Cone(circuit, measured, (), max_bond)
 
 
 class MeansPlanner:
@@ -169,24 +49,31 @@ class MeansPlanner:
             self._cones[group] = Cone(self._circuit, measured, flipped, self._max_bond)
         return self._cones[group]
 
-    def parts(self, n_rows: int) -> list[tuple[Evaluator, tuple[int, ...]]]:
+    def parts(self, rows: Rows) -> list[Part]:
         """Evaluators, each with the numbers of its terms. Constant terms are in none."""
         if not self._groups:
             return []
         everything = sum(self._groups, ())
-        whole = self._cone(everything)
-        if self._max_bond is None and len(whole.qubits) > _ALWAYS_VECTORS:
-            left, parts = whole.cheapest(n_rows, len(everything))[0], []
+        whole, n_rows = self._cone(everything), len(rows.values)
+        work, evaluator = whole.cheapest(n_rows, len(everything))
+        parts, too_large = [(evaluator, everything)] if evaluator else [], whole
+        if self._max_bond is None and len(whole.qubits) > ALWAYS_VECTORS:
+            total, separate = 0.0, []
             for group in self._groups:
-                work, evaluator = self._cone(group).cheapest(n_rows, len(group))
-                if evaluator is None and left == inf:
-                    raise self._cone(group).refusal()
-                if evaluator is None or (left := left - work) < 0:
+                cost, evaluator = self._cone(group).cheapest(n_rows, len(group))
+                if evaluator is None or (total := total + cost) > work:
+                    too_large = self._cone(group)
                     break
-                parts.append((evaluator, group))
+                separate.append((evaluator, group))
             else:
-                return parts
-        return [(whole.evaluator(n_rows, len(everything)), everything)]
+                work, parts = total, separate
+        # A mean moves by up to twice its observable's norm times the trace distance.
+        tolerance = rows.tolerance / max(1, 2 * max(self.terms[k].norm for k in everything))
+        if evaluator := whole.compressing(Rows(rows.values, tolerance), work, len(everything)):
+            return [(evaluator, everything)]
+        if not parts:
+            raise too_large.refusal()
+        return parts
 
 
 means_planner = lru_cache(maxsize=32)(MeansPlanner)
@@ -198,7 +85,7 @@ class OverlapPlanner:
     def __init__(self, first: Circuit, second: Circuit, max_bond: int | None) -> None:
         self._second, self._max_bond, self._same = second, max_bond, first == second
         self._n, self._qubits = first.n_qubits, range(first.n_qubits)
-        self._left = Cone(first, self._qubits, self._qubits, max_bond)
+        self._left = Cone(first, self._qubits, self._qubits, max_bond, for_overlaps=self._same)
 
     @cached_property
     def _right(self) -> Cone:
@@ -209,25 +96,93 @@ class OverlapPlanner:
 
     @cached_property
     def _contraction(self) -> Contraction | None:
-        assert self._left.mps and self._right.mps
-        return contraction(self._left.mps.patterns, self._right.mps.patterns)
+        left, right = self._left.mps, self._right.mps
+        assert isinstance(left, ExactMPS) and isinstance(right, ExactMPS)
+        return contraction(left.patterns, right.patterns)
 
-    def by_mps(self, n_rows: int, n_pairs: int) -> tuple[Contraction, MPS, MPS] | None:
-        """None if state vectors are the way. Refuses if nothing is."""
-        left = self._left.mps
-        vectors = self._vector_work(n_rows, n_pairs) if self._left.takes_vectors else inf
-        if left and (right := self._right.mps):
+    def takes_vectors(self, n_rows: int, n_pairs: int) -> bool:
+        """Whether state vectors are the way whatever the angles. Refuses if nothing can be."""
+        if self._max_bond is not None:
+            return False
+        forecast = self._forecast(n_rows, n_pairs, allowed_error(None))
+        if forecast < inf and forecast <= self._vector_work(n_rows, n_pairs):
+            return False
+        work, products = self._exact(n_rows, n_pairs)
+        if work == inf:
+            raise self._refusal()
+        return products is None
+
+    def by_mps(
+        self, left: np.ndarray, right: np.ndarray | None, tolerance: float
+    ) -> tuple[np.ndarray, float] | None:
+        """The squared overlaps, and a bound on their error. None if state vectors are the way.
+
+        ``right=None`` means ``left`` again, and then only the entries above the diagonal count.
+        """
+        other = left if right is None else right
+        n_rows = len(left) + (0 if right is None else len(right))
+        n_pairs = len(left) * (len(left) - 1) // 2 if right is None else len(left) * len(right)
+        forecast = self._forecast(n_rows, n_pairs, tolerance)
+        work, products = self._exact(n_rows, n_pairs)
+        bras, kets = self._left.mps, self._left.mps and self._right.mps
+        if forecast < inf and forecast <= work:
+            dense = self._compressed(left, right, tolerance / 2, work, n_rows, n_pairs)
+        else:
+            dense = (bras, kets) if self._max_bond and not products else None
+        if dense:
+            return dense_overlaps((dense[0], left), None if right is None else (dense[1], other))
+        if products:
+            assert isinstance(bras, ExactMPS) and isinstance(kets, ExactMPS)
+            others = None if right is None else (kets, right)
+            return mps_overlaps(products, (bras, left), others), 0.0
+        if work == inf:
+            raise self._refusal()
+        return None
+
+    def _refusal(self) -> TooLargeError:
+        return (self._right if self._left.mps else self._left).refusal()
+
+    def _exact(self, n_rows: int, n_pairs: int) -> tuple[float, Contraction | None]:
+        """The work of the cheapest exact way, and its list unless that is state vectors."""
+        left, vectors = self._left.mps, self._vector_work(n_rows, n_pairs)
+        if isinstance(left, ExactMPS) and isinstance(self._right.mps, ExactMPS):
             states = n_rows * left.entries_work
             # Zeros can make a pair a thousand times cheaper, and only their list tells how much.
             if _WORK_TO_LIST_A_SITE * self._n + _ROWS_TO_FIND_ZEROS * left.work + states < vectors:
                 products = self._contraction
-                if products and states + n_pairs * products.work < vectors:
-                    return products, left, right
-        if vectors == inf:
-            raise (self._right if left else self._left).refusal()
-        return None
+                if products and (work := states + n_pairs * products.work) < vectors:
+                    return work, products
+        return vectors, None
 
-    def _vector_work(self, n_rows: int, n_pairs: int) -> int:
+    def _forecast(self, n_rows: int, n_pairs: int, tolerance: float) -> float:
+        """The work of compressed states, if the angles are small."""
+        left = self._left.forecast(tolerance)
+        if left is None or (right := self._right.forecast(tolerance)) is None:
+            return inf
+        return left.work(n_rows) + n_pairs * pair_work(left.bonds, right.bonds)
+
+    def _compressed(
+        self,
+        left: np.ndarray,
+        right: np.ndarray | None,
+        tolerance: float,
+        rival: float,
+        n_rows: int,
+        n_pairs: int,
+    ) -> tuple[MPS, MPS] | None:
+        """Both sides' states, if they cost less than ``rival``. Without one there is no trial."""
+        is_tried = rival < inf
+        bras = kets = self._left.compressed(Rows(left, tolerance), rival, n_rows, is_tried)
+        if bras and right is not None:
+            kets = self._right.compressed(Rows(right, tolerance), rival, n_rows, is_tried)
+        if bras is None or kets is None:
+            return None
+        work = n_rows * max(bras.work, kets.work) + n_pairs * pair_work(bras.bonds, kets.bonds)
+        return (bras, kets) if work < rival else None
+
+    def _vector_work(self, n_rows: int, n_pairs: int) -> float:
+        if not self._left.takes_vectors:
+            return inf
         block = states_in_a_block(self._n)
         prepared = n_rows + (n_pairs // block if n_rows > block else 0)
         return prepared * state_work(self._left.fused, self._n) + (n_pairs << self._n)

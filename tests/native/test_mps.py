@@ -25,12 +25,14 @@ from qfs.circuits import (
 from qfs.circuits.outcomes import from_states
 from qfs.core.errors import InputError
 from qfs.execution import Executor
+from qfs.native.cones import Cone, light_cone
 from qfs.native.fusion import fuse
 from qfs.native.mps.contraction import contraction
+from qfs.native.mps.dense_overlaps import dense_overlaps
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.overlaps import mps_overlaps
+from qfs.native.mps.states import ExactMPS
 from qfs.native.observables import terms_of
-from qfs.native.planner import Cone, light_cone
 from qfs.native.reference import reference_states
 from qfs.native.statevector.evaluator import VectorEvaluator
 from tests.native.local_circuits import local_circuit, near_pi
@@ -46,8 +48,10 @@ def mps_of(circuit, max_bond=256):
 
 def overlaps_by_mps(circuit, left, right, max_bond=256):
     mps = mps_of(circuit, max_bond)
-    products = contraction(mps.patterns, mps.patterns)
-    return mps_overlaps(products, (mps, left), None if right is None else (mps, right))
+    sides = (mps, left), None if right is None else (mps, right)
+    if not isinstance(mps, ExactMPS):
+        return dense_overlaps(*sides)
+    return mps_overlaps(contraction(mps.patterns, mps.patterns), *sides), 0
 
 
 def overlaps_by_reference(circuit, left, right):

@@ -63,11 +63,11 @@ def test_forty_features_on_a_local_map_are_answered():
 
 @pytest.mark.parametrize("kernel", [qfs.FidelityKernel(), qfs.ProjectedKernel()], ids=["f", "p"])
 @pytest.mark.parametrize("shots", [None, 100])
-def test_forty_features_with_all_pairs_are_refused_before_anything_is_allocated(kernel, shots):
+def test_forty_features_with_all_pairs_are_refused_in_little_memory(kernel, shots):
     tracemalloc.start()
     try:
         with pytest.raises(TooLargeError, match="40 qubits takes 16 TiB.*fewer features.*max_bond"):
-            kernel(near_pi(0, 5, 40), backend={"name": "native", "shots": shots})
+            kernel(near_pi(0, 5, 40, 1.0), backend={"name": "native", "shots": shots})
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from qfs.native.jit import jitted, subroutine
+from qfs.native.mps.pivoting import pivoted_qr
 from qfs.native.mps.states import left_orthonormal, mirrored
 
 Piece = TypeVar("Piece")
@@ -69,13 +70,14 @@ class Applied(Sequence[np.ndarray]):
 
 
 def compressed(
-    tensors: Sequence[np.ndarray], max_bond: int, tolerance: float = 0.0
+    tensors: Sequence[np.ndarray], max_bond: int, tolerance: float = 0.0, is_canonical: bool = False
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Left-orthonormal tensors that keep the weightiest directions at each cut.
 
     Each row loses at most ``tolerance`` times its norm, unless ``max_bond`` takes more. It has its
     own ranks, so other rows change nothing. Beside the tensors, this returns each row's norm that
     is kept, which is not in them, and a bound on the norm of the rest. The two are orthogonal.
+    ``is_canonical`` says that the tensors are right-orthonormal already.
     """
     first, share = tensors[0], tolerance**2 / len(tensors)
     lost = np.zeros(len(first))
@@ -102,10 +104,42 @@ def compressed(
         find_basis, grams = by_gram, _right_grams(tensors)
     else:
         find_basis = by_svd
-        tensors = mirrored(left_orthonormal(mirrored(tensors), keeps_norm=True))
-    *done, last = left_orthonormal(tensors, split, keeps_norm=True)
+        if not is_canonical:
+            tensors = mirrored(left_orthonormal(mirrored(tensors), keeps_norm=True))
+    return *_normalized(left_orthonormal(tensors, split, keeps_norm=True)), np.sqrt(lost)
+
+
+def zipped(
+    operators: Mapping[int, np.ndarray], tensors: Sequence[np.ndarray], tolerance: float
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Like :func:`compressed` of :class:`Applied`, for right-orthonormal tensors of amplitudes.
+
+    Each site is cut as its operator is applied, so no tensor has two grown bonds. The operators
+    that are still to come are left out of the norm in which the loss is measured.
+    """
+    done, rest, lost = [], np.ones((1, 1, 1)), np.zeros(len(tensors[0]))
+    for site, tensor in enumerate(tensors):
+        (rows, left, levels, right), height = tensor.shape, rest.shape[1]
+        basis = rest.reshape(len(rest), -1, left) @ tensor.reshape(rows, left, levels * right)
+        if (operator := operators.get(site)) is not None:
+            _, a, _, b, _ = operator.shape
+            matrix = operator.transpose(0, 2, 3, 1, 4).reshape(-1, 1, levels * b, a * levels)
+            basis = matrix @ basis.reshape(rows, height, a * levels, right)
+        basis = basis.reshape(rows, height * levels, -1)
+        if site + 1 < len(tensors) and tolerance:
+            basis, rest, missed = pivoted_qr(basis, tolerance**2 / len(tensors))
+            lost += missed
+        elif site + 1 < len(tensors):
+            basis, rest = np.linalg.qr(basis)
+        done.append(basis.reshape(rows, height, levels, -1))
+    return *_normalized(done), np.sqrt(lost)
+
+
+def _normalized(tensors: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Left-orthonormal tensors without the norms, which the last one held, and those."""
+    *done, last = tensors
     norms = np.linalg.norm(last[..., 0], axis=(1, 2))
-    return [*done, last / np.where(norms, norms, 1)[:, None, None, None]], norms, np.sqrt(lost)
+    return [*done, last / np.where(norms, norms, 1)[:, None, None, None]], norms
 
 
 @jitted

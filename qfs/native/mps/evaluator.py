@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from qfs.core.blas import one_blas_thread
 from qfs.core.memory import require_memory
 from qfs.native.jit.threads import for_slices
 from qfs.native.mps.counting import counted, halves
@@ -19,7 +20,7 @@ class MPSEvaluator:
     """Beside its values each method returns a bound on how far truncation moved any of them."""
 
     def __init__(self, mps: MPS) -> None:
-        self._mps = mps
+        self._mps, self.bond = mps, max(mps.bonds)
         self._site = {q: site for site, q in enumerate(mps.order)}
 
     def work(self, n_rows: int, n_terms: int, shots: int = 0) -> int:
@@ -67,7 +68,7 @@ class MPSEvaluator:
             traces = np.trace(inside, axis1=2, axis2=3).real
             by_site[rows] = np.maximum(traces.T, 0).reshape(-1, *[2] * len(sites))
 
-        row_bytes = 64 * max(self._mps.bonds) ** 2 << len(sites)
+        row_bytes = 64 * self.bond**2 << len(sites)
         require_memory(row_bytes, f"The distribution of {len(sites)} qubits", "Measure fewer.")
         work = self.work(len(values), 1 << len(sites))
         return probabilities.reshape(len(values), -1), self._for_states(
@@ -90,7 +91,7 @@ class MPSEvaluator:
                 found[rows, k] = counted(bras, each, kets, each, most)[0]
 
         work = self.work(len(values), len(weights) * len(sites) * most // 2)
-        row_bytes = 64 * max(self._mps.bonds) ** 2 * (most + 1)
+        row_bytes = 64 * self.bond**2 * (most + 1)
         return found, self._for_states(measure, values, work, row_bytes)
 
     def samples(
@@ -119,12 +120,15 @@ class MPSEvaluator:
         """Call ``measure`` on slices of the rows. Returns the largest trace distance lost."""
 
         def task(rows: slice) -> float:
-            tensors, angles = self._mps.canonical(values[rows])
-            measure(tensors, rows)
-            return angles.max()
+            angle = 0.0
+            for group in self._mps.groups(values, rows):
+                measure(group.tensors, group.rows)
+                angle = max(angle, group.angles.max())
+            return angle
 
         most = min(self._mps.rows_in_a_slice(), max(1, _BYTES_FOR_A_SLICE // row_bytes))
-        return trace_distance(max(for_slices(task, len(values), work, most)))
+        with one_blas_thread():
+            return trace_distance(max(for_slices(task, len(values), work, most)))
 
 
 def _carried(

@@ -25,6 +25,9 @@ _UNITS = np.eye(4, dtype=complex).reshape(4, 2, 2)
 _PROJECTORS = _UNITS[[0, 3]]
 _BASES = (_PROJECTORS, np.array([I2, X]) / np.sqrt(2), np.array([I2, Y]) / np.sqrt(2), _UNITS)
 
+# The site that reads each term, and for each site those that read its bit.
+_Readers = tuple[list[int], dict[int, list[int]]]
+
 
 class Wire(NamedTuple):
     """An index with ``2**bits`` values, from the site ``first`` to the site ``last``."""
@@ -42,10 +45,15 @@ class Factor(NamedTuple):
 
 
 class MPSLayout:
-    """Qubit ``order[k]`` sits at site ``k``, where ``factors[k]`` act in time order."""
+    """Qubit ``order[k]`` sits at site ``k``, where ``factors[k]`` act in time order.
 
-    def __init__(self, fused: Sequence[Fused], order: Sequence[int]) -> None:
-        self.fused, self.order = fused, tuple(order)
+    With ``leftward`` each gate's first site reads all its wires, even if that takes more of them.
+    """
+
+    def __init__(
+        self, fused: Sequence[Fused], order: Sequence[int], leftward: bool = False
+    ) -> None:
+        self.fused, self.order, self._leftward = fused, tuple(order), leftward
         self.wires: list[Wire] = []
         self.factors: list[list[Factor]] = [[] for _ in order]
         self._site = {q: site for site, q in enumerate(order)}
@@ -65,7 +73,8 @@ class MPSLayout:
 
     def _add_block(self, block: Block) -> None:
         sites = [self._site[q] for q in block.qubits]
-        bases = _expansion(tuple(op.name for op in block.gates))
+        first = sites.index(min(sites)) if self._leftward else None
+        bases = _expansion(tuple(op.name for op in block.gates), first)
         reader = next(site for site, basis in zip(sites, bases, strict=True) if basis is None)
         wires = [
             self._add_wire(basis, site, [reader])
@@ -81,7 +90,10 @@ class MPSLayout:
             for (qubits, column), scale in phases.terms.items()
             if qubits
         ]
-        reader_of, readers = _chosen_readers([sites for sites, _, _ in terms], len(self.order))
+        groups = [sites for sites, _, _ in terms]
+        reader_of, readers = (
+            _readers(groups, min) if self._leftward else _chosen_readers(groups, len(self.order))
+        )
         wire_of = {
             site: self._add_wire(_PROJECTORS, site, readers[site]) for site in sorted(readers)
         }
@@ -102,22 +114,23 @@ def _crossing_bits(wires: Iterable[Wire], n_sites: int) -> list[int]:
     return list(accumulate(changes))
 
 
-def _chosen_readers(terms: list[list[int]], n_sites: int) -> tuple[list[int], dict[int, list[int]]]:
-    """The site that reads each term, and for each site those that read its bit."""
+def _readers(terms: list[list[int]], rule: Callable[[list[int]], int]) -> _Readers:
+    reader_of, readers = list(map(rule, terms)), defaultdict(list)
+    for sites, reader in zip(terms, reader_of, strict=True):
+        for site in sites:
+            if site != reader:
+                readers[site].append(reader)
+    return reader_of, readers
+
+
+def _chosen_readers(terms: list[list[int]], n_sites: int) -> _Readers:
+    def cost(choice: _Readers) -> int:
+        wires = [Wire(1, min(site, *read), max(site, *read)) for site, read in choice[1].items()]
+        return sum(4**bits for bits in _crossing_bits(wires, n_sites))
+
     uses = Counter(site for sites in terms for site in sites)
     rules: list[Callable[[list[int]], int]] = [max, min, partial(min, key=uses.__getitem__)]
-    choices = []
-    for rule in rules:
-        reader_of, readers = list(map(rule, terms)), defaultdict(list)
-        for sites, reader in zip(terms, reader_of, strict=True):
-            for site in sites:
-                if site != reader:
-                    readers[site].append(reader)
-        wires = [Wire(1, min(site, *read), max(site, *read)) for site, read in readers.items()]
-        choices.append(
-            (sum(4**bits for bits in _crossing_bits(wires, n_sites)), reader_of, readers)
-        )
-    return min(choices, key=lambda choice: choice[0])[1:]
+    return min((_readers(terms, rule) for rule in rules), key=cost)
 
 
 def _phase_factor(
@@ -142,8 +155,8 @@ def _by_qubit(matrices: Iterable[np.ndarray]) -> np.ndarray:
 
 
 @cache
-def _expansion(names: tuple[str, ...]) -> tuple[np.ndarray | None, ...]:
-    """For each qubit of these gates its basis, or None for the one that needs the longest."""
+def _expansion(names: tuple[str, ...], reader: int | None) -> tuple[np.ndarray | None, ...]:
+    """For each qubit of these gates its basis, or None for the reader: by default the longest."""
     draw = np.random.default_rng(0).uniform
     sample = _by_qubit(GATES[name].matrix(*draw(1, 2, GATES[name].n_angles)) for name in names)
     bases = []
@@ -154,7 +167,9 @@ def _expansion(names: tuple[str, ...]) -> tuple[np.ndarray | None, ...]:
             if np.allclose(flat.T @ flat.conj() @ operators, operators, rtol=0, atol=1e-13):
                 bases.append(basis)
                 break
-    reader = max(range(len(bases)), key=lambda q: (len(bases[q]), bases[q] is not _PROJECTORS, q))
+    if reader is None:
+        lengths = [(len(basis), basis is not _PROJECTORS, q) for q, basis in enumerate(bases)]
+        reader = max(lengths)[-1]
     return tuple(None if q == reader else basis for q, basis in enumerate(bases))
 
 

@@ -1,7 +1,8 @@
 """Matrix product states (MPS), for whole tables of values at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -76,38 +77,62 @@ class Site:
         return np.broadcast_to(entries, (len(entries), columns.shape[1]))
 
 
+@dataclass(frozen=True)
+class Group:
+    """Some rows' states, and for each a bound on its angle to the true state.
+
+    A tensor is (rows, left, 2, right), and orthonormal over the last two axes. Where a row needs a
+    smaller bond than the others, its tensors end in zeros.
+    """
+
+    rows: slice
+    tensors: list[np.ndarray]
+    angles: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.angles)
+
+    @property
+    def bonds(self) -> list[int]:
+        return [1, *(tensor.shape[3] for tensor in self.tensors)]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self.tensors)
+
+    def split(self, most: int) -> Iterator["Group"]:
+        """Copies of at most so many rows, without the zeros that only other rows needed."""
+        start, size = self.rows.start, max(1, most)
+        used = np.array([_used(tensor) for tensor in self.tensors] + [np.ones(len(self), int)])
+        for first in range(0, len(self), size):
+            part = slice(first, min(first + size, len(self)))
+            ends = pairwise(used[:, part].max(axis=1).tolist())
+            tensors = [
+                tensor[part, :left, :, :right].copy()
+                for tensor, (left, right) in zip(self.tensors, ends, strict=True)
+            ]
+            yield Group(slice(start + part.start, start + part.stop), tensors, self.angles[part])
+
+
+def _used(tensor: np.ndarray) -> np.ndarray:
+    """Each row's left bond, without the zeros at its end."""
+    return tensor.shape[1] - tensor.any(axis=(2, 3))[:, ::-1].argmax(axis=1)
+
+
 class MPS(ABC):
     """Builds each row's matrix product state, with qubit ``order[k]`` at site ``k``.
 
-    :meth:`entries` and :meth:`canonical` also give, for each row, a bound on the angle to the true
-    state. ``bonds`` holds the dimension left of each site and right of the last, and ``work`` the
-    cost of one row, roughly in complex multiplications.
+    ``bonds`` holds the dimension left of each site and right of the last, and ``work`` the cost of
+    one row, roughly in complex multiplications.
     """
 
     order: tuple[int, ...]
     bonds: list[int]
     work: int
 
-    @property
     @abstractmethod
-    def patterns(self) -> list[Pattern]: ...
-
-    @abstractmethod
-    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """For each site, the (entries, rows) of its pattern."""
-
-    @abstractmethod
-    def canonical(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """For each site (rows, left, 2, right), orthonormal over the last two axes."""
-
-    @property
-    def entries_work(self) -> int:
-        """The cost of one row's entries, without the zeros between them."""
-        return self.work
-
-    @property
-    def n_entries(self) -> int:
-        return sum(pattern.n_entries for pattern in self.patterns)
+    def groups(self, values: np.ndarray, rows: slice) -> Iterator[Group]:
+        """The states of these rows of the table, in order."""
 
     @property
     def sizes(self) -> list[int]:
@@ -134,6 +159,7 @@ class ExactMPS(MPS):
 
     @cached_property
     def entries_work(self) -> int:
+        """The cost of one row's entries, without the zeros between them."""
         work = 0
         for factors in self._layout.factors:
             read = {wire for factor in factors for wire in factor.wires}
@@ -148,14 +174,18 @@ class ExactMPS(MPS):
     def patterns(self) -> list[Pattern]:
         return [site.pattern for site in self._sites]
 
-    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        columns = np.ascontiguousarray(values.T)
-        return [site.entries(columns) for site in self._sites], np.zeros(len(values))
+    @property
+    def n_entries(self) -> int:
+        return sum(pattern.n_entries for pattern in self.patterns)
 
-    def canonical(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        entries, angles = self.entries(values)
-        tensors = list(map(Pattern.dense, self.patterns, entries))
-        return mirrored(left_orthonormal(mirrored(tensors))), angles
+    def entries(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each site, the (entries, rows) of its pattern."""
+        columns = np.ascontiguousarray(values.T)
+        return [site.entries(columns) for site in self._sites]
+
+    def groups(self, values: np.ndarray, rows: slice) -> Iterator[Group]:
+        tensors = list(map(Pattern.dense, self.patterns, self.entries(values[rows])))
+        yield Group(rows, mirrored(left_orthonormal(mirrored(tensors))), np.zeros(len(tensors[0])))
 
 
 def trace_distance(angle: float) -> float:

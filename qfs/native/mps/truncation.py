@@ -1,106 +1,256 @@
-"""Matrix product states with bonds cut to a chosen dimension, and a bound on what that loses."""
+"""Matrix product states that keep only their largest Schmidt values, and bound what that loses."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
+from qfs.core.blas import one_blas_thread
 from qfs.core.errors import TooLargeError
+from qfs.core.memory import require_memory
 from qfs.native.fusion import Block, Fused, PhaseLayer
-from qfs.native.mps.compression import Applied, compressed, in_layers
+from qfs.native.mps.compression import compressed, in_layers, zipped
 from qfs.native.mps.layout import MPSLayout
-from qfs.native.mps.states import MAX_BOND_BITS, MPS, Pattern, Site, mirrored
+from qfs.native.mps.states import MAX_BOND_BITS, MPS, SMALLER_BONDS, Group, Site, mirrored
+
+MAX_ROW_WORK = 5e10  # several seconds
 
 _BITS_IN_A_LAYER = 2
+_WORK_TO_CALL_A_SITE = 10**6  # in one layer, for any number of rows
+_BYTES_FOR_A_GROUP = 2**22
+_MOST_ROWS_IN_A_GROUP = 256
+
+
+class IncompressibleError(TooLargeError):
+    """Within the tolerance, some row's bonds grow too large to be worth going on."""
+
+
+class Layer:
+    """Gates that multiply no bond by much, as an operator on each site."""
+
+    def __init__(self, pieces: list[Fused], order: Sequence[int], n_columns: int) -> None:
+        self._pieces, self._order, self._n_columns = pieces, order, n_columns
+
+    @cached_property
+    def layout(self) -> MPSLayout:
+        return MPSLayout(self._pieces, self._order, leftward=True)
+
+    @property
+    def growth(self) -> int:
+        return 1 << max(self.layout.bond_bits)
+
+    def require_memory(self, group: Group) -> None:
+        what = f"A matrix product state of bond dimension {self.growth * max(group.bonds)}"
+        require_memory(2 * self.growth**2 * group.nbytes, what, SMALLER_BONDS)
+
+    @cached_property
+    def gain(self) -> float:
+        """The most by which the operators right of a cut lengthen a vector that holds their wires.
+
+        Up to unitaries, they are products of each wire's basis B. The sum of B B* over a wire is
+        1 for a basis of two, and 2 for one of four.
+        """
+        wide = np.zeros(len(self._order), dtype=int)
+        for bits, first, last in self.layout.wires:
+            wide[first:last] += bits - 1
+        return float(2 ** (wide.max() / 2))
+
+    @cached_property
+    def _sites(self) -> dict[int, Site]:
+        return {
+            position: Site(self.layout, position, self._n_columns, False)
+            for position, factors in enumerate(self.layout.factors)
+            if factors or self.layout.bond_bits[position]
+        }
+
+    def operators(self, columns: np.ndarray) -> dict[int, np.ndarray]:
+        """(rows, left, output, right, input) for the sites that have one."""
+        operators = {}
+        for position, site in self._sites.items():
+            dense = site.pattern.dense(site.entries(columns))
+            rows, left, _, right = dense.shape
+            operators[position] = dense.reshape(rows, left, 2, 2, right).swapaxes(3, 4)
+        return operators
 
 
 class TruncatedMPS(MPS):
-    """Applies the circuit in thin layers, and after each keeps the largest Schmidt values.
+    """Applies the circuit in thin layers, and cuts the bonds back after each.
 
     A sweep that discards the weight w turns the state by the angle arcsin(sqrt(w)). Gates keep
-    angles as they are, so the sum over the sweeps bounds the angle to the true state.
+    angles as they are, so the sum over the sweeps bounds the angle to the true state. ``bonds``
+    are only those expected.
     """
 
-    def __init__(self, layout: MPSLayout, n_columns: int, max_bond: int) -> None:
-        self.order, self._max_bond, self._n_columns = layout.order, max_bond, n_columns
-        self._layers = [MPSLayout(layer, self.order) for layer in _layers(layout.fused, self.order)]
-        growth = max(max(layer.bond_bits) for layer in self._layers)
-        if growth > MAX_BOND_BITS:
-            raise TooLargeError(
-                f"One rotation about a product of {growth + 1} Paulis is too wide to truncate. "
-                f"Keep such products to {MAX_BOND_BITS + 1} qubits."
-            )
-        self.bonds = [max_bond << growth] * (len(self.order) + 1)  # before a sweep
-        self.work = len(self._layers) * len(self.order) * (10**5 + 20 * self.bonds[0] ** 3)
+    def __init__(self, layers: Sequence[Layer], order: tuple[int, ...], bonds: list[int]) -> None:
+        self._layers, self.order, self.bonds = layers, order, bonds
+        self.work = row_work(bonds, len(layers))
 
-    @cached_property
-    def _operators(self) -> list[dict[int, Site]]:
-        return [
-            {
-                position: Site(layer, position, self._n_columns, False)
-                for position, factors in enumerate(layer.factors)
-                if factors or layer.bond_bits[position]
-            }
-            for layer in self._layers
-        ]
+    @abstractmethod
+    def _after(self, number: int, group: Group, columns: np.ndarray, before: int) -> Group:
+        """The group after that layer. Its largest bond was ``before`` one layer earlier."""
 
-    @cached_property
-    def patterns(self) -> list[Pattern]:
-        shapes = [tensor.shape[1:] for tensor in self.canonical(np.empty((0, self._n_columns)))[0]]
-        full = {shape: _full(shape) for shape in set(shapes)}
-        return [full[shape] for shape in shapes]
+    def rows_in_a_slice(self) -> int:
+        return max(1, min(_MOST_ROWS_IN_A_GROUP, super().rows_in_a_slice() // 4))
 
-    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        tensors, angles = self.canonical(values)
-        return [tensor.reshape(len(values), -1).T for tensor in tensors], angles
-
-    def canonical(self, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        columns, angles = np.ascontiguousarray(values.T), np.zeros(len(values))
-        zero = np.tile(np.eye(2, 1, dtype=complex), (len(values), 1, 1, 1))
-        tensors = [zero] * len(self.order)
-        for operators in self._operators:
-            dense = {position: _operator(site, columns) for position, site in operators.items()}
-            tensors = list(Applied(dense, tensors))
-            last = operators is self._operators[-1]
-            if last or max(tensor.shape[3] for tensor in tensors) > self._max_bond:
-                backwards, kept, lost = compressed(mirrored(tensors), self._max_bond)
-                tensors = mirrored(backwards)
-                angles += np.arctan2(lost, kept)
-        return tensors, angles
+    def groups(self, values: np.ndarray, rows: slice) -> Iterator[Group]:
+        n_rows = rows.stop - rows.start
+        zero = np.tile(np.eye(2, 1, dtype=complex), (n_rows, 1, 1, 1))
+        waiting = [(0, Group(rows, [zero] * len(self.order), np.zeros(n_rows)), 1)]
+        while waiting:
+            number, group, before = waiting.pop()
+            if number == len(self._layers):
+                yield group
+            elif len(group) > 1 and group.nbytes > _BYTES_FOR_A_GROUP:
+                halves = [*group.split(-(-len(group) // 2))]
+                waiting += [(number, half, before) for half in reversed(halves)]
+            else:
+                columns = np.ascontiguousarray(values[group.rows].T)
+                after = self._after(number, group, columns, before)
+                waiting.append((number + 1, after, max(group.bonds)))
 
 
-def _full(shape: tuple[int, int, int]) -> Pattern:
-    left, physical, right = np.indices(shape).reshape(3, -1)
-    return Pattern(shape, left, physical, right, np.arange(len(left)))
+class CappedMPS(TruncatedMPS):
+    """Keeps ``max_bond`` Schmidt values at each cut, whatever that loses."""
+
+    def __init__(self, layers: Sequence[Layer], layout: MPSLayout, max_bond: int) -> None:
+        bonds = [min(max_bond, 1 << bits) for bits in layout.bond_bits]
+        super().__init__(layers, layout.order, bonds)
+        self._max_bond = max_bond
+
+    def _after(self, number: int, group: Group, columns: np.ndarray, before: int) -> Group:
+        layer = self._layers[number]
+        layer.require_memory(group)
+        grown = mirrored(zipped(layer.operators(columns), group.tensors, 0.0)[0])
+        tensors, kept, lost = compressed(grown, self._max_bond, is_canonical=True)
+        return Group(group.rows, mirrored(tensors), group.angles + np.arctan2(lost, kept))
 
 
-def _operator(site: Site, columns: np.ndarray) -> np.ndarray:
-    operator = site.pattern.dense(site.entries(columns))
-    rows, left, _, right = operator.shape
-    return operator.reshape(rows, left, 2, 2, right).swapaxes(3, 4)
+class CompressedMPS(TruncatedMPS):
+    """Keeps as many Schmidt values as it takes to stay within ``angle`` of each true state.
+
+    A row is given up once its remaining layers, at the next one's bonds, would pass ``most_work``.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        order: tuple[int, ...],
+        bonds: list[int],
+        angle: float,
+        most_work: float,
+    ) -> None:
+        super().__init__(layers, order, bonds)
+        self._angle, self._most_work = angle, most_work
+        # For each of a layer's two sweeps. Looser cuts save most in the end, where bonds are large.
+        weights = np.arange(1, len(layers) + 1) ** 2.0
+        self._tolerances = angle * weights / (2 * weights.sum())
+
+    def tried(self, values: np.ndarray, most_work: float) -> "CompressedMPS":
+        """With the bonds of the most unusual row, if that takes no more than ``most_work``."""
+        row = int(np.abs(values - values.mean(axis=0)).sum(axis=1).argmax())
+        trial = CompressedMPS(self._layers, self.order, self.bonds, self._angle, most_work)
+        with one_blas_thread():
+            (group,) = trial.groups(values, slice(row, row + 1))
+        return CompressedMPS(self._layers, self.order, group.bonds, self._angle, self._most_work)
+
+    def _after(self, number: int, group: Group, columns: np.ndarray, before: int) -> Group:
+        layer, tolerance = self._layers[number], self._tolerances[number]
+        self._check(number, group.bonds, before)
+        layer.require_memory(group)
+        grown, kept, lost = zipped(layer.operators(columns), group.tensors, tolerance / layer.gain)
+        angles = group.angles + np.arctan2(layer.gain * lost, kept)
+        # The way back sees the true Schmidt values. Only the last needs the very fewest of them.
+        if number + 1 < len(self._layers):
+            tensors, kept, lost = zipped({}, mirrored(grown), tolerance)
+        else:
+            most = max(tensor.shape[3] for tensor in grown)
+            tensors, kept, lost = compressed(mirrored(grown), most, tolerance, is_canonical=True)
+        return Group(group.rows, mirrored(tensors), angles + np.arctan2(lost, kept))
+
+    def _check(self, number: int, bonds: list[int], before: int) -> None:
+        """Bonds are taken to grow in this layer as they did in the last."""
+        layer, to_come = self._layers[number], len(self._layers) - number
+        expected = max(bonds) * min(max(1, max(bonds) / before), layer.growth)
+        wider = max(1, layer.growth >> _BITS_IN_A_LAYER)
+        work = _layer_work(bonds) * (to_come - 1 + wider**2)
+        if expected >= 1 << MAX_BOND_BITS or work > self._most_work:
+            raise IncompressibleError(f"Bonds reach {max(bonds)} with {to_come} layers to come.")
 
 
-def _pieces(fused: Sequence[Fused], site: dict[int, int]) -> Iterator[Fused]:
-    """Blocks, and layers of phases cut into groups of terms that share their wires."""
-    for item in fused:
-        if isinstance(item, Block):
-            yield item
-            continue
-        groups: dict[tuple[int, ...], dict[tuple[tuple[int, ...], int], float]] = defaultdict(dict)
-        for (qubits, column), scale in item.terms.items():
-            if sites := sorted(site[q] for q in qubits):
-                groups[tuple(sites[:-1] or sites)][qubits, column] = scale
-        yield from (PhaseLayer(groups[key]) for key in sorted(groups))
+def _layer_work(bonds: Sequence[int]) -> int:
+    """For one row, as fitted to measured times."""
+    return sum(3 * 10**4 + 2500 * bond**2 + 35 * bond**3 for bond in bonds[1:])
 
 
-def _layers(fused: Sequence[Fused], order: tuple[int, ...]) -> list[list[Fused]]:
-    site = {q: position for position, q in enumerate(order)}
+def row_work(bonds: Sequence[int], n_layers: int) -> int:
+    """Bonds grow through the layers, so the average one costs about half as much as the last."""
+    return n_layers * _layer_work(bonds) // 2
 
-    def span(piece: Fused) -> tuple[list[int], np.ndarray]:
+
+class Forecast(NamedTuple):
+    """What compression would take at small angles, judged without laying out any layer."""
+
+    bonds: list[int]
+    row_work: int
+    call_work: int
+
+    @classmethod
+    def of(cls, layout: MPSLayout, tolerance: float) -> "Forecast":
+        spread = np.log10(tolerance) ** 2 / 300  # fits layers of phases with angles near 0.01
+        bonds = [min(1 << bits, 2 + int(spread * bits**2)) for bits in layout.bond_bits]
+        n_layers = max(1, max(layout.bond_bits) // _BITS_IN_A_LAYER)
+        return cls(bonds, row_work(bonds, n_layers), _WORK_TO_CALL_A_SITE * n_layers * len(bonds))
+
+    def work(self, n_rows: int) -> int:
+        """With a trial."""
+        return 2 * self.call_work + (n_rows + 1) * self.row_work
+
+
+def layers_of(layout: MPSLayout, n_columns: int) -> list[Layer]:
+    site = {q: position for position, q in enumerate(layout.order)}
+
+    def span(piece: Fused) -> tuple[list[int], np.ndarray | int]:
         qubits = sorted(piece.qubits, key=site.__getitem__)
         sites = [site[q] for q in qubits]
-        bits = MPSLayout([piece], qubits).bond_bits[1:-1]
+        if len(sites) == 1:
+            return sites, 0
+        bits = MPSLayout([piece], qubits, leftward=True).bond_bits[1:-1]
+        if max(bits) > MAX_BOND_BITS:
+            raise TooLargeError(
+                f"One rotation about a product of {max(bits) + 1} Paulis is too wide to truncate. "
+                f"Keep such products to {MAX_BOND_BITS + 1} qubits."
+            )
         return sites, np.repeat(bits, np.diff(sites)).astype(int)
 
-    return in_layers(_pieces(fused, site), span, len(order), _BITS_IN_A_LAYER)
+    pieces = (piece for item in layout.fused for piece in _pieces(item, site))
+    layers = in_layers(pieces, span, len(site), _BITS_IN_A_LAYER)
+    return [Layer(layer, layout.order, n_columns) for layer in layers]
+
+
+def _pieces(item: Fused, site: dict[int, int]) -> Iterator[Fused]:
+    """A block, or a layer of phases cut into groups of terms that share their wires.
+
+    The groups commute, so they come in rounds that each cover the line once. Taken along the line,
+    each would have to wait for the one before.
+    """
+    if isinstance(item, Block):
+        yield item
+        return
+    groups: dict[tuple[int, ...], dict[tuple[tuple[int, ...], int], float]] = defaultdict(dict)
+    for (qubits, column), scale in item.terms.items():
+        if sites := sorted(site[q] for q in qubits):
+            groups[tuple(sites[1:] or sites)][qubits, column] = scale
+    pieces = [PhaseLayer(terms) for terms in groups.values()]
+    spans = [sorted(site[q] for q in piece.qubits) for piece in pieces]
+    rounds: dict[int, list[PhaseLayer]] = defaultdict(list)
+    ends: dict[int, int] = {}
+    for sites, piece in sorted(zip(spans, pieces, strict=True), key=lambda pair: pair[0]):
+        free = next(k for k in count() if ends.get(k, 0) <= sites[0])
+        rounds[free].append(piece)
+        ends[free] = sites[-1]
+    for members in rounds.values():
+        yield from members
