@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
@@ -55,12 +54,12 @@ def paint_chip(
     if layout:
         fills, strokes = dict.fromkeys(layout, _USED), dict.fromkeys(used, _USED)
     else:
-        strokes = _colored(ax, errors, "Two-qubit error (couplers)")
-        fills = _colored(ax, readouts, "Readout error (qubits)")
+        strokes = _colored(figure, errors, "Two-qubit error (couplers)")
+        fills = _colored(figure, readouts, "Readout error (qubits)")
 
     if len(errors) < len(qubits) * (len(qubits) - 1) / 2 or len(qubits) <= 5:
         strokes = dict.fromkeys(couplers, GRAY) | strokes  # those of all pairs would be a blur
-    lines = defaultdict(list)  # one broken line for each colour keeps the file small
+    lines: dict[Any, list] = defaultdict(list)  # one broken line a colour keeps the file small
     for (a, b), color in strokes.items():
         lines[color] += [at[a], at[b], (np.nan, np.nan)]
     thick = 8 * step if layout or len(couplers) <= 4 * len(qubits) else 0.7
@@ -69,28 +68,29 @@ def paint_chip(
         ax.plot(*np.array(points).T, color=color, linewidth=width, zorder=level)
 
     diameter = 45 * step
-    ax.scatter(*spots.T, diameter**2, [fills.get(q, _IDLE) for q in qubits], ec=GRAY, lw=0.5)
+    colors = [fills.get(q, _IDLE) for q in qubits]
+    ax.scatter(spots[:, 0], spots[:, 1], diameter**2, colors, ec=GRAY, lw=0.5)
     broken = [at[q] for q in qubits if q not in readouts]
     broken += [(at[a] + at[b]) / 2 for a, b in couplers if (a, b) not in errors]
     if broken:
         ax.plot(*np.array(broken).T, "x", color=_BROKEN, ms=0.55 * diameter, mew=4 * step)
     for q in qubits if len(qubits) <= _MOST_NUMBERED else ():
-        color = "white" if q in layout else "#14181d"
-        ax.text(*at[q], str(q), size=0.43 * diameter, ha="center", va="center_baseline", c=color)
+        (x, y), color = at[q], "white" if q in layout else "#14181d"
+        ax.text(x, y, str(q), size=0.43 * diameter, ha="center", va="center_baseline", c=color)
 
 
-def _colored(ax: Axes, errors: Mapping[Any, float | None], title: str) -> dict[Any, Any]:
+def _colored(figure: Figure, errors: Mapping[Any, float | None], title: str) -> dict[Any, Any]:
     """A colour for each stated error, and a bar that explains them. None if all are alike."""
     known = {part: error for part, error in errors.items() if error}
     if len(set(known.values())) < 2:
         return {}
     scale = ScalarMappable(LogNorm(min(known.values()), max(known.values())), _ERRORS)
-    width, height = ax.figure.get_size_inches()
-    ax.figure.set_size_inches(width + 0.85, max(height, 2.4))
-    bar = ax.figure.colorbar(scale, ax=ax, label=title, aspect=25, shrink=min(1, 3 / height))
+    (width, height), ax = figure.get_size_inches(), figure.axes[0]
+    figure.set_size_inches(width + 0.85, max(height, 2.4))
+    bar = figure.colorbar(scale, ax=ax, label=title, aspect=25, shrink=min(1, 3 / height))
     bar.locator, bar.minorlocator = LogLocator(subs=(1, 2, 5)), NullLocator()
     bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}")
-    return {part: scale.to_rgba(error) for part, error in known.items()}
+    return dict(zip(known, map(tuple, scale.to_rgba(np.array([*known.values()]))), strict=True))
 
 
 def positions(qubits: Sequence[int], couplers: Collection[Pair]) -> np.ndarray:

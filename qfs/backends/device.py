@@ -429,7 +429,7 @@ class Device(Record):
         size = f"{counted(self.n_qubits, 'qubit')}, {counted(len(couplers), 'coupler')}"
         is_full = len(couplers) == self.n_qubits * (self.n_qubits - 1) / 2 > 1
         caption = f"{self.name}: {size}{', one for every pair' if is_full else ''}."
-        if not all(part.works for part in (*self.qubits.values(), *couplers.values())):
+        if not all([q.works for q in self.qubits.values()] + [c.works for c in couplers.values()]):
             caption += " Red crosses mark broken parts."
         if layouts:
             subject = f"{len(layouts)} layouts take" if layouts[1:] else "The layout takes"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -37,8 +38,8 @@ def _kind(op: PlainOp) -> str:
 def paint_labeled(figure: Figure, ops: Sequence[PlainOp], wires: Sequence[int]) -> None:
     """Folded like lines of text. ``wires`` has the number that each qubit is shown with."""
     columns: dict[int, list[PlainOp]] = defaultdict(list)
-    for column, op in placed(ops[:MOST_LABELED_GATES], len(wires)):
-        columns[column].append(op)
+    for place, op in placed(ops[:MOST_LABELED_GATES], len(wires)):
+        columns[place].append(op)
     margin = _LETTER * (2 + len(str(max(wires, default=0))))
     height = (len(wires) + 1) * _ROW
     ends, spots = [margin], []  # where each fold ends; each op's middle, and its first wire's y
@@ -100,14 +101,15 @@ def paint_overview(figure: Figure, ops: Sequence[PlainOp], wires: Sequence[int])
     ax = figure.subplots()
     layered = placed(ops[:MOST_OVERVIEW_GATES], len(wires), may_cross=True)
     spots = [(layer, op) for layer, op in layered if layer < MOST_LAYERS and op[1]]
-    boxes, links = defaultdict(list), defaultdict(list)
+    boxes: dict[tuple[str, bool], list] = defaultdict(list)
+    links = defaultdict(list)
     for layer, op in spots:
         kind, qubits = _kind(op), op[1]
         boxes[kind, len(qubits) > 1] += [_rectangle(layer + 1, q, 0.8, 0.8) for q in qubits]
         if len(qubits) > 1:
             links[kind].append([(layer + 1, min(qubits)), (layer + 1, max(qubits))])
     for (kind, joins), own in boxes.items():
-        style = {"color": _KINDS[kind][1], "rasterized": True}  # as vectors, they take megabytes
+        style: Any = {"color": _KINDS[kind][1], "rasterized": True}  # vectors take megabytes
         ax.add_collection(PolyCollection(own, linewidths=0.3, alpha=1 if joins else 0.4, **style))
         if joins:
             ax.add_collection(LineCollection(links[kind], linewidths=0.8, **style))

@@ -215,7 +215,9 @@ class Plan(Displayed):
             n_copies = len(self._side_by_side())
             yield from layout_lines(self.layout, self.duration, self.t1, self.t2, n_copies)
         rows = [[name, *cost_cells(cost)] for name, cost in self._costs().items()]
-        yield from ["", Table(["", *COST_TITLES], rows), "", *self._remarks()]
+        yield ""
+        yield Table(["", *COST_TITLES], rows)
+        yield from ["", *self._remarks()]
 
     def _pictures(self) -> list[Picture]:
         return [self.picture()] if self.layout and self.device and self.device.is_drawable else []

@@ -7,6 +7,7 @@ from inspect import isfunction
 
 from qfs.circuits import AnyBatch, Result
 from qfs.core.errors import InputError, QfsError, TooLargeError
+from qfs.core.progress import track
 from qfs.core.validation import suggestion
 from qfs.execution import Phase, Plan, PlannedRun
 from qfs.execution.remote.runner import HOW_TO_RESUME
@@ -65,7 +66,10 @@ class Examination:
     def report(self) -> Report:
         guard = self.tester.executor.guard
         unsafe = self._unsafe_to_send()
-        with guard.approving(self.plan) if guard and not unsafe else nullcontext():
+        with (
+            guard.approving(self.plan) if guard and not unsafe else nullcontext(),
+            track(f"Checks of {self.tester.backend.name}", len(self.probes)) as advance,
+        ):
             for name in self.probes:
                 if unsafe:
                     self.findings[name] = Finding(
@@ -74,6 +78,7 @@ class Examination:
                     continue
                 with self._finding(name):
                     self._run(name)
+                advance(1)
                 if name == "answers" and guard and self.findings[name].status == "failed":
                     unsafe = name  # every other job would be spent for the same error
         return Report(self.tester.backend.name, tuple(self.findings[name] for name in self.names))

@@ -164,5 +164,7 @@ class Advantage(Displayed):
     def _parts(self) -> Iterator[Part]:
         yield Heading(self._headline())
         yield from (f"{number}. {step}" for number, step in enumerate(self.steps, 1))
-        yield from ["", self.contest.table(), "", self.contest.summary(), self.advice]
+        yield ""
+        yield self.contest.table()
+        yield from ["", self.contest.summary(), self.advice]
         yield from (f"Note: {note}" for note in self.notes)

@@ -14,6 +14,7 @@ from qfs.analysis.planning.resolution import Resolution, resolution
 from qfs.analysis.planning.steps import quantum_step
 from qfs.backends import RemoteBackend
 from qfs.core.errors import BudgetError, TooLargeError, UnsupportedError
+from qfs.core.progress import track
 from qfs.estimators.features.measuring import FeatureFit
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
@@ -138,10 +139,12 @@ def _advised(made: AssessedPlan, fit: Workload, device: Executor) -> AssessedPla
     if not isinstance(fit, KernelFit | FeatureFit) or not device.shots or len(fit.X) < 3:
         return made
     stand_in = StandIn.of(device, made)
-    if (found := resolution(fit.kernel, fit.X, stand_in)) is None:
-        note = "Whether the shots can resolve this kernel could not be simulated."
-        return replace(made, notes=(note, *made.notes))
-    return replace(made, resolution=replace(found, remedies=remedies(fit, stand_in, found)))
+    with track("Rehearsing the shots", 2) as advance:
+        if (found := resolution(fit.kernel, fit.X, stand_in)) is None:
+            note = "Whether the shots can resolve this kernel could not be simulated."
+            return replace(made, notes=(note, *made.notes))
+        advance(1)
+        return replace(made, resolution=replace(found, remedies=remedies(fit, stand_in, found)))
 
 
 def lacks_shots_for_a_price(executor: Executor) -> bool:
