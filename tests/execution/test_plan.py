@@ -176,7 +176,7 @@ def test_a_closed_form_with_shots_keeps_the_budget():
 
 
 def test_states_that_are_prepared_twice_for_want_of_memory_are_planned_twice(monkeypatch):
-    monkeypatch.setattr("qfs.native.statevector.overlaps.MEMORY_FOR_STATES", 3 * 3 * 16 * 4)
+    monkeypatch.setattr("qfs.native.statevector.overlaps.MEMORY_FOR_STATES", 4 * 16 * 4)
     model = qfs.QSVC("fidelity", bandwidth=None)
     assert qfs.plan(model, X, Y).circuits == model.fit(X, Y).usage_.circuits == 7 + 4 + 1
 

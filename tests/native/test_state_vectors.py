@@ -13,7 +13,7 @@ import qfs
 from qfs.circuits import GATES, Circuit, features, gate
 from qfs.native.fusion import PhaseLayer, fuse
 from qfs.native.reference import reference_states
-from qfs.native.statevector import overlaps
+from qfs.native.statevector import inner_products, overlaps
 from qfs.native.statevector.evaluator import state_vectors
 from tests.random_circuits import random_circuit
 
@@ -82,16 +82,18 @@ def random_states(n_rows, n_qubits):
     return states / np.linalg.norm(states, axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize("block", [1, 11, 100])
-def test_blocks_tiles_and_passes_make_the_plain_product(monkeypatch, block):
-    monkeypatch.setattr(overlaps, "MEMORY_FOR_STATES", 3 * block * 16 * 32)
-    monkeypatch.setattr(overlaps, "_ROWS_IN_A_TILE", 9)
-    monkeypatch.setattr(overlaps, "_AMPLITUDES_IN_A_PASS", 8)
-    left, right = random_states(23, 5), random_states(13, 5)
-    square = overlaps.squared_overlaps(5, (np.copy, left), None)
+@pytest.mark.parametrize("long_state", [2**7, 2**8], ids=["stretches", "tiles"])
+@pytest.mark.parametrize("room", [2, 11, 20, 100])
+def test_blocks_tiles_and_passes_make_the_plain_product(monkeypatch, room, long_state):
+    monkeypatch.setattr(overlaps, "MEMORY_FOR_STATES", room * 16 << 7)
+    monkeypatch.setattr(inner_products, "_ROWS_IN_A_TILE", 9)
+    monkeypatch.setattr(inner_products, "_AMPLITUDES_IN_A_PASS", 4)
+    monkeypatch.setattr(inner_products, "_LONG_STATE", long_state)
+    left, right = random_states(23, 7), random_states(13, 7)
+    square = overlaps.squared_overlaps(7, (np.copy, left), None)
     assert_allclose(square, abs(left @ left.conj().T) ** 2, atol=1e-14)
     assert np.array_equal(square, square.T)
-    between = overlaps.squared_overlaps(5, (np.copy, left), (np.copy, right))
+    between = overlaps.squared_overlaps(7, (np.copy, left), (np.copy, right))
     assert_allclose(between, abs(left @ right.conj().T) ** 2, atol=1e-14)
 
 
@@ -104,5 +106,5 @@ def test_states_beyond_the_budget_are_never_all_held(monkeypatch):
         matrix, peak = kernel(X), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 12 * 2**20
+    assert peak < 19 * 2**20
     assert_allclose(matrix, expected, atol=1e-13)

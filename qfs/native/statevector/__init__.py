@@ -1,5 +1,6 @@
 """The state-vector engine.
 
 ``program`` compiles fused gates into tables, ``evolution`` runs those, and ``evaluator`` measures
-the states. ``overlaps`` multiplies states into a Gram matrix, and ``adjoint`` gives gradients.
+the states. ``overlaps`` holds states in blocks, which ``inner_products`` multiplies into a Gram
+matrix. ``adjoint`` gives gradients.
 """
