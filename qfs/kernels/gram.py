@@ -37,7 +37,15 @@ def is_negative(eigenvalues: np.ndarray) -> np.ndarray:
 class Repair:
     """A positive semidefinite training matrix, and what it took to get it.
 
-    ``negative_directions`` holds the eigenvectors whose eigenvalues were below zero, as columns.
+    Attributes
+    ----------
+    matrix : ndarray of shape (n_samples, n_samples)
+        The repaired matrix.
+    method : {"clip", "flip", "shift"}
+    negative_eigenvalues : ndarray of shape (n_negative,)
+        Those that the matrix had before.
+    negative_directions : ndarray of shape (n_samples, n_negative)
+        Their eigenvectors, as columns.
     """
 
     matrix: np.ndarray
@@ -46,19 +54,45 @@ class Repair:
     negative_directions: np.ndarray
 
     def project(self, block: np.ndarray) -> np.ndarray:
-        """A test x train block, changed as the training matrix was."""
+        """Change test rows' kernel values as the repair changed the training matrix.
+
+        Parameters
+        ----------
+        block : ndarray of shape (n_test, n_samples)
+            The kernel between test rows and all training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_test, n_samples)
+            The changed values. A shift leaves them as they are.
+        """
         strength = {"clip": 1.0, "flip": 2.0, "shift": 0.0}[self.method]
         directions = self.negative_directions
         return block - strength * (block @ directions) @ directions.T
 
 
 def repair_psd(K: Any, method: RepairMethod = "clip") -> Repair:
-    """Make a measured Gram matrix symmetric and positive semidefinite, in O(rows**3) time.
+    """Make a measured Gram matrix symmetric and positive semidefinite.
 
-    "clip" zeroes the negative eigenvalues, which gives the nearest such matrix and can lift the
-    diagonal above 1. "flip" takes their absolute values, and "shift" raises the whole spectrum.
+    It takes O(n_samples**3) time and runs no circuits.
 
-    >>> repair_psd([[1.0, 1.2], [1.2, 1.0]]).matrix.round(2).tolist()
+    Parameters
+    ----------
+    K : array-like of shape (n_samples, n_samples)
+        The training matrix. It is not modified.
+    method : {"clip", "flip", "shift"}, default="clip"
+        "clip" zeroes the negative eigenvalues, which gives the nearest such matrix and can lift the
+        diagonal above 1. "flip" takes their absolute values, and "shift" raises the whole spectrum.
+
+    Returns
+    -------
+    Repair
+        The new ``matrix``, and the negative eigenvalues that were found.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> qfs.repair_psd([[1.0, 1.2], [1.2, 1.0]]).matrix.round(2).tolist()
     [[1.1, 1.1], [1.1, 1.1]]
     """
     if method not in ("clip", "flip", "shift"):
@@ -113,9 +147,25 @@ def _centered(matrix: np.ndarray) -> np.ndarray:
 
 
 def alignment(K: Any, y: Any) -> float:
-    """The centred alignment (Cortes et al. 2012) of a Gram matrix with class labels.
+    """Compute the centered alignment of a Gram matrix with class labels (Cortes et al. 2012).
 
-    It is 1 for a kernel that says just "same class or not", however the labels are coded.
+    Parameters
+    ----------
+    K : array-like of shape (n_samples, n_samples)
+        The training matrix.
+    y : array-like of shape (n_samples,)
+        The labels, of two or more classes. How they are coded plays no part.
+
+    Returns
+    -------
+    float
+        It is at most 1, which a kernel reaches that says just "same class or not".
+
+    Examples
+    --------
+    >>> import qfs
+    >>> round(qfs.alignment([[1, 1, 0], [1, 1, 0], [0, 0, 1]], ["a", "a", "b"]), 6)
+    1.0
     """
     matrix = as_square(K)
     classes, codes = np.unique(np.asarray(y).ravel(), return_inverse=True)
@@ -132,7 +182,13 @@ def alignment(K: Any, y: Any) -> float:
 
 @dataclass(frozen=True)
 class Concentration:
-    """The mean and variance of a Gram matrix's entries off the diagonal."""
+    """How alike a Gram matrix's entries are.
+
+    Attributes
+    ----------
+    mean, variance : float
+        Of the entries off the diagonal.
+    """
 
     mean: float
     variance: float
@@ -144,7 +200,26 @@ class Concentration:
 
 
 def concentration(K: Any) -> Concentration:
-    """How alike the entries are (Thanasilp et al. 2024). A smaller bandwidth spreads them."""
+    """Measure how alike a Gram matrix's entries are (Thanasilp et al. 2024).
+
+    Entries that are all near 0 take many shots to tell apart. A smaller bandwidth spreads them.
+
+    Parameters
+    ----------
+    K : array-like of shape (n_samples, n_samples)
+        The training matrix, best without shots or noise.
+
+    Returns
+    -------
+    Concentration
+        The ``mean`` and ``variance`` off the diagonal, and the ``shots_to_resolve`` them.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> round(qfs.concentration([[1, 0.4, 0.5], [0.4, 1, 0.6], [0.5, 0.6, 1]]).shots_to_resolve, 1)
+    37.5
+    """
     matrix = as_square(K)
     if len(matrix) < 2:
         raise InputError("Concentration needs at least two rows.")

@@ -58,7 +58,7 @@ class Histograms:
 
     Examples
     --------
-    >>> import qfs
+    >>> import numpy as np, qfs
     >>> kernel = qfs.FidelityKernel(qfs.AngleFeatureMap(), bit_flips="auto")
     >>> result = kernel.evaluate(np.eye(8), backend={"noise": {"readout": [0.02, 0.02]}})
     >>> result.bit_flips, result.histograms.mean_diagonal[:3].round(2).tolist()
@@ -77,6 +77,7 @@ class Histograms:
 
     @property
     def n_qubits(self) -> int:
+        """The number of measured qubits."""
         return self.of_pairs.values.shape[1] - 1
 
     @property
@@ -105,7 +106,18 @@ class Histograms:
         return least_tolerance(self.mean_diagonal)
 
     def matrix(self, bit_flips: int | Literal["auto"]) -> "TolerantMatrix":
-        """What ``FidelityKernel(bit_flips=...).evaluate`` makes of the same shots."""
+        """Make the kernel matrix for a tolerance, from the same shots. Nothing runs.
+
+        Parameters
+        ----------
+        bit_flips : int or "auto"
+            As in ``FidelityKernel``.
+
+        Returns
+        -------
+        Result
+            What ``FidelityKernel(bit_flips=...).evaluate`` would give.
+        """
         stated, notes = _Tolerance(bit_flips=bit_flips).bit_flips, []
         d = self.chosen if stated == "auto" else stated
         if stated == "auto" and (diagonal := self.mean_diagonal[d]) < LEAST_DIAGONAL:

@@ -39,10 +39,22 @@ class Mitigation(Component):
     def expand(
         self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
     ) -> Expansion:
-        """The batches to run in place of ``batch``.
+        """Say which batches to run in place of one, and how to combine their results.
 
-        ``calibrations`` is None while a run is only being priced. They may change the weights of
-        the measurement, but not the circuits, rows or shots.
+        Parameters
+        ----------
+        batch : Batch or PairBatch
+            It is compiled already.
+        device : Capabilities
+            Those of the backend.
+        calibrations : sequence of Result, or None
+            The results of :meth:`calibrations`, or None while a run is only being priced. They may
+            change the weights of the measurement, but not the circuits, rows or shots.
+
+        Returns
+        -------
+        qfs.circuits.expansion.Expansion
+            The ``batches``, and the function that will ``combine`` their results.
         """
 
 

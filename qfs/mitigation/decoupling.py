@@ -15,11 +15,12 @@ class DynamicalDecoupling(Mitigation):
     """Fills the waits of a circuit's schedule with pulses that cancel a qubit's detuning.
 
     It costs no circuit, shot or time. Each pulse has a one-qubit gate's error, and none helps
-    against T1 and T2 decay. A wait too short for the whole sequence gets no pulse.
+    against T1 and T2 decay. A wait too short for the whole sequence gets no pulse. In a backend's
+    ``mitigation`` its name is "decoupling".
 
     Parameters
     ----------
-    sequence : "XX" or "XY4"
+    sequence : {"XX", "XY4"}, default="XX"
         Two X pulses, or X, Y, X, Y, which also cancels the pulses' own coherent errors.
 
     Examples

@@ -27,13 +27,20 @@ class DepolarizingCorrection(Mitigation):
     """Takes noise to be a mix with the fully mixed state, measures its weight, and removes it.
 
     The weight comes from running a row's circuit and then its inverse, which for a fidelity kernel
-    is the diagonal of the matrix. That costs one circuit for each row, and none for a pair.
+    is the diagonal of the matrix. That costs one circuit for each row, and none for a pair. In a
+    backend's ``mitigation`` its name is "depolarizing".
 
     Parameters
     ----------
-    rows : int, optional
+    rows : int, default=None
         Measure only this many rows, and use their mean for all. By default each has its own,
         unless a circuit has under 30 shots, as a shadow's snapshot does: then all share the mean.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> mitigation = ["readout", {"type": "depolarizing", "rows": 10}]
+    >>> model = qfs.QSVC(backend={"noise": "profile:ibm_heron", "mitigation": mitigation})
     """
 
     order: ClassVar[int] = 10

@@ -24,11 +24,18 @@ class ReadoutInversion(Mitigation):
 
     It costs two calibration circuits, all zeros and all ones, on the physical qubits that are
     measured. Errors shared between qubits remain. Standard errors include the calibration's own.
+    In a backend's ``mitigation`` its name is "readout".
 
     Parameters
     ----------
-    shots : int, optional
+    shots : int, default=None
         For each calibration circuit. By default as many as the run's, and at least 1,000.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> mitigation = [{"type": "readout", "shots": 10_000}]
+    >>> model = qfs.QSVC(backend={"noise": "profile:ibm_heron", "mitigation": mitigation})
     """
 
     order: ClassVar[int] = 80

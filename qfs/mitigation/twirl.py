@@ -80,11 +80,20 @@ class PauliTwirling(Mitigation):
     the shots. Under noise without coherent errors, 16 or more copies are so close to the mean over
     all Paulis that ``native`` simulates that mean, in the time of one copy.
 
+    In a backend's ``mitigation`` its name is "twirl".
+
     Parameters
     ----------
-    copies : int
-    seed : int
+    copies : int, default=16
+        How many circuits take the place of each.
+    seed : int, default=0
         Chooses the Paulis.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> chip = qfs.Device.of("profile:ibm_heron", over_rotation=0.02)
+    >>> model = qfs.QSVC(backend={"noise": chip, "mitigation": [{"type": "twirl", "copies": 8}]})
     """
 
     order: ClassVar[int] = 90

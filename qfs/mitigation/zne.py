@@ -31,15 +31,23 @@ class ZeroNoiseExtrapolation(Mitigation):
     """Runs each circuit with its noise amplified by folding, and extrapolates to no noise.
 
     It costs one circuit for each scale. Folding does not amplify readout error, so list
-    ``readout`` with it.
+    ``readout`` with it. In a backend's ``mitigation`` its name is "zne".
 
     Parameters
     ----------
-    scales : sequence of float
+    scales : sequence of float, default=(1.0, 3.0, 5.0)
         By how much to multiply the gates. The fit uses the scales that folding really reaches.
-    fit : "exponential", "linear" or "richardson"
+    fit : {"exponential", "linear", "richardson"}, default="exponential"
         The exponential decays towards the value of the fully mixed state. Where the data do not
         support it, or a circuit has under 30 shots, the linear fit stands in and a note says so.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> backend = {"noise": {"depolarizing_1q": 0.05}, "mitigation": ["zne"]}
+    >>> result = qfs.FidelityKernel(qfs.AngleFeatureMap()).evaluate([[0.5]], [[0.5]], backend)
+    >>> result.unmitigated.round(2), result.values.round(2)
+    (array([[0.95]]), array([[1.]]))
     """
 
     order: ClassVar[int] = 20

@@ -13,8 +13,10 @@ from qfs.analysis.planning.remedies import remedies
 from qfs.analysis.planning.resolution import Resolution, resolution
 from qfs.analysis.planning.steps import quantum_step
 from qfs.backends import RemoteBackend
+from qfs.core.docstrings import documented
 from qfs.core.errors import BudgetError, TooLargeError, UnsupportedError
 from qfs.core.progress import track
+from qfs.estimators.base import Estimator
 from qfs.estimators.features.measuring import FeatureFit
 from qfs.estimators.kernel.model import KernelFit
 from qfs.estimators.workload import Plannable, Workload
@@ -26,9 +28,10 @@ from qfs.kernels.fidelity import FidelityKernel
 from qfs.kernels.projected import ProjectedKernel
 
 
+@documented()
 @dataclass(frozen=True, eq=False, repr=False)
 class AssessedPlan(Plan):
-    """A :class:`Plan` with advice. Print it for a summary.
+    """A :class:`Plan` with advice, as ``qfs.plan`` returns it. Print it for a summary.
 
     Attributes
     ----------
@@ -38,6 +41,7 @@ class AssessedPlan(Plan):
     projected : Cost or None
         The same experiment with the projected kernel.
     notes : tuple of str
+        What else you should know, such as that a run would pass its budget.
     """
 
     resolution: Resolution | None = None
@@ -45,6 +49,7 @@ class AssessedPlan(Plan):
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures, without the runs and the device, as ``qfs plan --json`` prints them."""
         figures = {k: value for k, value in vars(self).items() if k not in ("runs", "device")}
         return figures | {
             "phases": {name: asdict(cost) for name, cost in self.phases.items()},
@@ -60,6 +65,7 @@ class AssessedPlan(Plan):
         return [str(remark) for remark in (self.resolution, *self.notes) if remark]
 
 
+@documented(Estimator.fit)
 def plan(
     model: Plannable | Pipeline,
     X: Any,
@@ -68,17 +74,32 @@ def plan(
     sample_weight: Any = None,
     groups: Any = None,
 ) -> AssessedPlan:
-    """Price fitting ``model`` to X and y on its backend, and predicting ``X_test``.
+    """Price fitting a model on its backend, and predicting some rows.
 
-    No job is sent and no budget is needed. The model may be one step of a ``Pipeline``.
-    ``sample_weight`` and ``groups`` are those of ``fit``.
+    No job is sent and no budget is needed. The model itself stays unfitted.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline, QuantumRecommender or QuantumLayer
+        In a pipeline, one step is the quantum one.
+    X : array-like of shape (n_samples, n_features)
+        The training rows. For a recommender they are the ratings, and for a layer one batch.
+    y : array-like of shape (n_samples,), default=None
+        The targets, if the model needs any.
+    X_test : array-like of shape (n_test, n_features), default=None
+        Rows whose prediction is part of the price. For a recommender they are users.
+
+    Returns
+    -------
+    AssessedPlan
+        The circuits, shots, jobs, QPU seconds and dollars, and whether the shots suffice.
 
     Examples
     --------
-    >>> from qfs import QSVC
+    >>> import qfs
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> cost = plan(QSVC(bandwidth=1.0, backend={"shots": 1000}), X[:100], y[:100])
+    >>> cost = qfs.plan(qfs.QSVC(bandwidth=1.0, backend={"shots": 1000}), X[:100], y[:100])
     >>> cost.circuits, cost.shots
     (4950, 4950000)
     """

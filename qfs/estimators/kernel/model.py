@@ -119,6 +119,29 @@ class KernelFit(Workload):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelSettings(CommonSettings):
+    """The settings of a model on a kernel.
+
+    Parameters
+    ----------
+    kernel : Kernel, str or mapping, default=None
+        None is the fidelity kernel of ``PackedFeatureMap``, or of a linear ZZ map where the
+        columns pass unchanged. The names are "fidelity" and "projected". A mapping without ``type``
+        adjusts the default.
+    n_landmarks : int, "auto" or None, default="auto"
+        Compare every row with this many only (the Nyström approximation), which makes the cost
+        linear in the rows. "auto" does so beyond 15,000 rows, or sooner if memory is short. None
+        is always the full matrix.
+    psd_repair : "auto", "clip", "flip", "shift" or None, default="auto"
+        What is done about the negative eigenvalues of a measured training matrix; see
+        ``repair_psd``. "auto" clips them, but beyond 1,000 simulated rows with shots it raises the
+        diagonal past their noise.
+    project_test : bool, default=False
+        Change test rows' kernel values as the repair changed the training matrix. Prediction
+        then needs every training row, not just the support vectors.
+    train_kernel : "alignment", "svm_dual", mapping or KernelTraining, default=None
+        First fit the feature map's weights. ``kernel_`` then holds them.
+    """
+
     kernel: Annotated[Kernel | Described, checked_as(Kernel | None)] = field(
         default=None, kw_only=False
     )
@@ -135,22 +158,28 @@ class KernelModel(KernelSettings, PreparedModel):
     ----------
     kernel_ : Kernel
         The kernel in use, with its data-dependent settings frozen.
-    C_ or alpha_, n_landmarks_
-        As stated or chosen.
+    n_landmarks_ : int or None
+        As stated or chosen. None stands for the full matrix.
     gram_ : Result
-        The training (or landmark) matrix as measured, before repair. It is not saved. A
-        pickle leaves out a large one that is free to simulate again, which reading it then does.
+        The training (or landmark) matrix as measured, before repair, in its ``values``. It is not
+        saved. A pickle leaves out a large one that is free to simulate again, which reading it then
+        does.
+    gram_rows_ : ndarray of shape (n_rows,)
+        The positions of the training rows that it covers.
     histograms_ : Histograms or None
         With ``bit_flips``, the counts of ones behind that matrix. They are saved, and
         ``histograms_.matrix(d)`` is the matrix for another tolerance.
-    gram_rows_ : ndarray
-        The positions of the training rows that it covers.
     negative_eigenvalues_ : ndarray
         What the repair found. The shift of a large matrix finds only the least.
-    support_ : ndarray
+    support_ : ndarray of shape (n_support,)
         The positions of the training rows that prediction needs.
-    support_rows_ : ndarray
-        Those rows, prepared and embedded.
+    support_rows_ : ndarray of shape (n_support, n_values)
+        Those rows, prepared. A projected kernel keeps their measured features instead.
+    coefficients_ : ndarray of shape (n_support, n_outputs)
+        The weight of each of those rows. There is an output for each target, or for each pair of
+        classes. Beyond 16 classes the array is sparse.
+    intercept_ : ndarray of shape (n_outputs,)
+        What is added to each output.
     """
 
     _search_folds = 5

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 from sklearn.utils import _safe_indexing, indexable
 
+from qfs.core.docstrings import documented
 from qfs.estimators.bandwidth import chosen_without_labels
 from qfs.estimators.candidates import Candidate
 from qfs.estimators.inputs import TrainingData, rows_to_predict
@@ -85,33 +86,37 @@ class OneClassSettings(KernelSettings):
     train_kernel: None = field(default=None, init=False)
 
 
+@documented()
 class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
     """A one-class support vector machine on a quantum kernel, which finds unusual rows.
 
-    Costs and the other settings are as in ``QSVC``. At least the share ``nu`` of the training rows
-    become support vectors, so a smaller ``nu`` also makes predictions cheaper.
+    It costs as many circuits as ``QSVC``. At least the share ``nu`` of the training rows become
+    support vectors, so a smaller ``nu`` also makes predictions cheaper. In a config its type is
+    ``one_class``.
 
     Parameters
     ----------
-    kernel : Kernel, name or mapping, optional
-        None is the fidelity kernel of ``PackedFeatureMap``.
-    nu : float, default 0.5
+    nu : float, default=0.5
         About this share of the training rows count as outliers, as in ``OneClassSVM``.
-    bandwidth : float, "auto", "clip" or None
+    bandwidth : float, "auto", "clip" or None, default="auto"
         As in ``AngleScaler``, so "auto" needs no labels. Unless it is None, a row beyond the
         training range or four standard deviations is measured at that edge, and its score is
         damped by how far beyond it lies. With None, angles wrap around and so do the scores.
 
     Attributes
     ----------
+    nu_ : float
+        As stated.
     offset_ : ndarray of shape (1,)
         ``decision_function`` is ``score_samples`` minus this.
-    dual_coef_ : ndarray of shape (1, support vectors)
+    dual_coef_ : ndarray of shape (1, n_support)
+        The transpose of ``coefficients_``.
 
     Examples
     --------
+    >>> import numpy as np, qfs
     >>> X = np.random.default_rng(0).normal(size=(100, 3))
-    >>> OneClassQSVM(nu=0.1).fit(X).predict([[0.5, 0, -0.5], [0, 40, 0]]).tolist()
+    >>> qfs.OneClassQSVM(nu=0.1).fit(X).predict([[0.5, 0, -0.5], [0, 40, 0]]).tolist()
     [1, -1]
     """
 
@@ -128,12 +133,33 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
     def dual_coef_(self) -> np.ndarray:
         return self.coefficients_.T
 
+    @documented(KernelModel.fit)
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn what rows like X look like. ``y`` and ``groups`` have no effect."""
+        """Learn what normal rows look like.
+
+        Parameters
+        ----------
+        y : array-like, default=None
+            It is ignored.
+        groups : array-like, default=None
+            They have no effect.
+        """
         return super().fit(X, y, sample_weight, groups)
 
+    @documented(fit)
     def fit_predict(self, X: Any, y: Any = None, **arguments: Any) -> np.ndarray:
-        """Fit, and label the same rows. A measured training matrix is not measured again."""
+        """Fit, and label the same rows. A measured training matrix is not measured again.
+
+        Parameters
+        ----------
+        **arguments
+            The other arguments of :meth:`fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            1 for each inlier, and -1 for each outlier.
+        """
         if (known := self.fit(X, y, **arguments)._training_outputs) is None:
             return self.predict(X)
         rows, (used, measured) = rows_to_predict(self, X), known
@@ -143,16 +169,37 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
             outputs[others] = super()._outputs(_safe_indexing(indexable(X)[0], others))
         return self._answers(self._damped(outputs, rows)).predicted
 
+    @documented(KernelModel.predict)
     def predict(self, X: Any) -> np.ndarray:
-        """1 for each inlier and -1 for each outlier."""
+        """Say which rows are unusual.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            1 for each inlier, and -1 for each outlier.
+        """
         return self.answers(X).predicted
 
+    @documented(predict)
     def decision_function(self, X: Any) -> np.ndarray:
-        """For each row, a value that is negative for outliers, and lower the more unusual it is."""
+        """Score how normal each row is. It costs as much as ``predict``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Negative for outliers, and lower the more unusual a row is.
+        """
         return self._outputs(X)[:, 0]
 
+    @documented(predict)
     def score_samples(self, X: Any) -> np.ndarray:
-        """For each row, its weighted similarity to the support vectors. Far away, that is 0."""
+        """Give ``decision_function`` plus ``offset_``. It costs as much as ``predict``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each row's weighted similarity to the support vectors. Far away, that is 0.
+        """
         return self.decision_function(X) + self.offset_
 
     def _answers(self, outputs: np.ndarray) -> Answers:

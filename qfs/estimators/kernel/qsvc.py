@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfs.circuits import Batch, Circuit, Probabilities
 from qfs.circuits.synthesis import synthesized
+from qfs.core.docstrings import documented
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.memory import require_memory
 from qfs.estimators import voting
@@ -52,51 +53,44 @@ class QSVCSettings(KernelSettings):
     class_weight: ClassWeight = None
 
 
+@documented()
 class QSVC(QSVCSettings, Classifier, KernelModel):
-    """A support vector classifier on a quantum kernel.
+    """A support vector classifier on a quantum kernel. It takes raw columns.
 
     On an exact simulator a fit prepares one state for each of N rows. With shots or noise the
-    fidelity kernel costs N (N - 1) / 2 circuits, and a prediction one for each support vector.
-    To make that cost linear, set ``n_landmarks``.
+    fidelity kernel costs N (N - 1) / 2 circuits, and predicting a row one for each support vector.
+    To make the fit's cost linear, set ``n_landmarks``, or take the projected kernel, which costs
+    three circuits a row. In a config its type is ``qsvc``.
 
     Parameters
     ----------
-    kernel : Kernel, name or mapping, optional
-        None is the fidelity kernel of ``PackedFeatureMap``, or of a linear ZZ map where the
-        columns pass unchanged.
-    C : float or "auto"
-        The cost of a margin violation, as in scikit-learn's ``SVC``. "auto" searches 1 to 64
-        together with the bandwidth, and is 1 where the bandwidth is stated.
-    bandwidth : float, "auto", "clip" or None
-        A number standardises the columns, reduces them to what ``n_qubits`` can take and scales
-        the rows to that root-mean-square length. "clip" only holds new rows near the training
-        range, and None changes nothing. "auto" cross-validates numbers and "clip" on the built-in
-        engine.
-    n_qubits : int or "auto"
-    scoring : str or callable, optional
-        A scikit-learn scorer for that search. By default accuracy, with rare classes weighing more.
-    backend : name, mapping or Backend, optional
-    class_weight : dict or "balanced", optional
-    n_landmarks : int, "auto" or None
-        Compare every row with this many only (the Nyström approximation). "auto" does so beyond
-        15,000 rows, or sooner if memory is short.
-    psd_repair : "auto", "clip", "flip", "shift" or None
-        What is done about the negative eigenvalues of a measured training matrix. "auto" clips
-        them, but beyond 1,000 simulated rows with shots it raises the diagonal past their noise.
-    project_test : bool
-        Change test rows' kernel values as the repair changed the training matrix. Prediction
-        then needs every training row, not just the support vectors.
-    train_kernel : "alignment", "svm_dual", mapping or KernelTraining, optional
-        First fit the feature map's weights. ``kernel_`` holds them, ``loss_curve_`` the progress.
-    random_state : int, optional
-        Seeds the shots, the inner folds and the choice of landmarks.
+    C : float or "auto", default="auto"
+        The cost of a margin violation, as in scikit-learn's ``SVC``. "auto" is searched together
+        with the bandwidth: from 1 to 64, or with shots from 0.25 to 16. It is 1 where the bandwidth
+        is not searched.
+
+    Attributes
+    ----------
+    C_ : float
+        As stated or chosen.
+    dual_coef_ : ndarray of shape (n_outputs, n_support)
+        The transpose of ``coefficients_``, with a row for each pair of classes.
+    margins_ : ndarray of shape (n_outputs, 4)
+        For each pair of classes: its training rows, how many of them are wrong, their least margin,
+        and the norm of the hyperplane. ``qfs.bounds`` reads it.
+    loss_curve_ : ndarray of shape (n_steps,)
+        The loss at each step of ``train_kernel``. It exists only with that setting.
 
     Examples
     --------
+    >>> import qfs
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> QSVC().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    >>> qfs.QSVC().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
     True
+    >>> sampled = qfs.QSVC(bandwidth=1.0, backend={"shots": 100}).fit(X[::5], y[::5])
+    >>> sampled.usage_.circuits  # 30 * 29 / 2
+    435
     """
 
     saved_attributes = (*KernelModel.saved_attributes, *CLASSIFIER_ATTRIBUTES)
@@ -106,21 +100,54 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
         """Of shape (pairs of classes, support vectors), and sparse beyond 16 classes."""
         return self.coefficients_.T
 
+    @documented(Classifier.predict)
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
-        """Labels from about ``shots`` shots a row, and which of them shot noise leaves certain.
+        """Predict from a stated number of shots, and say which labels shot noise leaves certain.
 
-        The shots go to the support vectors by the size of their dual coefficients.
+        It needs the fidelity kernel's inversion test, and refuses a backend with mitigation.
+
+        Parameters
+        ----------
+        shots : int
+            About how many a row gets in all, in place of the backend's. They go to the support
+            vectors by the size of their dual coefficients.
+        confidence : float, default=0.95
+            For each row, the least probability that a claim of certainty is right.
+
+        Returns
+        -------
+        CertifiedLabels
+            The labels, which of them are certain, and the margins with their errors.
         """
         return certified_by_kernel(self, X, shots, confidence)
 
     def observable(self, classes: tuple[Any, Any] | None = None) -> KernelObservable:
-        """The H whose mean is the margin, less the intercept. Of many classes, name two."""
+        """Find the observable whose mean, less a threshold, is the decision value.
+
+        It needs a fidelity kernel, and simulates the support vectors on the built-in engine.
+
+        Parameters
+        ----------
+        classes : two labels, default=None
+            The pair to decide between. It is needed with more than two classes.
+
+        Returns
+        -------
+        KernelObservable
+            Its spectrum and eigenvectors. A mean above the threshold favors the later class.
+        """
         check_is_fitted(self)
         check_fidelity(self.kernel_)
         return observable_of_pair(self, pair_number(self, classes))
 
     def to_explicit(self) -> "ExplicitQSVC":
-        """An ``ExplicitQSVC`` with the same outputs, at one circuit for each pair of classes."""
+        """Convert the fitted model to one that predicts with a circuit for each pair of classes.
+
+        Returns
+        -------
+        ExplicitQSVC
+            A fitted model with the same outputs.
+        """
         return ExplicitQSVC.of(self)
 
     def fitted_state(self) -> dict[str, Any]:
@@ -197,19 +224,29 @@ class QSVC(QSVCSettings, Classifier, KernelModel):
         self._warn_of_missed_classes(outputs, data.y)
 
 
+@documented()
 class ExplicitQSVC(QSVC):
     """A QSVC whose prediction takes one circuit for each pair of classes, not each support vector.
 
-    That circuit is the feature map and then the W that diagonalises H = W† D W. W has about
-    3/4 * 4**n CX gates, so this suits a few qubits. It is found by exact simulation, whatever
-    backend measured the training matrix.
+    That circuit is the feature map and then the W that diagonalizes the model's observable
+    H = W† D W. On n qubits W has about 3/4 * 4**n CX gates, so this takes at most 7. It is found by
+    exact simulation, whatever backend measured the training matrix. The fit costs as much as that
+    of ``QSVC``, and needs a fidelity kernel. In a config its type is ``explicit_qsvc``.
 
     Attributes
     ----------
     circuits_ : list of Circuit
-        For each pair of classes.
-    eigenvalues_ : ndarray of shape (pairs, 2**n)
+        One for each pair of classes.
+    eigenvalues_ : ndarray of shape (n_outputs, 2**n_qubits)
         D's value on each outcome.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_havlicek(20, random_state=0)
+    >>> model = qfs.ExplicitQSVC(bandwidth=None).fit(X, y)
+    >>> len(model.circuits_), model.eigenvalues_.shape
+    (1, (1, 4))
     """
 
     @classmethod
@@ -248,8 +285,15 @@ class ExplicitQSVC(QSVC):
             self.circuits_.append(_turned(encoding, basis.conj().T))
             self.eigenvalues_[pair, : observable.rank] = observable.spectrum
 
+    @documented(QSVC.predict_certified)
     def predict_certified(self, X: Any, shots: int, confidence: float = 0.95) -> CertifiedLabels:
-        """Labels from ``shots`` shots a row, shared evenly among the pairs of classes."""
+        """Predict from a stated number of shots, and say which labels shot noise leaves certain.
+
+        Parameters
+        ----------
+        shots : int
+            The shots for each row, which the pairs of classes share evenly.
+        """
         check_certifiable(self, shots, confidence)
         n_pairs = len(self.circuits_)
         if shots < n_pairs:

@@ -11,6 +11,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.utils import Tags
 
+from qfs.core.docstrings import documented
+from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import mean_and_scale
 from qfs.estimators.kernel.model import KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
@@ -24,6 +26,20 @@ class RegressorSettings(KernelSettings):
 
 
 class _KernelRegressor(RegressorSettings, RegressorMixin, KernelModel):
+    """A kernel model of one or several quantities.
+
+    Parameters
+    ----------
+    scale_target : bool or "auto", default="auto"
+        Standardize the target, so that the defaults suit any unit. "auto" does so unless
+        ``bandwidth`` is None. Predictions are always in the target's own unit.
+
+    Attributes
+    ----------
+    loss_curve_ : ndarray of shape (n_steps,)
+        The loss at each step of ``train_kernel``. It exists only with that setting.
+    """
+
     @abstractmethod
     def _regress(
         self, design: np.ndarray, Y: np.ndarray, weights: np.ndarray, linear: bool
@@ -35,8 +51,15 @@ class _KernelRegressor(RegressorSettings, RegressorMixin, KernelModel):
         tags.target_tags.multi_output = True
         return tags
 
+    @documented(Estimator.predict)
     def predict(self, X: Any) -> np.ndarray:
-        """The value for each row, in the target's own unit. Several targets get a column each."""
+        """Predict the value of each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The values, in the target's own unit.
+        """
         return self.answers(X).predicted
 
     def _answers(self, outputs: np.ndarray) -> Answers:
@@ -62,19 +85,31 @@ class QSVRSettings(RegressorSettings):
     epsilon: NonNegativeFloat = 0.1
 
 
+@documented()
 class QSVR(QSVRSettings, _KernelRegressor):
-    """Support vector regression on a quantum kernel. Costs and other settings are as in QSVC.
+    """Support vector regression on a quantum kernel. It costs as many circuits as ``QSVC``.
 
     ``y`` may have a column for each of several targets. They share one Gram matrix, bandwidth and
-    C, so a fit runs no more circuits than for one.
+    C, so a fit runs no more circuits than for one. In a config its type is ``qsvr``.
 
     Parameters
     ----------
-    C, epsilon : float
-        As in scikit-learn's ``SVR``, for the target as the solver sees it. C may be "auto".
-    scale_target : bool or "auto"
-        Standardise the target, so that the defaults suit any unit. "auto" does unless
-        ``bandwidth`` is None. Predictions are always in the target's own unit.
+    C : float or "auto", default="auto"
+        The cost of an error, as in scikit-learn's ``SVR``. "auto" is searched as in ``QSVC``.
+    epsilon : float, default=0.1
+        Errors up to this size cost nothing. It applies to the target after any scaling.
+
+    Attributes
+    ----------
+    C_ : float
+        As stated or chosen.
+
+    Examples
+    --------
+    >>> import numpy as np, qfs
+    >>> X = np.linspace(-3, 3, 40)[:, None]
+    >>> qfs.QSVR().fit(X[::2], np.sin(X[::2, 0])).score(X[1::2], np.sin(X[1::2, 0])) > 0.95
+    True
     """
 
     def _regress(
@@ -103,16 +138,31 @@ class QKernelRidgeSettings(RegressorSettings):
     alpha: NonNegativeFloat | Literal["auto"] = "auto"
 
 
+@documented()
 class QKernelRidge(QKernelRidgeSettings, _KernelRegressor):
-    """Ridge regression on a quantum kernel. Costs and other settings are as in QSVR.
+    """Ridge regression on a quantum kernel. Its fit costs as many circuits as that of ``QSVC``.
 
-    Prediction needs every training row, as none drops out of the solution.
+    Prediction needs every training row, as none drops out of the solution. As in ``QSVR``, ``y``
+    may have several columns. In a config its type is ``qkernelridge``.
 
     Parameters
     ----------
-    alpha : float or "auto"
-        The strength of the penalty, as in scikit-learn's ``KernelRidge``. "auto" searches 1 to
-        1/64 together with the bandwidth, and is 1 where the bandwidth is stated.
+    alpha : float or "auto", default="auto"
+        The strength of the penalty, as in scikit-learn's ``KernelRidge``. "auto" is searched
+        together with the bandwidth: from 1 to 1/64, or with shots from 4 to 1/16. It is 1 where the
+        bandwidth is not searched.
+
+    Attributes
+    ----------
+    alpha_ : float
+        As stated or chosen.
+
+    Examples
+    --------
+    >>> import numpy as np, qfs
+    >>> X = np.linspace(-3, 3, 40)[:, None]
+    >>> qfs.QKernelRidge().fit(X, np.hstack([np.sin(X), np.cos(X)])).predict([[0.0]]).round(1) + 0
+    array([[0., 1.]])
     """
 
     _penalty = "alpha"

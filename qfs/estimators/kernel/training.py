@@ -42,18 +42,30 @@ Solve = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndar
 
 
 class KernelTraining(Settings):
-    """How ``train_kernel`` fits a feature map's weights.
+    """How a kernel estimator's ``train_kernel`` fits the weights of its feature map.
+
+    With SPSA, a step measures the Gram matrix of its rows twice. ``qfs.plan`` prices the training.
 
     Parameters
     ----------
-    objective : "alignment" or "svm_dual"
-        Raise the centred alignment with the target, or lower the SVM's optimal dual value.
-    optimizer : Optimizer, name or mapping, optional
+    objective : {"alignment", "svm_dual"}, default="alignment"
+        Raise the centered alignment with the target, or lower the SVM's optimal dual value.
+    optimizer : Optimizer, str or mapping, default=None
         None suits the backend, as in ``VQC``.
-    max_iter : int
-    batch_size : int or "auto"
+    max_iter : int, default=60
+        The most steps.
+    batch_size : int or "auto", default="auto"
         Each step draws this many rows, in the target's proportions. "auto" is 200 where the
         backend has exact gradients, and else 20.
+
+    Examples
+    --------
+    >>> import qfs
+    >>> X, y = qfs.datasets.make_cosets(20, n_qubits=3, random_state=0)
+    >>> kernel = qfs.FidelityKernel(qfs.CovariantFeatureMap(theta=0.5))
+    >>> model = qfs.QSVC(kernel, train_kernel=qfs.KernelTraining(max_iter=30)).fit(X, y)
+    >>> bool(model.loss_curve_[-1] < model.loss_curve_[0])
+    True
     """
 
     objective: Objective = "alignment"

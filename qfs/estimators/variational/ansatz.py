@@ -63,7 +63,8 @@ class Ansatz(Importable):
 
         Examples
         --------
-        >>> LayeredAnsatz(depth=1).picture(2).caption
+        >>> import qfs
+        >>> qfs.LayeredAnsatz(depth=1).picture(2).caption
         'LayeredAnsatz, without the feature map: 2 qubits, 9 gates, depth 5.'
         """
         drawn = self._alone(n_qubits).picture(overview)
