@@ -198,6 +198,7 @@ class Circuit:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of its content, which is the same in every process."""
         plain = digest(self.n_qubits, self.ops, self.n_features, self.n_weights, self.layout)
         plain = digest(plain, self.twirls) if self.twirls > 1 else plain
         return digest(plain, self.decoupling) if self.decoupling else plain

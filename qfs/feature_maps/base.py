@@ -320,7 +320,7 @@ class FeatureMap(Importable):
 
         Parameters
         ----------
-        n_features : int, optional
+        n_features : int, default=None
             The number of columns. It is needed unless the map has a fixed width.
         overview : bool, default=False
             Give each gate only a colored mark, as is always done past 20 qubits.
@@ -403,7 +403,18 @@ class TrainableFeatureMap(FeatureMap):
     weights: tuple[float, ...] | None = None
 
     @abstractmethod
-    def initial_weights(self, n_features: int) -> np.ndarray: ...
+    def initial_weights(self, n_features: int) -> np.ndarray:
+        """Give the values at which the weights start.
+
+        Parameters
+        ----------
+        n_features : int
+            The number of columns.
+
+        Returns
+        -------
+        ndarray of shape (n_weights,)
+        """
 
     def weight_values(self, n_features: int) -> np.ndarray:
         initial = self.initial_weights(n_features)

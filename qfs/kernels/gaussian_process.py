@@ -74,7 +74,24 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
         twin._of_this_fit = {}
         return twin
 
+    @documented(Kernel.__call__)
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
+        """Compute the covariance of X with itself or with Y, as a Gaussian process asks for it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_x, n_features)
+            The rows.
+        eval_gradient : bool, default=False
+            Also give the gradient by the logarithm of the bandwidth. It needs ``Y=None``.
+
+        Returns
+        -------
+        K : ndarray of shape (n_x, n_y)
+            The covariance.
+        gradient : ndarray of shape (n_x, n_x, n_hyperparameters)
+            Only with ``eval_gradient``. Its last axis is empty if the bandwidth is fixed.
+        """
         kernel, executor = Kernel.from_config(self.kernel), Executor(self.backend)
         kernel.check_fixed("training and test rows would get different covariances")
         if self.bandwidth is not None and not isinstance(self.bandwidth, Real):

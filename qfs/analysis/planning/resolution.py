@@ -125,6 +125,7 @@ class Resolution:
 
     @property
     def verdict(self) -> str:
+        """Whether the shots suffice, in words."""
         if not self.has_signal:
             return "No number of shots can resolve this kernel: its entries are all alike."
         verdict = (

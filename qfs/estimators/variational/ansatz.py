@@ -52,7 +52,7 @@ class Ansatz(Importable):
 
         Parameters
         ----------
-        n_qubits : int, optional
+        n_qubits : int, default=None
             It is needed unless the ansatz is a circuit of your own.
         overview : bool, default=False
             Give each gate only a colored mark, as is always done past 20 qubits.
