@@ -169,7 +169,7 @@ class BackendSettings(Settings):
     timeout : float, default=None
         The most seconds to wait for a remote device's jobs, or with a ``scheduler`` for a worker.
     trial : int, default=1
-        The journal never pays twice for the same work. Another number measures it afresh.
+        Work that the journal holds is not paid for again. Another number measures it afresh.
     qubits : sequence of int, default=None
         The physical qubits to use: in that order, or more than needed to choose from.
     label : str, default=None

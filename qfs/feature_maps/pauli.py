@@ -106,7 +106,7 @@ class PauliFeatureMap(_PauliExpansion):
 class ZZFeatureMap(_PauliExpansion):
     """The ``PauliFeatureMap`` of "Z" and "ZZ", with one qubit for each column.
 
-    It gives the same states as Qiskit's ``zz_feature_map``. In a config its type is ``zz``.
+    It gives the same kernel as Qiskit's ``zz_feature_map``. In a config its type is ``zz``.
 
     Examples
     --------
@@ -132,7 +132,7 @@ class ZFeatureMap(_PauliExpansion):
     --------
     >>> import qfs
     >>> print(qfs.ZFeatureMap(reps=1).draw(1))
-    q0: ─H─RZ(2*x0)─
+    q0: ─H──RZ(2*x0)─
     """
 
     reps: Repetitions = 2

@@ -39,7 +39,7 @@ class TreeStore:
     --------
     >>> from qfs.recommend import TreeStore
     >>> store = TreeStore.from_ratings(["ann", "bo", "ann"], ["tea", "tea", "jam"], [3, 1, 4])
-    >>> store.shape, store.items[1]
+    >>> store.shape, store.items[0]
     ((2, 2), 'jam')
     """
 
