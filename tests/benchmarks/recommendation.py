@@ -30,8 +30,7 @@ from qfs.recommend.sampling import Sketch
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT))
 from tests.recommend import cases  # noqa: E402
-
-TASTES = 4
+from tests.recommend.cases import TASTES, long_tail, sparse_rows  # noqa: E402
 
 
 def accuracy():
@@ -79,20 +78,6 @@ def hits():
         started = time.perf_counter()
         rate = hit_rate(model.fit(training), held_out)
         print(f"{model}: hit rate {rate:.3f} in {time.perf_counter() - started:.2f} s")
-
-
-def long_tail(size, rng, each=50):
-    """Each user draws items from their taste's own ranking, by Zipf's law."""
-    users = np.repeat(np.arange(size), each)
-    popularity = 1 / np.arange(1, size // TASTES + 1)
-    places = rng.choice(len(popularity), len(users), p=popularity / popularity.sum())
-    return users, places * TASTES + users % TASTES, rng.integers(3, 6, len(users))
-
-
-def sparse_rows(size, rng):
-    users, items, ratings = long_tail(size, rng)
-    once = np.unique(users * size + items, return_index=True)[1]
-    return sparse.coo_array((ratings[once], (users[once], items[once])), shape=(size, size))
 
 
 def dense_rows(size, rng):

@@ -1,7 +1,10 @@
 """Matrices with known answers, and the measures by which samplers are judged."""
 
 import numpy as np
+from scipy import sparse
 from scipy.stats import chisquare
+
+TASTES = 4
 
 # Nader et al. (2020): five users, four titles.
 WORKED = np.array(
@@ -45,3 +48,17 @@ def assert_follows(draws, distribution):
     groups = np.where(expected < 5, expected.argmax(), np.arange(len(expected)))
     counts, expected = np.bincount(groups, counts), np.bincount(groups, expected)
     assert chisquare(counts[expected > 0], expected[expected > 0]).pvalue > 1e-3
+
+
+def long_tail(size, rng, each=50):
+    """Each user draws items from their taste's own ranking, by Zipf's law."""
+    users = np.repeat(np.arange(size), each)
+    popularity = 1 / np.arange(1, size // TASTES + 1)
+    places = rng.choice(len(popularity), len(users), p=popularity / popularity.sum())
+    return users, places * TASTES + users % TASTES, rng.integers(3, 6, len(users))
+
+
+def sparse_rows(size, rng):
+    users, items, ratings = long_tail(size, rng)
+    once = np.unique(users * size + items, return_index=True)[1]
+    return sparse.coo_array((ratings[once], (users[once], items[once])), shape=(size, size))

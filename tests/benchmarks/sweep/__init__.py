@@ -1,6 +1,7 @@
 """One sweep over every feature, each timed beside its floor or its fastest peer.
 
-Each module here has functions named ``time_*`` that yield ``Line``s.
+Each module here has functions named ``time_*`` that yield ``Line``s. ``_timing`` has the clock,
+and ``_inputs`` draws new rows for every call, since qfs remembers the matrices that it has made.
 """
 
 from dataclasses import dataclass
@@ -20,3 +21,9 @@ class Line:
     @property
     def ratio(self):
         return self.ours / self.theirs
+
+    @classmethod
+    def beside_fastest(cls, work, ours, peers, at_most):
+        """``peers`` holds each one's seconds by its name."""
+        name = min(peers, key=peers.get)
+        return cls(work, ours, name, peers[name], at_most)
