@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -26,6 +26,7 @@ from qfs.core.secrets import is_surely_secret_name
 
 # A description, or the name of a backend, stands for a device to imitate.
 Noise = NoiseModel | Device | str | None
+Overlaps = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,11 @@ class Capabilities:
     def journaled(self) -> bool:
         """Whether its jobs and results go through the journal."""
         return self.remote or self.paid
+
+    @property
+    def gives_states_whole(self) -> bool:
+        """Whether a batch of states goes to it uncut. Joining the parts would only copy them."""
+        return self.max_rows is None and self.max_executions is None and not self.journaled
 
 
 @dataclass(frozen=True)
@@ -368,6 +374,13 @@ class Backend(Provider):
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         """Whether state vectors are the best way to this circuit's exact overlaps."""
         return "states" in self.capabilities.exact
+
+    def own_overlaps(self, circuit: Circuit) -> Overlaps | None:
+        """Its way to this circuit's exact squared overlaps, if it has one quicker than any batch.
+
+        The function takes two tables of the circuit's values, or one and None for the same again.
+        """
+        return None
 
     def __sklearn_clone__(self) -> Self:
         return self  # a device is shared, not copied

@@ -209,6 +209,8 @@ def _rows_for_a_chunk(batch: AnyBatch, request: Measurement, device: Capabilitie
         f"One row's {request.kind} on {n_qubits} qubits",
         "Use fewer shots." if isinstance(request, Samples) else "Use fewer features or qubits.",
     )
+    if isinstance(batch.measurement, States) and device.gives_states_whole:
+        return max(1, len(batch))
     limits = [_BYTES_FOR_A_CHUNK // (row_bytes + 8 * batch.circuit.n_columns), device.max_rows]
     if device.max_executions is not None:
         limits.append(device.max_executions // shots)

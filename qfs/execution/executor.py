@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 from qfs.backends import Backend, Capabilities
+from qfs.backends.base import Overlaps
 from qfs.circuits import AnyBatch, Circuit, Result
 from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
@@ -228,6 +229,14 @@ class Executor:
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         self.check_width(circuit.n_qubits)
         return self.is_exact and self.backend.prefers_states(circuit, n_rows)
+
+    def own_overlaps(self, circuit: Circuit) -> Overlaps | None:
+        """The backend's, unless some setting needs the work as batches."""
+        self.check_width(circuit.n_qubits)
+        is_placed = self.settings.qubits or self.settings.copies != 1 or self.cluster
+        if is_placed or not self.takes_shortcuts or self.shots is not None:
+            return None
+        return self.backend.own_overlaps(circuit)
 
     def settled(self, question: Callable[[], str], choose: Callable[[], T]) -> T:
         """A choice, as JSON values, that decides what will be paid for.

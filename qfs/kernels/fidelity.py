@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from qfs.backends.base import Overlaps
 from qfs.circuits import AnyBatch, Pairs, Result, Tally
 from qfs.circuits.expansion import Expansion
 from qfs.circuits.outcomes import frequencies
@@ -25,6 +26,7 @@ from qfs.kernels.held import Support
 from qfs.kernels.histograms import BitFlips, Histograms, TolerantMatrix, check_tolerance
 from qfs.kernels.overlap_tests import OVERLAP_TESTS, inversion_batch
 from qfs.kernels.statevector import (
+    fidelities_by_the_backend,
     fidelities_from_states,
     fidelities_on_cluster,
     fidelities_with_held_states,
@@ -141,12 +143,15 @@ class FidelityKernel(Kernel):
             return (self._from_histograms if Y is None else self._within)(X, Y, executor)
         if self._has_closed_form(X, executor):
             return self._from_closed_form(X, Y, executor)
-        if self._takes_states(X, Y, executor):
+        overlaps = self._own_overlaps(X, executor)
+        if overlaps or self._takes_states(X, Y, executor):
             circuit, values = self.feature_map.encode(X)
             others = None if Y is None else self.feature_map.encode(Y)[1]
+            if overlaps:
+                return fidelities_by_the_backend(circuit, values, others, overlaps)
             if executor.cluster:
                 return fidelities_on_cluster(circuit, values, others, executor.cluster)
-            return fidelities_from_states(circuit, values, others)
+            return fidelities_from_states(circuit, values, others, executor.capabilities)
         expansion = self._pair_circuits(X, Y)
 
         def combine(results: list[Result]) -> Result:
@@ -204,13 +209,18 @@ class FidelityKernel(Kernel):
         circuit = self.feature_map.encode(X[:1])[0]
         return executor.prefers_states(circuit, len(X) + (0 if Y is None else len(Y)))
 
+    def _own_overlaps(self, X: np.ndarray, executor: Executor) -> Overlaps | None:
+        if self.test != "inversion":
+            return None
+        return executor.own_overlaps(self.feature_map.encode(X[:1])[0])
+
     def _may_hold_states(self, X: np.ndarray, Y: np.ndarray, executor: Executor) -> bool:
         """Whether :meth:`comparison` would prepare states here, and always the same ones."""
         if not is_cacheable(self) or not executor.is_repeatable or executor.cluster:
             return False
         if self.counts_ones(executor) or self._has_closed_form(X, executor):
             return False
-        return self._takes_states(X, Y, executor)
+        return not self._own_overlaps(X, executor) and self._takes_states(X, Y, executor)
 
     def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
         circuit, left = self.feature_map.encode(X)

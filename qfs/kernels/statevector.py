@@ -6,21 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from qfs.circuits import Batch, Circuit, Pairs, Result, States
+from qfs.backends import Capabilities
+from qfs.backends.base import Overlaps
+from qfs.circuits import AnyBatch, Batch, Circuit, Pairs, Result, States
 from qfs.circuits.batch import Tile
 from qfs.core.progress import track
 from qfs.execution import Executor, Work
 from qfs.execution.runners.cluster import ClusterRunner
-from qfs.execution.work import KeptOnWorkers
+from qfs.execution.work import KeptOnWorkers, Shortcut
 from qfs.feature_maps import FeatureMap
 from qfs.kernels.held import Support
+from qfs.kernels.overlap_tests import inversion_batch
 
 MAX_BLOCK_ROWS = 2048
 MAX_BLOCK_BYTES = 2**27
 
 
 def fidelities_from_states(
-    circuit: Circuit, left: np.ndarray, right: np.ndarray | None
+    circuit: Circuit, left: np.ndarray, right: np.ndarray | None, device: Capabilities
 ) -> Work[Result]:
     """The matrix between two tables of the circuit's values. ``right=None`` means ``left``."""
     from qfs.native.statevector.overlaps import (  # numba is slow to import
@@ -29,7 +32,7 @@ def fidelities_from_states(
     )
 
     sizes = len(left), None if right is None else len(right)
-    blocks = state_blocks(circuit.n_qubits, *sizes)
+    blocks = state_blocks(circuit.n_qubits, *sizes, copies=1 if device.gives_states_whole else 2)
     tables = [(left if are_bras or right is None else right)[rows] for are_bras, rows in blocks]
 
     def finish(answers: Iterator[list[Result]]) -> Result:
@@ -39,6 +42,26 @@ def fidelities_from_states(
         return Result(matrix)
 
     return Work([[Batch(circuit, table, States())] for table in tables], finish)
+
+
+def fidelities_by_the_backend(
+    circuit: Circuit, left: np.ndarray, right: np.ndarray | None, overlaps: Overlaps
+) -> Work[Result]:
+    """The same through the backend's own overlaps, which also count one circuit for each row."""
+
+    def compute() -> Result:
+        matrix = overlaps(left, right)
+        if right is None:
+            np.fill_diagonal(matrix, 1.0)
+        return Result(matrix)
+
+    def as_batch(result: Result) -> tuple[AnyBatch, Result]:
+        pairs = Pairs.between(left, right)
+        batch = inversion_batch(circuit, left, left if right is None else right, pairs)
+        return batch, Result(result.values[pairs.indices()][:, None])
+
+    n_rows = len(left) + (0 if right is None else len(right))
+    return Work([Shortcut(circuit, n_rows, None, compute, as_batch)], next)
 
 
 def fidelities_with_held_states(

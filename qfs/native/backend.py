@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from typing import Annotated, Any
+from functools import lru_cache, partial
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.spatial.distance import squareform
 
 from qfs.backends import Backend, Capabilities, Noise, NoiseModel
-from qfs.backends.base import Options
+from qfs.backends.base import Options, Overlaps
 from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import (
     AnyBatch,
@@ -29,15 +29,16 @@ from qfs.circuits import (
 from qfs.circuits.bounds import allowed_error, with_bound
 from qfs.circuits.gradients import Differentiable
 from qfs.circuits.outcomes import from_samples
-from qfs.core.errors import UnsupportedError
+from qfs.core.errors import InputError, QfsWarning, UnsupportedError, warn_caller
 from qfs.core.memory import require_memory
-from qfs.native.cones import Rows, cone_of
+from qfs.native.cones import Evaluator, Rows, cone_of
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.truncation import IncompressibleError
 from qfs.native.observables import terms_of
 from qfs.native.planner import means_planner, overlap_planner
 from qfs.native.sampling import drawn_locally, frequencies_on_threads, is_one_event, pair_by_pair
-from qfs.native.statevector.evaluator import state_vectors
+from qfs.native.statevector.evaluator import VectorEvaluator, state_vectors
+from qfs.native.statevector.factors import product_states
 from qfs.native.statevector.overlaps import squared_overlaps
 from qfs.native.tallies import tallied
 
@@ -50,9 +51,27 @@ _inverse = lru_cache(maxsize=32)(Circuit.inverse)
 
 
 class NativeOptions(Options):
-    """``max_bond`` simulates with matrix product states, truncated to that bond dimension."""
+    """The options of ``native`` without noise.
+
+    Attributes
+    ----------
+    max_bond : int, optional
+        Simulate with matrix product states, truncated to this bond dimension.
+    precision : {"double", "single"}, default="double"
+        Of state vectors. Single takes about half the time and memory, and keeps values within 1e-5.
+    """
 
     max_bond: Annotated[int, Field(ge=1, le=128, strict=True)] | None = None
+    precision: Literal["double", "single"] = "double"
+
+    @model_validator(mode="after")
+    def _check_precision(self) -> Self:
+        if self.max_bond is not None and self.precision == "single":
+            raise InputError(
+                "`precision: single` is for state vectors, and `max_bond` asks for matrix product "
+                "states, which are in double precision. Leave out one of the two."
+            )
+        return self
 
 
 class NativeBackend(Backend):
@@ -83,6 +102,7 @@ class NativeBackend(Backend):
     ) -> None:
         super().__init__(device, noise, options)
         self._max_bond: int | None = self.options.max_bond
+        self._is_single: bool = self.options.precision == "single"
         if self._max_bond is not None:
             self.capabilities = replace(self.capabilities, gradients=False)
 
@@ -95,6 +115,11 @@ class NativeBackend(Backend):
                 "`max_bond` is for ideal simulations. Under `noise`, native chooses its own bonds "
                 "and states its error. Leave out one of the two."
             )
+        if options.get("precision", "double") != "double":
+            raise UnsupportedError(
+                "Under `noise`, native works in double precision only. Leave out `precision`."
+            )
+        options = {name: value for name, value in options.items() if name != "precision"}
         from qfs.native.density.backend import NoisyNativeBackend
         from qfs.native.density.imitation import imitation_of
 
@@ -103,18 +128,34 @@ class NativeBackend(Backend):
         return imitation_of(noise, device, options)
 
     def exact_stand_in(self) -> Mapping[str, Any]:
-        return {"options": self.options.to_config()}  # any truncation that was asked for stays
+        return {"options": self.options.to_config()}  # truncation and precision stay as asked
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
         circuit = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
         planner = overlap_planner(circuit, circuit, self._max_bond)
         return planner.takes_vectors(n_rows, n_rows * n_rows // 2)
 
+    def own_overlaps(self, circuit: Circuit) -> Overlaps | None:
+        lowered = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
+        if self._max_bond is not None or not (factors := product_states(lowered, lowered)):
+            return None
+
+        def overlaps(left: np.ndarray, right: np.ndarray | None) -> np.ndarray:
+            self._stay_double("a product of small states")
+            others = None if right is None else circuit.lowered(right)[1]
+            return factors.overlaps(circuit.lowered(left)[1], others)
+
+        return overlaps
+
     def differentiable(
         self, circuit: Circuit, features: np.ndarray, measurement: Measurement
     ) -> Differentiable:
         from qfs.native.statevector.adjoint import Adjoint
 
+        if self._is_single:
+            raise UnsupportedError(
+                "native trains a circuit's weights in double precision only. Leave out `precision`."
+            )
         return Adjoint(circuit, features, measurement)
 
     def run(self, batch: Batch) -> Result:
@@ -127,7 +168,7 @@ class NativeBackend(Backend):
         if isinstance(batch.measurement, States):
             if self._max_bond is not None:
                 raise UnsupportedError("State vectors are never truncated. Leave out `max_bond`.")
-            return Result(state_vectors(batch.circuit, batch.values))
+            return Result(self._states(batch.circuit, batch.values))
         if isinstance(batch.measurement, Tally):
             return self._tallied(batch, batch.measurement.qubits, tolerance)
         if batch.shots is None or is_one_event(batch.measurement):
@@ -156,7 +197,7 @@ class NativeBackend(Backend):
     def _tallied(self, batch: Batch, qubits: tuple[int, ...], tolerance: float) -> Result:
         values, error = np.ascontiguousarray(batch.values), 0.0
         cone = cone_of(batch.circuit, qubits, self._max_bond)
-        evaluator = cone.evaluator(Rows(values, tolerance), len(qubits))
+        evaluator = self._in_precision(cone.evaluator(Rows(values, tolerance), len(qubits)))
 
         def histograms(weights: np.ndarray, most: int) -> np.ndarray:
             nonlocal error
@@ -183,7 +224,8 @@ class NativeBackend(Backend):
         assert isinstance(wanted, Samples | Weighted) and shots is not None
         qubits, few = wanted.qubits, len(wanted.qubits) <= _FEW_QUBITS
         cone = cone_of(batch.circuit, qubits, self._max_bond)
-        evaluator = cone.evaluator(Rows(batch.values, tolerance), 1, 0 if few else shots)
+        rows = Rows(batch.values, tolerance)
+        evaluator = self._in_precision(cone.evaluator(rows, 1, 0 if few else shots))
         if few or not isinstance(evaluator, MPSEvaluator):
             for part in blocks(batch, 32 << len(qubits)):
                 distribution, error = evaluator.distribution(part.values, qubits)
@@ -203,12 +245,13 @@ class NativeBackend(Backend):
         if isinstance(wanted, Probabilities) and wanted.outcomes is None:
             cone = cone_of(batch.circuit, wanted.qubits, self._max_bond)
             evaluator = cone.for_distribution(Rows(values, tolerance), wanted.qubits)
-            return evaluator.distribution(values, wanted.qubits)
+            return self._in_precision(evaluator).distribution(values, wanted.qubits)
         planner = means_planner(batch.circuit, wanted, self._max_bond)
         terms, worst = planner.terms, 0.0
         means = np.tile([term.scale.real for term in terms], (len(values), 1))
         for evaluator, group in planner.parts(Rows(values, tolerance)):
-            means[:, group], error = evaluator.means(values, [terms[k] for k in group])
+            own = [terms[k] for k in group]
+            means[:, group], error = self._in_precision(evaluator).means(values, own)
             worst = max(worst, error)
         return np.clip(means, 0, 1) if isinstance(wanted, Probabilities) else means, worst
 
@@ -217,12 +260,32 @@ class NativeBackend(Backend):
         first, left = batch.first, batch.left
         second, right = _inverse(batch.second).lowered(batch.right)
         same = batch.pairs.shape == "triangle" and first == second and np.array_equal(left, right)
+        if self._max_bond is None and (factors := product_states(first, second)):
+            self._stay_double("a product of small states")
+            return factors.overlaps(left, None if same else right), 0.0
         planner = overlap_planner(first, second, self._max_bond)
         if found := planner.by_mps(left, None if same else right, tolerance):
+            self._stay_double("a matrix product state")
             return found
-        others = None if same else (lambda rows: state_vectors(second, rows), right)
-        own = (lambda rows: state_vectors(first, rows), left)
-        return squared_overlaps(first.n_qubits, own, others), 0.0
+        others = None if same else (partial(self._states, second), right)
+        return squared_overlaps(first.n_qubits, (partial(self._states, first), left), others), 0.0
+
+    def _states(self, circuit: Circuit, values: np.ndarray) -> np.ndarray:
+        return state_vectors(circuit, values, np.complex64 if self._is_single else complex)
+
+    def _in_precision(self, evaluator: Evaluator) -> Evaluator:
+        if isinstance(evaluator, VectorEvaluator):
+            return evaluator.in_single_precision if self._is_single else evaluator
+        self._stay_double("a matrix product state")
+        return evaluator
+
+    def _stay_double(self, method: str) -> None:
+        if self._is_single:
+            warn_caller(
+                f"`precision: single` is for state vectors. This circuit is cheaper as {method}, "
+                "which is simulated in double precision.",
+                QfsWarning,
+            )
 
     def _with_bias(self, result: Result, error: float, batch: Batch) -> Result:
         """``error`` holds for the chance of any event. Weights can magnify that."""

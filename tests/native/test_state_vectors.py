@@ -52,6 +52,13 @@ def test_feature_maps(feature_map, n_columns):
     assert_equals_reference(*feature_map.encode(X))
 
 
+def test_threads_share_the_stages_of_a_few_long_states(monkeypatch):
+    monkeypatch.setattr("qfs.native.statevector.evolution._QUBITS_TO_SHARE", 14)
+    monkeypatch.setattr("qfs.native.statevector.evolution._WORK_FOR_A_TILE", 2**30)
+    rows = np.random.default_rng(0).normal(size=(2, 3))
+    assert_equals_reference(random_circuit(0, 14, 150), rows)
+
+
 def test_rows_that_repeat_some_values_of_earlier_rows():
     rows = np.random.default_rng(0).integers(2, size=(40, 3)).astype(float)
     assert_equals_reference(random_circuit(0, 4, 30), rows)
@@ -106,5 +113,5 @@ def test_states_beyond_the_budget_are_never_all_held(monkeypatch):
         matrix, peak = kernel(X), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 19 * 2**20
+    assert peak < 13 * 2**20
     assert_allclose(matrix, expected, atol=1e-13)

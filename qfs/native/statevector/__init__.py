@@ -2,5 +2,5 @@
 
 ``program`` compiles fused gates into tables, ``evolution`` runs those, and ``evaluator`` measures
 the states. ``overlaps`` holds states in blocks, which ``inner_products`` multiplies into a Gram
-matrix. ``adjoint`` gives gradients.
+matrix. ``factors`` compares product states, and ``adjoint`` gives gradients.
 """

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from qfs.circuits import Circuit
 from qfs.circuits.outcomes import marginal
@@ -14,7 +15,7 @@ from qfs.native.fusion import Fused
 from qfs.native.jit import jitted
 from qfs.native.jit.threads import for_slices
 from qfs.native.observables import Term, outcome_products, weights_of
-from qfs.native.statevector.evolution import evolve
+from qfs.native.statevector.evolution import evolved
 from qfs.native.statevector.program import Program, compile_program, program_of, state_work
 
 _BYTES_FOR_A_SLICE = 2**22
@@ -26,18 +27,11 @@ def vectors_fit(n_qubits: int) -> bool:
     return n_qubits <= 20 or _WORKING_COPIES * 16 << n_qubits <= available_memory()
 
 
-def state_vectors(circuit: Circuit, values: np.ndarray) -> np.ndarray:
+def state_vectors(circuit: Circuit, values: np.ndarray, dtype: DTypeLike = complex) -> np.ndarray:
     """One state for each row. The circuit must be lowered."""
-    n = circuit.n_qubits
-    require_memory(16 * len(values) << n, f"Simulating {n} qubits", "Use fewer features or qubits.")
-    program, states = program_of(circuit), np.empty((len(values), 1 << n), dtype=complex)
-    for_slices(
-        lambda rows: evolve(program, values[rows], states[rows]),
-        len(values),
-        program.work * len(values),
-        unit=program.rows_together,
-    )
-    return states
+    n, size = circuit.n_qubits, np.dtype(dtype).itemsize * len(values)
+    require_memory(size << n, f"Simulating {n} qubits", "Use fewer features or qubits.")
+    return evolved(program_of(circuit, dtype), values, n, threads=True)
 
 
 class VectorEvaluator:
@@ -46,13 +40,19 @@ class VectorEvaluator:
     Beside its values each method returns the error of truncation, which here is none.
     """
 
-    def __init__(self, fused: Sequence[Fused], qubits: Sequence[int]) -> None:
-        self._fused, self._qubits = fused, qubits
+    def __init__(
+        self, fused: Sequence[Fused], qubits: Sequence[int], dtype: DTypeLike = complex
+    ) -> None:
+        self._fused, self._qubits, self._dtype = fused, qubits, dtype
         self._position = {q: position for position, q in enumerate(qubits)}
 
     @cached_property
+    def in_single_precision(self) -> "VectorEvaluator":
+        return VectorEvaluator(self._fused, self._qubits, np.complex64)
+
+    @cached_property
     def _program(self) -> Program:
-        return compile_program(self._fused, self._qubits)
+        return compile_program(self._fused, self._qubits, self._dtype)
 
     def work(self, n_rows: int, n_terms: int, shots: int = 0) -> int:
         n = len(self._qubits)
@@ -81,7 +81,7 @@ class VectorEvaluator:
         positions = [self._position[q] for q in qubits]
 
         def reduce(states: np.ndarray) -> np.ndarray:
-            return marginal(states.real**2 + states.imag**2, positions)
+            return marginal(_chances(states), positions)
 
         return self._reduced(values, reduce, 1 << len(qubits), 4), 0.0
 
@@ -92,7 +92,7 @@ class VectorEvaluator:
         positions = [self._position[q] for q in qubits]
 
         def reduce(states: np.ndarray) -> np.ndarray:
-            distribution = marginal(states.real**2 + states.imag**2, positions)
+            distribution = marginal(_chances(states), positions)
             return of_distribution(distribution, weights)[..., : most + 1].reshape(len(states), -1)
 
         flat = self._reduced(values, reduce, len(weights) * (most + 1), 4)
@@ -114,13 +114,16 @@ class VectorEvaluator:
             table, out = values[start : start + wave], results[start : start + wave]
 
             def task(rows: slice, table: np.ndarray = table, out: np.ndarray = out) -> None:
-                states = np.empty((rows.stop - rows.start, 1 << n), dtype=complex)
-                evolve(program, table[rows], states)
-                out[rows] = reduce(states)
+                out[rows] = reduce(evolved(program, table[rows], n, threads=False))
 
             work = (program.work + (10 * passes << n)) * len(table)
             for_slices(task, len(table), work, most, program.rows_together)
         return results
+
+
+def _chances(states: np.ndarray) -> np.ndarray:
+    """As doubles, since a marginal is a long sum."""
+    return np.add(states.real**2, states.imag**2, dtype=float)
 
 
 @jitted

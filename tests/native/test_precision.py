@@ -1,0 +1,104 @@
+"""``precision: single``: within 1e-5 of the plain NumPy simulator, or refused."""
+
+import io
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import qfs
+from qfs.circuits import Batch, Expectations, Probabilities, States
+from qfs.core.errors import InputError, QfsWarning, UnsupportedError
+from qfs.native.reference import reference_states
+from tests.random_circuits import random_circuit
+
+SINGLE = {"options": {"precision": "single"}}
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(np.pi, 0.2, (20, 4)), np.arange(20) % 2
+
+
+def assert_is_single(values, expected):
+    assert 1e-10 < np.abs(values - expected).max() < 1e-5
+
+
+# Up to 8 qubits the lanes hold rows, from 12 parts of one state, and in between both.
+@pytest.mark.parametrize("n", [1, 2, 3, 8, 10, 12, 13])
+def test_states_of_random_circuits(n):
+    circuit, rows = random_circuit(n, n, 80), RNG.normal(size=(19 if n < 12 else 2, 3))
+    (states,) = qfs.Executor(SINGLE).run([Batch(circuit, rows, States())])
+    assert states.values.dtype == np.complex64
+    assert_is_single(states.values, reference_states(circuit, rows))
+
+
+@pytest.mark.parametrize(
+    ("feature_map", "n_columns"),
+    [(qfs.ZZFeatureMap(), 2), (qfs.ZZFeatureMap(), 12), (qfs.HamiltonianFeatureMap(steps=60), 5)],
+    ids=["narrow", "wide", "deep"],
+)
+def test_gram_matrices(feature_map, n_columns):
+    kernel, rows = qfs.FidelityKernel(feature_map), RNG.normal(np.pi, 0.02, (18, n_columns))
+    expected = kernel(rows, backend="reference")
+    assert_is_single(kernel(rows, backend=SINGLE), expected)
+    assert_is_single(kernel(rows[:3], rows[3:], SINGLE), expected[:3, 3:])
+    assert_is_single(kernel(rows[:1], rows[1:], SINGLE), expected[:1, 1:])
+
+
+def test_long_states_that_threads_share(monkeypatch):
+    monkeypatch.setattr("qfs.native.statevector.evolution._QUBITS_TO_SHARE", 15)
+    kernel, rows = qfs.FidelityKernel(), RNG.normal(np.pi, 0.02, (2, 15))
+    assert_is_single(kernel(rows, backend=SINGLE), kernel(rows, backend="reference"))
+
+
+@pytest.mark.parametrize("wanted", [Expectations(("XYZI", "ZZII")), Probabilities((2, 0))])
+def test_measurements(wanted):
+    batch = Batch(*qfs.ZZFeatureMap().encode(X), wanted)
+    found, expected = (qfs.Executor(each).run([batch])[0] for each in (SINGLE, "reference"))
+    assert_is_single(found.values, expected.values)
+
+
+def test_shots_and_tolerances():
+    kernel = qfs.FidelityKernel()
+    sampled = kernel(X, backend=SINGLE | {"shots": 10**6, "seed": 0})
+    assert_allclose(sampled, kernel(X, backend="reference"), rtol=0, atol=3e-3)
+    tolerant = qfs.FidelityKernel(bit_flips=1)
+    assert_is_single(tolerant(X[:4], backend=SINGLE), tolerant(X[:4], backend="reference"))
+
+
+def test_models_keep_their_precision_and_share_nothing_across_it():
+    def fitted(backend):
+        return qfs.QSVR("fidelity", bandwidth=None, backend=backend).fit(X, X[:, 0])
+
+    double, single = fitted(None), fitted(SINGLE)
+    assert single.usage_.circuits == len(X)  # the double matrix is remembered, and is not used
+    assert fitted({"options": {"precision": "double"}}).usage_.circuits == 0
+    assert 0 < np.abs(single.predict(X) - double.predict(X)).max() < 1e-2
+    single.save(file := io.BytesIO())
+    assert np.array_equal(qfs.load(io.BytesIO(file.getvalue())).predict(X), single.predict(X))
+
+
+def test_a_matrix_on_disk_is_not_continued_in_another_precision(tmp_path):
+    qfs.write_gram(tmp_path / "gram", qfs.FidelityKernel(), X)
+    with pytest.raises(InputError, match="differs in its"):
+        qfs.write_gram(tmp_path / "gram", qfs.FidelityKernel(), X, backend=SINGLE)
+
+
+def test_what_has_no_single_precision_is_refused():
+    with pytest.raises(UnsupportedError, match="Under `noise`.*Leave out `precision`"):
+        qfs.Executor(SINGLE | {"noise": "profile:ionq_forte"})
+    with pytest.raises(InputError, match="`max_bond`.*Leave out one"):
+        qfs.Executor({"options": {"precision": "single", "max_bond": 4}})
+    with pytest.raises(UnsupportedError, match="weights in double precision only"):
+        qfs.VQC(backend=SINGLE).fit(X, Y)
+    with pytest.raises(InputError, match="'double' or 'single'"):
+        qfs.Executor({"options": {"precision": "half"}})
+    assert qfs.Executor({"options": {"precision": "double"}, "noise": "profile:ionq_forte"})
+
+
+@pytest.mark.parametrize(
+    ("feature_map", "method"),
+    [(qfs.ZZFeatureMap(entanglement="linear"), "matrix product"), (qfs.AngleFeatureMap(), "small")],
+)
+def test_a_cheaper_method_says_that_it_stays_in_double_precision(feature_map, method):
+    kernel, rows = qfs.FidelityKernel(feature_map), RNG.normal(np.pi, 0.02, (3, 30))
+    with pytest.warns(QfsWarning, match=f"{method}.*in double precision"):
+        assert np.array_equal(kernel(rows, backend=SINGLE), kernel(rows))
