@@ -1,13 +1,21 @@
 """Sphinx's settings. Nothing here may need the network, to build the site or to read it."""
 
 import re
+import sys
 from importlib.metadata import version as installed_version
+from pathlib import Path
 
 from sphinx.application import Sphinx
 
 project = "qfs"
 release = installed_version("quantum-feature-spaces")
-extensions = ["myst_parser"]
+sys.path.insert(0, str(Path(__file__).parent))
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc", "api_pages"]
+
+numpydoc_show_class_members = False  # api_pages chooses them
+numpydoc_xref_param_type = True
+numpydoc_xref_ignore = "all"
+toc_object_entries = False  # each name has a heading
 
 myst_heading_anchors = 4  # the same anchors as on a git host
 smartquotes = False  # they would turn the -- of a flag into a dash

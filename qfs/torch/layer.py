@@ -201,7 +201,7 @@ class _Means(torch.autograd.Function):
         return torch.from_numpy(means).to(rows, copy=True)
 
     @staticmethod
-    def backward(ctx: Any, by_means: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def backward(ctx: Any, by_means: torch.Tensor) -> tuple["torch.Tensor | None", ...]:
         if torch.is_grad_enabled():  # the gradient would pass for a constant, whose slope is 0
             raise UnsupportedError(
                 "QuantumLayer has no second derivatives, which create_graph=True asks for. Leave "

@@ -70,7 +70,7 @@ class Advantage(Displayed):
 
     @property
     def geometric_difference(self) -> float | None:
-        """The least regularised g; None if no classical kernel and regulariser is admissible."""
+        """The least regularized g, or None if no classical kernel and regularizer is admissible."""
         closest = self.evidence.closest
         return closest.g if closest else None
 
@@ -91,12 +91,12 @@ class Advantage(Displayed):
 
     @property
     def quantum_accuracy(self) -> float | None:
-        """The chosen quantum model's test accuracy, whatever the scoring. None in a regression."""
+        """The chosen quantum model's test accuracy, whatever the scoring. None for a quantity."""
         return self._plain(self.contest.quantum[0], "classification")
 
     @property
     def classical_accuracy(self) -> float | None:
-        """The same for the chosen classical model."""
+        """The chosen classical model's test accuracy, whatever the scoring. None for a quantity."""
         return self._plain(self.contest.classical[0], "classification")
 
     def _plain(self, entry: Entry, task: Task) -> float | None:
@@ -118,7 +118,7 @@ class Advantage(Displayed):
         return advise(self.verdict, self.contest)
 
     def to_dict(self) -> dict[str, Any]:
-        """JSON values. The scores of the other task are null."""
+        """The findings as JSON values. Scores that belong to the other task are None."""
         evidence, contest, judge = self.evidence, self.contest, self.contest.judge
         quantum, classical = contest.quantum[0].performance, contest.classical[0].performance
         return {
