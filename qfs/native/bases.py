@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from qfs.circuits import GATES, Op
+from qfs.circuits import GATES, Angle, Op
 from qfs.circuits.gates import I2, PAULIS
 
 _AXES = {f"r{axis.lower() * width}": axis for axis in "XYZ" for width in (1, 2)}
@@ -24,28 +24,29 @@ class _Held:
     def __init__(self, qubit: int) -> None:
         self._qubits, self._product = (qubit,), I2
         self._gates: list[Op] = []
-        self.has_turned = False
+        self.mixes = self.has_turned = False  # some gate is not diagonal; one was got round
 
-    def add(self, name: str, angles: tuple = ()) -> None:
+    def add(self, name: str, angles: tuple[Angle, ...] = ()) -> None:
         self._gates.append(Op(name, self._qubits, angles))
         self._product = GATES[name].matrix(*angles) @ self._product
+        self.mixes |= not GATES[name].diagonal
+        if self.mixes and abs(self._product[0, 1]) < _ROUNDING:
+            zero, one = np.angle(self._product.diagonal()).tolist()
+            phases = ("rz", -2 * zero), ("p", zero + one)
+            self._gates = [Op(name, self._qubits, (t,)) for name, t in phases if abs(t) > _ROUNDING]
+            self._product = np.diag(np.exp([1j * zero, 1j * one]))
+            self.mixes, self.has_turned = False, True
 
     def sign(self, axis: str) -> int:
         """1 or -1 if ahead of these gates the axis is Z or -Z, and else 0."""
-        if not self._gates:
+        if not self.mixes:
             return int(axis == "Z")
         along, across = (self._product.conj().T @ PAULIS[axis] @ self._product)[0]
         return round(along.real) if abs(across) < _ROUNDING else 0
 
     def released(self) -> list[Op]:
-        gates, product = self._gates, self._product
-        self._gates, self._product = [], I2
-        if all(GATES[op.name].diagonal for op in gates) or abs(product[0, 1]) > _ROUNDING:
-            return gates
-        self.has_turned = True
-        zero, one = np.angle(product.diagonal()).tolist()
-        phases = ("rz", -2 * zero), ("p", zero + one)
-        return [Op(name, self._qubits, (t,)) for name, t in phases if abs(t) > _ROUNDING]
+        gates, self._gates, self._product, self.mixes = self._gates, [], I2, False
+        return gates
 
     def turned(self, axis: str) -> list[Op]:
         """The gates to apply now, after which ``sign(axis)`` is 1."""
@@ -71,7 +72,7 @@ def about_z(ops: Sequence[Op], n_qubits: int) -> list[Op] | None:
                 if not (its := each.sign(axis)):
                     done += each.turned(axis)
                 sign *= its or 1
-                each.has_turned |= len(own) == 2 and axis != "Z"
+                each.has_turned |= len(own) == 2 and each.mixes
             (angle,) = op.angles
             done.append(Op("r" + "z" * len(own), op.qubits, (angle if sign > 0 else -angle,)))
         else:

@@ -11,7 +11,7 @@ import qfs
 from qfs.circuits import GATES, Batch, Circuit, Expectations, Samples, features, gate
 from qfs.core.errors import TooLargeError
 from qfs.execution import Executor
-from tests.native.local_circuits import local_circuit, near_pi
+from tests.native.local_circuits import Metcalf, local_circuit, near_pi, up_to_two
 
 LINEAR_ZZ = qfs.ZZFeatureMap(reps=2, entanglement="linear")
 
@@ -21,10 +21,10 @@ class Local(qfs.FeatureMap):
         return local_circuit(0, n_features, reach=2)
 
 
-def quimb_state(circuit, row):
+def quimb_state(circuit, row, cutoff=1e-28):
     from quimb.tensor import CircuitMPS
 
-    simulator = CircuitMPS(circuit.n_qubits, cutoff=1e-28)
+    simulator = CircuitMPS(circuit.n_qubits, cutoff=cutoff)
     for op in circuit.bound(row).gates:
         simulator.apply_gate_raw(GATES[op.name].matrix(*op.angles).copy(), op.qubits)
     return simulator.psi
@@ -53,6 +53,15 @@ def test_sixty_qubits_agree_with_quimb(feature_map):
     long = Expectations(("Z" * 60, "I" * 20 + "ZZX" + "I" * 36 + "Z"))
     means = Executor().run([Batch(*feature_map.encode(X[:1]), long)])[0].values[0]
     assert_allclose(means, [mean(pauli) for pauli in long.paulis], rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("reach", [2, 4, 6])
+def test_metcalfs_map_agrees_with_quimb(reach):
+    feature_map, X = Metcalf(reach=reach), up_to_two(reach, 2, 30)
+    a, b = (quimb_state(feature_map.circuit(30), row, 1e-20) for row in X)
+    result = qfs.FidelityKernel(feature_map).evaluate(X)
+    assert result.values[0, 1] == pytest.approx(abs(a.H @ b) ** 2, rel=0, abs=1e-10)
+    assert result.values[0, 1] > 0.1 and result.info.get("truncation_error", 0) < 1e-10
 
 
 def test_forty_features_on_a_local_map_are_answered():

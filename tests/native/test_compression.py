@@ -1,0 +1,165 @@
+"""Compression by default: its bound against state vectors, and when the planner takes it."""
+
+import tracemalloc
+from functools import reduce
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import qfs
+from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Samples, Weighted, gate
+from qfs.circuits.outcomes import from_states
+from qfs.execution import Executor
+from qfs.native.cones import Cone
+from qfs.native.mps.pivoting import pivoted_qr
+from qfs.native.mps.truncation import CompressedMPS, layers_of
+from qfs.native.reference import reference_states
+from tests.native.local_circuits import Metcalf, local_circuit, near_pi, up_to_two
+from tests.random_circuits import random_circuit
+
+
+@pytest.fixture
+def no_vectors(monkeypatch):
+    """As if the few qubits that a state vector can check were many."""
+    monkeypatch.setattr("qfs.native.cones.vectors_fit", lambda n_qubits: False)
+
+
+def compressing(circuit, angle):
+    layout = Cone(circuit, range(circuit.n_qubits), range(circuit.n_qubits), None).layout
+    layers = layers_of(layout, circuit.n_columns)
+    return CompressedMPS(layers, layout.order, [1] * (circuit.n_qubits + 1), angle, np.inf)
+
+
+def angles_to_the_true_states(circuit, values, angle):
+    """The true angles, and those stated."""
+    mps, states = compressing(circuit, angle), reference_states(circuit, values)
+    true, stated = [], []
+    for group in mps.groups(values, slice(0, len(values))):
+        for k, state in enumerate(states[group.rows]):
+            vector = reduce(lambda a, b: np.tensordot(a, b, 1), [t[k] for t in group.tensors])
+            vector = vector[0, ..., 0].transpose(np.argsort(mps.order)).ravel()
+            overlap = np.vdot(vector, state)
+            true.append(np.arctan2(np.linalg.norm(state - overlap * vector), abs(overlap)))
+        stated += list(group.angles)
+    return np.array(true), np.array(stated)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 40), (40, 3), (33, 17), (50, 64)])
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-13])
+def test_a_pivoted_qr_states_its_loss_at_nearly_the_least_rank(shape, tolerance):
+    rng, size = np.random.default_rng(0), min(shape)
+    u, v = (np.linalg.qr(rng.normal(size=(3, n, 2 * size)).view(complex))[0] for n in shape)
+    values = np.array([[0.9], [0.4], [0.0]]) ** np.arange(size)
+    matrices = u * values[:, None] @ v.mT
+    matrices[2, :, 1::2] = 0
+    q, r, lost = pivoted_qr(matrices, tolerance**2)
+    assert (lost <= tolerance**2).all()
+    assert_allclose(np.linalg.norm(matrices - q @ r, axis=(1, 2)), np.sqrt(lost), atol=1e-14)
+    ranks = q.any(axis=1).sum(axis=1)
+    assert_allclose(q.conj().mT @ q, np.eye(ranks.max()) * q.any(axis=1)[:, None], atol=1e-14)
+    assert (ranks <= (values > tolerance / 10).sum(axis=1)).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bound_holds_on_random_circuits(seed):
+    circuit = [
+        random_circuit(seed, 8, 50),
+        local_circuit(seed, 9, layers=4, reach=4),
+        Metcalf(reach=4, gamma=0.1 * (1 + seed // 3)).circuit(10),
+    ][seed % 3]
+    circuit, values = circuit.lowered(near_pi(seed, 3, circuit.n_columns, 0.1) - 2)
+    for angle in (3.0, 0.3, 1e-3, 5e-11):
+        true, stated = angles_to_the_true_states(circuit, values, angle)
+        assert (true <= stated + 1e-13).all() and (stated <= 1.1 * angle).all()
+
+
+def test_the_bound_counts_what_a_gate_still_to_come_can_add():
+    # After the swap the first qubit holds half of cos(0.05)|00> + sin(0.05)|11>.
+    ops = [gate("ry", 1, 0.1), gate("cx", (1, 2)), gate("swap", (0, 1)), gate("swap", (0, 1))]
+    for n_ops in (3, 4):
+        true, stated = angles_to_the_true_states(Circuit(3, ops[:n_ops]), np.empty((1, 0)), 1.0)
+        assert true[0] == pytest.approx(0.05) and true[0] <= stated[0] + 1e-13 < 0.11
+
+
+def test_every_measurement_is_within_its_stated_bound(no_vectors):
+    feature_map, X = Metcalf(reach=5), up_to_two(0, 4, 13)
+    states = reference_states(*feature_map.encode(X))
+    fidelities, kernel = abs(states.conj() @ states.T) ** 2, qfs.FidelityKernel(feature_map)
+    tolerant = qfs.FidelityKernel(feature_map, bit_flips=1)
+    found = [
+        (kernel.evaluate(X), fidelities),
+        (kernel.evaluate(X, X[:3]), fidelities[:, :3]),
+        (tolerant.evaluate(X[:1], X[1:2]), tolerant(X[:1], X[1:2], backend="reference")),
+    ]
+    for wanted in [
+        Expectations(("Y" * 13, "I" * 6 + "XZ" + "I" * 5)),
+        Probabilities((9, 2, 6)),
+        Weighted.of((6, 3), [[[30, -10], [1, 2]]]),
+    ]:
+        batch = Batch(*feature_map.encode(X), wanted)
+        found.append((Executor().run([batch])[0], from_states(states, wanted)))
+    for result, expected in found:
+        assert abs(result.values - expected).max() <= result.info["truncation_error"] < 1e-10
+    assert "within 1e-10 of exact" in found[0][0].notes[0]
+
+
+def test_shots_allow_a_bias_far_below_their_noise(no_vectors):
+    feature_map, X, shots = Metcalf(reach=5), up_to_two(0, 3, 18), 10_000
+    kernel, executor = qfs.FidelityKernel(feature_map), Executor({"shots": shots, "seed": 0})
+    sampled = kernel.evaluate(X, backend=executor)
+    assert abs(sampled.values - kernel(X)).max() < 2 / np.sqrt(shots)
+    local = qfs.ProjectedKernel(feature_map).embed(X[:1], executor)
+    bits = executor.run([Batch(*feature_map.encode(X[:1]), Samples(tuple(range(18))), 100)])[0]
+    for result, noise in [(sampled, 0.005), (local, 0.01), (bits, 0.05)]:
+        assert 1e-10 < result.info["truncation_error"] < noise / 400
+
+
+@pytest.mark.parametrize("memory", [1, 2**17, 2**30])
+def test_every_group_and_block_lands_in_its_place(no_vectors, monkeypatch, memory):
+    monkeypatch.setattr("qfs.native.mps.overlaps.MEMORY_FOR_STATES", memory)
+    monkeypatch.setattr("qfs.native.mps.truncation._BYTES_FOR_A_GROUP", memory // 4)
+    kernel, X = qfs.FidelityKernel(Metcalf(reach=5)), up_to_two(1, 7, 11)
+    X[2:4] = 1  # product states, with smaller bonds than their neighbors'
+    expected = kernel(X, backend="reference")
+    assert_allclose(kernel(X), expected, rtol=0, atol=1e-10)
+    assert_allclose(kernel(X[:5], X[3:]), expected[:5, 3:], rtol=0, atol=1e-10)
+
+
+def test_one_entangled_row_does_not_widen_the_others():
+    X = np.ones((200, 30))
+    X[100] = up_to_two(0, 1, 30)
+    circuit, values = Metcalf(reach=6).circuit(30).lowered(X)
+    tracemalloc.start()
+    try:
+        groups = list(compressing(circuit, 5e-11).groups(values, slice(0, 200)))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    widest = max(groups, key=lambda group: max(group.bonds))
+    assert 200 * widest.nbytes / len(widest) > 2**27 > 2 * peak
+
+
+def test_state_vectors_keep_the_circuits_on_which_they_are_cheaper():
+    assert Executor().prefers_states(Metcalf(reach=5).circuit(14), 100)
+    assert Executor().prefers_states(qfs.ZZFeatureMap().circuit(24), 12)
+
+
+def test_the_angles_decide_between_compression_and_state_vectors():
+    kernel, X = qfs.FidelityKernel(Metcalf(reach=6, gamma=1.0)), np.ones((4, 22))
+    X[0, 0], X[1] = 1000, 1 + 0.01 * up_to_two(0, 1, 22)  # the trial takes the unusual row 0
+    compressed = kernel.evaluate(X)
+    assert 0 < compressed.info["truncation_error"] < 1e-10
+    X[3] = up_to_two(0, 1, 22)
+    for rows in ([0, 1, 2, 3], [3, 1, 2]):  # a later row defeats compression; the trial does
+        exact = kernel.evaluate(X[rows])
+        assert "truncation_error" not in exact.info
+        assert exact.values[1, 2] == pytest.approx(compressed.values[1, 2], rel=0, abs=1e-10)
+
+
+def test_large_angles_are_refused_after_a_few_layers(monkeypatch):
+    layers, apply = [], CompressedMPS._after
+    monkeypatch.setattr(CompressedMPS, "_after", lambda *a: layers.append(a[1]) or apply(*a))
+    with pytest.raises(qfs.TooLargeError, match="too entangled to be compressed.*max_bond"):
+        qfs.FidelityKernel(Metcalf(reach=6, gamma=1.0))(up_to_two(0, 500, 40))
+    assert max(layers) <= 3 and len(layers) < 40
