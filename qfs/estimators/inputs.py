@@ -275,5 +275,10 @@ def rows_to_predict(estimator: BaseEstimator, X: Any) -> np.ndarray:
 
 def matching_rows(estimator: BaseEstimator, X: Any) -> np.ndarray:
     """Checked against the columns that :func:`training_data` recorded."""
+    # scikit-learn's checks take longer than a prediction for one row, and these rows need none.
+    is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
+    is_plain = is_plain and X.shape[1:] == (vars(estimator).get("n_features_in_"),)
+    if is_plain and "feature_names_in_" not in vars(estimator) and np.isfinite(X).all():
+        return X
     with _explained(X):
         return validate_data(estimator, _dense(X), dtype=np.float64, reset=False)

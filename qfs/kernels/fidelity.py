@@ -129,12 +129,8 @@ class FidelityKernel(Kernel):
     def compare(self, left: Result, right: Result | None, executor: Executor) -> Result:
         if right is not None and self.counts_ones(executor):
             self.check_fixed("it cannot compare others until it is fitted")
-        if isinstance(right, Support) and self._may_hold_states(
-            left.values, right.values, executor
-        ):
-            found = fidelities_with_held_states(self.feature_map, left.values, right, executor)
-            if found is not None:
-                return found
+        if isinstance(right, Support) and (found := self._by_held(left.values, right, executor)):
+            return found
         others = None if right is None else right.values
         return executor.perform(self.comparison(left.values, others, executor))
 
@@ -214,13 +210,20 @@ class FidelityKernel(Kernel):
             return None
         return executor.own_overlaps(self.feature_map.encode(X[:1])[0])
 
-    def _may_hold_states(self, X: np.ndarray, Y: np.ndarray, executor: Executor) -> bool:
-        """Whether :meth:`comparison` would prepare states here, and always the same ones."""
-        if not is_cacheable(self) or not executor.is_repeatable or executor.cluster:
-            return False
-        if self.counts_ones(executor) or self._has_closed_form(X, executor):
-            return False
-        return not self._own_overlaps(X, executor) and self._takes_states(X, Y, executor)
+    def _by_held(self, X: np.ndarray, support: Support, executor: Executor) -> Result | None:
+        """None unless :meth:`comparison` would prepare states here, and always the same ones."""
+        is_plain = (
+            is_cacheable(self) and self.test == "inversion" and not self.counts_ones(executor)
+        )
+        is_local = executor.is_exact and executor.is_repeatable and not executor.cluster
+        if not is_plain or not is_local or self._has_closed_form(X, executor):
+            return None
+
+        def takes_states() -> bool:
+            by_backend = self._own_overlaps(X, executor)
+            return not by_backend and self._takes_states(X, support.values, executor)
+
+        return fidelities_with_held_states(self.feature_map, X, support, executor, takes_states)
 
     def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
         circuit, left = self.feature_map.encode(X)

@@ -35,17 +35,17 @@ class HeldStates:
         self, key: Hashable, rows: np.ndarray, n_qubits: int, prepare: Callable[[], np.ndarray]
     ) -> np.ndarray | None:
         """What ``prepare`` gives, or last gave for this key and these rows. None if too large."""
-        self._last_used, size = time.monotonic(), 16 * len(rows) << n_qubits
-        if (found := self._found(key, rows)) is not None or size > MAX_BYTES:
-            return found
+        if (size := 16 * len(rows) << n_qubits) > MAX_BYTES:
+            return None
         with self._lock:  # of several threads, one prepares them
-            if (found := self._found(key, rows)) is None and 4 * size <= available_memory():
+            if (found := self.found(key, rows)) is None and 4 * size <= available_memory():
                 self._entry = None
                 found = prepare()
                 self._keep(_Entry(key, rows.copy(), found))
         return found
 
-    def _found(self, key: Hashable, rows: np.ndarray) -> np.ndarray | None:
+    def found(self, key: Hashable, rows: np.ndarray) -> np.ndarray | None:
+        self._last_used = time.monotonic()
         entry = self._entry  # read once, since another thread may replace it
         if entry is None or entry.key != key or not np.array_equal(entry.rows, rows):
             return None

@@ -1,6 +1,6 @@
 """Exact fidelities from N states and one matrix product, on any backend that gives states."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -65,9 +65,13 @@ def fidelities_by_the_backend(
 
 
 def fidelities_with_held_states(
-    feature_map: FeatureMap, X: np.ndarray, support: Support, executor: Executor
+    feature_map: FeatureMap,
+    X: np.ndarray,
+    support: Support,
+    executor: Executor,
+    takes_states: Callable[[], bool],
 ) -> Result | None:
-    """As above, preparing the support's states only once. None where they are too large to hold."""
+    """Prepares the support's states only once. None where they are not taken, or too large."""
     from qfs.native.statevector.overlaps import squared_overlaps
 
     # A user's map may depend on more than its fields, so the circuit and some angles name it.
@@ -78,7 +82,9 @@ def fidelities_with_held_states(
         return _states(executor.run([Batch(circuit, table, States())]))
 
     n, rows = circuit.n_qubits, support.values
-    kets = support.held.states(key, rows, n, lambda: prepare(feature_map.encode(rows)[1]))
+    kets = support.held.found(key, rows)
+    if kets is None and takes_states():  # asking takes as long as the product does
+        kets = support.held.states(key, rows, n, lambda: prepare(feature_map.encode(rows)[1]))
     if kets is None:
         return None
     return Result(squared_overlaps(n, (prepare, values[:-2]), (np.asarray, kets)))

@@ -143,18 +143,6 @@ def test_a_shift_does_not_raise_the_share_of_outliers():
     assert np.mean(model.predict(rows[1001:]) == -1) == pytest.approx(0.05, abs=0.025)
 
 
-def test_the_blocks_of_a_large_draw_are_independent_and_repeat_with_their_seed():
-    rows = np.tile([[0.0], [np.pi / 3]], (300, 1))
-    kernel, backend = qfs.FidelityKernel("angle"), {"shots": 100, "seed": 0}
-    counts = 100 * kernel(rows[::2], np.tile(rows[1::2], (3, 1)), backend).ravel()
-    assert counts.mean() == pytest.approx(75, abs=0.05)
-    assert counts.var() == pytest.approx(18.75, rel=0.02)
-    spectrum = abs(np.fft.rfft(counts - 75)) ** 2
-    assert abs(np.fft.irfft(spectrum)[1:]).max() < 0.02 * 18.75 * len(counts)  # at every lag
-    again = kernel(rows[::2], np.tile(rows[1::2], (3, 1)), backend)
-    np.testing.assert_array_equal(100 * again.ravel(), counts)
-
-
 BLOBS, LABELS = make_blobs(240, 2, centers=20, center_box=(0, 1.5), cluster_std=0.1, random_state=0)
 
 

@@ -23,10 +23,10 @@ from qfs.estimators.defaults import linear_zz
 from qfs.estimators.hyperplanes import dense
 from qfs.estimators.inputs import Given, TrainingData, matching_rows
 from qfs.estimators.kernel.deferred import DeferredMatrix, Recipe, measured_with_recipe
+from qfs.estimators.kernel.folds import block, on_threads
 from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whitening
 from qfs.estimators.kernel.repair import (
     RepairSetting,
-    block,
     is_worth_shifting,
     repaired,
     repaired_folds,
@@ -113,7 +113,7 @@ class KernelFit(Workload):
             kept = choose_landmarks(rows, len(self.landmarks), self.model.seed_)
             features = K[:, kept] @ whitening(Result(block(K, kept, kept)))[0]
             K, repair = features @ features.T, None
-        outputs = self.checked._held_out(K, rows, folds, repaired_folds(Result(K), folds, repair))
+        outputs = self.checked._held_out(K, rows, folds, repaired_folds(K, folds, repair))
         return self.model._held_out_answers(outputs, rows[tested_rows(folds)], calibrate)
 
 
@@ -273,8 +273,7 @@ class KernelModel(KernelSettings, PreparedModel):
             penalties = [cost if self._penalty == "C" else 1 / cost for cost in costs]
         solvers = [checked._solver(value, is_rough=len(penalties) > 1) for value in penalties]
 
-        n_basis = len(data.X if landmarks is None else landmarks)
-        repair = checked._repair(kernel, n_basis, executor)
+        repair = checked._repair(kernel, len(data.X), executor)
 
         def cross_validation(
             candidate: Candidate, rows: TrainingData, folds: Folds
@@ -289,11 +288,11 @@ class KernelModel(KernelSettings, PreparedModel):
                 raise TooLargeError(
                     f"{error} bandwidth='auto' has to simulate the kernel; a number does not."
                 ) from None
-            gram = trial.gram
+            K = trial.gram.values
             if tolerance:
-                gram = Result(tolerance.matrix(gram.values, fewer, self.seed_ or 0))
-            matrices = repaired_folds(gram, folds, repair if shots or tolerance else None)
-            return lambda step: solvers[step]._held_out(gram.values, rows, folds, matrices)
+                K = tolerance.matrix(K, fewer, self.seed_ or 0)
+            matrices = repaired_folds(K, folds, repair if shots or tolerance else None)
+            return lambda step: solvers[step]._held_out(K, rows, folds, matrices)
 
         parts = kernel.without_tolerance(), kernel.feature_map  # all tolerances share their shots
         chosen, step = self._choose(
@@ -392,16 +391,15 @@ class KernelModel(KernelSettings, PreparedModel):
 
         ``matrices`` may hold each fold's repaired training matrix.
         """
-        from qfs.native.jit.threads import for_slices  # numba is slow to import
 
-        def solve(numbers: slice) -> Solution:
-            train = folds[numbers.start][0]
-            matrix = matrices[numbers.start] if matrices else block(K, train, train)
+        def solve(number: int) -> Solution:
+            train = folds[number][0]
+            matrix = matrices[number] if matrices else block(K, train, train)
             with config_context(assume_finite=True, skip_parameter_validation=True):
                 return self._solve(matrix, rows.y[train], rows.weights[train])
 
-        with one_blas_thread():  # libsvm releases the GIL
-            solutions = iter(for_slices(solve, len(folds), len(folds) * K.size, most=1))
+        solutions = iter(on_threads(solve, range(len(folds)), K.size))
+        with one_blas_thread():
             return cross_validate(
                 lambda train, test: self._apply(block(K, test, train), next(solutions)), folds
             )[0]

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from qfs.circuits import Result
+from qfs.estimators.kernel.folds import block, on_threads
 from qfs.evaluation.folds import Folds
 from qfs.execution import Executor
 from qfs.kernels.gram import Repair, RepairMethod, repair_psd, shift_for_shot_noise
@@ -23,25 +24,23 @@ def is_worth_shifting(n_rows: int, executor: Executor) -> bool:
     return n_rows > MOST_ROWS_CLIPPED and executor.fewest_shots is not None and is_free
 
 
-def _shifted(gram: Result, method: RepairSetting) -> Repair | None:
-    if method != "auto" or gram.variances is None:
-        return None
-    return shift_for_shot_noise(gram.values, gram.variances)
-
-
 def repaired(gram: Result, method: Literal[RepairMethod, "auto"]) -> Repair:
     """The method "auto" shifts what shot noise explains, and clips anything else."""
-    return _shifted(gram, method) or repair_psd(gram.values, "clip" if method == "auto" else method)
+    if method != "auto":
+        return repair_psd(gram.values, method)
+    shifted = None if gram.variances is None else shift_for_shot_noise(gram.values, gram.variances)
+    return shifted or repair_psd(gram.values, "clip")
 
 
-def repaired_folds(gram: Result, folds: Folds, method: RepairSetting) -> list[np.ndarray] | None:
-    """Each fold's training matrix."""
+def repaired_folds(K: np.ndarray, folds: Folds, method: RepairSetting) -> list[np.ndarray] | None:
+    """Each fold's training matrix.
+
+    "auto" clips them. A shift weighs more in a sample than in all rows, and misleads the search.
+    """
     if method is None:
         return None
-    if whole := _shifted(gram, method):
-        return [block(whole.matrix, rows, rows) for rows, _ in folds]
-    return [repaired(Result(block(gram.values, rows, rows)), method).matrix for rows, _ in folds]
-
-
-def block(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return K[rows].take(columns, axis=1)
+    return on_threads(
+        lambda rows: repaired(Result(block(K, rows, rows)), method).matrix,
+        [train for train, _ in folds],
+        K.size,
+    )

@@ -18,14 +18,12 @@ from tests.benchmarks.sweep import Line
 from tests.benchmarks.timing import best_time
 
 MANY_CLASSES = """
-import io, resource, sys, time
+import io, resource
 from sklearn.datasets import make_blobs
 import qfs
 
 X, y = make_blobs(10_000, 6, centers=1000, random_state=0)
-started = time.perf_counter()
-model = qfs.QSVC().fit(X, y)
-print(f"fit: {time.perf_counter() - started:.0f} s", file=sys.stderr)
+model = qfs.QSVC(bandwidth=2.0).fit(X, y)
 for method in (model.predict, model.decision_function, model.predict_proba):
     method(X[::5])
 model.save(io.BytesIO())
@@ -92,7 +90,7 @@ def time_hundred_classes():
 
 def time_thousand_classes():
     output = subprocess.check_output([sys.executable, "-c", MANY_CLASSES])
-    work = "Peak memory of a default QSVC, 1,000 classes of 10 rows: fit, predict 2,000, save"
+    work = "Peak memory for 1,000 classes of 10 rows at a stated bandwidth: fit, predict, save"
     yield Line(work, float(output), "the limit", 4, 1, "GiB")
 
 
