@@ -31,12 +31,13 @@ from qfs.circuits.gradients import Differentiable
 from qfs.circuits.outcomes import from_samples
 from qfs.core.errors import InputError, QfsWarning, UnsupportedError, warn_caller
 from qfs.core.memory import require_memory
+from qfs.native.binomial import many_frequencies
 from qfs.native.cones import Evaluator, Rows, cone_of
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.truncation import IncompressibleError
 from qfs.native.observables import terms_of
 from qfs.native.planner import means_planner, overlap_planner
-from qfs.native.sampling import drawn_locally, frequencies_on_threads, is_one_event, pair_by_pair
+from qfs.native.sampling import drawn_locally, is_one_event, pair_by_pair
 from qfs.native.statevector.evaluator import VectorEvaluator, state_vectors
 from qfs.native.statevector.factors import product_states
 from qfs.native.statevector.overlaps import squared_overlaps
@@ -191,7 +192,7 @@ class NativeBackend(Backend):
 
     def _from_exact(self, values: np.ndarray, error: float, batch: AnyBatch) -> Result:
         shots, seed = batch.shots, batch.seed
-        result = Result(values) if shots is None else frequencies_on_threads(values, shots, seed)
+        result = Result(values) if shots is None else many_frequencies(values, shots, seed)
         return self._reported(result, error)
 
     def _tallied(self, batch: Batch, qubits: tuple[int, ...], tolerance: float) -> Result:

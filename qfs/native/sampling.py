@@ -8,12 +8,10 @@ import numpy as np
 
 from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import Batch, Measurement, PairBatch, Probabilities, Result, Weighted
-from qfs.circuits.outcomes import as_weighted, frequencies, from_moments
-from qfs.native.jit.threads import for_slices
+from qfs.circuits.outcomes import as_weighted, from_moments
 
 LOCAL_QUBITS = 4  # a mean on so few is drawn from their whole distribution
 _ROUNDING = 1e-13
-_DRAWS_FOR_A_SEED = 2**18
 
 
 def pair_by_pair(batch: PairBatch, run: Callable[[Batch], Result]) -> Result:
@@ -29,20 +27,6 @@ def is_one_event(measurement: Measurement) -> bool:
         and len(measurement.weights) == 1
         and {weight for pair in measurement.weights[0] for weight in pair} <= {0.0, 1.0}
     )
-
-
-def frequencies_on_threads(probabilities: np.ndarray, shots: int, seed: int | None) -> Result:
-    """Each block of rows has its own seed, so the samples do not depend on the threads."""
-    if len(probabilities) <= _DRAWS_FOR_A_SEED:
-        return frequencies(probabilities, shots, seed)
-    parts = np.array_split(probabilities, 2 * -(-len(probabilities) // _DRAWS_FOR_A_SEED))
-    seeds = np.random.default_rng(seed).integers(2**62, size=len(parts)).tolist()
-
-    def draw(numbers: slice) -> Result:
-        return frequencies(parts[numbers.start], shots, seeds[numbers.start])
-
-    drawn = for_slices(draw, len(parts), 100 * probabilities.size, most=1)
-    return Result.merged(drawn, np.concatenate)
 
 
 def picks_one_outcome(weights: np.ndarray) -> bool:
