@@ -37,7 +37,8 @@ def _write(found: Findings, folder: Path, pdf: bool, each: Each) -> None:
         _write_side_by_side(folder / "predictions.csv", found.only_cell)
     else:
         _write_rows(folder / "predictions.csv", _predictions(found))
-    np.savez(folder / "gram_matrices.npz", **(found.details.grams if found.details else {}))
+    grams: dict[str, Any] = found.details.grams if found.details else {}
+    np.savez(folder / "gram_matrices.npz", **grams)
     (folder / "tables").mkdir(exist_ok=True)
     for name, make in tables.TABLES.items():
         table, path = make(found), folder / "tables" / name
