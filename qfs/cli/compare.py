@@ -61,7 +61,8 @@ def compare(
                 pass  # a folder that will not take the results is refused before the work
             refuse_foreign_files(out)
             comparison = compare_config(file, designs, store, consent(yes), workers)
-            flaws = set() if as_json else set(comparison.flaws)  # the summary has them
+            # The printed verdict of a single cell names the flaws itself.
+            flaws = set(comparison.flaws) if comparison.only_cell and not as_json else set()
             note(*_first_of([text for text in comparison.notes if text not in flaws]))
             save_results(comparison, out, pdf, workers.each)
     except KeyboardInterrupt as interrupt:

@@ -48,6 +48,15 @@ def test_a_grid_takes_whole_blocks_and_paths_beside_its_file(command, fruit):
     assert "not run again: 1" in command("compare", "study/c.yaml").stderr
 
 
+def test_a_study_names_the_flaws_of_its_models(command):
+    Path("c.yaml").write_text(
+        "data: {dataset: iris}\n"
+        "model: {bandwidth: 1, n_qubits: 2}\n"
+        "grid: {backend.noise: [null, {depolarizing_1q: 1}]}\n"
+    )
+    assert "The model on native learned nothing" in command("compare", "c.yaml").stderr
+
+
 def test_a_flag_pins_what_the_grid_varies_or_widens_it():
     pinned = cells(EXAMPLE, ("model.n_qubits", 3), ("data", {"dataset": "iris"}))
     assert [(*settings, config.model["n_qubits"]) for settings, config in pinned] == [

@@ -159,6 +159,16 @@ def test_python_is_warned_once_however_many_backends_and_repeats():
     assert found.to_dict()["winner"] != "quantum" and "Majority guess" in str(found)
 
 
+def test_warnings_that_differ_only_in_their_figures_come_as_one():
+    backend = {"noise": {"depolarizing_2q": 0.05}, "shots": 100, "mitigation": ["zne"]}
+    with pytest.warns(QfsWarning) as warned:
+        found = qfs.compare(qfs.QSVC(bandwidth=1, n_qubits=2), X, y, [backend], repeats=3)
+    (said,) = [str(each.message) for each in warned if "zne:" in str(each.message)]
+    count = sum("with a line" in note for note in found.to_dict()["notes"])
+    assert count > 2 and said.endswith(f"Notes like this one: {count}.")
+    assert "dollars" not in found.to_latex("costs") and "Circuits" in found.to_latex("costs")
+
+
 def test_a_scorer_of_ones_own_and_groups_reach_the_comparison():
     scorer, groups = make_scorer(fbeta_score, beta=2), np.arange(60) // 3
     found = qfs.compare(qfs.QSVC(n_qubits=2), X, y, ["native"], scoring=scorer, groups=groups)

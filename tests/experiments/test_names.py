@@ -28,7 +28,14 @@ def model(reps=2, **settings):
             [make_pipeline(PCA(n), model()) for n in (2, 3)],
             ["PCA + QSVC, n_components=2", "PCA + QSVC, n_components=3"],
         ),
-        ([{"path": "a.csv", "drop": ["x", "y"]}, {"path": "a.csv"}], ["a.csv, drop=x, y", "a.csv"]),
+        (
+            [{"path": "a.csv", "drop": ["x", "y"]}, {"path": "a.csv"}],
+            ["a.csv, drop=x + y", "a.csv"],
+        ),
+        (
+            [["readout", "zne"], ["readout", {"type": "zne", "scales": [1, 2]}]],
+            ["readout + zne", "readout + zne, scales=1, 2"],
+        ),
         ([{"n_qubits": 3}, {}], ["n_qubits=3", "default"]),
         ([Path("a/t.csv"), Path("b/t.csv")], ["t.csv (#1)", "t.csv (#2)"]),
         ([1, "1", np.float64(0.5), True], ["1 (#1)", "1 (#2)", 0.5, True]),

@@ -48,6 +48,13 @@ def test_backends_that_differ_in_their_shots_make_one_line():
     assert legend(study.plot("shots"))[2:] == ["Exact simulation", "Classical RBF SVM"]
 
 
+@pytest.mark.parametrize("name", ["shots", "backend.shots", "backend__shots"])
+def test_a_backends_setting_that_python_varies_has_one_column_and_any_spelling(name):
+    study = made_up_study({"backend__shots": [10, 20]}, {"few": {"shots": 10}})
+    assert study.plot(name).axes[0].lines[0].get_xdata() == pytest.approx([10, 20], abs=1)
+    assert "backend.shots" not in study.runs()
+
+
 def test_names_stay_text_and_distinct():
     names = ["$a_$", *(f"{'x' * 60}{i}{'y' * 60}" for i in range(2))]
     figure = made_up_study({"data": names}, {"_$b^$": None}).plot("data")
@@ -71,7 +78,8 @@ def test_too_many_panels_are_averaged_but_never_over_data():
     [
         ({"x": "depth"}, "not one of the study's settings: C, label"),
         ({"x": "C", "y": "speed"}, "Choose from score"),
-        ({"x": "C", "where": {"C": 9}}, "No run has both"),
+        ({"x": "C", "where": {"C": [1, 9]}}, r"its values are \[1, 2\]"),
+        ({"x": "C", "y": "alignment"}, "No run has both"),
     ],
 )
 def test_what_cannot_be_plotted_is_refused(given, message):

@@ -15,6 +15,7 @@ from qfs.execution import BackendLike
 from qfs.experiments.compare.arguments import described, designs_for
 from qfs.experiments.compare.comparison import Comparison
 from qfs.experiments.compare.design import Design
+from qfs.experiments.compare.findings import one_of_each_kind
 from qfs.experiments.compare.store import Store, opened_store
 from qfs.experiments.compare.study import run_study
 from qfs.experiments.compare.workers import Workers
@@ -115,7 +116,9 @@ def compare(
     config = {"model": described(model), **backend_block([*first.backends.values()])}
     config |= {"seed": first.seed, "repeats": len(first.splits)}
     found = Comparison(None, outcome.cells, config, outcome.details)
-    said = outcome.warned + [(text, QfsWarning) for text in found.warnings]
+    kept = one_of_each_kind(("", text) for text, _ in outcome.warned)
+    said = [(kept[text], category) for text, category in outcome.warned if text in kept]
+    said += [(text, QfsWarning) for text in found.warnings]
     for message, category in dict.fromkeys(said):
         warn_caller(message, category)
     return found

@@ -11,7 +11,7 @@ import pandas as pd
 
 from qfs.execution import BackendSettings
 from qfs.experiments.compare.judged import PLAIN_SCORES, Entry, JudgedCell
-from qfs.experiments.compare.names import Name, in_words, names_of
+from qfs.experiments.compare.names import Name, dotted, in_words, names_of
 from qfs.experiments.compare.records import Cell, Details
 from qfs.experiments.config.grid import shared
 
@@ -111,16 +111,12 @@ class Findings:
 
         Over several cells, one note stands for those that differ from it only in their figures.
         """
-        kinds: dict[str, dict[str, None]] = defaultdict(dict)
-        for label, note in (pair for cell in self.cells for pair in cell.model_notes):
-            kinds[label + note if self.only_cell else _NUMBER.sub("", note)][label + note] = None
-        ends = {
-            next(iter(alike)): f" Notes like this one: {len(alike):,}." * (len(alike) > 1)
-            for alike in kinds.values()
-        }
+        if cell := self.only_cell:
+            return [*dict.fromkeys(map("".join, cell.model_notes)), *self.flaws]
+        kept = one_of_each_kind(pair for cell in self.cells for pair in cell.model_notes)
 
         def shown(cell: JudgedCell) -> list[str]:
-            return [text + ends[text] for text in map("".join, cell.model_notes) if text in ends]
+            return [kept[text] for text in map("".join, cell.model_notes) if text in kept]
 
         return [*self._gathered(shown), *self.flaws]
 
@@ -166,7 +162,8 @@ class Findings:
     @cached_property
     def backend_keys(self) -> list[str]:
         keys = _values_by_key(entry.backend for entry in self.results)
-        return [key for key in keys if key not in self.grid]
+        varied = set(map(dotted, self.grid))
+        return [key for key in keys if key not in varied]
 
     def _line(self, entry: Entry, figures: Mapping[str, Any]) -> dict[str, Any]:
         """The grid's keys come first, and keep their names. A figure's name makes way for them."""
@@ -208,6 +205,21 @@ class Findings:
         """
         frame = pd.DataFrame(self.summary_lines()).set_index("label")
         return frame.drop(columns=[key for key in PLAIN_SCORES if frame[key].isna().all()])
+
+
+def one_of_each_kind(notes: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Of the notes that differ only in label and figures, the first, and its text with their count.
+
+    >>> one_of_each_kind([("a: ", "Lost 3."), ("b: ", "Lost 4."), ("", "Done.")])
+    {'a: Lost 3.': 'a: Lost 3. Notes like this one: 2.', 'Done.': 'Done.'}
+    """
+    kinds: dict[str, dict[str, None]] = defaultdict(dict)
+    for label, note in notes:
+        kinds[_NUMBER.sub("", note)][label + note] = None
+    return {
+        first: f"{first} Notes like this one: {1 + len(others):,}." if others else first
+        for first, *others in kinds.values()
+    }
 
 
 def _settings_of(backend: BackendSettings) -> dict[str, Any]:

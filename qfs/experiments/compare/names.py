@@ -57,6 +57,11 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}"
 
 
+def dotted(key: str) -> str:
+    """A grid's key as a config spells it."""
+    return key.replace("__", ".")
+
+
 def in_words(settings: Mapping[str, Name]) -> str:
     return ", ".join(f"{key} = {name}" for key, name in settings.items())
 
@@ -83,7 +88,9 @@ def _plain(value: Any) -> Name:
     if isinstance(value, os.PathLike):
         return os.path.basename(value)
     if isinstance(value, list | tuple) or isinstance(value, np.ndarray) and value.size <= 8:
-        return shortened(", ".join(str(_plain(item)) for item in value), LONGEST_NAME) or "none"
+        # Names are joined as the titles of a list of blocks are, since either can be a mitigation.
+        joint = " + " if all(isinstance(item, str) for item in value) else ", "
+        return shortened(joint.join(str(_plain(item)) for item in value), LONGEST_NAME) or "none"
     if hasattr(value, "shape"):
         return " × ".join(map(str, value.shape)) + " values"
     # Python's own repr holds an address, which would change from run to run.
@@ -147,6 +154,9 @@ def _described(blocks: list[Any]) -> list[str]:
 
 
 def _is_title(path: tuple[str, ...], shown: str, title: str) -> bool:
+    """The title of a list holds those of its items."""
+    if path[0].isdigit():
+        return (len(path) == 1 or len(path) == 2 and path[1] in _TITLES) and shown in title
     return len(path) == 1 and path[0] in _TITLES and shown == title
 
 

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from qfs.core.errors import InputError
 from qfs.experiments.compare.findings import Findings
 from qfs.experiments.compare.judged import Entry
-from qfs.experiments.compare.names import Name, distinct, shortened
+from qfs.experiments.compare.names import Name, distinct, dotted, shortened
 from qfs.experiments.plots import COLORS, as_label
 
 # More than these cannot be told apart on a page.
@@ -220,14 +220,17 @@ def varied(found: Findings) -> list[str]:
 def _key(found: Findings, name: str) -> str:
     """A setting by its whole key, or by the end of one."""
     keys = [*found.grid, "label", *found.backend_keys]
-    matches = [name] if name in keys else [key for key in keys if _short(key) == name]
-    if len(matches) != 1:
+    matches = [key for key in keys if dotted(key) == dotted(str(name))]
+    matches = matches or [key for key in keys if _short(key) == name]
+    if not matches:
         raise InputError(f"{name!r} is not one of the study's settings: {', '.join(keys)}.")
+    if len(matches) > 1:
+        raise InputError(f"{name!r} could be {' or '.join(matches)}. Give the whole key.")
     return matches[0]
 
 
 def _short(key: str) -> str:
-    return key.replace("__", ".").rpartition(".")[2]
+    return dotted(key).rpartition(".")[2]
 
 
 def _titled(key: str, name: Name) -> str:
@@ -261,6 +264,12 @@ def _selected(found: Findings, where: Mapping[str, Any]) -> list[Entry]:
     for name, wanted in where.items():
         key, wanted = _key(found, name), wanted if isinstance(wanted, list | tuple) else [wanted]
         wanted = ["none" if value is None else value for value in wanted]
+        known = _values(found.results, key)
+        if not wanted or any(value not in known for value in wanted):
+            raise InputError(
+                f"where gives {name} as {where[name]!r}, but its values are {known}. Give one of "
+                "those, or a list of them."
+            )
         entries = [
             entry
             for entry in entries

@@ -113,7 +113,13 @@ def kernel_table(found: Findings) -> Table:
 
 def cost_table(found: Findings) -> Table:
     legend = "Costs are totals over the repeats, for fitting and testing."
-    return _table(found, found.results, [*_COUNTS, *_PRICES, _SECONDS], legend)
+    return _table(found, found.results, _cost_columns(found), legend)
+
+
+def _cost_columns(found: Findings) -> list[_Column]:
+    """A price of zero beside a simulated machine's name would pass for the machine's own."""
+    is_priced = any(e.figures["usd"] or e.figures["qpu_seconds"] for e in found.results)
+    return [*_COUNTS, *_PRICES * is_priced, _SECONDS]
 
 
 TABLES = {"scores": score_table, "kernels": kernel_table, "costs": cost_table}
@@ -147,8 +153,7 @@ def total_cost_table(found: Findings) -> Table:
     for entry in found.results:
         if entry.performance:
             totals[entry.label].update({key: entry.figures[key] or 0 for key in COSTS})
-    is_priced = any(own["usd"] or own["qpu_seconds"] for own in totals.values())
-    columns = [*_COUNTS, *_PRICES * is_priced, _SECONDS]
+    columns = _cost_columns(found)
     rows = [[label, *(cell(own) for _, cell in columns)] for label, own in totals.items()]
     legend = "Totals over all finished runs, for fitting and testing."
     return Table(["Backend", *(title for title, _ in columns)], rows, legend=legend)
