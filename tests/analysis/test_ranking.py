@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import qfs
+from qfs.analysis.planning.trials import fewest_shots
+from qfs.evaluation.scoring import Scoring
 from qfs.experiments.compare.pipelines import FeaturesThen
 
 X, Y = (each[::3] for each in load_iris(return_X_y=True))
@@ -75,6 +78,14 @@ def test_the_fewest_shots_come_near_the_best_and_far_fewer_do_not():
     enough, too_few = (found[str(n)] for n in counts)
     assert too_few.score < best.score - 0.01 <= enough.score
     assert best.at_fewest_shots.shots == best.fewest_shots * 60 * 59 // 2
+
+
+def test_stated_shots_that_score_best_by_luck_are_enough():
+    scores = {None: 0.85, 700: 0.9}
+    judge = SimpleNamespace(
+        value=lambda shots: scores.get(shots, 0.85), scoring=Scoring.of(None, "classification")
+    )
+    assert fewest_shots(judge, lambda shots: shots, 700, least=1) == 700
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

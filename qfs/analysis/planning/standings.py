@@ -40,7 +40,7 @@ class DevicePlan:
     interval : (float, float)
         The 95% interval of that score.
     fewest_shots : int
-        The fewest of 10, 20, 50, ... that come within a point of the device's best score.
+        The fewest of 10, 20, 50, ... and ``shots`` that come within a point of its best score.
     at_fewest_shots : Cost
         What the experiment costs with that many.
     plan : AssessedPlan
@@ -167,8 +167,8 @@ class Ranking(Displayed):
         if self.exact_score is not None and self.guess_score is not None:
             yield (
                 f"Without noise or shots the model scores {self.exact_score:.3f}, and a constant "
-                f"guess {self.guess_score:.3f}. The fewest shots, from {LADDER[0]} to "
-                f"{LADDER[-1]:,}, come within a point of that device's best."
+                f"guess {self.guess_score:.3f}. With its fewest shots, a device comes within a "
+                f"point of its best score. Counts from {LADDER[0]} to {LADDER[-1]:,} were searched."
             )
         yield from ["", *self.notes, *self._device_notes()]
 

@@ -233,9 +233,15 @@ def point(judge: Judge) -> float:
 def fewest_shots(
     judge: Judge, answers: Callable[[int | None], Answers], shots: int | None, least: int
 ) -> int | None:
-    """The first count on the ladder, from ``least``, that comes within a point of the best."""
+    """A count on the ladder, from ``least``, or ``shots``, that comes within a point of the best.
+
+    The bisection takes scores to rise with the shots. They need not, so it stays below stated
+    shots that are enough.
+    """
     best = max(judge.value(answers(None)), judge.value(answers(shots)))
     enough = best - point(judge)
     ladder = [count for count in LADDER if count >= least]
+    if shots and shots >= least and judge.value(answers(shots)) >= enough:
+        ladder = [*(count for count in ladder if count < shots), shots]
     at = bisect_left(ladder, True, key=lambda count: judge.value(answers(count)) >= enough)
     return ladder[at] if at < len(ladder) else None
