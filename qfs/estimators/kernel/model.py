@@ -23,10 +23,10 @@ from qfs.estimators.defaults import linear_zz
 from qfs.estimators.hyperplanes import dense
 from qfs.estimators.inputs import Given, TrainingData, matching_rows
 from qfs.estimators.kernel.deferred import DeferredMatrix, Recipe, measured_with_recipe
-from qfs.estimators.kernel.folds import block, on_threads
 from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whitening
 from qfs.estimators.kernel.repair import (
     RepairSetting,
+    block,
     is_worth_shifting,
     repaired,
     repaired_folds,
@@ -391,15 +391,16 @@ class KernelModel(KernelSettings, PreparedModel):
 
         ``matrices`` may hold each fold's repaired training matrix.
         """
+        from qfs.native.jit.threads import for_slices  # numba is slow to import
 
-        def solve(number: int) -> Solution:
-            train = folds[number][0]
-            matrix = matrices[number] if matrices else block(K, train, train)
+        def solve(numbers: slice) -> Solution:
+            train = folds[numbers.start][0]
+            matrix = matrices[numbers.start] if matrices else block(K, train, train)
             with config_context(assume_finite=True, skip_parameter_validation=True):
                 return self._solve(matrix, rows.y[train], rows.weights[train])
 
-        solutions = iter(on_threads(solve, range(len(folds)), K.size))
-        with one_blas_thread():
+        with one_blas_thread():  # the folds share the cores, since libsvm releases the GIL
+            solutions = iter(for_slices(solve, len(folds), len(folds) * K.size, most=1))
             return cross_validate(
                 lambda train, test: self._apply(block(K, test, train), next(solutions)), folds
             )[0]

@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from qfs.circuits import Result
-from qfs.estimators.kernel.folds import block, on_threads
 from qfs.evaluation.folds import Folds
 from qfs.execution import Executor
 from qfs.kernels.gram import Repair, RepairMethod, repair_psd, shift_for_shot_noise
@@ -35,12 +34,14 @@ def repaired(gram: Result, method: Literal[RepairMethod, "auto"]) -> Repair:
 def repaired_folds(K: np.ndarray, folds: Folds, method: RepairSetting) -> list[np.ndarray] | None:
     """Each fold's training matrix.
 
-    "auto" clips them. A shift weighs more in a sample than in all rows, and misleads the search.
+    "auto" clips them all in one. A shift would weigh more in a sample than it does in all rows,
+    and mislead the search.
     """
-    if method is None:
-        return None
-    return on_threads(
-        lambda rows: repaired(Result(block(K, rows, rows)), method).matrix,
-        [train for train, _ in folds],
-        K.size,
-    )
+    if method == "auto":
+        clipped = repair_psd(K).matrix
+        return [block(clipped, rows, rows) for rows, _ in folds]
+    return method and [repair_psd(block(K, rows, rows), method).matrix for rows, _ in folds]
+
+
+def block(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return K[rows].take(columns, axis=1)
