@@ -119,8 +119,11 @@ def shift_for_shot_noise(K: np.ndarray, variances: np.ndarray) -> Repair | None:
     is None.
     """
     reach = 2 * np.sqrt(variances.sum() / len(K))
-    single = K.astype(np.float32).T  # the products wait for memory
-    operator = LinearOperator(K.shape, lambda v: ssymv(1, single, v), dtype=np.float32)
+    # The products wait for memory, so they read single precision, from where the result will be.
+    matrix = np.empty(K.shape)
+    single = np.ndarray(K.shape, np.float32, matrix)
+    single[:] = K
+    operator = LinearOperator(K.shape, lambda v: ssymv(1, single.T, v), dtype=np.float32)
     start = np.random.default_rng(0).standard_normal(len(K), np.float32)
     # So loose a tolerance forbids restarts, which gain next to nothing at the edge of a dense bulk.
     least = eigsh(
@@ -128,7 +131,7 @@ def shift_for_shot_noise(K: np.ndarray, variances: np.ndarray) -> Repair | None:
     ).astype(float)
     if -least[0] > 2 * reach:
         return None
-    matrix = K.copy()
+    matrix[:] = K
     matrix.flat[:: len(K) + 1] += _SAFETY * max(reach, -least[0])
     return Repair(matrix, "shift", least[least < 0], np.empty((len(K), 0)))
 

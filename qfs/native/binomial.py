@@ -15,7 +15,7 @@ from qfs.circuits.outcomes import frequencies, from_moments
 from qfs.native.jit import jitted, subroutine
 from qfs.native.jit.threads import for_slices
 
-_FEW_DRAWS = 2**18
+_FEW_DRAWS = 2**17
 _DRAWS_FOR_A_SEED = 2**16
 _MOST_SHOTS = 2**20  # for a table of factorials
 _LEAST_MEAN = 10  # of the rejection method

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from qfs.circuits import Result
+from qfs.core.blas import one_blas_thread
 from qfs.evaluation.folds import Folds
 from qfs.execution import Executor
 from qfs.kernels.gram import Repair, RepairMethod, repair_psd, shift_for_shot_noise
@@ -38,7 +39,8 @@ def repaired_folds(K: np.ndarray, folds: Folds, method: RepairSetting) -> list[n
     and mislead the search.
     """
     if method == "auto":
-        clipped = repair_psd(K).matrix
+        with one_blas_thread():
+            clipped = repair_psd(K).matrix
         return [block(clipped, rows, rows) for rows, _ in folds]
     return method and [repair_psd(block(K, rows, rows), method).matrix for rows, _ in folds]
 
