@@ -134,6 +134,13 @@ def test_a_failed_repeat_leaves_the_others_paired_with_their_own_baseline(unpict
     assert said.groupby("repeat")["exact (backend)"].count().tolist() == [0, 200]
 
 
+def test_a_sampled_backend_that_agrees_by_luck_does_not_hide_the_exact_simulation():
+    lucky = made_up_study({}, {"many": {"shots": 10**9}})
+    assert lucky.to_frame()["agreement"].tolist() == [1]
+    assert "Exact simulation" in lucky.to_markdown()
+    assert "Exact simulation" not in made_up_study({}, {"ideal": None}).to_markdown()
+
+
 def test_cells_may_differ_in_task_and_score():
     cell = amounts(0, "neg_mean_absolute_error", data="b")
     study = study_of(labels(10, 10, data="a"), cell)

@@ -20,6 +20,8 @@ from qfs.experiments.run import BASELINE
 
 EXACT_NAME = "Exact simulation"
 PLAIN_SCORES = ("accuracy", "balanced_accuracy", "r2")
+# A kernel error that rounding explains, even in single precision.
+_ROUNDING = 1e-5
 _CHOSEN = ("qubits", "bandwidth", "C", "alpha", "landmarks", "bit_flips")
 _JUDGED = (*PLAIN_SCORES, "score", "interval", "flaw", "lead", "lead_interval", "winner")
 
@@ -104,6 +106,12 @@ class Entry:
         same = np.allclose if exact.answers.classes is None else np.array_equal
         scores = own.score.value, exact.score.value
         return same(own.answers.predicted, exact.answers.predicted) and np.allclose(*scores)
+
+    @property
+    def stands_for_exact(self) -> bool:
+        """A sampled or noisy backend may answer alike by luck, and is no reference for others."""
+        figures = self.figures
+        return self.is_exact and not figures["shots"] and (figures["kernel_rmse"] or 0) <= _ROUNDING
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -230,7 +238,7 @@ class JudgedCell:
     @property
     def shown(self) -> list[Entry]:
         """The backends, the exact simulation unless one of them stands for it, and the baseline."""
-        is_shown = any(entry.is_exact for entry in self.entries)
+        is_shown = any(entry.stands_for_exact for entry in self.entries)
         return [*self.entries, *filter(None, [None if is_shown else self.exact, self.baseline])]
 
     def set_leads(self, comparisons: int) -> None:

@@ -84,7 +84,7 @@ class Sweep:
             if _setting(entry, x) is not None or not (in_cells or entry.role == "backend")
         ]
         # The exact simulation needs no line of its own where a backend draws it.
-        matched = {e.pool for e in entries if e.role == "backend" and e.is_exact}
+        matched = {e.pool for e in entries if e.role == "backend" and e.stands_for_exact}
         if in_cells and all(entry.pool in matched for entry in entries if entry.role == "exact"):
             entries = [entry for entry in entries if entry.role != "exact"]
         keys = [key for key in found.grid if key != x and _varies(entries, key)]
