@@ -77,7 +77,7 @@ INTERNAL = {
     "Pairs": "share tile_side tiles whole within",
     "Plan": "of",
     "Plannable": "workload",
-    "PlannedRun": "chunks expansions name placements stages to_calibrate",
+    "PlannedRun": "chunks expansions has_keys name placements stages to_calibrate",
     "QuantumLayer": "extra_repr",
     "Recommender": "saved_content",
     "Resolution": "of",
