@@ -22,6 +22,7 @@ Part = tuple[Evaluator, tuple[int, ...]]
 
 _WORK_TO_LIST_A_SITE = 3 * 10**6
 _ROWS_TO_FIND_ZEROS = 4  # finding an MPS's zeros costs about as much as this many rows
+_SHARE_FOR_SKETCHES = 0.05  # of the tolerance; the two states share the rest
 
 
 class MeansPlanner:
@@ -119,18 +120,19 @@ class OverlapPlanner:
 
         ``right=None`` means ``left`` again, and then only the entries above the diagonal count.
         """
-        other = left if right is None else right
         n_rows = len(left) + (0 if right is None else len(right))
         n_pairs = len(left) * (len(left) - 1) // 2 if right is None else len(left) * len(right)
         forecast = self._forecast(n_rows, n_pairs, tolerance)
         work, products = self._exact(n_rows, n_pairs)
         bras, kets = self._left.mps, self._left.mps and self._right.mps
+        slack = 0.0 if self._max_bond else _SHARE_FOR_SKETCHES * tolerance
         if forecast < inf and forecast <= work:
-            dense = self._compressed(left, right, tolerance / 2, work, n_rows, n_pairs)
+            dense = self._compressed(left, right, (tolerance - slack) / 2, work, n_rows, n_pairs)
         else:
             dense = (bras, kets) if self._max_bond and not products else None
         if dense:
-            return dense_overlaps((dense[0], left), None if right is None else (dense[1], other))
+            sides = (dense[0], left), None if right is None else (dense[1], right)
+            return dense_overlaps(*sides, slack)
         if products:
             assert isinstance(bras, ExactMPS) and isinstance(kets, ExactMPS)
             others = None if right is None else (kets, right)

@@ -12,6 +12,7 @@ from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Samples, W
 from qfs.circuits.outcomes import from_states
 from qfs.execution import Executor
 from qfs.native.cones import Cone
+from qfs.native.mps.dense_overlaps import dense_overlaps
 from qfs.native.mps.pivoting import pivoted_qr
 from qfs.native.mps.truncation import CompressedMPS, layers_of
 from qfs.native.reference import reference_states
@@ -53,7 +54,7 @@ def test_a_pivoted_qr_states_its_loss_at_nearly_the_least_rank(shape, tolerance)
     values = np.array([[0.9], [0.4], [0.0]]) ** np.arange(size)
     matrices = u * values[:, None] @ v.mT
     matrices[2, :, 1::2] = 0
-    q, r, lost = pivoted_qr(matrices, tolerance**2)
+    q, r, lost = pivoted_qr(matrices, np.full(3, tolerance**2))
     assert (lost <= tolerance**2).all()
     assert_allclose(np.linalg.norm(matrices - q @ r, axis=(1, 2)), np.sqrt(lost), atol=1e-14)
     ranks = q.any(axis=1).sum(axis=1)
@@ -69,7 +70,7 @@ def test_the_bound_holds_on_random_circuits(seed):
         Metcalf(reach=4, gamma=0.1 * (1 + seed // 3)).circuit(10),
     ][seed % 3]
     circuit, values = circuit.lowered(near_pi(seed, 3, circuit.n_columns, 0.1) - 2)
-    for angle in (3.0, 0.3, 1e-3, 5e-11):
+    for angle in (0.7, 0.2, 1e-3, 5e-11):
         true, stated = angles_to_the_true_states(circuit, values, angle)
         assert (true <= stated + 1e-13).all() and (stated <= 1.1 * angle).all()
 
@@ -119,11 +120,20 @@ def test_shots_allow_a_bias_far_below_their_noise(no_vectors):
 def test_every_group_and_block_lands_in_its_place(no_vectors, monkeypatch, memory):
     monkeypatch.setattr("qfs.native.mps.overlaps.MEMORY_FOR_STATES", memory)
     monkeypatch.setattr("qfs.native.mps.truncation._BYTES_FOR_A_GROUP", memory // 4)
-    kernel, X = qfs.FidelityKernel(Metcalf(reach=5)), up_to_two(1, 7, 11)
+    kernel, X = qfs.FidelityKernel(Metcalf(reach=6)), up_to_two(1, 12, 11)
     X[2:4] = 1  # product states, with smaller bonds than their neighbors'
     expected = kernel(X, backend="reference")
     assert_allclose(kernel(X), expected, rtol=0, atol=1e-10)
-    assert_allclose(kernel(X[:5], X[3:]), expected[:5, 3:], rtol=0, atol=1e-10)
+    assert_allclose(kernel(X[:9], X[4:]), expected[:9, 4:], rtol=0, atol=1e-10)
+
+
+def test_sketches_stay_within_the_bound_that_they_add():
+    circuit, values = Metcalf(reach=5, gamma=0.3).circuit(12).lowered(up_to_two(0, 9, 12))
+    states, side = reference_states(circuit, values), (compressing(circuit, 1e-11), values)
+    for slack in (1e-3, 1e-7):
+        matrix, bound = dense_overlaps(side, side, slack)
+        error = abs(matrix - abs(states.conj() @ states.T) ** 2).max()
+        assert slack / 100 < error <= bound <= 1.001 * slack
 
 
 def test_one_entangled_row_does_not_widen_the_others():

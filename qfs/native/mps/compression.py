@@ -110,12 +110,13 @@ def compressed(
 
 
 def zipped(
-    operators: Mapping[int, np.ndarray], tensors: Sequence[np.ndarray], tolerance: float
+    operators: Mapping[int, np.ndarray], tensors: Sequence[np.ndarray], tolerance: np.ndarray | None
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Like :func:`compressed` of :class:`Applied`, for right-orthonormal tensors of amplitudes.
 
     Each site is cut as its operator is applied, so no tensor has two grown bonds. The operators
-    that are still to come are left out of the norm in which the loss is measured.
+    that are still to come are left out of the norm in which the loss is measured; without any, it
+    is the true Schmidt weight. Each row has its own ``tolerance``, and with None nothing is cut.
     """
     done, rest, lost = [], np.ones((1, 1, 1)), np.zeros(len(tensors[0]))
     for site, tensor in enumerate(tensors):
@@ -126,10 +127,10 @@ def zipped(
             matrix = operator.transpose(0, 2, 3, 1, 4).reshape(-1, 1, levels * b, a * levels)
             basis = matrix @ basis.reshape(rows, height, a * levels, right)
         basis = basis.reshape(rows, height * levels, -1)
-        if site + 1 < len(tensors) and tolerance:
-            basis, rest, missed = pivoted_qr(basis, tolerance**2 / len(tensors))
+        if (cuts := len(tensors) - 1 - site) and tolerance is not None:
+            basis, rest, missed = pivoted_qr(basis, (tolerance**2 - lost) / cuts)
             lost += missed
-        elif site + 1 < len(tensors):
+        elif cuts:
             basis, rest = np.linalg.qr(basis)
         done.append(basis.reshape(rows, height, levels, -1))
     return *_normalized(done), np.sqrt(lost)

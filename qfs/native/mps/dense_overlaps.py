@@ -1,58 +1,76 @@
-"""Squared overlaps of matrix product states whose tensors have no known zeros, by BLAS."""
+"""Squared overlaps of matrix product states whose tensors have no known zeros, by BLAS.
+
+A state a lies close to a sketch a' with much smaller bonds, and <a|b> is <a|b'> + <a'|b> - <a'|b'>
+up to the product of the two distances. So no two large bonds need to meet.
+"""
 
 from itertools import chain, combinations_with_replacement, product
+from typing import NamedTuple
 
 import numpy as np
 
 from qfs.core.blas import one_blas_thread
 from qfs.core.progress import Advance, track
 from qfs.native.jit.threads import for_slices, thread_count
+from qfs.native.mps.compression import zipped
 from qfs.native.mps.overlaps import memory_for_states
 from qfs.native.mps.states import MPS, Group, trace_distance
 
 _TILE = 128  # rows times bond dimension; the matrices of two such groups fit the second-level cache
 _WORK_FOR_A_SITE = 200  # of one pair, whatever its size
+_LEAST_BOND_TO_SKETCH = 16
+_LEAST_ROWS_TO_SKETCH = 8  # on each side
 
 Side = tuple[MPS, np.ndarray]
 
 
+class _Held(NamedTuple):
+    """Consecutive rows' states, and their sketches if those save time."""
+
+    states: list[Group]
+    sketches: list[Group]
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.states[0].rows.start, self.states[-1].rows.stop)
+
+
 def pair_work(bras: list[int], kets: list[int]) -> int:
-    """For one pair with these bonds."""
+    """For one pair with these bonds, without sketches."""
     return sum(_WORK_FOR_A_SITE + 2 * a * b * (a + b + 8) for a, b in zip(bras, kets, strict=True))
 
 
-def dense_overlaps(left: Side, right: Side | None) -> tuple[np.ndarray, float]:
-    """|<left_i|right_j>|^2, and a bound on how far truncation moved any of them.
+def dense_overlaps(left: Side, right: Side | None, slack: float = 0.0) -> tuple[np.ndarray, float]:
+    """|<left_i|right_j>|^2, and a bound on its error, of which sketches may cause ``slack``.
 
     A side is an MPS and its rows. ``right=None`` means ``left`` again, and then only the entries
     above the diagonal are sure to be filled. Bras take most of the memory, and kets pass them.
     """
     other, upper, memory = right or left, right is None, memory_for_states()
-    matrix, angle, top = np.empty((len(left[1]), len(other[1]))), 0.0, 0
-    if len(matrix) > matrix.shape[1]:  # the fewer rows are held, so that the rest pass only once
-        matrix, error = dense_overlaps(other, left)
+    if len(left[1]) > len(other[1]):  # the fewer rows are held, so that the rest pass only once
+        matrix, error = dense_overlaps(other, left, slack)
         return matrix.T, error
+    matrix, errors, top = np.zeros((len(left[1]), len(other[1]))), [0.0], 0
+    distance = np.sqrt(slack / 2) if len(matrix) >= _LEAST_ROWS_TO_SKETCH else 0.0
     with track("Overlaps", matrix.size / (1 + upper)) as advance, one_blas_thread():
         while top < len(matrix):
-            bras = _held(left, top, memory * 3 // 4)
-            top = bras[-1].rows.stop
+            bras = _held(left, top, memory * 3 // 4, distance)
+            top = bras.rows.stop
             if upper:
-                cells = [*combinations_with_replacement(bras, 2)]
-                angle = max(angle, _fill(matrix, cells, advance))
-                del cells
+                errors.append(_fill(matrix, bras, bras, advance))
             side = top if upper else 0
             while side < matrix.shape[1]:
-                kets = _held(other, side, memory // 8)
-                angle = max(angle, _fill(matrix, [*product(bras, kets)], advance))
-                side = kets[-1].rows.stop
+                kets = _held(other, side, memory // 8, distance)
+                errors.append(_fill(matrix, bras, kets, advance))
+                side = kets.rows.stop
                 del kets
             del bras
-    return matrix, trace_distance(angle)
+    return matrix, max(errors)
 
 
-def _held(side: Side, start: int, memory: int) -> list[Group]:
-    """The rows from ``start`` on, until they fill the memory. Only then are their sizes known."""
-    (mps, values), held, taken = side, list[Group](), 0
+def _held(side: Side, first: int, memory: int, distance: float) -> _Held:
+    """The rows from ``first`` on, until they fill the memory. Only then are their sizes known."""
+    (mps, values), states, start, taken = side, list[Group](), first, 0
     most, threads = mps.rows_in_a_slice(), thread_count()
 
     def task(part: slice) -> list[Group]:
@@ -60,27 +78,68 @@ def _held(side: Side, start: int, memory: int) -> list[Group]:
         return [tile for group in groups for tile in group.split(_TILE // max(group.bonds))]
 
     while start < len(values) and taken <= memory:
-        count = min(len(values) - start, max(most * threads, sum(map(len, held))))
+        count = min(len(values) - start, max(most * threads, start - first))
         if taken:
-            count = min(count, max(threads, (memory - taken) * sum(map(len, held)) // taken))
-        unit = min(most, -(-count // threads))  # each slice costs a pass through Python
-        new = [*chain(*for_slices(task, count, count * mps.work, most, unit))]
-        held, start, taken = held + new, start + count, taken + sum(tile.nbytes for tile in new)
-    return held
+            count = min(count, max(threads, (memory - taken) * (start - first) // taken))
+        # Equal slices, and few, since each costs a pass through Python.
+        size = -(-count // (threads * -(-count // (most * threads))))
+        new = [*chain(*for_slices(task, count, count * mps.work, size, size))]
+        states, start, taken = states + new, start + count, taken + sum(t.nbytes for t in new)
+    if not distance or max(max(group.bonds) for group in states) < _LEAST_BOND_TO_SKETCH:
+        return _Held(states, [])
+    return _Held(states, _sketches(states, distance))
 
 
-def _fill(matrix: np.ndarray, cells: list[tuple[Group, Group]], advance: Advance) -> float:
-    """Returns the largest sum of a bra's and a ket's angle."""
+def _sketches(states: list[Group], distance: float) -> list[Group]:
+    """Their ``angles`` are those to the states, and their tensors are left-orthonormal."""
+
+    def sketch(group: Group) -> Group:
+        tensors, kept, lost = zipped({}, group.tensors, np.full(len(group), distance))
+        return Group(group.rows, tensors, np.arctan2(lost, kept))
+
+    work = len(states) * pair_work(states[0].bonds, states[0].bonds)
+    parts = for_slices(lambda part: [*map(sketch, states[part])], len(states), work)
+    runs: list[list[Group]] = [[]]
+    for group in chain(*parts):
+        run = [*runs[-1], group]
+        if runs[-1] and sum(map(len, run)) * max(max(each.bonds) for each in run) > _TILE:
+            runs.append([])
+        runs[-1].append(group)
+    return [*map(Group.joined, runs)]
+
+
+def _fill(matrix: np.ndarray, bras: _Held, kets: _Held, advance: Advance) -> float:
+    """Returns the bound on the error of this block."""
+
+    def largest(groups: list[Group]) -> float:
+        return max(float(group.angles.max()) for group in groups)
+
+    error = trace_distance(largest(bras.states) + largest(kets.states))
+    if bras.sketches and kets.sketches:
+        forward = _products(bras.states, kets.sketches)
+        backward = forward if bras is kets else _products(kets.states, bras.sketches)
+        products = forward + backward.conj().T - _products(bras.sketches, kets.sketches)
+        error += 2 * largest(bras.sketches) * largest(kets.sketches)
+    else:
+        products = _products(bras.states, kets.states)
+    matrix[bras.rows, kets.rows] = np.minimum(abs(products) ** 2, 1)
+    advance(products.size / (1 + (bras is kets)))
+    return error
+
+
+def _products(bras: list[Group], kets: list[Group]) -> np.ndarray:
+    """<bra|ket> for all their rows. Of a list with itself, only those above the diagonal."""
+    top, side = bras[0].rows.start, kets[0].rows.start
+    products = np.zeros((bras[-1].rows.stop - top, kets[-1].rows.stop - side), dtype=complex)
+    cells = [*(combinations_with_replacement(bras, 2) if bras is kets else product(bras, kets))]
 
     def task(part: slice) -> None:
-        for bras, kets in cells[part]:
-            if bras is not kets or len(bras) > 1:
-                matrix[bras.rows, kets.rows] = abs(_contracted(bras, kets)) ** 2
-            advance(len(bras) * len(kets) / (1 + (bras is kets)))
+        for bra, ket in cells[part]:
+            if bra is not ket or len(bra) > 1:
+                products[bra.rows_from(top), ket.rows_from(side)] = _contracted(bra, ket)
 
-    work = len(cells) * len(cells[0][0].tensors) * _TILE**2 * max(cells[0][0].bonds)
-    for_slices(task, len(cells), work)
-    return max(bras.angles.max() + kets.angles.max() for bras, kets in cells)
+    for_slices(task, len(cells), products.size * pair_work(bras[0].bonds, kets[0].bonds))
+    return products
 
 
 def _contracted(bras: Group, kets: Group) -> np.ndarray:

@@ -15,8 +15,10 @@ _STRIP = 2 * LANES  # columns that are reflected together, while they are in the
 _STALE = 1e-10  # a sum of squares that subtraction has shrunk this much is added up again
 
 
-def pivoted_qr(matrices: np.ndarray, allowed: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Q, R, and the squared norm of each complex matrix minus Q R, which is at most ``allowed``.
+def pivoted_qr(
+    matrices: np.ndarray, allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Q, R, and the squared norm of each complex matrix minus Q R, within its ``allowed``.
 
     Q has orthonormal columns, and then zeros where another matrix has a higher rank.
     """
@@ -30,14 +32,14 @@ def pivoted_qr(matrices: np.ndarray, allowed: float) -> tuple[np.ndarray, np.nda
 
 
 @jitted
-def _decompose(matrices: Any, allowed: float, q: Any, r: Any, lost: Any, scratch: Any) -> int:
+def _decompose(matrices: Any, allowed: Any, q: Any, r: Any, lost: Any, scratch: Any) -> int:
     """By Householder's reflections, whose normals are ``mirrors``. Returns the highest rank."""
     work, mirrors, norms, columns = scratch
     highest, height = 1, matrices.shape[1]
     for row in range(len(matrices)):
         rank, width = np.int64(0), _fill(work, matrices[row], columns)
         left = counted = _norms_below(work, height, rank, width, norms)
-        while left > allowed and rank < min(height, width):
+        while left > allowed[row] and rank < min(height, width):
             _pivot(work, height, rank, width, norms, columns)
             _aim(mirrors[rank], work, height, rank)
             _reflect(mirrors[rank], work, height, rank, width)
@@ -47,7 +49,7 @@ def _decompose(matrices: Any, allowed: float, q: Any, r: Any, lost: Any, scratch
                 norms[_place(1, 0, j)] -= value.real**2 + value.imag**2
                 left += norms[_place(1, 0, j)]
             rank += 1
-            if left <= max(allowed, _STALE * counted):
+            if left <= max(allowed[row], _STALE * counted):
                 left = counted = _norms_below(work, height, rank, width, norms)
         lost[row], highest = left, max(highest, rank)
         for k in range(2 * height * _strips(rank)):

@@ -100,6 +100,22 @@ class Group:
     def nbytes(self) -> int:
         return sum(tensor.nbytes for tensor in self.tensors)
 
+    def rows_from(self, first: int) -> slice:
+        return slice(self.rows.start - first, self.rows.stop - first)
+
+    @classmethod
+    def joined(cls, groups: Sequence["Group"]) -> "Group":
+        """Of consecutive rows."""
+        rows = slice(groups[0].rows.start, groups[-1].rows.stop)
+        angles = np.concatenate([group.angles for group in groups])
+        bonds = np.max([group.bonds for group in groups], axis=0)
+        tensors = [np.zeros((len(angles), a, 2, b), dtype=complex) for a, b in pairwise(bonds)]
+        for group in groups:
+            own = group.rows_from(rows.start)
+            for whole, tensor in zip(tensors, group.tensors, strict=True):
+                whole[own, : tensor.shape[1], :, : tensor.shape[3]] = tensor
+        return cls(rows, tensors, angles)
+
     def split(self, most: int) -> Iterator["Group"]:
         """Copies of at most so many rows, without the zeros that only other rows needed."""
         start, size = self.rows.start, max(1, most)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -21,8 +21,11 @@ MAX_ROW_WORK = 5e10  # several seconds
 
 _BITS_IN_A_LAYER = 2
 _WORK_TO_CALL_A_SITE = 10**6  # in one layer, for any number of rows
-_BYTES_FOR_A_GROUP = 2**22
-_MOST_ROWS_IN_A_GROUP = 256
+_BYTES_FOR_A_GROUP = 2**21
+_BYTES_FOR_A_SLICE = 2**25
+_MOST_ROWS_IN_A_SLICE = 256
+
+Operators = dict[int, np.ndarray]  # (rows, left, output, right, input) for the sites that have one
 
 
 class IncompressibleError(TooLargeError):
@@ -67,8 +70,7 @@ class Layer:
             if factors or self.layout.bond_bits[position]
         }
 
-    def operators(self, columns: np.ndarray) -> dict[int, np.ndarray]:
-        """(rows, left, output, right, input) for the sites that have one."""
+    def operators(self, columns: np.ndarray) -> Operators:
         operators = {}
         for position, site in self._sites.items():
             dense = site.pattern.dense(site.entries(columns))
@@ -90,27 +92,51 @@ class TruncatedMPS(MPS):
         self.work = row_work(bonds, len(layers))
 
     @abstractmethod
-    def _after(self, number: int, group: Group, columns: np.ndarray, before: int) -> Group:
-        """The group after that layer. Its largest bond was ``before`` one layer earlier."""
+    def _after(self, number: int, group: Group, operators: Operators) -> Group:
+        """The group after the layer of that number."""
+
+    def _check(self, number: int, bonds: list[int], before: int) -> None:
+        """May refuse a layer, given the bonds, and the largest one layer earlier."""
 
     def rows_in_a_slice(self) -> int:
-        return max(1, min(_MOST_ROWS_IN_A_GROUP, super().rows_in_a_slice() // 4))
+        return min(_MOST_ROWS_IN_A_SLICE, 2 * super().rows_in_a_slice())
 
     def groups(self, values: np.ndarray, rows: slice) -> Iterator[Group]:
+        """Rows start in one group, which shares the cost of Python, and part as they grow.
+
+        Once they fill a slice's memory, half of the groups wait until the others are through.
+        """
         n_rows = rows.stop - rows.start
         zero = np.tile(np.eye(2, 1, dtype=complex), (n_rows, 1, 1, 1))
-        waiting = [(0, Group(rows, [zero] * len(self.order), np.zeros(n_rows)), 1)]
+        waiting = [(0, [Group(rows, [zero] * len(self.order), np.zeros(n_rows))], 1)]
         while waiting:
-            number, group, before = waiting.pop()
+            number, groups, before = waiting.pop()
             if number == len(self._layers):
-                yield group
-            elif len(group) > 1 and group.nbytes > _BYTES_FOR_A_GROUP:
-                halves = [*group.split(-(-len(group) // 2))]
-                waiting += [(number, half, before) for half in reversed(halves)]
-            else:
-                columns = np.ascontiguousarray(values[group.rows].T)
-                after = self._after(number, group, columns, before)
-                waiting.append((number + 1, after, max(group.bonds)))
+                yield from groups
+                continue
+            groups = [part for group in groups for part in _small_groups(group)]
+            if len(groups) > 1 and sum(group.nbytes for group in groups) > _BYTES_FOR_A_SLICE:
+                half = len(groups) // 2
+                waiting += [(number, groups[half:], before), (number, groups[:half], before)]
+                continue
+            bonds = max((group.bonds for group in groups), key=max)
+            self._check(number, bonds, before)
+            waiting.append((number + 1, self._all_after(number, groups, values), max(bonds)))
+
+    def _all_after(self, number: int, groups: list[Group], values: np.ndarray) -> list[Group]:
+        layer, start, done = self._layers[number], groups[0].rows.start, []
+        operators = layer.operators(np.ascontiguousarray(values[start : groups[-1].rows.stop].T))
+        for group in groups:
+            layer.require_memory(group)
+            own = group.rows_from(start)
+            done.append(self._after(number, group, {k: o[own] for k, o in operators.items()}))
+        return done
+
+
+def _small_groups(group: Group) -> Iterable[Group]:
+    """All rows of a group are padded to its largest bonds, which is dear if these are large."""
+    most = _BYTES_FOR_A_GROUP * len(group) // group.nbytes
+    return [group] if len(group) <= max(1, most) else group.split(most // 2)
 
 
 class CappedMPS(TruncatedMPS):
@@ -121,10 +147,8 @@ class CappedMPS(TruncatedMPS):
         super().__init__(layers, layout.order, bonds)
         self._max_bond = max_bond
 
-    def _after(self, number: int, group: Group, columns: np.ndarray, before: int) -> Group:
-        layer = self._layers[number]
-        layer.require_memory(group)
-        grown = mirrored(zipped(layer.operators(columns), group.tensors, 0.0)[0])
+    def _after(self, number: int, group: Group, operators: Operators) -> Group:
+        grown = mirrored(zipped(operators, group.tensors, None)[0])
         tensors, kept, lost = compressed(grown, self._max_bond, is_canonical=True)
         return Group(group.rows, mirrored(tensors), group.angles + np.arctan2(lost, kept))
 
@@ -132,7 +156,7 @@ class CappedMPS(TruncatedMPS):
 class CompressedMPS(TruncatedMPS):
     """Keeps as many Schmidt values as it takes to stay within ``angle`` of each true state.
 
-    A row is given up once its remaining layers, at the next one's bonds, would pass ``most_work``.
+    A row is given up once its remaining layers, at the present bonds, would pass ``most_work``.
     """
 
     def __init__(
@@ -145,9 +169,10 @@ class CompressedMPS(TruncatedMPS):
     ) -> None:
         super().__init__(layers, order, bonds)
         self._angle, self._most_work = angle, most_work
-        # For each of a layer's two sweeps. Looser cuts save most in the end, where bonds are large.
-        weights = np.arange(1, len(layers) + 1) ** 2.0
-        self._tolerances = angle * weights / (2 * weights.sum())
+        # What each sweep may take of the angle that is left. A looser cut saves most in the late
+        # layers, where bonds are large.
+        weights = np.repeat(np.arange(1.0, len(layers) + 1) ** 3, 2)
+        self._shares = (weights / weights[::-1].cumsum()[::-1]).reshape(-1, 2)
 
     def tried(self, values: np.ndarray, most_work: float) -> "CompressedMPS":
         """With the bonds of the most unusual row, if that takes no more than ``most_work``."""
@@ -157,19 +182,13 @@ class CompressedMPS(TruncatedMPS):
             (group,) = trial.groups(values, slice(row, row + 1))
         return CompressedMPS(self._layers, self.order, group.bonds, self._angle, self._most_work)
 
-    def _after(self, number: int, group: Group, columns: np.ndarray, before: int) -> Group:
-        layer, tolerance = self._layers[number], self._tolerances[number]
-        self._check(number, group.bonds, before)
-        layer.require_memory(group)
-        grown, kept, lost = zipped(layer.operators(columns), group.tensors, tolerance / layer.gain)
-        angles = group.angles + np.arctan2(layer.gain * lost, kept)
-        # The way back sees the true Schmidt values. Only the last needs the very fewest of them.
-        if number + 1 < len(self._layers):
-            tensors, kept, lost = zipped({}, mirrored(grown), tolerance)
-        else:
-            most = max(tensor.shape[3] for tensor in grown)
-            tensors, kept, lost = compressed(mirrored(grown), most, tolerance, is_canonical=True)
-        return Group(group.rows, mirrored(tensors), angles + np.arctan2(lost, kept))
+    def _after(self, number: int, group: Group, operators: Operators) -> Group:
+        tensors, angles = group.tensors, group.angles
+        sweeps = (operators, self._layers[number].gain), ({}, 1.0)
+        for (applied, gain), share in zip(sweeps, self._shares[number], strict=True):
+            done, kept, lost = zipped(applied, tensors, share * (self._angle - angles) / gain)
+            tensors, angles = mirrored(done), angles + np.arctan2(gain * lost, kept)
+        return Group(group.rows, tensors, angles)
 
     def _check(self, number: int, bonds: list[int], before: int) -> None:
         """Bonds are taken to grow in this layer as they did in the last."""
