@@ -74,6 +74,8 @@ class Capabilities:
         It fills its qubits' waits with the pulses that a circuit's ``decoupling`` names.
     twirling : bool
         It simulates the mean over all Pauli twirls of a circuit whose ``twirls`` is above 1.
+    amplitude_bytes : int
+        The size of one number in its "states": 16, or 8 in single precision.
     remote, paid : bool
         It is a ``RemoteBackend``; running on it costs money or quota.
     """
@@ -103,6 +105,7 @@ class Capabilities:
     decoupling: bool = False
     all_gradients: bool = False
     twirling: bool = False
+    amplitude_bytes: int = 16
 
     def __post_init__(self) -> None:
         for name in ("exact", "sampled", "gates"):
@@ -356,6 +359,13 @@ class Backend(Provider):
         """Raise ``UnsupportedError`` for a circuit that a paid or remote device would get wrong.
 
         It is called with the first row of every batch, before the first job of a run is sent.
+        """
+        return
+
+    def check_size(self, batch: Batch | PairBatch) -> None:
+        """Raise ``TooLargeError`` for a batch that no way of compiling it would let run here.
+
+        It is called before compiling, which takes long for just such a batch.
         """
         return
 

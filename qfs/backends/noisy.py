@@ -9,7 +9,17 @@ import numpy as np
 from qfs.backends.base import Backend, Capabilities, Placement
 from qfs.backends.noise import Channels, NoiseModel, misread
 from qfs.backends.simulators import run_in_blocks
-from qfs.circuits import GATES, Batch, Circuit, Expectations, Op, Result, States, translate
+from qfs.circuits import (
+    GATES,
+    AnyBatch,
+    Batch,
+    Circuit,
+    Expectations,
+    Op,
+    Result,
+    States,
+    translate,
+)
 from qfs.core.errors import UnsupportedError
 from qfs.core.memory import require_memory
 
@@ -77,6 +87,9 @@ class NoisySimulator(Backend):
         wide = f" The backend 'native' with {noise} takes shallow circuits of any width."
         require_density_memory(4 * size, n_qubits, wide)
         return size
+
+    def check_size(self, batch: AnyBatch) -> None:
+        self.row_bytes(batch.circuit.n_qubits)
 
     @abstractmethod
     def true_distribution(self, batch: Batch, qubits: tuple[int, ...]) -> np.ndarray:

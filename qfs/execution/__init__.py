@@ -2,7 +2,8 @@
 
 ``work`` is how a model states what it needs. ``planner`` compiles, mitigates, splits (``shots``,
 ``chunks``), packs (``jobs``) and prices it into a ``plan``, which must keep the device's
-``limits``. ``budget`` checks, asks and charges, and the ``executor`` hands the plan to one of the
+``limits``. Chunks and jobs that are ``alike`` are made only when they are read.
+``budget`` checks, asks and charges, and the ``executor`` hands the plan to one of the
 ``runners`` or to a ``remote`` device, whose jobs are kept in the ``journal``. ``identity`` names
 results, so that they can be found again, and ``labels`` and ``printing`` put backends and costs in
 words. ``qubits`` keeps circuits on the physical qubits that the settings list.

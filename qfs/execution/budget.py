@@ -10,6 +10,7 @@ from typing import Protocol
 from qfs.backends import Backend
 from qfs.core.deadlines import within
 from qfs.core.errors import BudgetError
+from qfs.execution.alike import Alike
 from qfs.execution.cost import Cost, amount
 from qfs.execution.jobs import Job
 from qfs.execution.journal import Journal, JournalTransaction, new_tag
@@ -120,12 +121,12 @@ class Guard:
 
     def check_device(self, runs: Sequence[PlannedRun]) -> None:
         """Refuse what the device would. It makes no journal, and needs no budget."""
-        jobs = [job for run in runs for job in run.jobs]
+        jobs = Alike.joined(run.jobs for run in runs)
         self._tracker.check(self.outstanding(runs).jobs if self.journal.path.exists() else jobs)
 
     def has_begun(self, runs: Sequence[PlannedRun]) -> bool:
         """Whether the journal holds the first run, and so may hold those that follow from it."""
-        if all(run.is_known for run in runs) or not self.journal.path.exists():
+        if all(run.is_known for run in runs) or not runs[0].has_keys:
             return False
         with self.journal.open() as journal:
             pieces, tags = missing(journal, runs[0].chunks)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from math import isqrt
 
@@ -27,6 +28,7 @@ from qfs.circuits.tallies import as_products, at_most
 from qfs.core.digest import derive_seed
 from qfs.core.errors import BackendError, UnsupportedError
 from qfs.core.memory import require_memory
+from qfs.execution.alike import Alike
 from qfs.execution.shots import in_turns, pooled
 
 _BYTES_FOR_A_CHUNK = 2**28
@@ -236,25 +238,27 @@ def _tile_chunks(batch: PairBatch, request: Measurement, shares: int) -> list[Ch
 
 def split(
     batch: AnyBatch, request: Measurement, backend: Backend, shares: int, most_rows: RowLimit
-) -> list[Chunk]:
+) -> Alike[Chunk]:
     """Exact work comes in about ``shares`` chunks or more. Sampled work is always cut alike."""
-    return [
-        replace(chunk, turn=number) if number else chunk
-        for number, turn in enumerate(in_turns(batch, backend))
-        for chunk in _cut(turn, request, backend.capabilities, shares, most_rows(turn))
-    ]
+    turns = []
+    for number, turn in enumerate(in_turns(batch, backend)):
+        chunks = Alike.joined([_cut(turn, request, backend.capabilities, shares, most_rows(turn))])
+        turns.append(chunks.map(partial(replace, turn=number)) if number else chunks)
+    return Alike.joined(turns)
 
 
 def _cut(
     batch: AnyBatch, request: Measurement, device: Capabilities, shares: int, most_rows: int
-) -> list[Chunk]:
+) -> Sequence[Chunk]:
     takes_pairs = device.pairs and not device.journaled
     if isinstance(batch, PairBatch) and takes_pairs and isinstance(request, Weighted | Tally):
         return _tile_chunks(batch, request, shares) if len(batch) else []
     step = min(most_rows, _rows_for_a_chunk(batch, request, device))
     if batch.shots is None:
         step = min(step, max(1, -(-len(batch) // shares)))
-    return [
-        Chunk(batch, start, min(start + step, len(batch)), request)
-        for start in range(0, len(batch), step)
-    ]
+    starts, end = range(0, len(batch), step), len(batch)
+
+    def chunk(start: int) -> Chunk:
+        return Chunk(batch, start, min(start + step, end), request)
+
+    return Alike([(chunk, starts[:-1]), (chunk, starts[-1:])])  # the last may be shorter

@@ -322,14 +322,18 @@ class Executor:
             return subject, replace(run, repeats=1, upper_bound=False)
         if self._remote is not None:
             planner.device = self.identity.device
-            planner.needs_keys = not self.only_plans or self._remote.journal.path.exists()
             kept = self._remote.journal.lookup(lambda records: records.placements(planner.name))
             planner.placements, planner.began_uncompiled = kept or {}, kept == {}
+            planner.needs_keys = not self.only_plans or kept is not None
         return subject, planner.plan(batches)
 
     def _answer(self, request: RunRequest) -> Any:
         if self.only_plans:
             raise UnsupportedError("This executor only plans. Make one without `only_plans`.")
+        if self.cluster is None and not isinstance(request, Shortcut | KeptOnWorkers):
+            for batch in request:
+                self.check_width(batch.circuit.n_qubits)
+                self.backend.check_size(batch)
         subject, run = self._planned(request, self._finished)
         run_chunks = self._paid_for(run)
         if isinstance(request, Shortcut):

@@ -14,6 +14,7 @@ from qfs.circuits import Batch, Circuit, Op, Samples, Slot, gate
 from qfs.circuits.gates import BARRIER
 from qfs.circuits.hardware.ranges import most_added_pulses
 from qfs.circuits.measurements import n_values
+from qfs.execution.alike import Alike, examples
 from qfs.execution.chunks import Chunk
 from qfs.execution.cost import Cost
 
@@ -127,13 +128,13 @@ class Job:
         return total_cost([self], backend)
 
 
-def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) -> list[Job]:
+def packed(pieces: Sequence[Piece], device: Capabilities, side_by_side: bool) -> Sequence[Job]:
     if side_by_side:
-        programs = _sharing_the_chip(pieces, device)
+        programs = Alike.joined([_sharing_the_chip(pieces, device)])
     else:
-        programs = [Program((piece,)) for piece in pieces]
+        programs = Alike.joined([pieces]).map(lambda piece: Program((piece,)))
     if device.max_batches == 1:
-        return [Job((program,)) for program in programs]
+        return programs.map(lambda program: Job((program,)))
     limits = device.max_batches, device.max_rows, device.max_executions, MAX_BITS, MAX_ANGLES
     room = np.array([limit or np.inf for limit in limits])
     jobs: list[list[Program]] = []
@@ -155,9 +156,11 @@ def packed(pieces: Iterable[Piece], device: Capabilities, side_by_side: bool) ->
     return [Job(tuple(job)) for job in jobs]
 
 
-def total_cost(jobs: Iterable[Job], backend: Backend) -> Cost:
+def total_cost(jobs: Sequence[Job], backend: Backend) -> Cost:
     """Each size of job is priced once, since there may be a job for each circuit."""
-    sizes = Counter((job.circuits, job.shots, job.twirls) for job in jobs)
+    sizes: Counter[tuple[int, int, int]] = Counter()
+    for job, count in examples(jobs):
+        sizes[job.circuits, job.shots, job.twirls] += count
     costs = (
         Cost.of_job(backend, circuits, (shots + copy) // twirls) * count
         for (circuits, shots, twirls), count in sizes.items()

@@ -1,18 +1,19 @@
 """Refuses jobs that a device is known not to take. Plans and runs make the same check."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from qfs.backends import Backend
 from qfs.core.errors import UnsupportedError
+from qfs.execution.alike import examples
 from qfs.execution.jobs import Job, Program
 
 
-def check_jobs(jobs: Iterable[Job], backend: Backend) -> None:
+def check_jobs(jobs: Sequence[Job], backend: Backend) -> None:
     device = backend.capabilities
     if not device.journaled and device.max_gates is None:
         return
     kinds: dict[tuple, Program] = {}
-    for job in jobs:
+    for job, _ in examples(jobs):
         if device.journaled and job.circuits * job.shots < device.min_executions:
             raise UnsupportedError(
                 f"{backend.name!r} takes no job of under {device.min_executions} shots in all, and "

@@ -23,7 +23,7 @@ class ChunkedBatch(NamedTuple):
 
     mitigated: AnyBatch
     translated: AnyBatch
-    chunks: tuple[Chunk, ...]
+    chunks: Sequence[Chunk]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class PlannedRun:
         As the model asked for them. Empty where the backend answers without running circuits.
     circuits : tuple of Circuit
         Each distinct circuit as the device gets it.
-    jobs : tuple of Job
+    jobs : sequence of Job
         As the device counts them. ``job.programs[0].batch()`` is the first batch that it gets.
     phase : str
     repeats : int
@@ -50,12 +50,13 @@ class PlannedRun:
     unmitigated_cost: Cost
     batches: tuple[AnyBatch, ...] = field(default=(), repr=False)
     circuits: tuple[Circuit, ...] = field(default=(), repr=False)
-    jobs: tuple[Job, ...] = field(default=(), repr=False)
+    jobs: Sequence[Job] = field(default=(), repr=False)
     phase: str = ""
     repeats: int = 1
     upper_bound: bool = False
     # What executing it takes. The stages are each mitigation's calibrations, and then the rest.
     name: str = field(default="", repr=False)
+    has_keys: bool = field(default=False, repr=False)  # without, the journal holds none of it
     placements: Mapping[str, Any] = field(default_factory=dict, repr=False)
     stages: tuple[tuple[ChunkedBatch, ...], ...] = field(default=(), repr=False)
     expansions: Sequence[Expansion] = field(default=(), repr=False)

@@ -13,6 +13,7 @@ from qfs.circuits.expansion import Expansion, batches_of
 from qfs.core.digest import derive_seed, digest
 from qfs.core.errors import PluginError, UnsupportedError
 from qfs.execution import stages
+from qfs.execution.alike import Alike
 from qfs.execution.chunks import Chunk, request_for, split
 from qfs.execution.copies import round_robin
 from qfs.execution.identity import content_of
@@ -75,8 +76,9 @@ class Planner:
             plain,
             tuple(batches),
             tuple(dict.fromkeys(circuits)),
-            tuple(jobs),
+            jobs,
             name=self.name,
+            has_keys=self.device is not None and self.needs_keys,
             placements=self.placements,
             stages=planned,
             expansions=kept,
@@ -157,9 +159,9 @@ class Planner:
         bits, angles = (batch.shots or 1) * batch.circuit.n_qubits, batch.circuit.n_columns or 1
         return max(1, min(MAX_BITS // bits, MAX_ANGLES // angles) // self._side_by_side)
 
-    def _keyed(self, chunks: list[Chunk]) -> tuple[Chunk, ...]:
+    def _keyed(self, chunks: Sequence[Chunk]) -> Sequence[Chunk]:
         if self.device is None or not self.needs_keys:
-            return tuple(chunks)
+            return chunks
         content, keyed = cache(content_of), []
         for chunk in chunks:
             batch, rows = chunk.source, (chunk.start, chunk.stop)
@@ -168,8 +170,8 @@ class Planner:
             keyed.append(replace(chunk, key=f"{key}-{self._keys[key]}"))
         return tuple(keyed)
 
-    def _jobs(self, planned: Sequence[Stage]) -> list[Job]:
-        pieces = [Piece(chunk) for stage in planned for batch in stage for chunk in batch.chunks]
+    def _jobs(self, planned: Sequence[Stage]) -> Sequence[Job]:
+        pieces = Alike.joined(batch.chunks for stage in planned for batch in stage).map(Piece)
         return packed(pieces, self.backend.capabilities, self.settings.copies != 1)
 
 

@@ -17,6 +17,9 @@ from qfs.feature_maps.pauli import ZZFeatureMap
 from qfs.kernels.base import Kernel
 from qfs.kernels.shadows import bloch_vectors, snapshots
 
+_MOST_FOR_DIFFERENCES = 24  # with more means, a matrix product is quicker
+_ROWS_AT_ONCE = 32
+
 
 def pauli_means(feature_map: FeatureMap, observables: PauliSet, X: np.ndarray) -> Batch:
     """The batch that measures the observables on each row's state."""
@@ -105,9 +108,26 @@ class ProjectedKernel(Kernel):
 
 
 def _gaussian(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
-    distances = cdist(left, right, "sqeuclidean")
+    if left.shape[1] <= _MOST_FOR_DIFFERENCES or not len(right):
+        distances = cdist(left, right, "sqeuclidean")
+    else:
+        distances = _by_a_product(left, right)
     distances *= -gamma
     return np.exp(distances, out=distances)
+
+
+def _by_a_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Squared distances. Centering keeps the digits of rows that lie close together."""
+    others = right - right.mean(axis=0)
+    rows = others if left is right else left - right.mean(axis=0)
+    distances, norms = rows @ others.T, np.vecdot(others, others)
+    distances *= -2
+    for top in range(0, len(rows), _ROWS_AT_ONCE):  # adding the norms as one keeps symmetry
+        own, block = rows[top : top + _ROWS_AT_ONCE], distances[top : top + _ROWS_AT_ONCE]
+        block += np.add.outer(np.vecdot(own, own), norms)
+    if left is right:
+        np.fill_diagonal(distances, 0)
+    return np.maximum(distances, 0, out=distances)
 
 
 def _spread(rows: np.ndarray, variances: np.ndarray, others: np.ndarray) -> np.ndarray:

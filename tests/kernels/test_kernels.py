@@ -232,3 +232,15 @@ def test_scikit_learn_takes_a_kernel_wherever_it_takes_a_callable():
         np.testing.assert_allclose(use(make(kernel), X), use(make("precomputed"), K), atol=1e-10)
     with pytest.raises(qfs.InputError, match="Give `gamma` a number"):
         KernelRidge(kernel=qfs.ProjectedKernel()).fit(X, target)
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e-5])
+def test_many_means_give_the_gaussian_of_their_differences(spread):
+    X = 1 + spread * np.random.default_rng(0).normal(size=(70, 12))
+    kernel = qfs.ProjectedKernel(qfs.AngleFeatureMap("y"), gamma=0.1 / spread**2)
+    # After RY(x), a qubit's Bloch vector is at the angle x in one plane.
+    squares = (4 * np.sin((X[:, None] - X) / 2) ** 2).sum(axis=2)
+    expected, found = np.exp(-kernel.gamma * squares), kernel(X)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+    np.testing.assert_allclose(kernel(X[:40], X), expected[:40], atol=1e-9)
+    assert np.array_equal(found, found.T) and (np.diag(found) == 1).all()

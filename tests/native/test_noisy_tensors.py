@@ -275,7 +275,7 @@ def test_max_bond_is_refused_under_noise():
 @pytest.mark.parametrize(
     ("settings", "bit_flips", "cause"),
     [
-        ({"entanglement": "full"}, 0, "layers of two-qubit gates"),
+        ({"entanglement": [(a, b) for b in range(30) for a in range(b)[-9:]]}, 0, "layers of two"),
         ({"entanglement": "linear", "reps": 12}, 0, "12 layers"),
         ({"entanglement": "circular"}, 2, "Leave out `bit_flips`"),
     ],
@@ -284,6 +284,18 @@ def test_what_fits_no_method_is_refused_with_its_cause_and_cure(settings, bit_fl
     kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(**settings), bit_flips=bit_flips)
     with pytest.raises(qfs.TooLargeError, match=f"on 30 qubits.*{cause}.*fewer repetitions"):
         kernel(near_pi(50, 30, spread=1), backend={"noise": MILD})
+
+
+@pytest.mark.parametrize("kind", [qfs.FidelityKernel, qfs.ProjectedKernel])
+@pytest.mark.parametrize(
+    ("backend", "cause"),
+    [({"noise": "profile:ibm_heron"}, "39 or more others"), ("qiskit:fake_fez", "on 40 qubits")],
+)
+def test_all_pairs_of_many_qubits_are_refused_before_compiling(monkeypatch, kind, backend, cause):
+    executor = qfs.Executor(backend)
+    monkeypatch.setattr(type(executor.backend), "compile", None)
+    with pytest.raises(qfs.TooLargeError, match=cause):
+        kind(qfs.ZZFeatureMap(entanglement="full"))(near_pi(2, 40), backend=executor)
 
 
 def test_an_easy_first_row_does_not_put_off_a_refusal(monkeypatch):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qfs.backends import Backend
+from qfs.execution.alike import Alike
 from qfs.execution.chunks import Chunk
 from qfs.execution.cost import Cost
 from qfs.execution.jobs import Job, Piece, packed, total_cost
@@ -20,7 +21,7 @@ class Outstanding:
     ----------
     cost : Cost
         The most that would be sent, ``unsent`` included.
-    jobs : list of Job
+    jobs : sequence of Job
         Those that the journal lacks.
     tags : set of str
         The recorded jobs that answer the rest, or will.
@@ -30,7 +31,7 @@ class Outstanding:
     """
 
     cost: Cost = field(default_factory=Cost)
-    jobs: list[Job] = field(default_factory=list)
+    jobs: Sequence[Job] = ()
     tags: set[str] = field(default_factory=set)
     unsent: dict[str, Cost] = field(default_factory=dict)
 
@@ -38,17 +39,18 @@ class Outstanding:
 def outstanding(
     journal: JournalTransaction, runs: Sequence[PlannedRun], backend: Backend, side_by_side: bool
 ) -> Outstanding:
-    due = Outstanding()
+    due, parts = Outstanding(), []
     for run in runs:
         jobs, cost = run.jobs, run.cost
-        if run.is_known and backend.capabilities.journaled:
+        if run.is_known and run.has_keys:
             pieces, tags = missing(journal, run.chunks)
             if tags:
-                jobs = tuple(packed(pieces, backend.capabilities, side_by_side))
+                jobs = packed(pieces, backend.capabilities, side_by_side)
                 cost = total_cost(jobs, backend)
             due.tags |= tags
-        due.jobs += jobs
+        parts.append(jobs)
         due.cost += cost * run.repeats
+    due.jobs = Alike.joined(parts)
     for job in journal.jobs(due.tags):
         if job.state == "reserved":
             due.unsent[job.tag] = Cost.of_job(backend, job.circuits, job.shots // job.circuits)

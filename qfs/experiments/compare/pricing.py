@@ -1,6 +1,5 @@
 """What a whole study would cost on each backend. Nothing is fitted, and no job is sent."""
 
-import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -91,22 +90,9 @@ def price_study(designs: Sequence[Design]) -> StudyPrice:
     bills: dict[str, Bill] = defaultdict(Bill)
     with track("Pricing the study", len(designs)) as advance, ignoring(QfsWarning):
         for design in designs:
-            with _collector_paused():
-                _price_cell(design, bills)
+            _price_cell(design, bills)
             advance(1)
     return StudyPrice(dict(bills))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A plan may have a job for each circuit, and scanning those took as long as making them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _price_cell(design: Design, bills: dict[str, Bill]) -> None:

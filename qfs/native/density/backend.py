@@ -1,5 +1,6 @@
 """The backend ``native`` when it is given ``noise``."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from math import inf
@@ -8,7 +9,20 @@ import numpy as np
 
 from qfs.backends import Backend, Capabilities
 from qfs.backends.noisy import NoisySimulator
-from qfs.circuits import AnyBatch, Batch, Circuit, Measurement, PairBatch, Pairs, Result, Tally
+from qfs.circuits import (
+    AnyBatch,
+    Batch,
+    Circuit,
+    Expectations,
+    Measurement,
+    PairBatch,
+    Pairs,
+    Result,
+    States,
+    Tally,
+)
+from qfs.circuits.paulis import letters_of
+from qfs.core.errors import TooLargeError
 from qfs.native.density.cones import MAX_WORK, LightCones
 from qfs.native.density.evolution import (
     ZERO_STATE,
@@ -19,11 +33,12 @@ from qfs.native.density.evolution import (
 )
 from qfs.native.density.methods import PairMethods, channels_on, program_of, steps_of
 from qfs.native.density.program import z_strings
-from qfs.native.density.sweeps import step_work
+from qfs.native.density.sweeps import MAX_OPEN_QUBITS, step_work
 from qfs.native.tallies import from_means
 
 # Up to this width nothing beats a whole density matrix by enough to repay the search.
 _ALWAYS_DENSE = 7
+_MOST_PARTNERS = 2 * MAX_OPEN_QUBITS
 _WORK_IN_A_SECOND = 1e10
 _WORK_TO_PREPARE_A_GATE = 3e5
 
@@ -51,6 +66,20 @@ class NoisyNativeBackend(NoisySimulator):
     def row_bytes(self, n_qubits: int) -> int:
         operator_bytes(n_qubits)
         return 32 * 2**n_qubits  # only the distribution is kept
+
+    def check_size(self, batch: AnyBatch) -> None:
+        """Where every qubit meets many others, no order of the gates keeps few of them open."""
+        half = batch.first if isinstance(batch, PairBatch) else batch.circuit
+        if half.n_qubits <= _MOST_PARTNERS or _n_measured(batch.measurement) < half.n_qubits:
+            return
+        pairs = {frozenset(op.qubits) for op in half.ops if len(op.qubits) == 2}
+        partners = Counter(q for pair in pairs for q in pair)
+        if (fewest := min(partners[q] for q in range(half.n_qubits))) >= _MOST_PARTNERS:
+            raise TooLargeError(
+                f"The noise of this circuit on {half.n_qubits} qubits cannot be simulated. Each "
+                f"qubit has gates with {fewest} or more others. Use linear entanglement or about "
+                f"{MAX_OPEN_QUBITS} qubits at most, or leave out the noise."
+            )
 
     def run(self, batch: Batch) -> Result:
         if not isinstance(batch.measurement, Tally):
@@ -96,6 +125,12 @@ class NoisyNativeBackend(NoisySimulator):
         program = program_of(self, batch.circuit, False)
         strings = z_strings(4 ** (n - 1 - np.array(qubits)))
         return distribution_of(evolved(program, batch.values, np.tile(ZERO_STATE, (n, 1)), strings))
+
+
+def _n_measured(measurement: Measurement) -> int:
+    if isinstance(measurement, Expectations):
+        return len({q for pauli in measurement.paulis for q in letters_of(pauli)})
+    return 0 if isinstance(measurement, States) else len(measurement.qubits)
 
 
 def _bounded(result: Result) -> Result:
