@@ -415,6 +415,7 @@ def provider_of(name: str) -> tuple[type[Provider], str]:
 def open_backend(
     name: str, noise: Noise = None, options: Mapping[str, Any] | None = None
 ) -> Backend:
+    """Open the backend of a name, with no executor around it, and so with no budget or journal."""
     provider, device = provider_of(name)
     backend, prefix = provider.create(device, noise, options or {}), name.partition(":")[0]
     backend.name = prefix.strip().lower() + (f":{device}" if device else "")
