@@ -32,7 +32,8 @@ def fidelities_from_states(
     )
 
     sizes = len(left), None if right is None else len(right)
-    blocks = state_blocks(circuit.n_qubits, *sizes, copies=1 if device.gives_states_whole else 2)
+    copies = 1 if device.gives_states_whole else 2  # joining a block from its chunks doubles it
+    blocks = state_blocks(circuit.n_qubits, *sizes, copies * device.amplitude_bytes)
     tables = [(left if are_bras or right is None else right)[rows] for are_bras, rows in blocks]
 
     def finish(answers: Iterator[list[Result]]) -> Result:

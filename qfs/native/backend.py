@@ -106,6 +106,8 @@ class NativeBackend(Backend):
         self._is_single: bool = self.options.precision == "single"
         if self._max_bond is not None:
             self.capabilities = replace(self.capabilities, gradients=False)
+        if self._is_single:
+            self.capabilities = replace(self.capabilities, amplitude_bytes=8)
 
     @classmethod
     def create(cls, device: str, noise: Noise, options: Mapping[str, Any]) -> Backend:
@@ -132,12 +134,12 @@ class NativeBackend(Backend):
         return {"options": self.options.to_config()}  # truncation and precision stay as asked
 
     def prefers_states(self, circuit: Circuit, n_rows: int) -> bool:
-        circuit = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
-        planner = overlap_planner(circuit, circuit, self._max_bond)
+        lowered = circuit.factored[0]
+        planner = overlap_planner(lowered, lowered, self._max_bond)
         return planner.takes_vectors(n_rows, n_rows * n_rows // 2)
 
     def own_overlaps(self, circuit: Circuit) -> Overlaps | None:
-        lowered = circuit.lowered(np.empty((0, circuit.n_columns)))[0]
+        lowered = circuit.factored[0]
         if self._max_bond is not None or not (factors := product_states(lowered, lowered)):
             return None
 

@@ -56,6 +56,13 @@ def test_measurements(wanted):
     assert_is_single(found.values, expected.values)
 
 
+def test_twice_as_many_states_fit_in_memory(monkeypatch):
+    monkeypatch.setattr("qfs.native.statevector.overlaps.MEMORY_FOR_STATES", len(X) * 8 << 4)
+    single, double = qfs.Executor(SINGLE), qfs.Executor()
+    assert_is_single(*(qfs.FidelityKernel()(X, backend=each) for each in (single, double)))
+    assert len(X) == single.usage.circuits < double.usage.circuits
+
+
 def test_shots_and_tolerances():
     kernel = qfs.FidelityKernel()
     sampled = kernel(X, backend=SINGLE | {"shots": 10**6, "seed": 0})

@@ -94,6 +94,7 @@ def random_states(n_rows, n_qubits):
 def test_blocks_tiles_and_passes_make_the_plain_product(monkeypatch, room, long_state):
     monkeypatch.setattr(overlaps, "MEMORY_FOR_STATES", room * 16 << 7)
     monkeypatch.setattr(inner_products, "_ROWS_IN_A_TILE", 9)
+    monkeypatch.setattr(inner_products, "_LONG_ROWS_IN_A_TILE", 18)
     monkeypatch.setattr(inner_products, "_AMPLITUDES_IN_A_PASS", 4)
     monkeypatch.setattr(inner_products, "_LONG_STATE", long_state)
     left, right = random_states(23, 7), random_states(13, 7)

@@ -20,12 +20,13 @@ from qfs.native.jit import jitted, subroutine
 from qfs.native.jit.lanes import Emitter, buffer, instruction, lane_count
 from qfs.native.jit.threads import for_slices
 
-_ROWS_IN_A_TILE = 128
+_ROWS_IN_A_TILE = 176
 _AMPLITUDES_IN_A_PASS = 64
 _BRAS = 8  # that meet a vector of kets at once
 # Threads share out the tiles where states are short, and else so many stretches of each tile.
 _LONG_STATE = 2**15
 _STRETCHES = 16
+_LONG_ROWS_IN_A_TILE = 256
 
 
 def fill_overlaps(
@@ -51,7 +52,7 @@ def fill_overlaps(
     if (missing := lanes // 2 - bras.shape[1]) > 0:  # states are read a vector at a time
         bras, kets = (np.pad(states, ((0, 0), (0, missing))) for states in (bras, kets))
     width = bras.shape[1]
-    step = _ROWS_IN_A_TILE * (1 if width < _LONG_STATE else 2)
+    step = _ROWS_IN_A_TILE if width < _LONG_STATE else _LONG_ROWS_IN_A_TILE
     corners = product(range(0, len(bras), step), range(0, len(kets), step))
     tiles = [(i, j) for i, j in corners if i <= j or not same]
 
@@ -78,7 +79,7 @@ def fill_overlaps(
 
     work = width * max(len(bras), _BRAS) * max(len(kets), lanes) // 4
     if width < _LONG_STATE:
-        for_slices(whole_tiles, len(tiles), work)
+        for_slices(whole_tiles, len(tiles), work, most=max(1, 1024 // width))
         return
     stretch = width // _STRETCHES
     for i, j in tiles:
@@ -106,7 +107,7 @@ def _add_products(
     builder, (corner, row_length, plane_size) = code.builder, places
     wanted = list(product([(2, 2), (1, 0), (0, 1)], range(_BRAS)))
     sums = [cgutils.alloca_once_value(builder, code.vector(None)) for _ in wanted]
-    together = len(wanted) if "+avx512f" in code.features else 4  # as many as registers can hold
+    together = len(wanted) if "+avx512f" in code.features else 6  # as many as registers can hold
     for first in range(0, len(wanted), together):
         with cgutils.for_range(builder, length) as loop:
             step = builder.mul(loop.index, length.type(3 * code.count))

@@ -23,11 +23,12 @@ class StateBlock(NamedTuple):
 
 def states_in_a_block(n_qubits: int) -> int:
     """How many states stay in memory while the others pass by in the rest of the budget."""
-    return _staying(_room(n_qubits, copies=1))
+    return _staying(_room(n_qubits, 16))
 
 
-def _room(n_qubits: int, copies: int) -> int:
-    return max(2, min(MEMORY_FOR_STATES, available_memory() // 2) // (copies * 16 << n_qubits))
+def _room(n_qubits: int, amplitude_bytes: int) -> int:
+    budget = min(MEMORY_FOR_STATES, available_memory() // 2)
+    return max(2, budget // (amplitude_bytes << n_qubits))
 
 
 def _staying(room: int) -> int:
@@ -35,12 +36,12 @@ def _staying(room: int) -> int:
 
 
 def state_blocks(
-    n_qubits: int, n_left: int, n_right: int | None, copies: int = 1
+    n_qubits: int, n_left: int, n_right: int | None, amplitude_bytes: int = 16
 ) -> list[StateBlock]:
     """The blocks to prepare, in order. ``n_right=None`` means the left table again.
 
     Each state is prepared once if one side fits in the budget, and else kets once for each block
-    of bras. ``copies=2`` allows for blocks that are joined from parts.
+    of bras.
     """
     require_memory(
         4 * 16 << n_qubits, f"Simulating {n_qubits} qubits", "Use fewer features or qubits."
@@ -52,7 +53,7 @@ def state_blocks(
     n_states = n_left + (n_right or 0)
     # Asking for the free memory takes longer than a small matrix does.
     is_small = 16 * n_states << n_qubits < MEMORY_FOR_STATES >> 5
-    room = n_states if is_small else _room(n_qubits, copies)
+    room = n_states if is_small else _room(n_qubits, amplitude_bytes)
     staying = n_states if n_states <= room else _staying(room)
     if n_right is not None and n_right <= staying:
         return cut(False, 0, n_right, n_right) + cut(True, 0, n_left, room - n_right)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -165,7 +165,11 @@ def _stages(
     fused: Sequence[Fused], bit_of: dict[int, int], low: int, always: int
 ) -> Iterator[tuple[int, list[Fused]]]:
     """The qubits that each stage needs in its tile, and its gates. Phases need none."""
-    waiting = deque((sum(bit_of[q] for q in item.qubits), item) for item in fused)
+    waiting: deque[tuple[int, Fused]] = deque()
+    masked = ((sum(bit_of[q] for q in item.qubits), item) for item in fused)
+    # Low qubits come first, so that the first stages fill their lanes with amplitudes, not zeros.
+    for is_single, run in groupby(masked, lambda pair: pair[0].bit_count() == 1):
+        waiting += sorted(run, key=lambda pair: pair[0] if is_single else 0)
     everything = sum(bit_of.values())
     while waiting:
         tile, blocked = always, 0
