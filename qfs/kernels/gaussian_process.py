@@ -111,10 +111,10 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
                 raise InputError("The gradient is of the training matrix. Leave out Y.")
             return kernel(scaled(X), scaled(as_table(Y, "Y")), executor)
         tuned = eval_gradient and not self.hyperparameter_bandwidth.fixed
-        if tuned and not (executor.is_exact and kernel.is_definite(executor)):
+        if tuned and not (executor.is_exact and _is_precise(kernel, executor)):
             raise UnsupportedError(
                 "Tuning the bandwidth needs exact values. Tune it on 'native' and without "
-                "`bit_flips`, then give it here with bandwidth_bounds='fixed'."
+                "`bit_flips` or `precision`, then give it here with bandwidth_bounds='fixed'."
             )
         K = self._training_matrix(kernel, scaled(X), executor).copy()  # the process adds to it
         if not tuned:
@@ -127,7 +127,7 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
     def _training_matrix(self, kernel: Kernel, X: np.ndarray, executor: Executor) -> np.ndarray:
         if executor.shots is None and not executor.capabilities.journaled:
             K = training_matrix(kernel, X, executor).gram.values
-            return K if kernel.is_definite(executor) else _steadied(K, None)
+            return K if _is_precise(kernel, executor) else _steadied(K, None)
         # Fresh shots at each step would leave the process nothing to climb.
         content = matrix_key(kernel, X)
         key = executor.identity.key(content or content_digest(kernel) or kernel, X)
@@ -143,6 +143,11 @@ class GaussianProcessKernel(SharesDevice, kernels.NormalizedKernelMixin, kernels
 
     def __repr__(self) -> str:
         return f"GaussianProcessKernel({self.kernel!r}, bandwidth={self.bandwidth})"
+
+
+def _is_precise(kernel: Kernel, executor: Executor) -> bool:
+    """Single precision is too coarse to invert a matrix as it is, or to take small differences."""
+    return kernel.is_definite(executor) and executor.capabilities.amplitude_bytes == 16
 
 
 def _steadied(K: np.ndarray, shots: int | None) -> np.ndarray:

@@ -59,7 +59,7 @@ class NativeOptions(Options):
     max_bond : int, optional
         Simulate with matrix product states, truncated to this bond dimension.
     precision : {"double", "single"}, default="double"
-        Of state vectors. Single takes about half the time and memory, and keeps values within 1e-5.
+        Of state vectors. Single takes about half the time and memory, and is good to about 1e-5.
     """
 
     max_bond: Annotated[int, Field(ge=1, le=128, strict=True)] | None = None

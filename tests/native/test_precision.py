@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.gaussian_process import GaussianProcessRegressor
 
 import qfs
 from qfs.circuits import Batch, Expectations, Probabilities, States
@@ -87,6 +88,16 @@ def test_a_matrix_on_disk_is_not_continued_in_another_precision(tmp_path):
     qfs.write_gram(tmp_path / "gram", qfs.FidelityKernel(), X)
     with pytest.raises(InputError, match="differs in its"):
         qfs.write_gram(tmp_path / "gram", qfs.FidelityKernel(), X, backend=SINGLE)
+
+
+def test_a_gaussian_process_inverts_a_nearly_singular_matrix_and_tunes_nothing():
+    rows = np.linspace(3, 3.3, 80).reshape(40, 2)
+    kernel = qfs.GaussianProcessKernel(qfs.FidelityKernel(), backend=SINGLE)
+    process = GaussianProcessRegressor(kernel).fit(rows, rows[:, 0])
+    assert_allclose(process.predict(rows), rows[:, 0], atol=1e-2)
+    kernel.set_params(bandwidth=1.0, bandwidth_bounds=(0.1, 10))
+    with pytest.raises(UnsupportedError, match="without `bit_flips` or `precision`"):
+        kernel(rows, eval_gradient=True)
 
 
 def test_what_has_no_single_precision_is_refused():
