@@ -1,10 +1,11 @@
 """What a simulator or device implements, and all that a plugin's author needs to import.
 
 ``base`` has ``Backend``, its ``Capabilities`` and ``Provider``; ``remote`` and ``described`` the
-device behind a queue; ``foreign`` and ``traits`` an SDK's own device object. ``device`` describes a
-machine, with ``device_files``, ``device_noise``, ``profiles``, ``price`` and ``chip_picture``;
-``chip``, ``lines``, ``swaps`` and ``routing`` put circuits on it. ``noise``, ``noisy``,
-``simulators``, ``counts`` and ``sdk`` hold what plugins share.
+device behind a queue, whose errors ``asking`` cleans; ``foreign`` and ``traits`` an SDK's own
+device object. ``device`` describes a machine, with ``device_files``, ``device_noise``,
+``profiles``, ``price`` and ``chip_picture``; ``chip``, ``lines``, ``swaps`` and ``routing`` put
+circuits on it. ``noise``, ``noisy``, ``simulators``, ``counts`` and ``sdk`` hold what plugins
+share.
 """
 
 from qfs.backends.base import (

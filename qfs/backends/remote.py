@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from qfs.backends.asking import asking
 from qfs.backends.base import Backend, Capabilities
 from qfs.backends.price import Price
 from qfs.circuits import Batch, Result
@@ -157,13 +158,15 @@ class RemoteBackend(Backend):
 
 def check_declaration(backend: Backend) -> Backend:
     """There is one way to be remote. Any other would lose the budget, or ``cancel``."""
-    is_remote = isinstance(backend, RemoteBackend)
-    if is_remote and not backend.capabilities.remote:
-        raise PluginError(
-            f"{backend.name!r} takes jobs through `submit`, but its capabilities do not say "
-            "whether they cost anything. In the plugin, state `remote=True` and `paid`."
-        )
-    if not is_remote and (backend.capabilities.remote or "submit" in dir(backend)):
+    if isinstance(backend, RemoteBackend):
+        with asking(backend, "read the capabilities"):  # they may come from its service
+            claims = backend.capabilities
+        if not claims.remote:
+            raise PluginError(
+                f"{backend.name!r} takes jobs through `submit`, but its capabilities do not say "
+                "whether they cost anything. In the plugin, state `remote=True` and `paid`."
+            )
+    elif backend.capabilities.remote or "submit" in dir(backend):
         raise PluginError(
             f"{backend.name!r} claims to be remote or has a `submit`, but is no RemoteBackend. "
             "Derive its class from qfs.RemoteBackend."

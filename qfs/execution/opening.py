@@ -2,7 +2,6 @@
 
 import json
 from copy import deepcopy
-from functools import partial
 
 from qfs.backends import Backend, open_backend, provider_of
 from qfs.backends.foreign import OBJECT_PREFIX, ForeignDevice, noise_adapter
@@ -69,7 +68,10 @@ def _named(name: str, settings: BackendSettings, needs_budget: bool) -> Backend:
         raise InputError(f"`options` must hold numbers, text and lists: {error}.") from None
     if (backend := _kept_open.get(key)) is not None:
         return backend
-    connect = partial(open_backend, name, *deepcopy((settings.noise, settings.options)))
+
+    def connect() -> Backend:
+        return check_declaration(open_backend(name, *deepcopy((settings.noise, settings.options))))
+
     seconds = max(provider.seconds_to_open, settings.timeout or 0)
     if not provider.is_paid(device):
         backend = connect()
@@ -80,7 +82,7 @@ def _named(name: str, settings: BackendSettings, needs_budget: bool) -> Backend:
             f"{name!r} did not answer in {seconds:g} seconds. Check the connection, or set a "
             "longer `timeout`."
         )
-    if check_declaration(backend).is_cacheable and not backend.capabilities.journaled:
+    if backend.is_cacheable and not backend.capabilities.journaled:
         if len(_kept_open) >= _MOST_KEPT_OPEN:
             _kept_open.clear()
         _kept_open[key] = backend

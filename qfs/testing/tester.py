@@ -6,6 +6,7 @@ from secrets import randbits
 
 import numpy as np
 
+from qfs.backends.asking import without_credentials
 from qfs.circuits import (
     AnyBatch,
     Batch,
@@ -21,7 +22,6 @@ from qfs.circuits import (
 )
 from qfs.circuits.outcomes import as_weighted, from_samples, from_states
 from qfs.core.errors import InputError
-from qfs.core.secrets import redacted, secrets_in
 from qfs.execution import BackendLike, BackendSettings, Executor, Phase, PlannedRun
 from qfs.execution.budget import Ask
 from qfs.testing.jobs import Queue
@@ -88,8 +88,7 @@ class Tester:
         )
 
     def redacted(self, text: str) -> str:
-        options = self.backend.options.to_config()
-        return redacted(text, [*self.backend.secrets(), *secrets_in(options)])
+        return without_credentials(self.backend, text)
 
     def allowed_shots(self, wanted: int) -> int:
         claims = self.claims

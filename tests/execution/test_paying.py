@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 
 import qfs
-from qfs.backends import JobFailed
+from qfs.backends import DescribedBackend, JobFailed, Rejected
 from qfs.native.reference import ReferenceBackend
 from tests.execution.devices import Queue, charged, entries, on
 
@@ -122,6 +122,45 @@ def test_a_device_that_is_known_to_cost_is_not_contacted_without_a_budget_nor_fo
     assert not contacted
     with pytest.raises(qfs.BackendError, match=r"did not answer in 0.05 seconds"):
         qfs.plan(qfs.QSVC(backend="silent:one"), ROWS, Y)
+    released.set()
+
+
+@pytest.mark.parametrize("kind", [Rejected, OSError])
+@pytest.mark.parametrize(
+    "method, use",
+    [
+        ("description", lambda: KERNEL(ROWS, backend=on("echo"))),
+        ("description", lambda: KERNEL(ROWS, backend={"noise": "echo"})),
+        ("description", lambda: qfs.Device.of("echo")),
+        ("availability", lambda: qfs.plan(qfs.QSVC(KERNEL, backend="echo"), ROWS, Y)),
+    ],
+)
+def test_a_token_that_the_service_echoes_before_any_job_is_blanked(plugin, kind, method, use):
+    def refuse(self):
+        raise kind("401 for hunter2")
+
+    class Echo(DescribedBackend, Queue):
+        description = qfs.Device(name="echo", qubits=2, couplers="all", gates=["rx", "rz", "cz"])
+
+        def secrets(self):
+            return ["hunter2"]
+
+    setattr(Echo, method, property(refuse) if method == "description" else refuse)
+    plugin(qfs_backends=lambda: {"echo": Echo})
+    with pytest.raises(qfs.BackendError, match=r"401 for \*\*\*"):
+        use()
+
+
+def test_a_description_that_never_comes_is_not_waited_for_for_ever(plugin):
+    class Silent(DescribedBackend, Queue):
+        seconds_to_open = 0.05
+        is_paid = classmethod(lambda cls, device: True)
+        description = property(lambda self: released.wait(30))
+
+    released = threading.Event()
+    plugin(qfs_backends=lambda: {"silent": Silent})
+    with pytest.raises(qfs.BackendError, match=r"did not answer in 0.05 seconds"):
+        KERNEL(ROWS, backend=on("silent"))
     released.set()
 
 

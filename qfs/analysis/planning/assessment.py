@@ -13,6 +13,7 @@ from qfs.analysis.planning.remedies import remedies
 from qfs.analysis.planning.resolution import Resolution, resolution
 from qfs.analysis.planning.steps import quantum_step
 from qfs.backends import RemoteBackend
+from qfs.backends.asking import asking
 from qfs.core.docstrings import documented
 from qfs.core.errors import BudgetError, TooLargeError, UnsupportedError
 from qfs.core.progress import track
@@ -145,9 +146,10 @@ def assessed(
 
 
 def _with_notes(made: Plan, device: Executor, notes: Sequence[str]) -> AssessedPlan:
-    own = []
-    if isinstance(device.backend, RemoteBackend) and (hours := device.backend.availability()):
-        own.append(hours)
+    own: list[str] = []
+    if isinstance(device.backend, RemoteBackend):
+        with asking(device.backend, "read the hours"):
+            own += filter(None, [device.backend.availability()])
     if made.seconds:
         own.append(
             "QPU time is an estimate. Leave room in a budget of seconds: a job that would pass it "

@@ -1,16 +1,16 @@
 """Takes single jobs through their states, so that a crash at any line loses and repeats nothing."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from qfs.backends import Backend
+from qfs.backends.asking import asking, without_credentials
 from qfs.backends.price import Price
 from qfs.backends.remote import Answer, JobFailed, Rejected, RemoteBackend, TryLater
 from qfs.circuits import Batch
 from qfs.core.errors import BackendError, QfsError, UnsupportedError
-from qfs.core.secrets import redacted, secrets_in
 from qfs.execution.identity import stored_options
 from qfs.execution.jobs import Job
 from qfs.execution.journal import JobRecord, Journal
@@ -39,24 +39,8 @@ class Tracker:
     def time_margin(self, seconds: float) -> float:
         return 0 if self._has_no_queue else self.queue.time_margin(seconds)
 
-    def _redacted(self, text: str) -> str:
-        return redacted(
-            text, [*self.backend.secrets(), *secrets_in(self.backend.options.to_config())]
-        )
-
-    @contextmanager
-    def asking(self, to: str) -> Iterator[None]:
-        """A service may echo a request's headers, so its errors lose their text's secrets."""
-        try:
-            yield
-        except QfsError as error:
-            raise type(error)(self._redacted(str(error))) from None
-        except Exception as error:
-            cause = self._redacted(f"{type(error).__name__}: {error}")
-            raise BackendError(f"Could not {to} on {self.backend.name!r} ({cause}).") from None
-
     def check(self, jobs: Sequence[Job]) -> None:
-        with self.asking("check a circuit"):
+        with asking(self.backend, "check a circuit"):
             check_jobs(jobs, self.backend)
 
     def _update(self, job: JobRecord, **cells: Any) -> bool:
@@ -104,13 +88,13 @@ class Tracker:
                 return
             (job,) = journal.jobs([job.tag])  # another run may have charged it anew
         if self._has_no_queue:
-            with self.asking("run a job"):
+            with asking(self.backend, "run a job"):
                 answer = Answer([self.backend.run(batch) for batch in batches])
             self._store(job, answer)
             self._update(job, was=["done"], sent=time.time())
             return
         try:
-            with self.asking(f"send the job {job.tag}"):
+            with asking(self.backend, f"send the job {job.tag}"):
                 handle = str(self.queue.submit_together(batches, job.tag, job.time_limit))
         except QfsError as error:
             if isinstance(error, TryLater) and self.queue.idempotent:
@@ -134,14 +118,14 @@ class Tracker:
 
     def _adopt(self, job: JobRecord, handle: str | None) -> bool | None:
         """Keep the oldest job with the tag and cancel the rest. None if there is no telling."""
-        with self.asking(f"look for the job {job.tag}"):
+        with asking(self.backend, f"look for the job {job.tag}"):
             found = self.queue.find_since(job.tag, job.created)
         handles = list(dict.fromkeys([*(found or []), *filter(None, [handle])]))
         if not handles:
             return None if found is None else False
         self._update(job, handle=handles[0])
         for duplicate in handles[1:]:
-            with self.asking(f"cancel the duplicate {duplicate}"):
+            with asking(self.backend, f"cancel the duplicate {duplicate}"):
                 cancelled = False
                 with suppress(UnsupportedError):
                     cancelled = self.queue.cancel(duplicate)
@@ -169,7 +153,7 @@ class Tracker:
         """Fetch a queued job into the journal. False if it has not ended."""
         assert job.handle is not None
         try:
-            with self.asking(f"fetch the job {job.handle}"):
+            with asking(self.backend, f"fetch the job {job.handle}"):
                 answer = self.queue.fetch(job.handle)
         except JobFailed as error:
             self._update(job, state=failure, reason=str(error))
@@ -182,7 +166,7 @@ class Tracker:
 
     def is_accepted(self, job: JobRecord) -> bool:
         assert job.handle is not None
-        with self.asking(f"ask after the job {job.handle}"):
+        with asking(self.backend, f"ask after the job {job.handle}"):
             return self.queue.is_accepted(job.handle)
 
     def settle(self, only: str | None = None) -> None:
@@ -193,7 +177,7 @@ class Tracker:
         for job in jobs:
             bill = None
             if (job.backend, job.options) == device:
-                with suppress(QfsError), self.asking(f"get the bill for {job.label}"):
+                with suppress(QfsError), asking(self.backend, f"get the bill for {job.label}"):
                     bill = self.queue.bill(job.label)
             if bill is not None:
                 self._book(job, bill)
@@ -227,7 +211,8 @@ class Tracker:
         answer, reason = examined(answer, job), None
         if failed := answer.failed:
             why = "; ".join(list(dict.fromkeys(failed.values()))[:3])
-            reason = self._redacted(f"{len(failed)} of its {job.circuits} circuits failed ({why})")
+            why = without_credentials(self.backend, why)
+            reason = f"{len(failed)} of its {job.circuits} circuits failed ({why})"
         with self.journal.open(writing=True) as journal:
             if journal.update(job.tag, state="done", reason=reason):
                 for chunk in journal.chunks_of(job.tag):
@@ -240,7 +225,7 @@ class Tracker:
             assert job.handle is not None
             if self.poll(job):
                 return
-            with self.asking(f"cancel the job {job.handle}"):
+            with asking(self.backend, f"cancel the job {job.handle}"):
                 stopped = self.queue.cancel(job.handle)
             if self.poll(job, "cancelled" if stopped else "failed") or not stopped:
                 return

@@ -8,6 +8,7 @@ from typing import Any, cast
 from qfs.backends import Backend, Capabilities, Channels, Device, Placement, open_backend
 from qfs.backends.described import UnreachedDevice
 from qfs.backends.device_noise import channels_of, omissions
+from qfs.backends.remote import check_declaration
 from qfs.backends.routing import compiled
 from qfs.circuits import Batch, Circuit, PairBatch, Result, require_universal
 from qfs.core.errors import InputError
@@ -102,7 +103,7 @@ def imitation_of(noise: Device | str, device: str, options: Mapping[str, Any]) -
     if isinstance(noise, Device):
         return DeviceImitation.create(device, noise, options)
     try:
-        named = open_backend(noise)
+        named = check_declaration(open_backend(noise))
     except InputError as error:
         raise InputError(
             "noise must be a profile such as 'profile:ibm_heron', a file's path, a mapping or a "
