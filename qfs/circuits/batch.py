@@ -276,7 +276,7 @@ def result_shape(batch: AnyBatch) -> tuple[int, ...]:
     return len(batch), last
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """Measured values, and what is known of their quality.
 
@@ -302,6 +302,18 @@ class Result:
     clipped: int = 0
     notes: tuple[str, ...] = ()
     info: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        facts = [f"{' x '.join(map(str, np.shape(self.values)))} values"]
+        if np.size(self.values) and np.isrealobj(self.values):
+            facts[0] += f" from {np.min(self.values):.3g} to {np.max(self.values):.3g}"
+            if self.variances is not None:
+                facts.append(f"standard errors up to {np.sqrt(np.max(self.variances)):.2g}")
+        if self.raw is not None:
+            facts.append("mitigated")
+        if self.notes:
+            facts.append(f"{len(self.notes)} note(s)")
+        return f"<{type(self).__name__}: {', '.join(facts)}>"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """NumPy takes a result for its values, so ``SVC(kernel=kernel.evaluate)`` works."""

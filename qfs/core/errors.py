@@ -1,5 +1,6 @@
 """The errors that qfs raises on purpose. Each message names the cause and the cure."""
 
+import re
 import sys
 import warnings
 
@@ -38,6 +39,11 @@ class QfsWarning(UserWarning):
 
 # A note that begins so only says how a result was simulated, and leaves the user nothing to do.
 SIMULATION = "This is a simulation"
+
+
+def kind_of(note: str) -> str:
+    """The note without its figures, which is all that two notes on one matter differ in."""
+    return re.sub(r"(?<!\w)-?\d[\d.,e+-]*", "", note)
 
 
 def warn_of(note: str) -> None:

@@ -1,7 +1,7 @@
 """The histograms of ones behind a kernel with ``bit_flips``, and the matrices that they give."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -166,9 +166,9 @@ class Histograms:
         return cls(pairs, of_pairs, of_diagonal)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TolerantMatrix(Result):
     """A kernel matrix that also has its ``bit_flips``, as a number, and its ``histograms``."""
 
     bit_flips: int
-    histograms: Histograms = field(repr=False)
+    histograms: Histograms

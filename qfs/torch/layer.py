@@ -12,7 +12,7 @@ from qfs.circuits import Expectations
 from qfs.circuits.paulis import PauliSet, pauli_strings
 from qfs.core.component import Settings
 from qfs.core.docstrings import documented
-from qfs.core.errors import InputError, UnsupportedError, warn_of
+from qfs.core.errors import InputError, UnsupportedError, kind_of, warn_of
 from qfs.estimators.variational.ansatz import Ansatz, NoAnsatz
 from qfs.estimators.variational.architecture import Architecture
 from qfs.estimators.variational.observables import Parity
@@ -63,6 +63,9 @@ class QuantumLayer(torch.nn.Module, Plannable):
         The feature map and then the ansatz.
     usage : Usage
         The circuits, shots and money spent so far.
+    notes : list of str
+        What the present backend has said of its results, such as what a simulation leaves out. Of
+        notes that differ only in their figures, it has the first.
 
     Examples
     --------
@@ -94,7 +97,7 @@ class QuantumLayer(torch.nn.Module, Plannable):
             self.circuit = replace(self.circuit, n_features=self.in_features)
         self.weights = torch.nn.Parameter(torch.empty(self.circuit.n_weights))
         self.reset_parameters()
-        self.usage, self._said = Usage(), set[str]()
+        self.usage = Usage()
         self.backend = backend
 
     def reset_parameters(self) -> None:
@@ -107,6 +110,7 @@ class QuantumLayer(torch.nn.Module, Plannable):
         if name == "backend":
             settings_of(value)  # refuses bad ones now. The first pass opens it, and a plan does not
             self._executor: Executor | None = None
+            self.notes: list[str] = []
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -136,9 +140,10 @@ class QuantumLayer(torch.nn.Module, Plannable):
             self._executor = self._executor or Executor(self.backend, usage=self.usage)
             one = self._pass(rows, self._executor, torch.is_grad_enabled())
             means = _Means.apply(rows, self.weights, one)
-            for note in sorted(set(one.function.notes) - self._said):
-                self._said.add(note)
-                warn_of(note)
+            for note in one.function.notes:
+                if kind_of(note) not in map(kind_of, self.notes):  # or every batch would warn
+                    self.notes.append(note)
+                    warn_of(note)
         else:
             means = (rows[:, :1] * self.weights.sum()).expand(0, self.out_features)
         return means.reshape(*x.shape[:-1], self.out_features)

@@ -7,7 +7,7 @@ from matplotlib.image import imread
 from sklearn.datasets import make_moons
 
 import qfs
-from qfs.circuits import Circuit
+from qfs.circuits import Circuit, Result
 from qfs.testing.report import Finding, Report
 from tests.experiments.made_up import made_up_study
 
@@ -45,6 +45,16 @@ def opened(browser):
         return page
 
     return show
+
+
+def test_a_result_shows_its_range_and_not_its_arrays():
+    measured = Result(np.eye(30), np.full((30, 30), 0.04), raw=np.eye(30), notes=("Mind.",))
+    facts = "30 x 30 values from 0 to 1, standard errors up to 0.2, mitigated, 1 note(s)"
+    assert repr(measured) == f"<Result: {facts}>"
+    assert repr(Result(np.empty((0, 2)))) == "<Result: 0 x 2 values>"
+    assert repr(Result(np.array([[1j, 0]]))) == "<Result: 1 x 2 values>"
+    tolerant = qfs.FidelityKernel("angle", bit_flips=1).evaluate(np.zeros((2, 3)))
+    assert repr(tolerant) == "<TolerantMatrix: 2 x 2 values from 1 to 1>"
 
 
 def test_a_repr_is_one_short_line(shown):

@@ -167,6 +167,17 @@ def test_mitigation_brings_noisy_gradients_back():
     torch.testing.assert_close(gradients(layer, rows(2)), exact)
 
 
+def test_a_note_is_kept_and_warned_of_once_whatever_its_figures():
+    layer = layer_of(backend={"noise": "profile:iqm_garnet", "shots": 50, "mitigation": ["zne"]})
+    with pytest.warns(qfs.QfsWarning) as warned:
+        for n_rows in (20, 30, 40):
+            layer(rows(n_rows))
+    assert sum("no clear exponential" in str(each.message) for each in warned) == 1
+    assert any("leaves out crosstalk" in note for note in layer.notes)
+    layer.backend = "native"
+    assert layer.notes == []
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (4,), (2, 5)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_any_batch_shape_and_precision_is_kept(shape, dtype):
@@ -230,6 +241,7 @@ def test_a_wide_layer_takes_shifts_on_light_cones():
         (lambda: layer_of()(torch.ones(2, 4)), r"shape \(\.\.\., 3\), not .* \(2, 4\)"),
         (lambda: layer_of()(np.ones((2, 3))), "not ndarray"),
         (lambda: qfs.plan(layer_of(), [["a", "b", "c"]]), "not list"),
+        (lambda: qfs.plan(torch.nn.Sequential(layer_of()), rows(2)), "plan its QuantumLayer"),
         (lambda: layer_of()(rows(2) / 0), "NaN or infinity in the layer's input"),
         (lambda: layer_of(observables=["ZZ"]), "2 letters"),
         (lambda: layer_of(backend={"shot": 5}), "shots"),

@@ -39,6 +39,7 @@ def quantum_step(model: Plannable | Pipeline, X: Any, y: Any, X_test: Any) -> tu
     if not isinstance(model, Plannable):
         raise InputError(
             f"A {type(model).__name__} cannot be planned. Pass a qfs model. For a search, plan one "
-            "candidate on one fold and multiply."
+            "candidate on one fold and multiply. For a network, plan its QuantumLayer on the rows "
+            "that reach it."
         )
     return model, X, X_test

@@ -1,6 +1,5 @@
 """What a study found, over all its cells. A comparison without a grid is a study of one cell."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from qfs.core.errors import kind_of
 from qfs.execution import BackendSettings
 from qfs.experiments.compare.judged import PLAIN_SCORES, Entry, JudgedCell
 from qfs.experiments.compare.names import Name, dotted, in_words, names_of
@@ -17,7 +17,6 @@ from qfs.experiments.config.grid import shared
 
 # The key of an interval in JSON, and the start of the names of its two columns.
 _INTERVALS = {"interval": "", "lead_interval": "lead_", "kernel_rmse_interval": "kernel_rmse_"}
-_NUMBER = re.compile(r"(?<!\w)-?\d[\d.,e+-]*")
 
 
 @dataclass(repr=False, eq=False)
@@ -215,7 +214,7 @@ def one_of_each_kind(notes: Iterable[tuple[str, str]]) -> dict[str, str]:
     """
     kinds: dict[str, dict[str, None]] = defaultdict(dict)
     for label, note in notes:
-        kinds[_NUMBER.sub("", note)][label + note] = None
+        kinds[kind_of(note)][label + note] = None
     return {
         first: f"{first} Notes like this one: {1 + len(others):,}." if others else first
         for first, *others in kinds.values()

@@ -13,7 +13,9 @@ from qfs.core.memory import require_memory
 from qfs.native.mps.layout import MPSLayout
 
 MAX_BOND_BITS = 8
-SMALLER_BONDS = "Use fewer qubits or repetitions, or a lower max_bond in `options`."
+SMALLER_BONDS = (
+    "Use linear entanglement, fewer qubits or repetitions, or a lower max_bond in `options`."
+)
 _BYTES_FOR_A_SLICE = 2**25
 
 
