@@ -14,13 +14,12 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
-from numpy.typing import DTypeLike
 
 _VECTOR_BYTES = 64
 
 
-def lane_count(dtype: DTypeLike) -> int:
-    return _VECTOR_BYTES * 8 // np.finfo(np.dtype(dtype)).bits
+def lane_count(dtype: Any) -> int:
+    return _VECTOR_BYTES * 8 // np.finfo(dtype).bits
 
 
 LANES = lane_count(complex)
@@ -46,7 +45,7 @@ _LANES_OF = {
 }
 
 
-def aligned(count: int, dtype: DTypeLike, allocate: Any = np.empty) -> np.ndarray:
+def aligned(count: int, dtype: Any, allocate: Any = np.empty) -> np.ndarray:
     """An array that starts on a pair of cache lines."""
     size = count * np.dtype(dtype).itemsize
     raw = allocate(size + 2 * _VECTOR_BYTES, dtype=np.uint8)
@@ -54,9 +53,9 @@ def aligned(count: int, dtype: DTypeLike, allocate: Any = np.empty) -> np.ndarra
     return raw[start : start + size].view(dtype)
 
 
-def buffer(slots: int, dtype: DTypeLike = complex) -> np.ndarray:
+def buffer(slots: int, dtype: Any = complex) -> np.ndarray:
     """Uninitialized slots for numbers of this precision."""
-    return aligned(2 * slots * lane_count(dtype), np.finfo(np.dtype(dtype)).dtype)
+    return aligned(2 * slots * lane_count(dtype), np.finfo(dtype).dtype)
 
 
 class Emitter:
@@ -212,7 +211,7 @@ def gather(code: Emitter, data: Any, start: Any, offsets: Any) -> Any:
 def scatter(code: Emitter, data: Any, start: Any, offsets: Any, value: Any) -> None:
     """The reverse of :func:`gather`."""
     for lane, at in enumerate(code.places(data, start, offsets)):
-        code.write(code.shuffled(*value, [lane, code.count + lane]), at)
+        code.write(code.shuffled(value[0], value[1], [lane, code.count + lane]), at)
 
 
 @instruction()
@@ -224,7 +223,7 @@ def gather_adjacent(code: Emitter, data: Any, start: Any) -> Any:
 @instruction(types.void)
 def scatter_adjacent(code: Emitter, data: Any, start: Any, value: Any) -> None:
     order = [k // 2 + k % 2 * code.count for k in range(2 * code.count)]
-    code.write(code.shuffled(*value, order), code.amplitude(data, start))
+    code.write(code.shuffled(value[0], value[1], order), code.amplitude(data, start))
 
 
 @instruction(types.void)

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from qfs.circuits import Circuit
 from qfs.circuits.outcomes import marginal
@@ -27,7 +26,7 @@ def vectors_fit(n_qubits: int) -> bool:
     return n_qubits <= 20 or _WORKING_COPIES * 16 << n_qubits <= available_memory()
 
 
-def state_vectors(circuit: Circuit, values: np.ndarray, dtype: DTypeLike = complex) -> np.ndarray:
+def state_vectors(circuit: Circuit, values: np.ndarray, dtype: type = complex) -> np.ndarray:
     """One state for each row. The circuit must be lowered."""
     n, size = circuit.n_qubits, np.dtype(dtype).itemsize * len(values)
     require_memory(size << n, f"Simulating {n} qubits", "Use fewer features or qubits.")
@@ -41,7 +40,7 @@ class VectorEvaluator:
     """
 
     def __init__(
-        self, fused: Sequence[Fused], qubits: Sequence[int], dtype: DTypeLike = complex
+        self, fused: Sequence[Fused], qubits: Sequence[int], dtype: type = complex
     ) -> None:
         self._fused, self._qubits, self._dtype = fused, qubits, dtype
         self._position = {q: position for position, q in enumerate(qubits)}

@@ -13,7 +13,6 @@ from itertools import groupby, takewhile
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from qfs.circuits import GATES, Circuit, Op
 from qfs.native.fusion import (
@@ -78,12 +77,12 @@ class Program(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def program_of(circuit: Circuit, dtype: DTypeLike = complex) -> Program:
+def program_of(circuit: Circuit, dtype: type = complex) -> Program:
     return compile_program(fuse(circuit), range(circuit.n_qubits), dtype)
 
 
 def compile_program(
-    fused: Sequence[Fused], qubits: Sequence[int], dtype: DTypeLike = complex
+    fused: Sequence[Fused], qubits: Sequence[int], dtype: type = complex
 ) -> Program:
     """The program on ``qubits``, of which the first is the most significant.
 
