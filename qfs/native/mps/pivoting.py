@@ -20,11 +20,13 @@ def pivoted_qr(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Q, R, and the squared norm of each complex matrix minus Q R, within its ``allowed``.
 
-    Q has orthonormal columns, and then zeros where another matrix has a higher rank.
+    No matrix may be all zeros. Q has at least one orthonormal column, and then zeros where another
+    matrix has a higher rank.
     """
     rows, height, width = matrices.shape
     most, slots = min(height, width), 2 * -(-width // _STRIP)
-    q, r = np.zeros((rows, height, most), complex), np.zeros((rows, most, width), complex)
+    allocate = np.zeros if rows > 1 else np.empty  # one matrix fills all that is returned
+    q, r = allocate((rows, height, most), complex), allocate((rows, most, width), complex)
     lost, mirrors = np.empty(rows), np.empty((most, height), complex)
     scratch = buffer(height * slots), mirrors, buffer(slots), np.empty(width, np.int64)
     rank = _decompose(np.ascontiguousarray(matrices, complex), allowed, q, r, lost, scratch)
@@ -39,11 +41,13 @@ def _decompose(matrices: Any, allowed: Any, q: Any, r: Any, lost: Any, scratch: 
     for row in range(len(matrices)):
         rank, width = np.int64(0), _fill(work, matrices[row], columns)
         left = counted = _norms_below(work, height, rank, width, norms)
-        while left > allowed[row] and rank < min(height, width):
+        while (left > allowed[row] or not rank) and rank < min(height, width):
             _pivot(work, height, rank, width, norms, columns)
             _aim(mirrors[rank], work, height, rank)
             _reflect(mirrors[rank], work, height, rank, width)
             left = 0.0
+            for j in range(r.shape[2]):
+                r[row, rank, j] = 0
             for j in range(rank, width):
                 r[row, rank, columns[j]] = value = _entry(work, height, rank, j)
                 norms[_place(1, 0, j)] -= value.real**2 + value.imag**2
@@ -153,11 +157,13 @@ def _aim(mirror: Any, work: Any, height: int, top: int) -> None:
 def _reflect(mirror: Any, work: Any, height: int, top: int, width: int) -> None:
     """Apply 1 - v v* to the strips that hold the columns from ``top`` on."""
     for strip in range(top // _STRIP, _strips(width)):
-        start, one, two = 2 * strip * height, splat(0j), splat(0j)
-        for i in range(top, height):
+        start = 2 * strip * height
+        one = two = odd_one = odd_two = splat(0j)
+        for i in range(top, height):  # the sums take turns, so that none waits for its last step
             factor, at = conj(splat(-mirror[np.uint64(i)])), start + 2 * i
-            one = mul_add(factor, load(work, at), one)
-            two = mul_add(factor, load(work, at + 1), two)
+            one, odd_one = odd_one, mul_add(factor, load(work, at), one)
+            two, odd_two = odd_two, mul_add(factor, load(work, at + 1), two)
+        one, two = mul_add(splat(1 + 0j), one, odd_one), mul_add(splat(1 + 0j), two, odd_two)
         for i in range(top, height):
             factor, at = splat(mirror[np.uint64(i)]), start + 2 * i
             store(work, at, mul_add(factor, one, load(work, at)))

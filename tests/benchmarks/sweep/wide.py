@@ -15,7 +15,7 @@ from tests.benchmarks.sweep._timing import once, seconds
 from tests.native.local_circuits import Metcalf, band
 
 QUBITS, SPREAD, GAMMA = 100, 0.05, 0.1
-CUTOFF = 1e-14  # at 1e-12 quimb's entries are off by more than 1e-8
+CUTOFFS = 1e-15, 1e-14  # for the two ways: about the loosest that keep entries within 1e-8
 ONE, FLIP = np.eye(2), np.eye(2)[::-1]
 
 
@@ -37,7 +37,8 @@ def aer_entries(X):
 
 
 def quimb_overlaps(states):
-    return [abs(a.overlap(b)) ** 2 for a, b in combinations(states, 2)]
+    """Along the line. ``overlap`` searches for an order of contraction, and is far slower."""
+    return [abs(qtn.expec_TN_1D(a.H, b)) ** 2 for a, b in combinations(states, 2)]
 
 
 def quimb_entries(X):
@@ -65,11 +66,11 @@ def time_linear_zz():
         entries = peer(X)
         assert abs(entries() - expected).max() < 1e-6, f"{name} differs"
         peers[f"{name}, scaled from 28 pairs"] = seconds(entries) / 28 * n_rows * (n_rows - 1) / 2
-    yield Line.beside_fastest("Linear ZZ, 1,000 rows x 100 qubits", ours, peers, 0.001)
+    yield Line.beside_fastest("Linear ZZ, 1,000 rows x 100 qubits", ours, peers, 0.002)
 
 
 def gate_by_gate(x, reach):
-    circuit = qtn.CircuitMPS(len(x), cutoff=CUTOFF)
+    circuit = qtn.CircuitMPS(len(x), cutoff=CUTOFFS[0])
     for q in range(len(x)):
         circuit.h(q)
     for _ in range(2):
@@ -97,32 +98,31 @@ def by_operators(x, reach):
                 last,
             ]
             operator = qtn.MatrixProductOperator(arrays, sites=sites, L=n)
-            state.gate_with_submpo_(operator, cutoff=CUTOFF, cutoff_mode="rsum2", info=info)
+            state.gate_with_submpo_(operator, cutoff=CUTOFFS[1], cutoff_mode="rsum2", info=info)
     return state
 
 
-def metcalf_lines(reach, n_rows=20, many=100):
-    """quimb takes whichever of two ways is faster on a trial row."""
+def metcalf_lines(reach, sample=6):
+    """quimb's time is that of a few rows and their pairs, scaled up."""
 
     def rows(count):
         return RNG.uniform(0, 2, (count, QUBITS))
 
-    kernel, X = qfs.FidelityKernel(Metcalf(reach=reach, gamma=GAMMA)), rows(n_rows)
-    kernel(rows(2))
-    ways = gate_by_gate, by_operators
-    quimb_overlaps([way(X[0, :8], reach) for way in ways])
-    way = min(ways, key=lambda way: once(way, X[0], reach)[0])
-    preparing, states = once(lambda: [way(row, reach) for row in X])
-    quimb_overlaps(states[:2])  # finds the order of contraction
-    comparing, entries = once(quimb_overlaps, states)
-    ours, matrix = once(kernel, X)
-    error = abs(matrix[np.triu_indices(n_rows, 1)] - entries).max()
-    assert error < 1e-8, f"quimb differs by {error}"
-    work = f"Metcalf's map, reach {reach}, {{}} rows x 100 qubits"
-    yield Line(work.format(n_rows), ours, f"quimb, within {error:.0e}", preparing + comparing, 0.2)
-    theirs = preparing * many / n_rows + comparing * many * (many - 1) / 2 / len(entries)
-    ours = once(kernel, rows(many))[0]
-    yield Line(work.format(many), ours, f"quimb, scaled from {n_rows} rows", theirs, 0.2)
+    kernel, X, costs = qfs.FidelityKernel(Metcalf(reach=reach, gamma=GAMMA)), rows(sample), {}
+    expected = kernel(X)[np.triu_indices(sample, 1)]
+    for name, way in [("CircuitMPS", gate_by_gate), ("operators", by_operators)]:
+        quimb_overlaps([way(row[:8], reach) for row in X[:2]])
+        preparing, states = zip(*(once(way, row, reach) for row in X), strict=True)
+        comparing, entries = once(quimb_overlaps, states)
+        error = abs(expected - entries).max()
+        assert error < 1e-8, f"quimb's {name} differs by {error}"
+        name = f"quimb's {name}, scaled from {sample} rows, within {error:.0e}"
+        costs[name] = np.array([np.mean(preparing), comparing / len(entries)])
+    for n_rows in 20, 80:
+        ours, counts = once(kernel, rows(n_rows))[0], [n_rows, n_rows * (n_rows - 1) / 2]
+        work = f"Metcalf's map, reach {reach}, {n_rows} rows x 100 qubits"
+        for name, cost in costs.items():
+            yield Line(work, ours, name, cost @ counts, 0.2)
 
 
 def time_reach_2():
