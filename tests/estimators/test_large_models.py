@@ -20,6 +20,7 @@ from qfs.core.archive import read_archive, write_archive
 from qfs.estimators.kernel.repair import repaired
 from qfs.kernels import cache, held
 from qfs.native.reference import ReferenceBackend
+from tests.execution.devices import Queue, on
 
 ZZ = qfs.FidelityKernel(qfs.ZZFeatureMap())
 X, Y = make_moons(300, noise=0.2, random_state=0)
@@ -135,6 +136,19 @@ def test_a_large_fit_with_shots_is_shifted_and_no_worse_for_it():
         scores[repair] = model.score(rows[1001:], values[1001:])
     assert scores["auto"] > max(scores["clip"], 0.8)
     assert "(clip)" in model.set_params(psd_repair="auto").fit(rows[:99], values[:99]).notes_[-1]
+
+
+def test_only_a_free_fit_with_shots_and_the_plain_kernel_is_shifted():
+    rows = np.random.default_rng(0).random((1001, 2))
+
+    def repair(kernel=ZZ, backend=None, **settings):
+        model = qfs.QSVC(kernel, bandwidth=None, backend=backend or {"shots": 9}, **settings)
+        return model.workload(rows, np.arange(1001) % 2).repair
+
+    assert repair() == "auto"
+    assert repair(backend=on(Queue())) == repair(project_test=True) == "clip"
+    assert repair(qfs.FidelityKernel(bit_flips=1)) == "clip"
+    assert repair("projected") is repair(backend="native") is None
 
 
 def test_a_shift_does_not_raise_the_share_of_outliers():

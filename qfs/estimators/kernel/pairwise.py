@@ -17,10 +17,8 @@ from qfs.estimators.hyperplanes import dense, margin_table
 MOST_DENSE_CLASSES = 16
 _MARGINS_AT_ONCE = 2**18
 
-Coefficients = np.ndarray | csc_array
 
-
-def from_libsvm(machine: SVC, y: np.ndarray) -> tuple[Coefficients, np.ndarray]:
+def from_libsvm(machine: SVC, y: np.ndarray) -> tuple[np.ndarray | csc_array, np.ndarray]:
     """The coefficients and intercepts of a machine that was fitted to the class numbers ``y``."""
     n_classes, order = len(machine.classes_), np.argsort(machine.support_)
     support, shape = machine.support_[order], (len(y), len(machine.intercept_))
