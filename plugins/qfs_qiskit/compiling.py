@@ -9,7 +9,7 @@ from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_mana
 
 from qfs.backends import Placement
 from qfs.backends.chip import Chip
-from qfs.backends.routing import composed, loss, on_pairs, placed
+from qfs.backends.routing import composed, loss, on_pairs, placed, takes_a_network
 from qfs.circuits import Angle, Circuit, Expression, Op, to_native
 from qfs.circuits.hardware import in_rounds
 from qfs.circuits.hardware.merging import in_few_pulses
@@ -91,7 +91,7 @@ class DeviceCompiler:
         routed = placed(circuit, chip)
         native = to_native(routed.circuit, self.gates, chip.couplers)
         own = composed(routed, self._transpiled(native, native.layout))
-        if routed.circuit.ops == on_pairs(circuit).ops:
+        if routed.circuit.ops == on_pairs(circuit).ops or takes_a_network(circuit):
             return own
         return min(own, self._transpiled(circuit, None), key=lambda each: loss(each.circuit, chip))
 

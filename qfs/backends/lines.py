@@ -36,27 +36,34 @@ def good_line(
     onward = {a: sorted(near[a], key=lambda b: (step(0, a, b), b)) for a in qubits}
     width = min(max(_WORK // (length * min(len(qubits), 3 * length)), _FEWEST_BEAMS), _MOST_BEAMS)
 
-    def reached(qubit: int, free: int) -> int:
-        seen, new = 0, links[bit[qubit].bit_length() - 1] & free
-        for _ in range(3 * length):  # so much room is enough
-            if not new or seen | new == free:
-                return seen | new
-            seen |= (lowest := new & -new)
-            new = (new | links[lowest.bit_length() - 1] & free) & ~seen
-        return free
+    def reached(qubit: int, free: int, doors: int) -> int:
+        """What is left of ``free`` from this qubit on: all, if it leads to all of the ``doors``."""
+        seen, new = 0, bit[qubit]
+        while new:
+            beyond = 0
+            while new:
+                beyond |= links[(lowest := new & -new).bit_length() - 1]
+                new ^= lowest
+            seen |= (new := beyond & free & ~seen)
+            if not doors & ~seen or seen.bit_count() >= 3 * length:  # so much room is enough
+                return free
+        return seen
 
     def grown(beams: Sequence[_Beam], k: int) -> Iterator[_Beam]:
         for error, line, room in beams:
             ways = [*islice((q for q in onward[line[-1]] if room & bit[q]), _STEPS_FROM_A_QUBIT)]
             for q in ways:
-                left = reached(q, room ^ bit[q]) if len(ways) > 1 else room ^ bit[q]
+                left = room ^ bit[q]
+                if len(ways) > 1:
+                    left = reached(q, left, links[bit[line[-1]].bit_length() - 1] & left)
                 total = error + step(k, line[-1], q)
                 if left.bit_count() >= length - k - 2 and total < np.inf:
                     yield _Beam(total, (*line, q), left)
 
     everywhere = sum(bit.values())
     starts = sorted(qubits, key=first.__getitem__)[:_MOST_BEAMS]
-    beams = [_Beam(first[q], (q,), reached(q, everywhere ^ bit[q])) for q in starts]
+    rooms = {q: everywhere ^ bit[q] for q in starts}
+    beams = [_Beam(first[q], (q,), reached(q, room, doors=room)) for q, room in rooms.items()]
     for k in range(length - 1):
         if not (beams := _most_promising(sorted(grown(beams, k)), length)[:width]):
             return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from math import inf
+from math import comb, inf
 from statistics import median
 
 import numpy as np
@@ -71,6 +71,14 @@ def loss(circuit: Circuit, chip: Chip) -> float:
     return errors + waiting * median(chip.couplers.values() or [0]) + 1e-9 * counted.two_qubit_gates
 
 
+def takes_a_network(circuit: Circuit) -> bool:
+    """Whether a layer joins all pairs of so many qubits that no other routing is worth a try."""
+    if (n := circuit.n_qubits) <= _MOST_TO_RIVAL_A_NETWORK or circuit.two_qubit_gates < comb(n, 2):
+        return False
+    layers = layers_of(terms_of(on_pairs(circuit).ops, only_pairs=True))
+    return max(len(layer.terms) for layer in layers) >= comb(n, 2)
+
+
 def _in_cx(circuit: Circuit) -> Circuit:
     return translate(circuit, ONE_QUBIT_GATES | {"cx"})
 
@@ -94,7 +102,7 @@ def _routings(circuit: Circuit, chip: Chip) -> Iterator[Placement]:
     densest = max(len(layer.terms) for layer in layers)
     if line and densest >= n:
         yield routed(line, as_network=True)
-        if n > _MOST_TO_RIVAL_A_NETWORK and densest >= n * (n - 1) // 2:
+        if takes_a_network(circuit):
             return
     shapes: dict[bytes, Layout] = {}
     for patch in sorted(filter(None, [line, *_patches(circuit, chip)]), key=error):

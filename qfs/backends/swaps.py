@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from qfs.circuits import Op, gate
+from qfs.circuits import Op
 from qfs.circuits.hardware.rounds import Layer
 
 _LOOKAHEAD, _DISCOUNT = 6, 0.5
@@ -60,7 +60,8 @@ class Router:
         return weights + weights.T
 
     def _emit(self, ops: Sequence[Op]) -> None:
-        self.ops += [op._replace(qubits=tuple(self.position[[*op.qubits]].tolist())) for op in ops]
+        place = self.position.item
+        self.ops += [Op(name, tuple(map(place, qubits)), angles) for name, qubits, angles in ops]
 
     def _meet(self) -> None:
         pairs = self.held[self.links]
@@ -81,10 +82,10 @@ class Router:
                 self.due[other].discard(q)
                 self._emit(self.gates.pop(frozenset((q, other))))
         if joined:
-            cx = gate("cx", (a, b))
-            self._emit([cx, gate("rz", b, *joined.angles), gate("cx", (b, a)), cx])
+            cx = Op("cx", (a, b))
+            self._emit([cx, Op("rz", (b,), joined.angles), Op("cx", (b, a)), cx])
         else:
-            self._emit([gate("swap", (a, b))])
+            self._emit([Op("swap", (a, b))])
         self.held[[here, there]], self.position[[a, b]] = (b, a), (there, here)
 
     def _swap_in_rounds(self) -> None:

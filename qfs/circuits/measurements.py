@@ -69,8 +69,15 @@ class Expectations:
 
 
 def _as_tuples(weights: np.ndarray) -> tuple[tuple[tuple[float, float], ...], ...]:
-    terms = np.asarray(weights, dtype=float).tolist()
-    return tuple(tuple((w0, w1) for w0, w1 in term) for term in terms)
+    """Local terms on a wide circuit ignore most qubits, and those all share one tuple."""
+    weights = np.asarray(weights, dtype=float)
+    terms = [[(1.0, 1.0)] * weights.shape[1] for _ in weights]
+    matters = (weights != 1).any(axis=-1)
+    for (k, q), (w0, w1) in zip(
+        np.argwhere(matters).tolist(), weights[matters].tolist(), strict=True
+    ):
+        terms[k][q] = w0, w1
+    return tuple(map(tuple, terms))
 
 
 @dataclass(frozen=True)
