@@ -98,15 +98,14 @@ def _lack(gates: frozenset[str], wanted: str) -> str:
     return f"The gates {{{', '.join(sorted(gates))}}} are not universal: {cause}."
 
 
-@lru_cache(maxsize=64)
-def translate(circuit: Circuit, gates: frozenset[str]) -> Circuit:
+def translate(circuit: Circuit, gates: Set[str]) -> Circuit:
     """Rewrite each gate of a circuit in the given gates. Nothing is merged, and barriers stay.
 
     Parameters
     ----------
     circuit : Circuit
         Its angles may be expressions.
-    gates : frozenset of str
+    gates : set of str
         Names out of ``ALL_GATES``.
 
     Returns
@@ -118,9 +117,14 @@ def translate(circuit: Circuit, gates: frozenset[str]) -> Circuit:
     --------
     >>> from qfs.circuits import Circuit, gate, translate
     >>> swap = Circuit(2, [gate("swap", (0, 1))])
-    >>> [op.name for op in translate(swap, frozenset({"u", "cx"})).ops]
+    >>> [op.name for op in translate(swap, {"u", "cx"}).ops]
     ['cx', 'cx', 'cx']
     """
+    return _translated(circuit, frozenset(gates))
+
+
+@lru_cache(maxsize=64)
+def _translated(circuit: Circuit, gates: frozenset[str]) -> Circuit:
     if all(op.name in gates for op in circuit.gates):
         return circuit
     return circuit.with_ops(translate_ops(circuit.ops, gates))

@@ -44,7 +44,7 @@ def test_each_rule_and_inverse_matches_its_gate(name):
 def test_every_gate_reaches_a_device_basis(basis):
     gates = frozenset(basis.split())
     circuit = random_circuit(2, n_gates=200)
-    translated = translate(circuit, gates)
+    translated = translate(circuit, set(gates))
     assert {op.name for op in circuit.ops} == set(GATES)
     assert {op.name for op in translated.ops} <= gates
     assert_same_states(circuit, translated)
