@@ -246,8 +246,9 @@ def class_factors(class_weight: Any, y: np.ndarray, weights: np.ndarray) -> np.n
     keys = [label if label in class_weight else str(word) for label, word in pairs]
     strangers = [key for key in class_weight if key not in keys]
     if strangers and len(class_weight) - len(strangers) < len(keys):  # else a fold lacks a class
+        shown = keys if labels.dtype.kind == "M" else labels.tolist()  # only text can be saved
         raise InputError(
-            f"class_weight names {strangers[:5]}, but the classes are {labels.tolist()[:20]}. "
+            f"class_weight names {strangers[:5]}, but the classes are {shown[:20]}. "
             "Spell them alike."
         )
     return np.array([class_weight.get(key, 1.0) for key in keys])[codes]

@@ -111,6 +111,14 @@ def test_dates_are_labels_and_are_saved(container, tmp_path):
         assert each.score(X, container(days)) == 1
 
 
+def test_a_misspelt_timestamp_in_class_weight_is_shown_the_text_that_works():
+    times = np.array(["2020-01-01", "2020-01-02"] * 3, dtype="datetime64[s]")
+    with pytest.raises(qfs.InputError, match=r"are \['2020-01-01 00:00:00', "):
+        qfs.QSVC(bandwidth=1, class_weight={"2020-01-01": 2}).fit(X, times)
+    model = qfs.QSVC(bandwidth=1, class_weight={"2020-01-01 00:00:00": 2}).fit(X, times)
+    assert model.class_weight_[0] == 2 * model.class_weight_[1]
+
+
 def test_a_sparse_table_too_large_to_be_dense_is_refused():
     with pytest.raises(qfs.TooLargeError, match="TruncatedSVD"):
         qfs.QSVC().fit(sparse.coo_array((10**6, 10**9)), [0, 1])
