@@ -36,7 +36,7 @@ from qfs.backends.schedule import schedule
 from qfs.circuits import ALL_GATES, Circuit
 from qfs.core import registry
 from qfs.core.component import Record
-from qfs.core.display import Heading, counted, duration, figure, in_notebook, listing
+from qfs.core.display import Heading, as_text, counted, duration, figure, in_notebook, listing
 from qfs.core.errors import InputError, TooLargeError
 from qfs.core.files import replacing
 from qfs.core.pictures import Picture
@@ -382,7 +382,7 @@ class Device(Record):
         return schedule(circuit, self.gate_time).seconds + max(each or 0.0 for each in readouts)
 
     def __repr__(self) -> str:
-        return f"<Device {self.name}: {self.n_qubits} qubits, {self.basis}>"
+        return f"<Device {as_text([self.name])}: {self.n_qubits} qubits, {self.basis}>"
 
     __str__ = __repr__
 

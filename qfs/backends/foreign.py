@@ -13,6 +13,7 @@ from qfs.core import registry
 from qfs.core.dask_objects import DaskClient, DaskCluster, borrowed
 from qfs.core.digest import digest
 from qfs.core.errors import InputError, UnsupportedError
+from qfs.core.secrets import discreet, secrets_in
 
 # Begins an object's name in the journal and in reports, where no provider can be taken for it.
 OBJECT_PREFIX = "object:"
@@ -141,6 +142,25 @@ class SharesDevice:
     """For an estimator with a ``backend``. A copy of a device would lose or repeat its state."""
 
     backend: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also list the settings of each part.
+
+        Returns
+        -------
+        dict
+            Each setting's value, by its name.
+        """
+        params: dict[str, Any] = super().get_params(deep)  # type: ignore[misc]
+        # scikit-learn shows what this returns, in a pipeline too, and a notebook's file keeps it.
+        if isinstance(backend := params.get("backend"), dict) and secrets_in(backend):
+            params["backend"] = {key: discreet(value) for key, value in backend.items()}
+        return params
 
     def __sklearn_clone__(self) -> Self:
         bare = copy(self)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from qfs.core.errors import InputError
 from qfs.core.files import replacing
 from qfs.core.isolation import ignoring
-from qfs.core.markup import as_html, html_block
+from qfs.core.markup import as_html, html_block, one_line
+from qfs.core.secrets import redacted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -111,7 +112,7 @@ class Picture:
             return painted(self._paint, [kind])[0][kind]
 
     def __repr__(self) -> str:
-        return f"<Picture: {self.caption}>"
+        return f"<Picture: {one_line(redacted(self.caption))}>"
 
     def _repr_html_(self) -> str:
         image = f'<img src="{svg_source(self._file("svg"))}" alt="" style="max-width:100%">'

@@ -67,6 +67,21 @@ def redacted(text: str, secrets: Iterable[str | None] = ()) -> str:
     return _LABELLED_SECRET.sub(r"\1***", _PASSWORD_IN_A_URL.sub(r"\1***", text))
 
 
+class _Discreet(dict[str, Any]):
+    def __repr__(self) -> str:
+        return redacted(super().__repr__(), map(repr, secrets_in(self)))
+
+
+def discreet(options: Any) -> Any:
+    """Equal options, whose ``repr`` blanks out their credentials.
+
+    >>> discreet({"user": "me", "token": "hunter2"})
+    {'user': 'me', 'token': ***}
+    """
+    has_secret = isinstance(options, dict) and secrets_in(options)
+    return _Discreet(options) if has_secret else options
+
+
 def cause_of(error: Exception, options: Any) -> str:
     """Why a backend with these options failed, fit to be shown and stored.
 

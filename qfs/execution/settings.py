@@ -30,7 +30,7 @@ from qfs.backends.profiles import is_profile
 from qfs.core.component import Settings
 from qfs.core.dask_objects import Borrowed, borrowed
 from qfs.core.errors import InputError
-from qfs.core.secrets import without_secrets
+from qfs.core.secrets import discreet, without_secrets
 from qfs.core.validation import explained
 from qfs.mitigation import Mitigation
 
@@ -284,6 +284,12 @@ class BackendSettings(Settings):
     @property
     def mitigations_in_order(self) -> list[Mitigation]:
         return sorted(self.mitigation, key=lambda each: (each.order, type(each).__name__))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | {"options": discreet(self.options)}
+
+    def __repr_args__(self) -> list[tuple[str | None, Any]]:
+        return [(name, discreet(value)) for name, value in super().__repr_args__()]
 
     def __sklearn_clone__(self) -> "BackendSettings":
         shared = {id(self.name): self.name}  # a device is shared, not copied

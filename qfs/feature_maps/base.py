@@ -345,7 +345,8 @@ class FeatureMap(Importable):
     def _example(self) -> Picture:
         if self.input.width is not None:
             return self.picture()
-        return self._at_one_width(self.picture(EXAMPLE_WIDTH), "n_features")
+        width = min(EXAMPLE_WIDTH, self.n_columns(MAX_QUBITS))
+        return self._at_one_width(self.picture(width), "n_features")
 
     def has_classical_step(self) -> bool:
         """Whether the circuit's feature slots hold something else than the row's columns."""

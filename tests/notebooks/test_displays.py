@@ -2,12 +2,17 @@ import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
+from sklearn.base import clone
 from sklearn.datasets import make_moons
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import qfs
 from qfs.circuits import Circuit, Result
+from qfs.execution import BackendSettings
 from qfs.testing.report import Finding, Report
 from tests.experiments.made_up import made_up_study
 
@@ -69,6 +74,31 @@ def test_displaying_runs_nothing_and_shows_no_secret(shown, batches):
     for each in [*shown.values(), report]:
         assert "0123456789" not in each._repr_html_() + str(each) + repr(each)
     assert batches == []
+
+
+@pytest.mark.parametrize("form", [dict, BackendSettings])
+@pytest.mark.parametrize("kind", [qfs.QSVC, qfs.QuantumFeatures, qfs.recommend.QuantumRecommender])
+def test_a_model_keeps_its_credential_and_does_not_show_it(kind, form):
+    options = {"token": "hunter2", "user": "me"}
+    model = kind(backend=form(name="acme", options=options))
+    for each in (model, clone(model), make_pipeline(model), GridSearchCV(model, {})):
+        said = "".join(each._repr_mimebundle_().values())
+        assert "'me'" in repr(each) and "hunter2" not in said
+    for backend in (clone(model).backend, model.get_params()["backend"]):
+        assert BackendSettings.of(backend).options == options
+
+
+def test_a_repr_shows_no_password_in_a_name():
+    chip = qfs.Device.of("profile:iqm_garnet", name="lab://me:hunter2@here")
+    assert all("lab://me:***@here" in repr(each) for each in (chip, chip.picture()))
+
+
+def test_a_fitted_model_shows_itself_without_running(batches):
+    rows = pd.DataFrame(X, columns=[WORDS, "b"])
+    model = qfs.QSVC(bandwidth=1.0, n_qubits=2, backend=NOISY).fit(rows, np.where(y, WORDS, "b"))
+    batches.clear()
+    html = model._repr_mimebundle_()["text/html"]
+    assert "QSVC" in html and "<b id=x>" not in html and batches == []
 
 
 @pytest.mark.browser

@@ -50,6 +50,7 @@ def test_a_wide_circuit_is_drawn_whole_in_a_small_file():
 
 def test_maps_and_ansatz_circuits_show_themselves():
     assert "RZ(2*x3)" in dict(words(qfs.ZZFeatureMap()))
+    assert "on 3 columns" in qfs.PackedFeatureMap(qubits=2)._repr_html_()  # it takes no more
     assert "RZ(w23)" in dict(words(qfs.LayeredAnsatz(depth=2)))
     own = qfs.Ansatz.from_circuit("input float a; qubit[2] q; rx(a) q[1];")
     assert dict(words(own)).keys() == {"q0", "q1", "RX(w0)"}
