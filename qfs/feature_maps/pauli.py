@@ -5,13 +5,14 @@ from functools import lru_cache, reduce
 from itertools import pairwise
 from math import pi
 from operator import mul
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
 from qfs.circuits import Angle, Circuit, Op, features, gate
 from qfs.circuits.circuit import conjugated
 from qfs.core.docstrings import documented
+from qfs.core.errors import InputError, warn_of
 from qfs.feature_maps.base import FeatureMap, InputSpec, check_size
 from qfs.feature_maps.entanglement import Entanglement, Repetitions, groups
 
@@ -56,12 +57,23 @@ class _PauliExpansion(FeatureMap):
     ----------
     reps : int, default=2
         How often the whole layer is repeated. Unlike in Qiskit, no argument states the width,
-        which follows from the data.
+        which follows from the data. So a number alone, without the name ``reps``, gets a warning.
     entanglement : str, list of tuples or Device, default="full"
         The qubits that interact. The names are Qiskit's: "full", "linear", "reverse_linear",
         "pairwise", "circular" and "sca". A list gives the groups themselves. A ``Device``, or a
         profile such as "profile:ibm_heron", gives the couplers of a patch of its good qubits.
     """
+
+    def __init__(self, *values: Any, **settings: Any) -> None:
+        if "feature_dimension" in settings:
+            raise InputError("Leave out feature_dimension: a map's width follows from the data.")
+        if len(values) == 1 and type(self) in (ZZFeatureMap, ZFeatureMap):
+            name, (number,) = type(self).__name__, values
+            warn_of(
+                f"{name}({number}) sets the repetitions, and not the qubits as in Qiskit. The "
+                f"width follows from the data, so leave the number out, or write reps={number}."
+            )
+        super().__init__(*values, **settings)
 
     @property
     def input(self) -> InputSpec:

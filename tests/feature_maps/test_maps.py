@@ -224,3 +224,17 @@ def test_a_new_map_is_a_short_class(batches):
 def test_maps_that_cannot_be_built_are_refused(feature_map, width, message):
     with pytest.raises(qfs.InputError, match=message):
         qfs.FidelityKernel(feature_map)(np.ones((2, width)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [qfs.ZZFeatureMap, qfs.ZFeatureMap])
+def test_a_number_that_qiskit_takes_for_qubits_gets_a_warning(kind):
+    with pytest.warns(qfs.QfsWarning, match=r"\(4\) sets the repetitions.*reps=4") as caught:
+        feature_map = kind(4)
+    assert caught[0].filename == __file__
+    assert feature_map == kind(reps=4) == kind().set_params(reps=4)
+    assert qfs.ZZFeatureMap(4, "linear").reps == 4  # Qiskit's second argument is a number
+    with pytest.warns(qfs.QfsWarning, match="leave the number out"), pytest.raises(TypeError):
+        kind(4, reps=2)
+    with pytest.raises(qfs.InputError, match="width follows from the data"):
+        kind(feature_dimension=4)
