@@ -184,6 +184,7 @@ ESTIMATORS = [
     if section.title != "PyTorch" and inspect.isclass(cls := resolve(name))
     if issubclass(cls, BaseEstimator) and not inspect.isabstract(cls)
 ]
+ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 5)), columns=[*"abcde"])
 
 
 def fitted(cls):
@@ -195,8 +196,7 @@ def fitted(cls):
         wanted["kernel"] = qfs.FidelityKernel(qfs.ReuploadingFeatureMap(layers=1))
         wanted["train_kernel"] = {"max_iter": 7}
     model = cls(**{name: value for name, value in wanted.items() if name in known})
-    X = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 5)), columns=[*"abcde"])
-    model.fit(X, np.arange(24) % 4 if is_classifier(model) else X["a"])
+    model.fit(ROWS, np.arange(24) % 4 if is_classifier(model) else ROWS["a"])
     if not hasattr(model, "save"):
         return [model]
     model.save(file := io.BytesIO())
@@ -205,7 +205,7 @@ def fitted(cls):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_the_documented_attributes_are_those_of_a_fitted_model(name):
+def test_the_documented_attributes_and_results_are_those_of_a_fitted_model(name):
     models, stated = fitted(resolve(name)), listed(resolve(name), "Attributes")
     found = {key for model in models for key in dir(model) if re.fullmatch(r"[a-zA-Z]\w*_", key)}
     assert found - BOOKKEEPING == stated.keys()
@@ -218,6 +218,12 @@ def test_the_documented_attributes_are_those_of_a_fitted_model(name):
                 assert sizes.setdefault(axis, size) == size, key
         elif value is not None and kind != "callable":
             assert {base.__name__ for base in type(value).__mro__} & {*kind.split()}, key
+
+    for label in ("predict", "predict_proba", "decision_function", "score_samples", "transform"):
+        if method := getattr(models[0], label, None):
+            (returned,) = NumpyDocString(inspect.getdoc(method))["Returns"]
+            shapes = [axes.split(", ") for axes in re.findall(r"\((.+?),?\)", returned.type)]
+            assert method(ROWS[:3]).ndim in map(len, shapes), label
 
 
 def test_help_shows_a_signature_that_can_be_read():

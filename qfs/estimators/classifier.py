@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, PreparedModel):
 
     @documented(Estimator.predict)
     def predict(self, X: Any) -> np.ndarray:
-        """Predict the label of each row.
+        """Predict the label of each row. The class's docstring gives the cost in circuits.
 
         Returns
         -------

@@ -90,9 +90,15 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Measure
         self._setup_fit(Given(X, y), None).approve_and_run()
         return self.training_.features.values.copy()
 
-    @documented(Estimator.predict, fit_transform)
+    @documented(Estimator.predict)
     def transform(self, X: Any) -> np.ndarray:
-        """Measure the features of each row."""
+        """Measure the features of each row. The class's docstring gives the cost.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_observables)
+            The means, from -1 to 1.
+        """
         return self.measure(X).values
 
     @documented(Estimator.predict)
