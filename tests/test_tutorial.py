@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+
+import qfs
 from tests.manual import BLOCK, blocks, runnable
 from tests.tutorial import CELL, PAGE, rerun
 
@@ -27,3 +30,13 @@ def test_its_prose_quotes_the_planned_seconds():
 def test_a_wrong_output_is_noticed(tmp_path):
     page = "```python\nprint(1 + 1)\n```\n\n```text\n3\n```\n"
     assert rerun(page, tmp_path, {}) == page.replace("3", "2")
+
+
+def test_the_last_bits_of_the_rows_change_no_output(tmp_path):
+    code = "print(qfs.FidelityKernel()(X, backend={'shots': 1000, 'seed': 0}))"
+    X = np.random.default_rng(0).random((4, 2))
+    same, nudged, moved = (
+        rerun(f"```python\n{code}\n```\n", tmp_path, {"qfs": qfs, "X": rows})
+        for rows in (X, np.nextafter(X, 1), X + 1e-4)
+    )
+    assert same == nudged != moved

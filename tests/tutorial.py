@@ -2,6 +2,9 @@
 
 A text block after a cell holds what the cell prints and warns of. An image after that is the value
 of its last line. ``python -m tests.tutorial`` writes both anew.
+
+Seeds come from a hash of the prepared rows, whose last bits depend on the processor. Here the rows
+are rounded for that hash, so that every machine draws the same shots and prints the same digits.
 """
 
 import ast
@@ -10,9 +13,13 @@ import re
 import textwrap
 import warnings
 from contextlib import redirect_stdout
+from unittest import mock
 
+import numpy as np
 from matplotlib import pyplot
 
+from qfs.core.digest import digest
+from qfs.execution.identity import rounded
 from tests.manual import ROOT
 
 PAGE = ROOT / "docs" / "tutorial.md"
@@ -39,6 +46,11 @@ def run_cell(code, names):
     return "".join(textwrap.fill(line, WIDTH) + "\n" for line in lines), value
 
 
+def rounded_digest(*parts):
+    return digest(*(rounded(p) if isinstance(p, np.ndarray) else p for p in parts))
+
+
+@mock.patch("qfs.circuits.batch.digest", rounded_digest)
 def rerun(text, folder, names):
     """The page with the outputs of this run. Its images are written under ``folder``."""
 
