@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -64,6 +65,35 @@ def test_work_is_shared_between_threads_and_covers_each_item_once(cores):
     threads.for_slices(task, 101, work=2**30, unit=4)
     assert len(names) == 3
     assert (seen == 1).all()
+
+
+def test_results_keep_their_order_whichever_slice_ends_first(cores):
+    cores(2)
+    last_is_done = threading.Event()
+
+    def task(items):
+        if items.start == 0:
+            assert last_is_done.wait(30)
+        if items.stop == 9:
+            last_is_done.set()
+        return items.start
+
+    assert threads.for_slices(task, 9, work=2**30, most=1) == list(range(9))
+
+
+def test_an_error_reaches_the_caller_and_stops_the_other_slices(cores):
+    cores(2)
+    started = []
+
+    def task(items):
+        started.append(items)
+        if items.start == 1:
+            raise IndexError("in a slice")
+        time.sleep(0.01)
+
+    with pytest.raises(IndexError, match="in a slice"):
+        threads.for_slices(task, 1000, work=2**30, most=1)
+    assert len(started) < 500
 
 
 def test_a_workers_thread_limit_is_kept(cores, monkeypatch):

@@ -5,6 +5,7 @@ when two threads enter them, or after a fork.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -53,5 +54,29 @@ def for_slices(
     size = min(-(-count // wanted), most or count)
     size = max(1, -(-size // unit)) * unit
     slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    run = map if threads == 1 or len(slices) == 1 else _pool(threads).map
-    return list(run(task, slices))
+    if threads == 1 or len(slices) <= 1:
+        return list(map(task, slices))
+    return _on_threads(task, slices, threads)
+
+
+def _on_threads(task: Callable[[slice], T], slices: list[slice], threads: int) -> list[T]:
+    """Threads help themselves: a future for each slice would wake the caller to take the GIL."""
+    waiting, results = deque(enumerate(slices)), dict[int, T]()
+
+    def work_off() -> None:
+        try:
+            while True:
+                try:
+                    number, part = waiting.popleft()
+                except IndexError:
+                    return
+                results[number] = task(part)
+        finally:
+            waiting.clear()
+
+    try:
+        for future in [_pool(threads).submit(work_off) for _ in slices[:threads]]:
+            future.result()
+    finally:  # after an error or an interrupt, no further slice starts
+        waiting.clear()
+    return [results[number] for number in range(len(slices))]

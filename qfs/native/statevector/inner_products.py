@@ -79,7 +79,7 @@ def fill_overlaps(
 
     work = width * max(len(bras), _BRAS) * max(len(kets), lanes) // 4
     if width < _LONG_STATE:
-        for_slices(whole_tiles, len(tiles), work, most=max(1, 1024 // width))
+        for_slices(whole_tiles, len(tiles), work, most=1)
         return
     stretch = width // _STRETCHES
     for i, j in tiles:
