@@ -270,8 +270,9 @@ class NativeBackend(Backend):
         if found := planner.by_mps(left, None if same else right, tolerance):
             self._stay_double("a matrix product state")
             return found
-        others = None if same else (partial(self._states, second), right)
-        return squared_overlaps(first.n_qubits, (partial(self._states, first), left), others), 0.0
+        bras = partial(self._states, first), left
+        kets = None if same else (partial(self._states, second), right)
+        return squared_overlaps(first.n_qubits, bras, kets, self.capabilities.amplitude_bytes), 0.0
 
     def _states(self, circuit: Circuit, values: np.ndarray) -> np.ndarray:
         return state_vectors(circuit, values, np.complex64 if self._is_single else complex)

@@ -1,6 +1,7 @@
 """``precision: single``: within 1e-5 of the plain NumPy simulator, or refused."""
 
 import io
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 import qfs
 from qfs.circuits import Batch, Expectations, Probabilities, States
 from qfs.core.errors import InputError, QfsWarning, UnsupportedError
+from qfs.native import backend as native
 from qfs.native.reference import reference_states
 from tests.random_circuits import random_circuit
 
@@ -64,6 +66,13 @@ def test_twice_as_many_states_fit_in_memory(monkeypatch):
     assert len(X) == single.usage.circuits < double.usage.circuits
 
 
+def test_twice_as_many_fit_with_shots_too(monkeypatch):
+    monkeypatch.setattr("qfs.native.statevector.overlaps.MEMORY_FOR_STATES", len(X) * 8 << 4)
+    with patch.object(native, "state_vectors", wraps=native.state_vectors) as prepare:
+        qfs.FidelityKernel()(X, backend=SINGLE | {"shots": 10})
+    assert [len(call.args[1]) for call in prepare.call_args_list] == [len(X)]
+
+
 def test_shots_and_tolerances():
     kernel = qfs.FidelityKernel()
     sampled = kernel(X, backend=SINGLE | {"shots": 10**6, "seed": 0})
@@ -98,6 +107,21 @@ def test_a_gaussian_process_inverts_a_nearly_singular_matrix_and_tunes_nothing()
     kernel.set_params(bandwidth=1.0, bandwidth_bounds=(0.1, 10))
     with pytest.raises(UnsupportedError, match="without `bit_flips` or `precision`"):
         kernel(rows, eval_gradient=True)
+
+
+def test_ridge_regression_warns_where_it_would_magnify_the_rounding():
+    rows = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+
+    def fitted(backend, alpha, kernel="fidelity"):
+        model = qfs.QKernelRidge(kernel, alpha=alpha, bandwidth=1.0, backend=backend)
+        return model.fit(rows[:150], np.sin(3 * rows[:150, 0]))
+
+    single, double = fitted(SINGLE, 1e-3), fitted(None, 1e-3)
+    assert_allclose(single.predict(rows[150:]), double.predict(rows[150:]), rtol=0, atol=1e-2)
+    with pytest.warns(QfsWarning, match="alpha=0.0001.*Raise alpha to 0.001"):
+        fitted(SINGLE, 1e-4)
+    for model in (single, fitted(None, 1e-4), fitted(SINGLE, 1e-4, "projected")):
+        assert not any("precision" in note for note in model.notes_)
 
 
 def test_what_has_no_single_precision_is_refused():

@@ -14,10 +14,14 @@ from sklearn.utils import Tags
 from qfs.core.docstrings import documented
 from qfs.estimators.base import Estimator
 from qfs.estimators.inputs import mean_and_scale
-from qfs.estimators.kernel.model import KernelModel, KernelSettings, Solution
+from qfs.estimators.kernel.model import KernelFit, KernelModel, KernelSettings, Solution
 from qfs.estimators.kernel.nystroem import fit_within_bounds
 from qfs.evaluation.baselines import SeededSVR
 from qfs.evaluation.scoring import Answers
+from qfs.kernels.fidelity import FidelityKernel
+
+# Entries are rounded by some 1e-7, and a ridge solution magnifies that by about 10 / alpha.
+_LEAST_ALPHA_IN_SINGLE_PRECISION = 1e-3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -166,6 +170,16 @@ class QKernelRidge(QKernelRidgeSettings, _KernelRegressor):
     """
 
     _penalty = "alpha"
+
+    def _finish(self, fit: KernelFit, design: np.ndarray, solution: Solution) -> None:
+        is_single = fit.executor.is_exact and fit.executor.capabilities.amplitude_bytes < 16
+        is_rounded = is_single and isinstance(fit.kernel, FidelityKernel) and fit.landmarks is None
+        if is_rounded and (alpha := vars(fit.checked)["alpha"]) < _LEAST_ALPHA_IN_SINGLE_PRECISION:
+            self._warn(
+                f"With alpha={alpha:g}, the rounding of `precision: single` can change predictions "
+                f"greatly. Raise alpha to {_LEAST_ALPHA_IN_SINGLE_PRECISION:g}, or leave out "
+                "`precision`."
+            )
 
     def _regress(
         self, design: np.ndarray, Y: np.ndarray, weights: np.ndarray, linear: bool

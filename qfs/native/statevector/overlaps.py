@@ -89,11 +89,14 @@ def overlaps_of_blocks(
 
 
 def squared_overlaps(
-    n_qubits: int, left: tuple[Prepare, np.ndarray], right: tuple[Prepare, np.ndarray] | None
+    n_qubits: int,
+    left: tuple[Prepare, np.ndarray],
+    right: tuple[Prepare, np.ndarray] | None,
+    amplitude_bytes: int = 16,
 ) -> np.ndarray:
     """A side is a function from rows to states, and its rows. ``right=None`` means ``left``."""
     sizes = len(left[1]), right and len(right[1])
-    blocks = state_blocks(n_qubits, *sizes)
+    blocks = state_blocks(n_qubits, *sizes, amplitude_bytes)
 
     def states(block: StateBlock) -> np.ndarray:
         prepare, table = left if block.are_bras else right or left
