@@ -129,7 +129,7 @@ class OverlapPlanner:
         if forecast < inf and forecast <= work:
             dense = self._compressed(left, right, (tolerance - slack) / 2, work, n_rows, n_pairs)
         else:
-            dense = (bras, kets) if self._max_bond and not products else None
+            dense = (bras, kets) if bras and kets and self._max_bond and not products else None
         if dense:
             sides = (dense[0], left), None if right is None else (dense[1], right)
             return dense_overlaps(*sides, slack)

@@ -75,12 +75,12 @@ def test_the_bound_holds_on_random_circuits(seed):
         assert (true <= stated + 1e-13).all() and (stated <= 1.1 * angle).all()
 
 
-def test_the_bound_counts_what_a_gate_still_to_come_can_add():
-    # After the swap the first qubit holds half of cos(0.05)|00> + sin(0.05)|11>.
-    ops = [gate("ry", 1, 0.1), gate("cx", (1, 2)), gate("swap", (0, 1)), gate("swap", (0, 1))]
-    for n_ops in (3, 4):
-        true, stated = angles_to_the_true_states(Circuit(3, ops[:n_ops]), np.empty((1, 0)), 1.0)
-        assert true[0] == pytest.approx(0.05) and true[0] <= stated[0] + 1e-13 < 0.11
+def test_the_bound_is_the_angle_of_the_discarded_schmidt_value():
+    # cos(0.05)|00> + sin(0.05)|11> is cut to |00> if the tolerance allows that, and else kept.
+    circuit = Circuit(2, [gate("ry", 0, 0.1), gate("cx", (0, 1))])
+    for allowed, lost in [(0.06, 0.05), (0.04, 0.0)]:
+        found = angles_to_the_true_states(circuit, np.empty((1, 0)), allowed)
+        assert_allclose(found, [[lost], [lost]], atol=1e-14)
 
 
 def test_every_measurement_is_within_its_stated_bound(no_vectors):

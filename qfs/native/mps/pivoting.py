@@ -55,7 +55,7 @@ def _decompose(matrices: Any, allowed: Any, q: Any, r: Any, lost: Any, scratch: 
             rank += 1
             if left <= max(allowed[row], _STALE * counted):
                 left = counted = _norms_below(work, height, rank, width, norms)
-        lost[row], highest = left, max(highest, rank)
+        lost[row], highest = left, max(highest, int(rank))
         for k in range(2 * height * _strips(rank)):
             store(work, k, splat(0j))
         for k in range(rank - 1, -1, -1):

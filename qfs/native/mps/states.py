@@ -134,7 +134,7 @@ class Group:
 
 def _used(tensor: np.ndarray) -> np.ndarray:
     """Each row's left bond, without the zeros at its end."""
-    return tensor.shape[1] - tensor.any(axis=(2, 3))[:, ::-1].argmax(axis=1)
+    return tensor.shape[1] - np.argmax(tensor[:, ::-1].any(axis=(2, 3)), axis=1)
 
 
 class MPS(ABC):

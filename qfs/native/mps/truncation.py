@@ -184,7 +184,7 @@ class CompressedMPS(TruncatedMPS):
 
     def _after(self, number: int, group: Group, operators: Operators) -> Group:
         tensors, angles = group.tensors, group.angles
-        sweeps = (operators, self._layers[number].gain), ({}, 1.0)
+        sweeps: list[tuple[Operators, float]] = [(operators, self._layers[number].gain), ({}, 1.0)]
         for (applied, gain), share in zip(sweeps, self._shares[number], strict=True):
             done, kept, lost = zipped(applied, tensors, share * (self._angle - angles) / gain)
             tensors, angles = mirrored(done), angles + np.arctan2(gain * lost, kept)
@@ -271,5 +271,5 @@ def _pieces(item: Fused, site: dict[int, int]) -> Iterator[Fused]:
         free = next(k for k in count() if ends.get(k, 0) <= sites[0])
         rounds[free].append(piece)
         ends[free] = sites[-1]
-    for members in rounds.values():
+    for members in reversed(rounds.values()):  # the longest first, so that a refusal comes early
         yield from members
