@@ -6,9 +6,19 @@ from functools import reduce
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import binom
 
 import qfs
-from qfs.circuits import Batch, Circuit, Expectations, Probabilities, Samples, Weighted, gate
+from qfs.circuits import (
+    Batch,
+    Circuit,
+    Expectations,
+    Probabilities,
+    Samples,
+    Weighted,
+    features,
+    gate,
+)
 from qfs.circuits.outcomes import from_states
 from qfs.execution import Executor
 from qfs.native.cones import Cone
@@ -16,7 +26,7 @@ from qfs.native.mps.dense_overlaps import dense_overlaps
 from qfs.native.mps.pivoting import pivoted_qr
 from qfs.native.mps.truncation import CompressedMPS, layers_of
 from qfs.native.reference import reference_states
-from tests.native.local_circuits import Metcalf, local_circuit, near_pi, up_to_two
+from tests.native.local_circuits import Metcalf, band, local_circuit, near_pi, up_to_two
 from tests.random_circuits import random_circuit
 
 
@@ -173,3 +183,15 @@ def test_large_angles_are_refused_after_a_few_layers(monkeypatch):
     with pytest.raises(qfs.TooLargeError, match="too entangled to be compressed.*max_bond"):
         qfs.FidelityKernel(Metcalf(reach=6, gamma=1.0))(up_to_two(0, 500, 40))
     assert max(layers) <= 3 and len(layers) < 40
+
+
+def test_a_deep_circuit_is_judged_by_its_true_bonds(monkeypatch):
+    monkeypatch.setattr("qfs.core.memory.available_memory", lambda: 2**27)
+    x, X = features(34), np.array([[0.0] * 34, [0.001] * 34])
+    ops = [gate("rzz", pair, x[pair[0]]) for pair in band(34, 33)]
+    circuit = Circuit(34, [gate("h", q) for q in range(34)] + ops, 34)
+    found = qfs.FidelityKernel(qfs.FeatureMap.from_circuit(circuit)).evaluate(X)
+    # With k ones, the sum of Z Z over all pairs is ((34 - 2 k)^2 - 34) / 2.
+    k = np.arange(35)
+    expected = abs(binom.pmf(k, 34, 0.5) @ np.exp(0.001j * (34 - 2 * k) ** 2 / 4)) ** 2
+    assert abs(found.values[0, 1] - expected) <= found.info["truncation_error"] < 1e-10

@@ -99,7 +99,9 @@ class TruncatedMPS(MPS):
         """May refuse a layer, given the bonds, and the largest one layer earlier."""
 
     def rows_in_a_slice(self) -> int:
-        return min(_MOST_ROWS_IN_A_SLICE, 2 * super().rows_in_a_slice())
+        """Expected bonds refuse nothing: each layer checks the memory for the true ones."""
+        rows = 2 * _BYTES_FOR_A_SLICE // (16 * sum(self.sizes))
+        return min(max(rows, 2), _MOST_ROWS_IN_A_SLICE)
 
     def groups(self, values: np.ndarray, rows: slice) -> Iterator[Group]:
         """Rows start in one group, which shares the cost of Python, and part as they grow.
