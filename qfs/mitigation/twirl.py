@@ -121,14 +121,20 @@ class PauliTwirling(Mitigation):
         else:
             batch = batch.transformed(partial(translate, gates=gates))
         count = min(self.copies, batch.shots or self.copies)
-        if device.twirling and count >= len(_PAIRS) and not recompiles:
-            return Expansion.of(batch.transformed(partial(replace, twirls=count)))
+
+        def native(copy: AnyBatch) -> AnyBatch:
+            rotations = partial(to_native, gates=device.gates - _CLIFFORD_GATES)
+            return copy.transformed(rotations) if recompiles else copy
+
+        if device.twirling and count >= len(_PAIRS):
+            mean = native(batch).transformed(partial(replace, twirls=count))
+            # With no Paulis between them, two gates may have become one.
+            if mean.circuit.two_qubit_gates == batch.circuit.two_qubit_gates:
+                return Expansion.of(mean)
         copies = []
         for k in range(count):
             copy = batch.transformed(lambda half, k=k: twirled(half, count, self.seed)[k])  # type: ignore[misc]
-            if recompiles:
-                copy = copy.transformed(partial(to_native, gates=device.gates - _CLIFFORD_GATES))
-            copies.append(replace(copy, shots=batch.shots and (batch.shots + k) // count))
+            copies.append(replace(native(copy), shots=batch.shots and (batch.shots + k) // count))
         return Expansion(copies, _averaged)
 
 

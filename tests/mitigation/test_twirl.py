@@ -12,6 +12,7 @@ from tests.mitigation.devices import measure, near_pi
 from tests.random_circuits import random_circuit
 
 THETA = 0.4
+TWO_SCALES = {"type": "zne", "scales": [1, 3]}
 LINEAR = qfs.FidelityKernel(qfs.ZZFeatureMap(entanglement="linear"))
 PLUS_THEN_CZ = Circuit(2, [gate("h", 0), gate("cz", (0, 1))])
 
@@ -70,10 +71,13 @@ def one_by_one(noise, X, mitigation):
         (qfs.backends.NoiseModel(amplitude_damping=0.03, depolarizing_1q=0.01), ["twirl"]),
         (
             qfs.backends.NoiseModel(amplitude_damping=0.01),
-            [{"type": "zne", "scales": [1, 3]}, "twirl"],
+            [TWO_SCALES, "twirl"],
         ),
         (qfs.Device.of("profile:ibm_heron"), ["twirl", "decoupling"]),
         (qfs.Device.of("profile:iqm_garnet"), ["twirl"]),
+        (qfs.Device.of("profile:ionq_forte"), ["twirl", TWO_SCALES]),
+        (qfs.Device.of("profile:aqt_ibex"), ["twirl"]),
+        (qfs.Device.of("profile:ibm_heron", gates=("rz", "sx", "x", "rzz")), ["twirl", TWO_SCALES]),
     ],
 )
 def test_one_evolution_gives_what_the_copies_give_and_counts_as_they_do(batches, noise, mitigation):
@@ -81,9 +85,11 @@ def test_one_evolution_gives_what_the_copies_give_and_counts_as_they_do(batches,
     found = LINEAR(X, backend=executor)
     assert len(batches) <= 2
     expected, usage = one_by_one(noise, X, mitigation)
-    others = [each for each in mitigation if each != "twirl"]
-    effect = np.abs(LINEAR(X, backend={"noise": noise, "mitigation": others}) - expected).max()
-    assert np.abs(found - expected).max() < 0.1 * effect  # 16 copies scatter by up to half that
+    plain, twirled_alone = (
+        LINEAR(X, backend={"noise": noise, "mitigation": m}) for m in ([], "twirl")
+    )
+    # The added gates' own noise is what the mean must get right.
+    assert np.abs(found - expected).max() < min(0.002, 0.05 * np.abs(twirled_alone - plain).max())
     assert (executor.usage.circuits, executor.usage.jobs) == (usage.circuits, usage.jobs)
 
 

@@ -6,7 +6,6 @@ are negligible unless errors are coherent, and then the copies are simulated one
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -15,6 +14,8 @@ import numpy as np
 from qfs.backends import Backend, Channels
 from qfs.backends.noise import transfer_matrix
 from qfs.circuits import Circuit, Op
+from qfs.circuits.hardware import is_hardware_set
+from qfs.circuits.hardware.merging import ROTATION_ENTANGLERS
 from qfs.circuits.translation import translate_ops
 
 # The position of an op, and a qubit: the moment just before that op.
@@ -26,7 +27,9 @@ _NO_NOISE = np.eye(4)
 
 def mean_channels(backend: Backend, circuit: Circuit) -> Channels:
     """Four schedules give each place each Pauli once, with its own error and its duration."""
-    plain, places = replace(circuit, twirls=1), dict(_places(circuit))
+    plain, found = replace(circuit, twirls=1), _places(circuit, _merges_paulis(backend, circuit))
+    places = {place: twirls for place, twirls in found if twirls}
+    after_gates = {place for place, _ in found}
     names = np.tile(_PAULIS, (len(places), 1))
     changes: dict[Place, np.ndarray] = defaultdict(lambda: np.zeros((4, 4)))
     for draw in np.random.default_rng(0).permuted(names, axis=1).T.tolist():
@@ -35,6 +38,8 @@ def mean_channels(backend: Backend, circuit: Circuit) -> Channels:
         for place, matrix in between.items():
             if place in places:
                 matrix = _seen_by_the_circuit(matrix, paulis[place], *places[place])
+            elif place in after_gates:
+                matrix = _twirled(matrix)
             changes[place] += matrix - _NO_NOISE
     idle: dict[int, dict[int, np.ndarray]] = {}
     for (position, q), change in sorted(changes.items()):
@@ -46,15 +51,30 @@ def mean_channels(backend: Backend, circuit: Circuit) -> Channels:
     return Channels(gates, channels.readout, idle)
 
 
-def _places(circuit: Circuit) -> Iterator[tuple[Place, tuple[bool, bool]]]:
-    """Where a copy has a Pauli, whether that ends a gate's twirl, and whether it begins one."""
-    ends = [False] * circuit.n_qubits
+def _merges_paulis(backend: Backend, circuit: Circuit) -> bool:
+    """A machine whose two-qubit gates are rotations gets each copy compiled anew."""
+    rotates = any(op.name in ROTATION_ENTANGLERS for op in circuit.ops)
+    return rotates and is_hardware_set(backend.capabilities.gates)
+
+
+def _places(circuit: Circuit, merges: bool) -> list[tuple[Place, tuple[bool, bool] | None]]:
+    """Where a copy has a Pauli, whether that ends a gate's twirl, and whether it begins one.
+
+    Where Paulis merge, one beside a pulse adds no gate. None marks the waits that it twirls.
+    """
+    found: list[tuple[Place, tuple[bool, bool] | None]] = []
+    widths = [0] * circuit.n_qubits  # of each qubit's last op; 0 for a barrier
     for position, op in enumerate((*circuit.ops, Op("barrier"))):
-        begins = len(op.qubits) == 2
+        width = len(op.qubits)
         for q in op.qubits or range(circuit.n_qubits):
-            if begins or ends[q]:
-                yield (position, q), (ends[q], begins)
-            ends[q] = begins
+            sides = widths[q], width
+            if 2 in sides and not (merges and 1 in sides):
+                found.append(((position, q), (widths[q] == 2, width == 2)))
+            elif widths[q] == 2:
+                found.append(((position, q), None))
+            if not (merges and op.name == "rz"):
+                widths[q] = width
+    return found
 
 
 def _seen_by_the_circuit(matrix: np.ndarray, pauli: str, ends: bool, begins: bool) -> np.ndarray:
