@@ -9,10 +9,11 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor
 
 import qfs
-from qfs.circuits import Batch, Expectations, Probabilities, States
+from qfs.circuits import Batch, Circuit, Expectations, Probabilities, States, features, gate
 from qfs.core.errors import InputError, QfsWarning, UnsupportedError
 from qfs.native import backend as native
 from qfs.native.reference import reference_states
+from qfs.native.statevector.overlaps import squared_overlaps
 from tests.random_circuits import random_circuit
 
 SINGLE = {"options": {"precision": "single"}}
@@ -44,6 +45,22 @@ def test_gram_matrices(feature_map, n_columns):
     assert_is_single(kernel(rows, backend=SINGLE), expected)
     assert_is_single(kernel(rows[:3], rows[3:], SINGLE), expected[:3, 3:])
     assert_is_single(kernel(rows[:1], rows[1:], SINGLE), expected[:1, 1:])
+
+
+@pytest.mark.parametrize("n_kets", [1, 3, 40])
+def test_one_row_against_others_where_all_terms_round_the_same_way(n_kets):
+    halves = RNG.uniform(0, 0.25, 8 + n_kets)
+    states = np.repeat(np.c_[np.cos(halves), np.sin(halves)], 2**13, axis=1) / 2**6.5
+    states = states.astype(np.complex64)
+    for k in range(8):
+        found = squared_overlaps(14, (np.asarray, states[[k]]), (np.asarray, states[8:]))
+        assert_is_single(found, np.cos(halves[k] - halves[8:]) ** 2)
+
+
+def test_one_rotation_a_hundred_times_over():
+    circuit, rows = Circuit(2, [gate("rxx", (0, 1), *features(1))] * 100), RNG.normal(size=(50, 1))
+    (result,) = qfs.Executor(SINGLE).run([Batch(circuit, rows, Probabilities((0,)))])
+    assert_is_single(result.values[:, :1], np.cos(50 * rows) ** 2)
 
 
 def test_long_states_that_threads_share(monkeypatch):

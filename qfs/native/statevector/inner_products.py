@@ -22,6 +22,7 @@ from qfs.native.jit.threads import for_slices
 
 _ROWS_IN_A_TILE = 176
 _AMPLITUDES_IN_A_PASS = 64
+_LONGEST_SINGLE_SUM = 256
 _BRAS = 8  # that meet a vector of kets at once
 # Threads share out the tiles where states are short, and else so many stretches of each tile.
 _LONG_STATE = 2**15
@@ -45,7 +46,7 @@ def fill_overlaps(
     bras = np.require(bras, dtype, ["C", "W"])  # any other kind of array would be compiled anew
     kets = bras if same else np.require(kets, dtype, ["C", "W"])
     if len(bras) == 1 and mirrored is None and bras.size < _LONG_STATE:  # nothing is read twice
-        block[0] = np.abs(kets @ bras[0].conj()) ** 2
+        block[0] = np.abs(_overlaps_with(bras[0], kets)) ** 2
         advance(block.size)
         return
     lanes = lane_count(dtype)
@@ -85,6 +86,14 @@ def fill_overlaps(
     for i, j in tiles:
         parts = for_slices(partial(sums, i, j), width, work, stretch, stretch)
         finish(i, j, np.sum(parts, axis=0))
+
+
+def _overlaps_with(bra: np.ndarray, kets: np.ndarray) -> np.ndarray:
+    """In single precision a long sum of like terms drifts past 1e-5, so it is taken in pieces."""
+    if bra.dtype != np.complex64:
+        return kets @ bra.conj()
+    pieces = bra.reshape(-1, min(len(bra), _LONGEST_SINGLE_SUM))
+    return np.vecdot(pieces, kets.reshape(-1, *pieces.shape)).sum(axis=1, dtype=complex)
 
 
 @instruction(types.void)
