@@ -15,13 +15,14 @@ import os
 import sys
 import time
 from functools import cache, partial
-from itertools import combinations
+from itertools import combinations, cycle
 from unittest.mock import patch
 
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
 CHECKED_ROWS = 12
+SECONDS_OF_TRIES = 1.0
 # A peer that takes a row at a time gains more from a process for each core than from its threads.
 MOST_QUBITS_FOR_PROCESSES = 16
 
@@ -207,9 +208,12 @@ def processes():
         return multiprocessing.get_context("spawn").Pool()
 
 
-def best_time(run, arguments):
+def best_time(run, arguments, budget=0.0):
+    """The arguments come round again while the budget lasts, as qfs too gets its best of many."""
     times = []
-    for argument in arguments:
+    for argument in cycle(arguments):
+        if len(times) >= len(arguments) and sum(times) >= budget:
+            break
         started = time.perf_counter()
         run(argument)
         times.append(time.perf_counter() - started)
@@ -225,9 +229,9 @@ def timed_states(peer, n_rows, n, samples):
 
     run = on_processes if peer in ROW_BY_ROW and n <= MOST_QUBITS_FOR_PROCESSES else states
     first = np.asarray(run(samples[0]))
-    preparing = best_time(run, samples[1:]) * n_rows / len(first)
+    preparing = best_time(run, samples[1:], SECONDS_OF_TRIES) * n_rows / len(first)
     stretch = np.resize(first[:, : 2**20], (n_rows, min(2**n, 2**20)))
-    multiplying = best_time(gram, [stretch] * 3) * 2**n / stretch.shape[1]
+    multiplying = best_time(gram, [stretch] * 3, SECONDS_OF_TRIES) * 2**n / stretch.shape[1]
     return preparing + multiplying, gram(first[:CHECKED_ROWS].astype(complex))
 
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -52,7 +53,15 @@ def rows(n_rows, n_columns):
 
 def own_time(kernel, n_rows, n_columns, backend=None):
     kernel(rows(2, n_columns), backend=backend)
-    return seconds(lambda X: kernel(X, backend=backend), lambda: [rows(n_rows, n_columns)], 1.0)
+    run, budget = partial(kernel, backend=backend), _gram_peers.SECONDS_OF_TRIES
+    return seconds(run, lambda: [rows(n_rows, n_columns)], budget)
+
+
+def among_others(kernel, X, n_rows):
+    """The entries of these rows, spread over a matrix of the size that is timed."""
+    table, at = rows(n_rows, len(X[0])), np.linspace(0, n_rows - 1, len(X)).astype(int)
+    table[at] = X
+    return kernel(table)[np.ix_(at, at)]
 
 
 def peer_times(command, kernel, jobs):
@@ -60,8 +69,8 @@ def peer_times(command, kernel, jobs):
     jobs = [(*size, [rows(*shape).tolist() for _ in range(3)]) for size, shape in jobs]
     answers = subprocess.check_output(command, input=json.dumps(jobs), text=True).splitlines()[-1]
     tolerance = 1e-4 if command[-1] == "qsim_zz" else 1e-10
-    for (*_, samples), (took, corner) in zip(jobs, json.loads(answers), strict=True):
-        expected = kernel(samples[0][: len(corner)])
+    for (n_rows, _, samples), (took, corner) in zip(jobs, json.loads(answers), strict=True):
+        expected = among_others(kernel, samples[0][: len(corner)], n_rows)
         np.testing.assert_allclose(corner, expected, rtol=0, atol=tolerance)
         yield took
 
@@ -80,7 +89,7 @@ def time_zz_beside_peers():
 
 def time_single_precision():
     for n_rows, n in list(SIZES)[1:]:
-        X = rows(min(n_rows, 2 ** (26 - n)), n)
+        X = rows(n_rows, n)
         np.testing.assert_allclose(ZZ(X, backend=SINGLE), ZZ(X), rtol=0, atol=1e-5)
         double, single = (own_time(ZZ, n_rows, n, backend) for backend in (None, SINGLE))
         work = f"ZZ Gram matrix in single precision, {n_rows:,} rows x {n} qubits"
@@ -90,7 +99,7 @@ def time_single_precision():
 def time_product_states():
     kernel, X = qfs.FidelityKernel(qfs.AngleFeatureMap(rotation="Y")), rows(20, 10)
     cosines = np.prod(np.cos((X[:, None] - X) / 2) ** 2, axis=-1)
-    np.testing.assert_allclose(kernel(X), cosines, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(among_others(kernel, X, 3000), cosines, rtol=0, atol=1e-12)
     for n_tables, what in [(1, "3,000 rows"), (2, "3,000 against 3,000 rows")]:
         ours, theirs = (
             seconds(run, lambda: [rows(3000, 10) for _ in range(n_tables)])
