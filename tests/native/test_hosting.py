@@ -136,12 +136,17 @@ def test_it_starts_where_nothing_can_be_written(tmp_path):
         blocker.touch()
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
     environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "PYTHONPATH": str(tmp_path)}
-    code = "import qfs; print(qfs.__file__, qfs.FidelityKernel()([[.1, .2]], [[.5, .7]])[0, 0])"
+    code = (
+        "import qfs; from qfs.native.statevector.evolution import _apply as gates; "
+        "print(qfs.__file__, qfs.FidelityKernel()([[.1, .2]], [[.5, .7]])[0, 0], "
+        "len(gates.signatures))"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    source, value = done.stdout.rsplit(maxsplit=1)
+    source, value, times_compiled = done.stdout.rsplit(maxsplit=2)
+    assert times_compiled == "1"
     assert Path(source).parent == copy
     assert float(value) == pytest.approx(0.20300628, abs=1e-8)
     assert not list(tmp_path.rglob("*.nbi"))

@@ -261,7 +261,7 @@ def _evolve(
                         store_lane(scratch, slot + 1 - odd, lane, z.conjugate())
                     slot += 2
 
-            outer = number = 0
+            outer = number = np.int64(0)  # a literal 0 would compile each subroutine twice
             while number < end_tile:
                 if number >= first_tile:
                     _move_tile(states, outer, state_at, tile_mask, scratch, tile, False)
