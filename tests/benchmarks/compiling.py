@@ -3,8 +3,6 @@
 Usage: python tests/benchmarks/compiling.py
 """
 
-import time
-
 from qiskit.circuit.library import zz_feature_map
 from qiskit.transpiler import generate_preset_pass_manager
 
@@ -17,29 +15,20 @@ passes = generate_preset_pass_manager(2, target=backend.compiler.target, seed_tr
 CASES = [("linear", 6), ("linear", 20), ("linear", 100), ("linear", 122), (device, 100)]
 CASES += [("full", 4), ("full", 10), ("full", 20)]
 
-
-def timed(compile_it, circuit):
-    started = time.process_time()
-    return compile_it(circuit), time.process_time() - started
-
-
-backend.compile(qfs.ZZFeatureMap().circuit(3))  # imports what routing needs
-print("| Entanglement | Qubits | Gates | Two-qubit depth | Depth | Microseconds | CPU seconds |")
+print("| Entanglement | Qubits | Gates | Two-qubit depth | Depth | Microseconds |")
 for entanglement, n in CASES:
     feature_map = qfs.ZZFeatureMap(2, entanglement)
-    placement, seconds = timed(backend.compile, feature_map.circuit(n))
-    half = placement.circuit
+    half = backend.compile(feature_map.circuit(n)).circuit
     ours = half.with_ops([*half.ops, gate("barrier"), *half.inverse().ops])
     ours = translate(ours, backend.capabilities.gates)
     pairs = [*feature_map.entanglement.among(n)] if entanglement is device else entanglement
     pairs = {1: [(q,) for q in range(n)], 2: pairs} if entanglement is device else pairs
     measured = zz_feature_map(n, 2, pairs).measure_all(inplace=False)
-    theirs, their_seconds = timed(passes.run, measured)
+    theirs = passes.run(measured)
     depth = 2 * theirs.depth(lambda each: each.name == "cz")
     print(
         f"| {feature_map.entanglement} | {n} "
         f"| {ours.two_qubit_gates} ({2 * theirs.count_ops()['cz']}) "
-        f"| {ours.two_qubit_depth} ({depth}) | {ours.depth} | {device.duration(ours) * 1e6:.1f} "
-        f"| {seconds:.2f} ({their_seconds:.2f}) |",
+        f"| {ours.two_qubit_depth} ({depth}) | {ours.depth} | {device.duration(ours) * 1e6:.1f} |",
         flush=True,
     )

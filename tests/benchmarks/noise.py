@@ -1,76 +1,17 @@
-"""The noisy engine beside Aer, its memory, and what each mitigation wins back on a fake device."""
+"""What each mitigation wins back on simulated devices, and how true its standard errors are."""
 
-import resource
-import time
 from itertools import product
 
 import numpy as np
-from timing import best_time
 
 import qfs
 
 MANILA = "qiskit:fake_manila"
 KERNEL = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=2, entanglement="linear"))
-ROWS, AER_SAMPLE = 200, 600
 
 
 def rows(count, width, seed, spread=0.3):
     return np.random.default_rng(seed).normal(np.pi, spread, (count, width))
-
-
-def memory():
-    noise = {"depolarizing_2q": 0.01, "amplitude_damping": 0.002, "readout": [0.02, 0.05]}
-    seconds = best_time(lambda seed: KERNEL(rows(ROWS, 8, seed), backend={"noise": noise}), 2)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{ROWS} rows on 8 noisy qubits: {seconds:.2f} s, peak of the process {peak:.2f} GiB")
-
-
-def aer_seconds_for_a_pair():
-    """One compiled circuit with a table of bindings, exact, on all cores, fused or not."""
-    from qiskit import transpile
-    from qiskit.circuit.library import zz_feature_map
-    from qiskit_aer import AerSimulator
-    from qiskit_aer.noise import NoiseModel
-    from qiskit_ibm_runtime.fake_provider import FakeManilaV2
-
-    device = FakeManilaV2()
-    pair, back = (zz_feature_map(5, 2, "linear", parameter_prefix=name) for name in "xy")
-    pair.barrier()
-    pair = transpile(pair.compose(back.inverse()), device, seed_transpiler=0)
-    pair.save_probabilities()
-    model = NoiseModel.from_backend_properties(device.properties())
-    binds = [dict(zip(pair.parameters, rows(10, AER_SAMPLE, 0).tolist(), strict=True))]
-
-    def run(fusion):
-        options = {"max_parallel_experiments": 0, "fusion_enable": fusion, "fusion_threshold": 1}
-        aer = AerSimulator(method="density_matrix", noise_model=model, **options)
-        assert aer.run(pair, parameter_binds=binds, shots=1).result().success
-
-    return min(best_time(lambda _, f=f: run(f), 2, False) for f in (False, True)) / AER_SAMPLE
-
-
-def speed():
-    def seconds(**settings):
-        backend = {"noise": MANILA, **settings}
-        return best_time(lambda seed: KERNEL(rows(ROWS, 5, seed), backend=backend), 5)
-
-    own, aer = seconds(), aer_seconds_for_a_pair() * ROWS * (ROWS - 1) / 2
-    print(
-        f"{ROWS} x {ROWS} on 5 qubits of {MANILA}: native {own:.3f} s, Aer {aer:.1f} s "
-        f"(from {AER_SAMPLE} pairs), {aer / own:.0f}x"
-    )
-    mitigated = seconds(shots=8192, mitigation=["readout", "zne"])
-    print(f"  native with 8,192 shots, readout and zne: {mitigated:.3f} s")
-
-
-def wide_device():
-    X = rows(20, 4, 0)
-    for state in ("loading the device", "loaded"):
-        started = time.perf_counter()
-        model = qfs.QSVC(backend={"name": "qiskit:fake_fez", "shots": 1024})
-        model.fit(X, X[:, 0] > np.pi)
-        seconds = time.perf_counter() - started
-        print(f"QSVC, 20 rows, {model.n_qubits_} qubits of fake_fez, {state}: {seconds:.1f} s")
 
 
 def errors():
@@ -126,9 +67,6 @@ def standard_errors():
 
 
 if __name__ == "__main__":
-    memory()  # first, while the peak is its own
-    speed()
-    wide_device()
     errors()
     coherent_errors()
     standard_errors()

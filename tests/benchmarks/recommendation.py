@@ -4,7 +4,6 @@ python tests/benchmarks/recommendation.py [accuracy] [hits] [growth] [loading]
 """
 
 import sys
-import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -14,7 +13,6 @@ import pandas as pd
 from scipy import sparse
 from timing import best_time
 
-from qfs.experiments.ratings import read_ratings
 from qfs.recommend import (
     EmulatedRecommender,
     InspiredRecommender,
@@ -129,15 +127,9 @@ def loading():
         store = TreeStore.from_ratings(*columns)
         held, peak = (size / store.n_ratings for size in tracemalloc.get_traced_memory())
         tracemalloc.stop()
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "ratings.csv")
-            pd.DataFrame(dict(zip(("user", "item", "rating"), columns, strict=True))).to_csv(
-                path, index=False
-            )
-            read = best_time(lambda _, path=path: read_ratings(path, {}), 1, warm=False)
         update = best_time(lambda k, store=store: store.set(k, 7 + k, 4.0), 100)
         print(
-            f"{store.n_ratings:,} ratings: {built:.2f} s from arrays, {read:.2f} s from CSV, "
+            f"{store.n_ratings:,} ratings: {built:.2f} s from arrays, "
             f"{held:.0f} bytes a rating ({peak:.0f} at the peak), {1e6 * update:.0f} us an update"
         )
 

@@ -26,7 +26,7 @@ ROOT = Path(__file__).parents[3]
 
 
 def row(line):
-    ours, theirs = (f"{figure(value)} {line.unit}" for value in (line.ours, line.theirs))
+    ours, theirs = (f"{figure(value)} {line.unit}".strip() for value in (line.ours, line.theirs))
     cells = line.work, ours, line.beside, theirs, figure(line.ratio), figure(line.at_most)
     return f"| {' | '.join(cells)} |"
 

@@ -1,6 +1,7 @@
 """Start-up and the commands, each as a new process, beside the script that a user would write."""
 
 import json
+import time
 from pathlib import Path
 
 from sklearn.datasets import load_breast_cancer, load_wine
@@ -33,15 +34,16 @@ X = pd.read_csv(sys.argv[1]).drop(columns="y")
 pd.Series(joblib.load("svc.joblib").predict(X)).to_csv(sys.stdout)
 """
 LOOP = """
-import itertools, sys
+import itertools, pathlib, sys
 from sklearn import datasets
 import qfs
 from qfs.experiments.config.yaml_files import read_yaml
-config = read_yaml(sys.argv[1])
+config = read_yaml(pathlib.Path(sys.argv[1]))
 for data, feature_map, width in itertools.product(*config["grid"].values()):
     model = qfs.QSVC({"feature_map": feature_map}, n_qubits=width)
-    rows = getattr(datasets, f"load_{data}")(return_X_y=True)
-    qfs.compare(model, *rows, config["backends"])
+    bunch = getattr(datasets, f"load_{data}")()
+    rows = bunch.data, bunch.target_names[bunch.target]
+    qfs.compare(model, *rows, config["backends"], repeats=config["repeats"])
 """
 # So that no timed process compiles an engine.
 WARM_UP = """
@@ -98,14 +100,19 @@ def time_plan_and_compare():
 
 
 def time_study():
-    config, one = EXAMPLES / "study.yaml", ["--repeats", 1]
-    study, loop = qfs_command("compare", config, *one), python("-c", LOOP, config)
-    work = "`qfs compare`, a study of 108 runs"
-    yield Line(work, study, "A loop over `qfs.compare`, which writes nothing", loop, 1.25)
-    yield Line(f"{work}, again", qfs_command("compare", config, *one), "The first time", study, 0.5)
-    yield Line(
-        "`qfs plan` of that study", qfs_command("plan", config, *one), "Running it", study, 0.5
-    )
+    """The loop writes nothing, so the command is also timed up to its last stored run."""
+    config, began = EXAMPLES / "study.yaml", time.time()
+    study = qfs_command("compare", config, "--out", "study")
+    last = max(file.stat().st_mtime for file in Path("study").glob("runs/*.qfs"))
+    fits = study * (last - began) / (time.time() - began)
+    work, beside = "`qfs compare`, a study of 324 runs", "A loop over `qfs.compare`"
+    loop = python("-c", LOOP, config)
+    yield Line(f"{work}, to its last stored run", fits, beside, loop, 1)
+    yield Line(f"{work}, with its report", study, beside, loop, 1.25)
+    again = qfs_command("compare", config, "--out", "study")
+    yield Line(f"{work}, found again", again, "The first time", study, 0.5)
+    plan = qfs_command("plan", config)
+    yield Line("`qfs plan`, a study of 324 runs", plan, "Running it", study, 0.5)
 
 
 def time_advantage():

@@ -24,11 +24,7 @@ def time_compiling():
         pairs = shape
         if shape == "chip":
             pairs = {1: [(q,) for q in range(n)], 2: [*feature_map.entanglement.among(n)]}
-        took, placement = once(backend.compile, feature_map.circuit(n))
-        their_time, theirs = once(by_qiskit, zz_feature_map(n, 2, pairs).measure_all(inplace=False))
-        ours, depth = placement.circuit, theirs.depth(lambda each: each.name == "cz")
+        took, _ = once(backend.compile, feature_map.circuit(n))
+        their_time, _ = once(by_qiskit, zz_feature_map(n, 2, pairs).measure_all(inplace=False))
         work = f"{n} qubits, " + ("the chip's couplers" if shape == "chip" else shape)
         yield Line(f"Compiling {work}", took, "Qiskit", their_time, 5)
-        gates = theirs.count_ops()["cz"]
-        yield Line(f"Two-qubit gates, {work}", ours.two_qubit_gates, "Qiskit", gates, 1, "gates")
-        yield Line(f"Two-qubit depth, {work}", ours.two_qubit_depth, "Qiskit", depth, 1, "layers")

@@ -57,7 +57,7 @@ def time_narrow():
 
 
 def time_mitigation():
-    """Under coherent errors, and where Paulis merge into pulses, all 16 copies are simulated."""
+    """Under coherent errors, all 16 copies are simulated."""
     noises = {
         "a `noise` mapping": MAPPING,
         "`ibm_heron`": "profile:ibm_heron",
@@ -95,9 +95,13 @@ def time_wide():
     KERNEL(angles(2, 10), backend=FEZ)  # loads the device
     error = 4 / 3 * qfs.Device.of(FEZ["noise"]).median_errors["two_qubit"]
     shot = aer_seconds_for_a_shot(angles(4, 100, SPREAD), error)
-    matrix, _ = once(lambda: KERNEL(angles(100, 100, SPREAD), backend=FEZ))
+    matrix, result = once(lambda: KERNEL.evaluate(angles(100, 100, SPREAD), backend=FEZ))
     work = "100 rows on 100 qubits of `fake_fez`, with compiling"
     yield Line(work, matrix, "Aer's MPS, scaled to 1,000 shots", shot * SHOTS * 4950, 0.001)
+    bound, entry = result.info["truncation_error"], np.median(result.values)
+    yield Line(
+        "The error bound on 100 qubits of `fake_fez`", bound, "Its median entry", entry, 0.001, ""
+    )
     ours = matrix_seconds(FEZ, 1000, 100, SPREAD, kernel=qfs.ProjectedKernel(LINEAR_ZZ))
     work = "The projected kernel, 1,000 rows on 100 qubits of `fake_fez`"
     yield Line(work, ours, "The fidelity kernel of 100 rows", matrix, 1)
@@ -107,12 +111,13 @@ def time_wide():
 
 def time_ring():
     """A ring has twice a line's bonds across each cut."""
-    kernels = [qfs.ProjectedKernel(qfs.ZZFeatureMap(2, shape)) for shape in ("circular", "linear")]
+    maps = [qfs.ZZFeatureMap(2, shape) for shape in ("circular", "linear")]
+    kernels = [qfs.ProjectedKernel(each, observables="z") for each in maps]
     ours, line = (
         once(lambda: kernel(angles(2, 100, SPREAD), backend={"noise": MAPPING}))[0]
         for kernel in kernels
     )
-    yield Line("The projected kernel, 2 rows on a noisy ring of 100", ours, "On a line", line, 10)
+    yield Line("Z of each qubit, 2 rows on a noisy ring of 100", ours, "On a line", line, 10)
 
 
 def time_refusal():
@@ -124,6 +129,6 @@ def time_refusal():
             raise AssertionError("It was simulated.")
 
     KERNEL(angles(2, 10), backend=FEZ)
-    ours, built = once(refused)[0], once(lambda: qfs.ZZFeatureMap(2, "full").circuit(101))[0]
+    ours, built = once(refused)[0], once(lambda: qfs.ZZFeatureMap(2, "full").circuit(99))[0]
     work = "Refusing all pairs of 100 qubits under a device's noise"
     yield Line(work, ours, "Building the circuit", built, 10)

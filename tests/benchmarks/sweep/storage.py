@@ -1,7 +1,10 @@
 """Saved models, Gram matrices on disk, and the journal of a paid device."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from itertools import count
+from math import comb
 
 import joblib
 import numpy as np
@@ -58,13 +61,25 @@ class QueuedCoin(qfs.RemoteBackend):
         return self.results[handle]
 
 
+def stored_by_hand(X, backend):
+    """The least that survives a crash: a commit before each job, and one with its bits."""
+    KERNEL(X, backend=backend)
+    with closing(sqlite3.connect("plain.sqlite", isolation_level=None)) as db:
+        db.execute("CREATE TABLE IF NOT EXISTS jobs (content BLOB)")
+        for _ in range(0, comb(len(X), 2), 100):
+            for size in 100, 100 * backend["shots"] * X.shape[1] // 8:
+                db.execute("INSERT INTO jobs VALUES (randomblob(?))", [size])
+
+
 def time_journal():
     free = {"name": Coin(), "shots": 1000}
     paid = {"name": QueuedCoin(), "shots": 1000, "budget": {"shots": 10**9}}
     KERNEL(angles(3, 4), backend=paid)
     for n_rows in 20, 150:
-        X, beside = angles(n_rows, 4), "The same samples without a journal"
-        floor = seconds(lambda X: KERNEL(X, backend=free), drawing(n_rows, 4))
-        for work, aim in ("A paid matrix", 5), ("Finding a paid matrix", 3):
-            took, _ = once(lambda: KERNEL(X, backend=paid))
-            yield Line(f"{work} of {n_rows} rows", took, beside, floor, aim)
+        X, draw = angles(n_rows, 4), drawing(n_rows, 4)
+        first, again = (once(lambda: KERNEL(X, backend=paid))[0] for _ in range(2))
+        stored = seconds(lambda X: stored_by_hand(X, free), draw)
+        work = f"A paid matrix of {n_rows} rows, in jobs of 100 circuits"
+        yield Line(work, first, "Free samples, and two commits for a job", stored, 5)
+        floor = seconds(lambda X: KERNEL(X, backend=free), draw)
+        yield Line(f"Finding {n_rows} paid rows in the journal", again, "Free samples", floor, 3)

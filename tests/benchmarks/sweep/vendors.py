@@ -163,17 +163,19 @@ def race(contenders, n_rows, n, shots, budget=1.0):
     for run in contenders.values():
         run(RNG.uniform(0, 2, (3, n)))
     racing = list(contenders)
-    while racing:
+    while True:
         X = RNG.uniform(0, 2, (n_rows, n))
         expected = KERNEL(X, backend="reference")
         for name in racing:
             took, matrix = once(contenders[name], X)
             np.testing.assert_allclose(matrix, expected, atol=3 / shots**0.5 if shots else 1e-10)
             times[name].append(took)
+        if len(times[racing[0]]) < 2:  # one round can be spoiled by a collection of garbage
+            continue
         best = {name: min(own) for name, own in times.items()}
-        is_over = sum(sum(times[name]) for name in racing) > budget
-        racing = [name for name in racing if best[name] < 3 * min(best.values()) and not is_over]
-    return best
+        racing = [name for name in racing if best[name] < 3 * min(best.values())]
+        if sum(sum(times[name]) for name in racing) > budget:
+            return best
 
 
 def with_qfs(name, shots, **options):
