@@ -4,6 +4,7 @@ import json
 import time
 from pathlib import Path
 
+import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_wine
 
 from tests.benchmarks.sweep import Line
@@ -101,15 +102,19 @@ def time_plan_and_compare():
 
 def time_study():
     """The loop writes nothing, so the command is also timed up to its last stored run."""
-    config, began = EXAMPLES / "study.yaml", time.time()
-    study = qfs_command("compare", config, "--out", "study")
-    last = max(file.stat().st_mtime for file in Path("study").glob("runs/*.qfs"))
-    fits = study * (last - began) / (time.time() - began)
-    work, beside = "`qfs compare`, a study of 324 runs", "A loop over `qfs.compare`"
-    loop = python("-c", LOOP, config)
-    yield Line(f"{work}, to its last stored run", fits, beside, loop, 1)
-    yield Line(f"{work}, with its report", study, beside, loop, 1.25)
-    again = qfs_command("compare", config, "--out", "study")
+    example, config = (EXAMPLES / "study.yaml").read_text(), Path("study.yaml")
+    for few, many in (2, 4), (4, 6):
+        config.write_text(example.replace("[2, 4]", f"[{few}, {many}]"))
+        began, out = time.time(), Path(f"study{many}")
+        study = qfs_command("compare", config, "--out", out)
+        last = max(file.stat().st_mtime for file in out.glob("runs/*.qfs"))
+        fits = study * (last - began) / (time.time() - began)
+        assert set(pd.read_csv(out / "runs.csv")["status"]) == {"ok"}
+        work = f"`qfs compare`, 324 runs on {few} and {many} qubits"
+        loop = "A loop over `qfs.compare`, which writes nothing", python("-c", LOOP, config)
+        yield Line(f"{work}, to the last stored run", fits, *loop, 1 / 1.7)
+        yield Line(f"{work}, with the report", study, *loop, 1 / 1.7)
+    again = qfs_command("compare", config, "--out", out)
     yield Line(f"{work}, found again", again, "The first time", study, 0.5)
     plan = qfs_command("plan", config)
     yield Line("`qfs plan`, a study of 324 runs", plan, "Running it", study, 0.5)

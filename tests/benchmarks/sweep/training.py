@@ -88,7 +88,7 @@ def time_torch_layer():
         layer(x).square().sum().backward()
         return torch.cat([x.grad.ravel(), layer.weights.grad])
 
-    for n in 4, 12:
+    for n, lead in (4, 20), (8, 40), (12, 20):
         ours, X, peers = QuantumLayer(LINEAR_ZZ, qfs.LayeredAnsatz(4), n).double(), angles(2, n), {}
 
         def circuit(inputs, weights):
@@ -96,14 +96,13 @@ def time_torch_layer():
             layered(weights, n)
             return [qml.expval(qml.Z(q)) for q in range(n)]
 
-        # lightning.qubit takes the rows one by one, so a few of them tell its time.
-        for name, method, rows in ("default", "backprop", 64), ("lightning", "adjoint", 8):
+        for name, method in ("default", "backprop"), ("lightning", "adjoint"):
             device = qml.device(f"{name}.qubit", wires=n)
             node = qml.QNode(circuit, device, interface="torch", diff_method=method)
             peer = qml.qnn.TorchLayer(node, {"weights": len(ours.weights)}).double()
             peer.weights.data.copy_(ours.weights.data)
             torch.testing.assert_close(step(peer, X), step(ours, X), rtol=0, atol=1e-5)
-            took = seconds(step, lambda: [peer, angles(rows, n)])
-            peers[f"`TorchLayer` on `{name}.qubit`"] = took * 64 / rows
+            peers[f"`TorchLayer` on `{name}.qubit`"] = seconds(step, lambda: [peer, angles(64, n)])
         own = seconds(step, lambda: [ours, angles(64, n)])
-        yield Line.beside_fastest(f"`QuantumLayer`, 64 rows x {n} qubits, depth 4", own, peers, 0.2)
+        work = f"`QuantumLayer`, 64 rows x {n} qubits, depth 4"
+        yield Line.beside_fastest(work, own, peers, 1 / lead)
