@@ -30,6 +30,14 @@ Overlaps = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 
 @dataclass(frozen=True)
+class HeldOverlaps:
+    """From a table of values to its squared overlaps with states that take ``nbytes``."""
+
+    of: Callable[[np.ndarray], Result]
+    nbytes: int
+
+
+@dataclass(frozen=True)
 class Capabilities:
     """What a backend can do. The core sends it nothing else.
 
@@ -389,6 +397,15 @@ class Backend(Provider):
         """Its way to this circuit's exact squared overlaps, if it has one quicker than any batch.
 
         The function takes two tables of the circuit's values, or one and None for the same again.
+        """
+        return None
+
+    def held_overlaps(
+        self, circuit: Circuit, left: np.ndarray, right: np.ndarray, memory: int
+    ) -> HeldOverlaps | None:
+        """Its way to compare many tables like ``left`` with ``right``, if it keeps that side.
+
+        It is asked where state vectors are not the way, and may keep ``memory`` bytes.
         """
         return None
 

@@ -107,7 +107,9 @@ def gate(name: str, qubits: int | Iterable[int] = (), *angles: Any) -> Op:
 
 
 def inverted(ops: Sequence[Op]) -> list[Op]:
-    return [undo for op in reversed(ops) for undo in op.inverse()]
+    distinct = {id(op): op for op in ops}  # repetitions of a layer share their ops
+    inverses = {key: op.inverse() for key, op in distinct.items()}
+    return [undo for op in reversed(ops) for undo in inverses[id(op)]]
 
 
 def conjugated(turn: Sequence[Op], ops: Iterable[Op]) -> list[Op]:
@@ -298,11 +300,13 @@ class Circuit:
         return list(dict.fromkeys(at for at, angle in angles if isinstance(angle, Expression)))
 
     def _with_expressions(self, rewrite: Callable[[Expression], Angle]) -> list[Op]:
-        ops = list(self.ops)
+        ops, done = list(self.ops), dict[int, Op]()  # repetitions of a layer share their ops
         for at in self._varying:
-            name, qubits, angles = ops[at]
-            angles = tuple(rewrite(a) if isinstance(a, Expression) else a for a in angles)
-            ops[at] = Op(name, qubits, angles)
+            name, qubits, angles = op = self.ops[at]
+            if id(op) not in done:
+                angles = tuple(rewrite(a) if isinstance(a, Expression) else a for a in angles)
+                done[id(op)] = Op(name, qubits, angles)
+            ops[at] = done[id(op)]
         return ops
 
     @property

@@ -7,8 +7,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from qfs.backends import Backend, Capabilities
-from qfs.backends.base import Overlaps
+from qfs.backends.base import HeldOverlaps, Overlaps
 from qfs.circuits import AnyBatch, Circuit, Result
 from qfs.circuits.expansion import batches_of, combined
 from qfs.core import registry
@@ -233,10 +235,21 @@ class Executor:
     def own_overlaps(self, circuit: Circuit) -> Overlaps | None:
         """The backend's, unless some setting needs the work as batches."""
         self.check_width(circuit.n_qubits)
+        return None if self._needs_batches else self.backend.own_overlaps(circuit)
+
+    @property
+    def _needs_batches(self) -> bool:
+        """Whether some setting rules out a backend's own ways to exact overlaps."""
         is_placed = self.settings.qubits or self.settings.copies != 1 or self.cluster
-        if is_placed or not self.takes_shortcuts or self.shots is not None:
+        return bool(is_placed) or not self.takes_shortcuts or self.shots is not None
+
+    def held_overlaps(
+        self, circuit: Circuit, left: np.ndarray, right: np.ndarray, memory: int
+    ) -> HeldOverlaps | None:
+        """The backend's, unless some setting needs the work as batches."""
+        if self._needs_batches:
             return None
-        return self.backend.own_overlaps(circuit)
+        return self.backend.held_overlaps(circuit, left, right, memory)
 
     def settled(self, question: Callable[[], str], choose: Callable[[], T]) -> T:
         """A choice, as JSON values, that decides what will be paid for.

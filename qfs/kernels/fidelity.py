@@ -218,12 +218,7 @@ class FidelityKernel(Kernel):
         is_local = executor.is_exact and executor.is_repeatable and not executor.cluster
         if not is_plain or not is_local or self._has_closed_form(X, executor):
             return None
-
-        def takes_states() -> bool:
-            by_backend = self._own_overlaps(X, executor)
-            return not by_backend and self._takes_states(X, support.values, executor)
-
-        return fidelities_with_held_states(self.feature_map, X, support, executor, takes_states)
+        return fidelities_with_held_states(self.feature_map, X, support, executor)
 
     def _pair_circuits(self, X: np.ndarray, Y: np.ndarray | None) -> Expansion:
         circuit, left = self.feature_map.encode(X)

@@ -9,16 +9,23 @@ from weakref import WeakSet
 
 import numpy as np
 
+from qfs.backends.base import HeldOverlaps
 from qfs.circuits import Result
 from qfs.core.memory import available_memory
 
 MAX_BYTES = 2**29  # for all models together
 
+States = np.ndarray | HeldOverlaps
+
+
+def room() -> int:
+    return min(MAX_BYTES, available_memory() // 4)
+
 
 class _Entry(NamedTuple):
     key: Hashable
     rows: np.ndarray
-    states: np.ndarray
+    states: States
 
 
 class HeldStates:
@@ -32,19 +39,17 @@ class HeldStates:
         return HeldStates, ()
 
     def states(
-        self, key: Hashable, rows: np.ndarray, n_qubits: int, prepare: Callable[[], np.ndarray]
-    ) -> np.ndarray | None:
-        """What ``prepare`` gives, or last gave for this key and these rows. None if too large."""
-        if (size := 16 * len(rows) << n_qubits) > MAX_BYTES:
-            return None
+        self, key: Hashable, rows: np.ndarray, prepare: Callable[[], States | None]
+    ) -> States | None:
+        """What ``prepare`` fits in the :func:`room`, or last gave for this key and these rows."""
         with self._lock:  # of several threads, one prepares them
-            if (found := self.found(key, rows)) is None and 4 * size <= available_memory():
+            if (found := self._found(key, rows)) is None:
                 self._entry = None
-                found = prepare()
-                self._keep(_Entry(key, rows.copy(), found))
+                if (found := prepare()) is not None:
+                    self._keep(_Entry(key, rows.copy(), found))
         return found
 
-    def found(self, key: Hashable, rows: np.ndarray) -> np.ndarray | None:
+    def _found(self, key: Hashable, rows: np.ndarray) -> States | None:
         self._last_used = time.monotonic()
         entry = self._entry  # read once, since another thread may replace it
         if entry is None or entry.key != key or not np.array_equal(entry.rows, rows):
@@ -54,10 +59,10 @@ class HeldStates:
     def _keep(self, entry: _Entry) -> None:
         """The models that have waited longest for a row make room."""
         with _holders_lock:
-            room = MAX_BYTES - entry.states.nbytes
+            free = MAX_BYTES - entry.states.nbytes
             for other in sorted(_holders, key=lambda each: -each._last_used):
                 if (theirs := other._entry) is not None and (
-                    room := room - theirs.states.nbytes
+                    free := free - theirs.states.nbytes
                 ) < 0:
                     other._entry = None
             self._entry = entry

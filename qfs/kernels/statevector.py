@@ -1,13 +1,14 @@
 """Exact fidelities from N states and one matrix product, on any backend that gives states."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from qfs.backends import Capabilities
-from qfs.backends.base import Overlaps
+from qfs.backends.base import HeldOverlaps, Overlaps
 from qfs.circuits import AnyBatch, Batch, Circuit, Pairs, Result, States
 from qfs.circuits.batch import Tile
 from qfs.core.progress import track
@@ -15,7 +16,7 @@ from qfs.execution import Executor, Work
 from qfs.execution.runners.cluster import ClusterRunner
 from qfs.execution.work import KeptOnWorkers, Shortcut
 from qfs.feature_maps import FeatureMap
-from qfs.kernels.held import Support
+from qfs.kernels.held import Support, room
 from qfs.kernels.overlap_tests import inversion_batch
 
 MAX_BLOCK_ROWS = 2048
@@ -56,23 +57,29 @@ def fidelities_by_the_backend(
             np.fill_diagonal(matrix, 1.0)
         return Result(matrix)
 
+    n_rows = len(left) + (0 if right is None else len(right))
+    return _in_one_piece(circuit, left, right, n_rows, compute)
+
+
+def _in_one_piece(
+    circuit: Circuit,
+    left: np.ndarray,
+    right: np.ndarray | None,
+    n_circuits: int,
+    compute: Callable[[], Result],
+) -> Work[Result]:
     def as_batch(result: Result) -> tuple[AnyBatch, Result]:
         pairs = Pairs.between(left, right)
         batch = inversion_batch(circuit, left, left if right is None else right, pairs)
         return batch, Result(result.values[pairs.indices()][:, None])
 
-    n_rows = len(left) + (0 if right is None else len(right))
-    return Work([Shortcut(circuit, n_rows, None, compute, as_batch)], next)
+    return Work([Shortcut(circuit, n_circuits, None, compute, as_batch)], next)
 
 
 def fidelities_with_held_states(
-    feature_map: FeatureMap,
-    X: np.ndarray,
-    support: Support,
-    executor: Executor,
-    takes_states: Callable[[], bool],
+    feature_map: FeatureMap, X: np.ndarray, support: Support, executor: Executor
 ) -> Result | None:
-    """Prepares the support's states only once. None where they are not taken, or too large."""
+    """Prepares the support's states only once. None where none are kept, or they are too large."""
     from qfs.native.statevector.overlaps import squared_overlaps
 
     # A user's map may depend on more than its fields, so the circuit and some angles name it.
@@ -82,13 +89,22 @@ def fidelities_with_held_states(
     def prepare(table: np.ndarray) -> np.ndarray:
         return _states(executor.run([Batch(circuit, table, States())]))
 
-    n, rows = circuit.n_qubits, support.values
-    kets = support.held.found(key, rows)
-    if kets is None and takes_states():  # asking takes as long as the product does
-        kets = support.held.states(key, rows, n, lambda: prepare(feature_map.encode(rows)[1]))
-    if kets is None:
-        return None
-    return Result(squared_overlaps(n, (prepare, values[:-2]), (np.asarray, kets)))
+    n, rows, left = circuit.n_qubits, support.values, values[:-2]
+
+    def hold() -> np.ndarray | HeldOverlaps | None:
+        if executor.own_overlaps(circuit):  # they need no states
+            return None
+        if not executor.prefers_states(circuit, len(X) + len(rows)):
+            return executor.held_overlaps(circuit, left, feature_map.encode(rows)[1], room())
+        return prepare(feature_map.encode(rows)[1]) if 16 * len(rows) << n <= room() else None
+
+    kets = support.held.states(key, rows, hold)
+    if isinstance(kets, HeldOverlaps):
+        right, compute = feature_map.encode(rows)[1], partial(kets.of, left)
+        return executor.perform(_in_one_piece(circuit, left, right, len(X) * len(rows), compute))
+    return (
+        None if kets is None else Result(squared_overlaps(n, (prepare, left), (np.asarray, kets)))
+    )
 
 
 def _states(results: list[Result]) -> np.ndarray:

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from scipy.spatial.distance import squareform
 
 from qfs.backends import Backend, Capabilities, Noise, NoiseModel
-from qfs.backends.base import Options, Overlaps
+from qfs.backends.base import HeldOverlaps, Options, Overlaps
 from qfs.backends.simulators import blocks, from_outcome_probabilities
 from qfs.circuits import (
     AnyBatch,
@@ -33,6 +33,7 @@ from qfs.core.errors import InputError, QfsWarning, UnsupportedError, warn_calle
 from qfs.core.memory import require_memory
 from qfs.native.binomial import many_frequencies
 from qfs.native.cones import Evaluator, Rows, cone_of
+from qfs.native.mps.dense_overlaps import Side
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.truncation import IncompressibleError
 from qfs.native.observables import terms_of
@@ -150,6 +151,23 @@ class NativeBackend(Backend):
 
         return overlaps
 
+    def held_overlaps(
+        self, circuit: Circuit, left: np.ndarray, right: np.ndarray, memory: int
+    ) -> HeldOverlaps | None:
+        (lowered, kets), kept = circuit.lowered(right), None
+        planner = overlap_planner(lowered, lowered, self._max_bond)
+        with suppress(IncompressibleError):
+            kept = planner.kept(circuit.lowered(left)[1], kets, allowed_error(None), memory)
+        if kept is None or kept.ready is None:
+            return None
+
+        def overlaps(values: np.ndarray, tolerance: float) -> Result:
+            bras, own = circuit.lowered(values)[1], kept if tolerance else None
+            matrix, error = self._of_tables(lowered, bras, lowered, kets, tolerance, own)
+            return self._reported(Result(matrix), error)
+
+        return HeldOverlaps(partial(_compressing_if_possible, overlaps), kept.ready.nbytes)
+
     def differentiable(
         self, circuit: Circuit, features: np.ndarray, measurement: Measurement
     ) -> Differentiable:
@@ -162,10 +180,10 @@ class NativeBackend(Backend):
         return Adjoint(circuit, features, measurement)
 
     def run(self, batch: Batch) -> Result:
-        return _compressing_if_possible(self._run, batch)
+        return _compressing_if_possible(self._run, batch, batch.shots)
 
     def run_pairs(self, batch: PairBatch) -> Result:
-        return _compressing_if_possible(self._run_pairs, batch)
+        return _compressing_if_possible(self._run_pairs, batch, batch.shots)
 
     def _run(self, batch: Batch, tolerance: float) -> Result:
         if isinstance(batch.measurement, States):
@@ -263,15 +281,26 @@ class NativeBackend(Backend):
         first, left = batch.first, batch.left
         second, right = _inverse(batch.second).lowered(batch.right)
         same = batch.pairs.shape == "triangle" and first == second and np.array_equal(left, right)
+        return self._of_tables(first, left, second, None if same else right, tolerance)
+
+    def _of_tables(
+        self,
+        first: Circuit,
+        left: np.ndarray,
+        second: Circuit,
+        right: np.ndarray | None,
+        tolerance: float,
+        kept: Side | None = None,
+    ) -> tuple[np.ndarray, float]:
         if self._max_bond is None and (factors := product_states(first, second)):
             self._stay_double("a product of small states")
-            return factors.overlaps(left, None if same else right), 0.0
+            return factors.overlaps(left, right), 0.0
         planner = overlap_planner(first, second, self._max_bond)
-        if found := planner.by_mps(left, None if same else right, tolerance):
+        if found := planner.by_mps(left, right, tolerance, kept):
             self._stay_double("a matrix product state")
             return found
         bras = partial(self._states, first), left
-        kets = None if same else (partial(self._states, second), right)
+        kets = None if right is None else (partial(self._states, second), right)
         return squared_overlaps(first.n_qubits, bras, kets, self.capabilities.amplitude_bytes), 0.0
 
     def _states(self, circuit: Circuit, values: np.ndarray) -> np.ndarray:
@@ -303,8 +332,10 @@ class NativeBackend(Backend):
         return with_bound(result, error, f"max_bond={self._max_bond}")
 
 
-def _compressing_if_possible(run: Callable[[Any, float], Result], batch: AnyBatch) -> Result:
+def _compressing_if_possible(
+    run: Callable[[Any, float], Result], work: Any, shots: int | None = None
+) -> Result:
     """Where some row's angles defeat compression, an exact method answers or refuses."""
     with suppress(IncompressibleError):
-        return run(batch, allowed_error(batch.shots))
-    return run(batch, 0.0)
+        return run(work, allowed_error(shots))
+    return run(work, 0.0)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property, lru_cache
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from qfs.circuits.bounds import allowed_error
 from qfs.core.errors import TooLargeError
 from qfs.native.cones import ALWAYS_VECTORS, Cone, Evaluator, Rows
 from qfs.native.mps.contraction import Contraction, contraction
-from qfs.native.mps.dense_overlaps import dense_overlaps, pair_work
+from qfs.native.mps.dense_overlaps import Side, dense_overlaps, pair_work, prepared
 from qfs.native.mps.overlaps import mps_overlaps
-from qfs.native.mps.states import MPS, ExactMPS
+from qfs.native.mps.states import MPS, ExactMPS, PatternedMPS
 from qfs.native.observables import terms_of
 from qfs.native.statevector.overlaps import states_in_a_block
 from qfs.native.statevector.program import state_work
@@ -22,6 +23,8 @@ Part = tuple[Evaluator, tuple[int, ...]]
 
 _WORK_TO_LIST_A_SITE = 3 * 10**6
 _ROWS_TO_FIND_ZEROS = 4  # finding an MPS's zeros costs about as much as this many rows
+_MOST_BOND_TO_LIST = 8  # larger tensors without zeros are multiplied faster by BLAS
+_ROWS_TO_TRY_FIRST = 100
 _SHARE_FOR_SKETCHES = 0.05  # of the tolerance; the two states share the rest
 
 
@@ -80,6 +83,14 @@ class MeansPlanner:
 means_planner = lru_cache(maxsize=32)(MeansPlanner)
 
 
+class _Way(NamedTuple):
+    """Both sides' states, and the list of their products unless BLAS multiplies them."""
+
+    bras: MPS
+    kets: MPS
+    products: Contraction | None
+
+
 class OverlapPlanner:
     """How to compare the states of two lowered circuits."""
 
@@ -98,7 +109,7 @@ class OverlapPlanner:
     @cached_property
     def _contraction(self) -> Contraction | None:
         left, right = self._left.mps, self._right.mps
-        assert isinstance(left, ExactMPS) and isinstance(right, ExactMPS)
+        assert isinstance(left, PatternedMPS) and isinstance(right, PatternedMPS)
         return contraction(left.patterns, right.patterns)
 
     def takes_vectors(self, n_rows: int, n_pairs: int) -> bool:
@@ -114,29 +125,54 @@ class OverlapPlanner:
         return products is None
 
     def by_mps(
-        self, left: np.ndarray, right: np.ndarray | None, tolerance: float
+        self,
+        left: np.ndarray,
+        right: np.ndarray | None,
+        tolerance: float,
+        kept: Side | None = None,
     ) -> tuple[np.ndarray, float] | None:
         """The squared overlaps, and a bound on their error. None if state vectors are the way.
 
         ``right=None`` means ``left`` again, and then only the entries above the diagonal count.
+        ``kept`` is what :meth:`kept` gave for ``right``, and holds for both sides' circuit.
         """
+        way = _Way(kept.mps, kept.mps, None) if kept else self._way(left, right, tolerance)
+        if way is None:
+            return None
+        bras, kets, products = way
+        if products is None:
+            others = None if right is None else kept or Side(kets, right)
+            return dense_overlaps(Side(bras, left), others, self._slack(tolerance))
+        assert isinstance(bras, PatternedMPS) and isinstance(kets, PatternedMPS)
+        return mps_overlaps(products, (bras, left), None if right is None else (kets, right))
+
+    def kept(
+        self, left: np.ndarray, right: np.ndarray, tolerance: float, memory: int
+    ) -> Side | None:
+        """The right side with its states, where they cost more than their overlaps do."""
+        way = self._way(left, right, tolerance)
+        if way is None or way.products is not None:
+            return None
+        return prepared(Side(way.kets, right), memory, self._slack(tolerance))
+
+    def _slack(self, tolerance: float) -> float:
+        return 0.0 if self._max_bond else _SHARE_FOR_SKETCHES * tolerance
+
+    def _way(self, left: np.ndarray, right: np.ndarray | None, tolerance: float) -> _Way | None:
+        """None for state vectors. Refuses if there is none."""
         n_rows = len(left) + (0 if right is None else len(right))
         n_pairs = len(left) * (len(left) - 1) // 2 if right is None else len(left) * len(right)
         forecast = self._forecast(n_rows, n_pairs, tolerance)
         work, products = self._exact(n_rows, n_pairs)
-        bras, kets = self._left.mps, self._left.mps and self._right.mps
-        slack = 0.0 if self._max_bond else _SHARE_FOR_SKETCHES * tolerance
         if forecast < inf and forecast <= work:
-            dense = self._compressed(left, right, (tolerance - slack) / 2, work, n_rows, n_pairs)
-        else:
-            dense = (bras, kets) if bras and kets and self._max_bond and not products else None
-        if dense:
-            sides = (dense[0], left), None if right is None else (dense[1], right)
-            return dense_overlaps(*sides, slack)
-        if products:
-            assert isinstance(bras, ExactMPS) and isinstance(kets, ExactMPS)
-            others = None if right is None else (kets, right)
-            return mps_overlaps(products, (bras, left), others), 0.0
+            each = (tolerance - self._slack(tolerance)) / 2
+            if compressed := self._compressed(left, right, each, work, n_rows, n_pairs):
+                return _Way(*compressed, None)
+        if self._max_bond and self._max_bond <= _MOST_BOND_TO_LIST:
+            products = self._contraction
+        if products or self._max_bond:
+            assert self._left.mps and self._right.mps
+            return _Way(self._left.mps, self._right.mps, products)
         if work == inf:
             raise self._refusal()
         return None
@@ -172,11 +208,18 @@ class OverlapPlanner:
         n_rows: int,
         n_pairs: int,
     ) -> tuple[MPS, MPS] | None:
-        """Both sides' states, if they cost less than ``rival``. Without one there is no trial."""
-        is_tried = rival < inf
-        bras = kets = self._left.compressed(Rows(left, tolerance), rival, n_rows, is_tried)
+        """Both sides' states, if they cost less than ``rival``.
+
+        Without one, a trial only spares a long table from being refused at its last row.
+        """
+
+        def states(cone: Cone, values: np.ndarray) -> MPS | None:
+            is_tried = rival < inf or len(values) >= _ROWS_TO_TRY_FIRST
+            return cone.compressed(Rows(values, tolerance), rival, n_rows, is_tried)
+
+        bras = kets = states(self._left, left)
         if bras and right is not None:
-            kets = self._right.compressed(Rows(right, tolerance), rival, n_rows, is_tried)
+            kets = states(self._right, right)
         if bras is None or kets is None:
             return None
         work = n_rows * max(bras.work, kets.work) + n_pairs * pair_work(bras.bonds, kets.bonds)
@@ -186,8 +229,8 @@ class OverlapPlanner:
         if not self._left.takes_vectors:
             return inf
         block = states_in_a_block(self._n)
-        prepared = n_rows + (n_pairs // block if n_rows > block else 0)
-        return prepared * state_work(self._left.fused, self._n) + (n_pairs << self._n)
+        n_states = n_rows + (n_pairs // block if n_rows > block else 0)
+        return n_states * state_work(self._left.fused, self._n) + (n_pairs << self._n)
 
 
 overlap_planner = lru_cache(maxsize=16)(OverlapPlanner)

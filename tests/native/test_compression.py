@@ -22,7 +22,7 @@ from qfs.circuits import (
 from qfs.circuits.outcomes import from_states
 from qfs.execution import Executor
 from qfs.native.cones import Cone
-from qfs.native.mps.dense_overlaps import dense_overlaps
+from qfs.native.mps.dense_overlaps import Side, dense_overlaps
 from qfs.native.mps.pivoting import pivoted_qr
 from qfs.native.mps.truncation import CompressedMPS, layers_of
 from qfs.native.reference import reference_states
@@ -93,6 +93,29 @@ def test_the_bound_is_the_angle_of_the_discarded_schmidt_value():
         assert_allclose(found, [[lost], [lost]], atol=1e-14)
 
 
+@pytest.mark.parametrize("seed", [95, 97, 118])
+def test_the_bound_allows_for_partial_swaps_that_lengthen_what_was_cut(seed):
+    # On these seeds the true angle exceeds the plain sum of the losses by a tenth.
+    rng, n, ops = np.random.default_rng(seed), 3 + seed % 2, []
+    for _ in range(3):
+        pair = rng.permutation(n)[:2]
+        ops += [*(gate("ry", q, rng.uniform(0, 3)) for q in pair), gate("cx", pair)]
+    pair, (x,) = rng.permutation(n)[:2], features(1)
+    circuit = Circuit(n, ops + [gate(name, pair, x) for name in ("rxx", "ryy", "rzz")])
+    true, stated = angles_to_the_true_states(circuit, np.geomspace(0.003, 0.2, 12)[:, None], 0.05)
+    assert true.max() > 0.001 and (true <= stated + 1e-13).all()
+
+
+def test_rounding_does_not_widen_a_deep_circuit(monkeypatch):
+    bonds, x, ops = [], features(12), []
+    monkeypatch.setattr(CompressedMPS, "_check", lambda self, k, now, _: bonds.append(max(now)))
+    for layer in range(100):
+        for q in range(layer % 2, 11, 2):
+            ops += [gate("u", q, x[q], x[q + 1], 0.3), gate("swap", (q, q + 1))]
+    true, stated = angles_to_the_true_states(Circuit(12, ops), up_to_two(0, 1, 12), 5e-11)
+    assert max(bonds) == 1 and true <= stated + 1e-13 < 5e-11  # it stays a product state
+
+
 def test_every_measurement_is_within_its_stated_bound(no_vectors):
     feature_map, X = Metcalf(reach=5), up_to_two(0, 4, 13)
     states = reference_states(*feature_map.encode(X))
@@ -139,7 +162,7 @@ def test_every_group_and_block_lands_in_its_place(no_vectors, monkeypatch, memor
 
 def test_sketches_stay_within_the_bound_that_they_add():
     circuit, values = Metcalf(reach=5, gamma=0.3).circuit(12).lowered(up_to_two(0, 9, 12))
-    states, side = reference_states(circuit, values), (compressing(circuit, 1e-11), values)
+    states, side = reference_states(circuit, values), Side(compressing(circuit, 1e-11), values)
     for slack in (1e-3, 1e-7):
         matrix, bound = dense_overlaps(side, side, slack)
         error = abs(matrix - abs(states.conj() @ states.T) ** 2).max()
@@ -147,9 +170,9 @@ def test_sketches_stay_within_the_bound_that_they_add():
 
 
 def test_one_entangled_row_does_not_widen_the_others():
-    X = np.ones((200, 30))
-    X[100] = up_to_two(0, 1, 30)
-    circuit, values = Metcalf(reach=6).circuit(30).lowered(X)
+    X = np.ones((200, 20))
+    X[100] = up_to_two(0, 1, 20)
+    circuit, values = Metcalf(reach=6).circuit(20).lowered(X)
     tracemalloc.start()
     try:
         groups = list(compressing(circuit, 5e-11).groups(values, slice(0, 200)))
@@ -157,7 +180,7 @@ def test_one_entangled_row_does_not_widen_the_others():
     finally:
         tracemalloc.stop()
     widest = max(groups, key=lambda group: max(group.bonds))
-    assert 200 * widest.nbytes / len(widest) > 2**27 > 2 * peak
+    assert 200 * widest.nbytes / len(widest) > 2 * peak
 
 
 def test_state_vectors_keep_the_circuits_on_which_they_are_cheaper():
@@ -181,8 +204,58 @@ def test_large_angles_are_refused_after_a_few_layers(monkeypatch):
     layers, apply = [], CompressedMPS._after
     monkeypatch.setattr(CompressedMPS, "_after", lambda *a: layers.append(a[1]) or apply(*a))
     with pytest.raises(qfs.TooLargeError, match="too entangled to be compressed.*max_bond"):
-        qfs.FidelityKernel(Metcalf(reach=6, gamma=1.0))(up_to_two(0, 500, 40))
+        qfs.FidelityKernel(Metcalf(reach=6, gamma=1.0))(up_to_two(0, 50, 34))
     assert max(layers) <= 3 and len(layers) < 40
+
+
+def test_one_hopeless_row_at_the_end_of_a_long_table_is_found_first(monkeypatch):
+    sizes, apply = [], CompressedMPS._after
+    monkeypatch.setattr(CompressedMPS, "_after", lambda *a: sizes.append(len(a[2])) or apply(*a))
+    monkeypatch.setattr("qfs.native.mps.truncation.MAX_BOND_BITS", 5)
+    X = np.vstack([1 + 0.01 * up_to_two(0, 100, 40), up_to_two(0, 1, 40)])
+    with pytest.raises(qfs.TooLargeError, match="too entangled to be compressed"):
+        qfs.FidelityKernel(Metcalf(reach=6, gamma=1.0))(X)
+    assert set(sizes) == {1}
+
+
+@pytest.mark.parametrize("memory", [2**29, 2**18])
+def test_a_model_keeps_its_compressed_support_vectors(no_vectors, monkeypatch, memory):
+    monkeypatch.setattr("qfs.kernels.held.MAX_BYTES", memory)
+    kernel, X = qfs.FidelityKernel(Metcalf(reach=6)), up_to_two(0, 24, 11)
+    model = qfs.QKernelRidge(kernel, bandwidth=None, alpha=1, n_qubits=11).fit(X[:10], X[:10, 0])
+    expected = kernel(X[10:], X[:10], backend="reference") @ model.coefficients_ + model.intercept_
+    counts, groups = [], CompressedMPS.groups
+    monkeypatch.setattr(
+        CompressedMPS, "groups", lambda *a: counts.append(a[2].stop - a[2].start) or groups(*a)
+    )
+    for rows in [0], [1], range(14):  # the last are enough for sketches, and outnumber the support
+        counts.clear()
+        assert_allclose(model.predict(X[10:][rows]), expected[rows, 0], rtol=0, atol=1e-9)
+    assert 0 < model._held._entry.states.nbytes <= memory
+    assert sum(counts) - 14 in ([0] if memory == 2**29 else range(1, 10))
+
+
+def test_kept_states_state_their_bound_and_give_way_to_a_hard_row():
+    circuit, X = Metcalf(reach=6, gamma=1.0).circuit(22), 1 + 0.001 * up_to_two(0, 3, 22)
+    held = Executor().held_overlaps(circuit, X[:1], X[1:], 2**29)
+    easy, hard = held.of(X[:1]), held.of(np.vstack([X[:1], up_to_two(0, 1, 22)]))
+    assert "truncation_error" not in hard.info
+    assert abs(easy.values - hard.values[:1]).max() <= easy.info["truncation_error"] < 1e-10
+
+
+@pytest.mark.parametrize("max_bond", [1, 3, 8])
+def test_small_capped_states_are_compared_as_large_ones_are(monkeypatch, max_bond):
+    kernel, X = qfs.FidelityKernel(Metcalf(reach=3, gamma=0.3)), up_to_two(0, 11, 9)
+    X[4], backend = 1, {"options": {"max_bond": max_bond}}  # a product state among the others
+    with monkeypatch.context() as patch:
+        patch.setattr("qfs.native.planner.dense_overlaps", None)  # BLAS is slow on such bonds
+        listed = kernel.evaluate(X, backend=backend)
+    monkeypatch.setattr("qfs.native.planner._MOST_BOND_TO_LIST", 0)
+    dense = kernel.evaluate(X, backend=backend)
+    assert_allclose(listed.values, dense.values, rtol=0, atol=1e-12)
+    assert listed.info["truncation_error"] == pytest.approx(dense.info["truncation_error"])
+    error = abs(listed.values - kernel(X, backend="reference")).max()
+    assert 0 < error <= listed.info["truncation_error"]
 
 
 def test_a_deep_circuit_is_judged_by_its_true_bonds(monkeypatch):

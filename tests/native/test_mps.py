@@ -28,7 +28,7 @@ from qfs.execution import Executor
 from qfs.native.cones import Cone, light_cone
 from qfs.native.fusion import fuse
 from qfs.native.mps.contraction import contraction
-from qfs.native.mps.dense_overlaps import dense_overlaps
+from qfs.native.mps.dense_overlaps import Side, dense_overlaps
 from qfs.native.mps.evaluator import MPSEvaluator
 from qfs.native.mps.overlaps import mps_overlaps
 from qfs.native.mps.states import ExactMPS
@@ -50,8 +50,8 @@ def overlaps_by_mps(circuit, left, right, max_bond=256):
     mps = mps_of(circuit, max_bond)
     sides = (mps, left), None if right is None else (mps, right)
     if not isinstance(mps, ExactMPS):
-        return dense_overlaps(*sides)
-    return mps_overlaps(contraction(mps.patterns, mps.patterns), *sides), 0
+        return dense_overlaps(*[side and Side(*side) for side in sides])
+    return mps_overlaps(contraction(mps.patterns, mps.patterns), *sides)
 
 
 def overlaps_by_reference(circuit, left, right):

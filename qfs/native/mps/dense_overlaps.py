@@ -4,7 +4,7 @@ A state a lies close to a sketch a' with much smaller bonds, and <a|b> is <a|b'>
 up to the product of the two distances. So no two large bonds need to meet.
 """
 
-from itertools import chain, combinations_with_replacement, product
+from itertools import accumulate, chain, combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +21,6 @@ _WORK_FOR_A_SITE = 200  # of one pair, whatever its size
 _LEAST_BOND_TO_SKETCH = 16
 _LEAST_ROWS_TO_SKETCH = 8  # on each side
 
-Side = tuple[MPS, np.ndarray]
-
 
 class _Held(NamedTuple):
     """Consecutive rows' states, and their sketches if those save time."""
@@ -34,6 +32,18 @@ class _Held(NamedTuple):
     def rows(self) -> slice:
         return slice(self.states[0].rows.start, self.states[-1].rows.stop)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(group.nbytes for group in chain(*self))
+
+
+class Side(NamedTuple):
+    """An MPS and its rows, of which the first may have been :func:`prepared`."""
+
+    mps: MPS
+    values: np.ndarray
+    ready: _Held | None = None
+
 
 def pair_work(bras: list[int], kets: list[int]) -> int:
     """For one pair with these bonds, without sketches."""
@@ -43,15 +53,15 @@ def pair_work(bras: list[int], kets: list[int]) -> int:
 def dense_overlaps(left: Side, right: Side | None, slack: float = 0.0) -> tuple[np.ndarray, float]:
     """|<left_i|right_j>|^2, and a bound on its error, of which sketches may cause ``slack``.
 
-    A side is an MPS and its rows. ``right=None`` means ``left`` again, and then only the entries
-    above the diagonal are sure to be filled. Bras take most of the memory, and kets pass them.
+    ``right=None`` means ``left`` again, and then only the entries above the diagonal are sure to
+    be filled. Bras take most of the memory, and kets pass them.
     """
     other, upper, memory = right or left, right is None, memory_for_states()
-    if len(left[1]) > len(other[1]):  # the fewer rows are held, so that the rest pass only once
+    if len(left.values) > len(other.values):  # the fewer are held, so the rest pass only once
         matrix, error = dense_overlaps(other, left, slack)
         return matrix.T, error
-    matrix, errors, top = np.zeros((len(left[1]), len(other[1]))), [0.0], 0
-    distance = np.sqrt(slack / 2) if len(matrix) >= _LEAST_ROWS_TO_SKETCH else 0.0
+    matrix, errors, top = np.zeros((len(left.values), len(other.values))), [0.0], 0
+    distance = _sketch_distance(slack, len(matrix))
     with track("Overlaps", matrix.size / (1 + upper)) as advance, one_blas_thread():
         while top < len(matrix):
             bras = _held(left, top, memory * 3 // 4, distance)
@@ -68,9 +78,25 @@ def dense_overlaps(left: Side, right: Side | None, slack: float = 0.0) -> tuple[
     return matrix, max(errors)
 
 
+def prepared(side: Side, memory: int, slack: float) -> Side:
+    """With the states of as many rows as the memory takes, for many calls with this ``slack``."""
+    with one_blas_thread():
+        ready = _held(side, 0, memory * 7 // 8, _sketch_distance(slack, len(side.values)))
+    if ready.nbytes > memory:
+        fitting = sum(size <= memory for size in accumulate(each.nbytes for each in ready.states))
+        ready = _Held(ready.states[:fitting], [])
+    return side._replace(ready=ready) if ready.states else side
+
+
+def _sketch_distance(slack: float, n_rows: int) -> float:
+    return float(np.sqrt(slack / 2)) if n_rows >= _LEAST_ROWS_TO_SKETCH else 0.0
+
+
 def _held(side: Side, first: int, memory: int, distance: float) -> _Held:
     """The rows from ``first`` on, until they fill the memory. Only then are their sizes known."""
-    (mps, values), states, start, taken = side, list[Group](), first, 0
+    (mps, values, ready), states, start, taken = side, list[Group](), first, 0
+    if ready is not None and not first:
+        states, start, taken = ready.states, ready.rows.stop, ready.nbytes
     most, threads = mps.rows_in_a_slice(), thread_count()
 
     def task(part: slice) -> list[Group]:
@@ -85,6 +111,8 @@ def _held(side: Side, first: int, memory: int, distance: float) -> _Held:
         size = -(-count // (threads * -(-count // (most * threads))))
         new = [*chain(*for_slices(task, count, count * mps.work, size, size))]
         states, start, taken = states + new, start + count, taken + sum(t.nbytes for t in new)
+    if ready is not None and ready.sketches and states is ready.states:
+        return ready
     if not distance or max(max(group.bonds) for group in states) < _LEAST_BOND_TO_SKETCH:
         return _Held(states, [])
     return _Held(states, _sketches(states, distance))

@@ -1,20 +1,21 @@
-"""Squared overlaps of exact matrix product states: one bra meets eight kets, one in each lane."""
+"""Squared overlaps of matrix product states by a list of products, with a ket in each lane."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from qfs.core.blas import one_blas_thread
 from qfs.core.memory import available_memory, require_memory
 from qfs.core.progress import Advance, track
 from qfs.native.jit import jitted, subroutine
 from qfs.native.jit.lanes import LANES, buffer, conj, load, load_lane, mul_add, splat, store
 from qfs.native.jit.threads import for_slices
 from qfs.native.mps.contraction import Contraction
-from qfs.native.mps.states import SMALLER_BONDS, ExactMPS
+from qfs.native.mps.states import SMALLER_BONDS, PatternedMPS, trace_distance
 
 MEMORY_FOR_STATES = 2**30
 
-Side = tuple[ExactMPS, np.ndarray]
+Side = tuple[PatternedMPS, np.ndarray]
 
 
 class _Packed(NamedTuple):
@@ -22,14 +23,17 @@ class _Packed(NamedTuple):
 
     start: int
     groups: np.ndarray
+    angle: float
 
 
 def memory_for_states() -> int:
     return min(MEMORY_FOR_STATES, available_memory() // 2)
 
 
-def mps_overlaps(contraction: Contraction, left: Side, right: Side | None) -> np.ndarray:
-    """|<left_i|right_j>|^2.
+def mps_overlaps(
+    contraction: Contraction, left: Side, right: Side | None
+) -> tuple[np.ndarray, float]:
+    """|<left_i|right_j>|^2, and a bound on its error.
 
     A side is an MPS and its rows. ``right=None`` means ``left`` again, and then only the entries
     above the diagonal are filled.
@@ -42,7 +46,7 @@ def mps_overlaps(contraction: Contraction, left: Side, right: Side | None) -> np
         SMALLER_BONDS,
     )
     block = LANES * max(1, memory_for_states() // (2 * group_bytes))
-    matrix = np.empty((len(left[1]), len(other[1])))
+    matrix, angle = np.empty((len(left[1]), len(other[1]))), 0.0
     whole = _packed(other, 0, block) if not upper and len(other[1]) <= block else None
     with track("Overlaps", matrix.size / (1 + upper)) as advance:
         for top in range(0, len(matrix), block):
@@ -50,9 +54,10 @@ def mps_overlaps(contraction: Contraction, left: Side, right: Side | None) -> np
             for side in range(top if upper else 0, matrix.shape[1], block):
                 kets = bras if upper and side == top else whole or _packed(other, side, block)
                 _fill_block(contraction, bras, kets, matrix, advance)
+                angle = max(angle, bras.angle + kets.angle)
                 del kets
             del bras
-    return matrix
+    return matrix, trace_distance(angle)
 
 
 def _packed(side: Side, start: int, count: int) -> _Packed:
@@ -61,13 +66,16 @@ def _packed(side: Side, start: int, count: int) -> _Packed:
     groups = buffer(n_groups * n_entries).reshape(n_groups, n_entries, 2, LANES)
     groups[-1] = 0  # for its spare lanes
 
-    def task(rows: slice) -> None:
+    def task(rows: slice) -> float:
+        sites, angle = mps.entries(values[rows])
         group, lane = np.divmod(np.arange(rows.start, rows.stop), LANES)
-        entries = np.vstack(mps.entries(values[rows])).T
+        entries = np.vstack(sites).T
         groups[group, :, 0, lane], groups[group, :, 1, lane] = entries.real, entries.imag
+        return angle
 
-    for_slices(task, len(values), mps.work * len(values), mps.rows_in_a_slice())
-    return _Packed(start, groups.reshape(n_groups, -1))
+    with one_blas_thread():
+        angles = for_slices(task, len(values), mps.work * len(values), mps.rows_in_a_slice())
+    return _Packed(start, groups.reshape(n_groups, -1), max(angles))
 
 
 def _fill_block(

@@ -28,7 +28,8 @@ def pivoted_qr(
     allocate = np.zeros if rows > 1 else np.empty  # one matrix fills all that is returned
     q, r = allocate((rows, height, most), complex), allocate((rows, most, width), complex)
     lost, mirrors = np.empty(rows), np.empty((most, height), complex)
-    scratch = buffer(height * slots), mirrors, buffer(slots), np.empty(width, np.int64)
+    work = buffer((height + 1) * slots)  # the last slots hold the columns' norms
+    scratch = work, mirrors, work[2 * LANES * height * slots :], np.empty(width, np.int64)
     rank = _decompose(np.ascontiguousarray(matrices, complex), allowed, q, r, lost, scratch)
     return q[:, :, :rank].copy(), r[:, :rank], lost
 

@@ -28,6 +28,11 @@ class Pattern(NamedTuple):
     right: np.ndarray
     entry: np.ndarray
 
+    @classmethod
+    def full(cls, shape: tuple[int, int, int]) -> "Pattern":
+        left, physical, right = np.indices(shape).reshape(3, -1)
+        return cls(shape, left, physical, right, np.arange(len(left)))
+
     @property
     def n_entries(self) -> int:
         return int(self.entry.max()) + 1
@@ -106,11 +111,11 @@ class Group:
         return slice(self.rows.start - first, self.rows.stop - first)
 
     @classmethod
-    def joined(cls, groups: Sequence["Group"]) -> "Group":
-        """Of consecutive rows."""
+    def joined(cls, groups: Sequence["Group"], bonds: Sequence[int] = ()) -> "Group":
+        """Of consecutive rows, padded to these bonds, or else to their own largest."""
         rows = slice(groups[0].rows.start, groups[-1].rows.stop)
         angles = np.concatenate([group.angles for group in groups])
-        bonds = np.max([group.bonds for group in groups], axis=0)
+        bonds = bonds or np.max([group.bonds for group in groups], axis=0).tolist()
         tensors = [np.zeros((len(angles), a, 2, b), dtype=complex) for a, b in pairwise(bonds)]
         for group in groups:
             own = group.rows_from(rows.start)
@@ -166,7 +171,23 @@ class MPS(ABC):
         return max(1, _BYTES_FOR_A_SLICE // row_bytes)
 
 
-class ExactMPS(MPS):
+class PatternedMPS(MPS):
+    """Its tensors have one pattern for all rows, so their products can be listed beforehand."""
+
+    @property
+    @abstractmethod
+    def patterns(self) -> list[Pattern]: ...
+
+    @abstractmethod
+    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], float]:
+        """For each site the (entries, rows) of its pattern, and the largest of the rows' angles."""
+
+    @property
+    def n_entries(self) -> int:
+        return sum(pattern.n_entries for pattern in self.patterns)
+
+
+class ExactMPS(PatternedMPS):
     """The bonds are the wires themselves. Nothing is decomposed, so zeros stay zeros."""
 
     def __init__(self, layout: MPSLayout, n_columns: int) -> None:
@@ -192,17 +213,12 @@ class ExactMPS(MPS):
     def patterns(self) -> list[Pattern]:
         return [site.pattern for site in self._sites]
 
-    @property
-    def n_entries(self) -> int:
-        return sum(pattern.n_entries for pattern in self.patterns)
-
-    def entries(self, values: np.ndarray) -> list[np.ndarray]:
-        """For each site, the (entries, rows) of its pattern."""
+    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], float]:
         columns = np.ascontiguousarray(values.T)
-        return [site.entries(columns) for site in self._sites]
+        return [site.entries(columns) for site in self._sites], 0.0
 
     def groups(self, values: np.ndarray, rows: slice) -> Iterator[Group]:
-        tensors = list(map(Pattern.dense, self.patterns, self.entries(values[rows])))
+        tensors = list(map(Pattern.dense, self.patterns, self.entries(values[rows])[0]))
         yield Group(rows, mirrored(left_orthonormal(mirrored(tensors))), np.zeros(len(tensors[0])))
 
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,21 @@ from qfs.core.memory import require_memory
 from qfs.native.fusion import Block, Fused, PhaseLayer
 from qfs.native.mps.compression import compressed, in_layers, zipped
 from qfs.native.mps.layout import MPSLayout
-from qfs.native.mps.states import MAX_BOND_BITS, MPS, SMALLER_BONDS, Group, Site, mirrored
+from qfs.native.mps.states import (
+    MAX_BOND_BITS,
+    MPS,
+    SMALLER_BONDS,
+    Group,
+    Pattern,
+    PatternedMPS,
+    Site,
+    mirrored,
+)
 
 MAX_ROW_WORK = 5e10  # several seconds
 
 _BITS_IN_A_LAYER = 2
+_ROUNDING = 1e-14  # above what a layer adds at one cut
 _WORK_TO_CALL_A_SITE = 10**6  # in one layer, for any number of rows
 _BYTES_FOR_A_GROUP = 2**21
 _BYTES_FOR_A_SLICE = 2**25
@@ -141,13 +151,22 @@ def _small_groups(group: Group) -> Iterable[Group]:
     return [group] if len(group) <= max(1, most) else group.split(most // 2)
 
 
-class CappedMPS(TruncatedMPS):
+class CappedMPS(TruncatedMPS, PatternedMPS):
     """Keeps ``max_bond`` Schmidt values at each cut, whatever that loses."""
 
     def __init__(self, layers: Sequence[Layer], layout: MPSLayout, max_bond: int) -> None:
         bonds = [min(max_bond, 1 << bits) for bits in layout.bond_bits]
         super().__init__(layers, layout.order, bonds)
-        self._max_bond = max_bond
+        self._max_bond, n = max_bond, len(layout.order)
+        self._widest = [min(max_bond, 1 << min(k, n - k)) for k in range(n + 1)]
+
+    @cached_property
+    def patterns(self) -> list[Pattern]:
+        return [Pattern.full((left, 2, right)) for left, right in pairwise(self._widest)]
+
+    def entries(self, values: np.ndarray) -> tuple[list[np.ndarray], float]:
+        whole = Group.joined([*self.groups(values, slice(0, len(values)))], self._widest)
+        return [tensor.reshape(len(whole), -1).T for tensor in whole.tensors], whole.angles.max()
 
     def _after(self, number: int, group: Group, operators: Operators) -> Group:
         grown = mirrored(zipped(operators, group.tensors, None)[0])
@@ -174,7 +193,10 @@ class CompressedMPS(TruncatedMPS):
         # What each sweep may take of the angle that is left. A looser cut saves most in the late
         # layers, where bonds are large.
         weights = np.repeat(np.arange(1.0, len(layers) + 1) ** 3, 2)
-        self._shares = (weights / weights[::-1].cumsum()[::-1]).reshape(-1, 2)
+        # But a cut below rounding keeps noise, whose bonds would then grow with every layer.
+        even = 1 / np.arange(len(weights), 0, -1)
+        least = np.minimum(even, _ROUNDING * np.sqrt(len(order)) / angle)
+        self._shares = np.maximum(weights / weights[::-1].cumsum()[::-1], least).reshape(-1, 2)
 
     def tried(self, values: np.ndarray, most_work: float) -> "CompressedMPS":
         """With the bonds of the most unusual row, if that takes no more than ``most_work``."""
