@@ -103,14 +103,14 @@ def time_plan_and_compare():
 def time_study():
     """The loop writes nothing, so the command is also timed up to its last stored run."""
     example, config = (EXAMPLES / "study.yaml").read_text(), Path("study.yaml")
-    for few, many in (2, 4), (4, 6):
-        config.write_text(example.replace("[2, 4]", f"[{few}, {many}]"))
-        began, out = time.time(), Path(f"study{many}")
+    for first in "iris", "digits":
+        config.write_text(example.replace("iris", first))
+        began, out = time.time(), Path(first)
         study = qfs_command("compare", config, "--out", out)
         last = max(file.stat().st_mtime for file in out.glob("runs/*.qfs"))
         fits = study * (last - began) / (time.time() - began)
         assert set(pd.read_csv(out / "runs.csv")["status"]) == {"ok"}
-        work = f"`qfs compare`, 324 runs on {few} and {many} qubits"
+        work = f"`qfs compare`, 324 runs on {first}, wine and breast cancer"
         loop = "A loop over `qfs.compare`, which writes nothing", python("-c", LOOP, config)
         yield Line(f"{work}, to the last stored run", fits, *loop, 1 / 1.7)
         yield Line(f"{work}, with the report", study, *loop, 1 / 1.7)
