@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from scipy.linalg.blas import ssymv
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from qfs.core.errors import InputError
 from qfs.kernels.base import as_table
 
 RepairMethod = Literal["clip", "flip", "shift"]
-_LANCZOS_STEPS = 80
-_SAFETY = 1.1  # those steps come within a few percent of the least eigenvalue
 
 
 def as_square(K: Any) -> np.ndarray:
@@ -108,32 +104,6 @@ def repair_psd(K: Any, method: RepairMethod = "clip") -> Repair:
         lift = directions * np.sqrt(-values)
         matrix += (1 if method == "clip" else 2) * (lift @ lift.T)
     return Repair(matrix, method, values, directions)
-
-
-def shift_for_shot_noise(K: np.ndarray, variances: np.ndarray) -> Repair | None:
-    """Raise the diagonal past the eigenvalues that shot noise explains, in O(rows**2) time.
-
-    Independent errors spread a spectrum by twice the root of a row's summed variances (Wigner's
-    semicircle). One Lanczos run estimates the least eigenvalue, which is the only one reported.
-    Where that lies much lower, the cause is no shot noise, a shift would be large, and the answer
-    is None.
-    """
-    reach = 2 * np.sqrt(variances.sum() / len(K))
-    # The products wait for memory, so they read single precision, from where the result will be.
-    matrix = np.empty(K.shape)
-    single = np.ndarray(K.shape, np.float32, matrix)
-    single[:] = K
-    operator = LinearOperator(K.shape, lambda v: ssymv(1, single.T, v), dtype=np.float32)
-    start = np.random.default_rng(0).standard_normal(len(K), np.float32)
-    # So loose a tolerance forbids restarts, which gain next to nothing at the edge of a dense bulk.
-    least = eigsh(
-        operator, 1, which="SA", v0=start, ncv=_LANCZOS_STEPS, tol=1e9, return_eigenvectors=False
-    ).astype(float)
-    if -least[0] > 2 * reach:
-        return None
-    matrix[:] = K
-    matrix.flat[:: len(K) + 1] += _SAFETY * max(reach, -least[0])
-    return Repair(matrix, "shift", least[least < 0], np.empty((len(K), 0)))
 
 
 def rms_of_pairs(matrix: np.ndarray) -> float:

@@ -27,7 +27,7 @@ from qfs.estimators.kernel.nystroem import affordable, choose_landmarks, whiteni
 from qfs.estimators.kernel.repair import (
     RepairSetting,
     block,
-    is_worth_shifting,
+    is_worth_approximating,
     repaired,
     repaired_folds,
 )
@@ -133,8 +133,8 @@ class KernelSettings(CommonSettings):
         is always the full matrix.
     psd_repair : "auto", "clip", "flip", "shift" or None, default="auto"
         What is done about the negative eigenvalues of a measured training matrix; see
-        ``repair_psd``. "auto" clips them, but beyond 1,000 simulated rows with shots it raises the
-        diagonal past their noise.
+        ``repair_psd``. "auto" clips them, and beyond 1,000 simulated rows with shots does so
+        approximately, which is far quicker.
     project_test : bool, default=False
         Change test rows' kernel values as the repair changed the training matrix. Prediction
         then needs every training row, not just the support vectors.
@@ -170,7 +170,7 @@ class KernelModel(KernelSettings, PreparedModel):
         With ``bit_flips``, the counts of ones behind that matrix. They are saved, and
         ``histograms_.matrix(d)`` is the matrix for another tolerance.
     negative_eigenvalues_ : ndarray
-        What the repair found. The shift of a large matrix finds only the least.
+        What the repair found. The approximate clip of a large matrix finds only the least.
     support_ : ndarray of shape (n_support,)
         The positions of the training rows that prediction needs.
     support_rows_ : ndarray of shape (n_support, n_values)
@@ -382,7 +382,7 @@ class KernelModel(KernelSettings, PreparedModel):
         if self.psd_repair != "auto":
             return self.psd_repair
         needs_clip = self.project_test or any(map(kernel.counts_ones, executor.devices))
-        return "auto" if is_worth_shifting(n_rows, executor) and not needs_clip else "clip"
+        return "auto" if is_worth_approximating(n_rows, executor) and not needs_clip else "clip"
 
     def _held_out(
         self, K: np.ndarray, rows: TrainingData, folds: Folds, matrices: Any = None
@@ -412,10 +412,12 @@ class KernelModel(KernelSettings, PreparedModel):
             repair = repaired(self.gram_, method)
             K, self.negative_eigenvalues_ = repair.matrix, repair.negative_eigenvalues
             if len(found := self.negative_eigenvalues_):
-                count = f"{len(found)} " if repair.negative_directions.size else ""
+                count, name = f"{len(found)} ", str(repair.method)
+                if not repair.negative_directions.size:
+                    count, name = "", "approximate clip"
                 self._note(
                     f"The Gram matrix had {count}negative eigenvalues, down to "
-                    f"{found.min():.3g}, and was repaired ({repair.method})."
+                    f"{found.min():.3g}, and was repaired ({name})."
                 )
         coefficients, intercept = checked._solve(K, data.y, data.weights)
         self._finish(fit, K, (coefficients, intercept))

@@ -260,8 +260,8 @@ class OneClassQSVM(OneClassSettings, OutlierMixin, KernelModel):
         is_noisy = fit.executor.capabilities.noisy and is_overlap and len(fit.X) > 1
         if not is_noisy and fit.repair != "auto":
             return coefficients, intercept
-        # Noise shrinks all overlaps but the diagonal, and a shift raises that alone. New rows get
-        # no such help, so the offset counts a row as only as like itself as the closest two are.
+        # Noise shrinks all overlaps but the diagonal, and the approximate clip raises it. New rows
+        # get no such help, so the offset counts a row as only as like itself as the closest two.
         K = self.gram_.values
         excess = np.maximum(K.diagonal() - squareform(K, checks=False).max(), 0)
         scores = K @ coefficients - excess[:, None] * coefficients
