@@ -1,12 +1,12 @@
 """A circuit's values and gradients on any backend: its own where it has them, else by shifts."""
 
 from collections.abc import Callable
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from qfs.circuits import GATES, Angle, Batch, Circuit, Expectations, Measurement, Result, Slot
-from qfs.circuits.gradients import AngleTable, Differentiable, Pullback, has_weights, is_trainable
+from qfs.circuits.gradients import AngleTable, Pullback, has_weights, is_trainable
 from qfs.circuits.translation import translate_ops, without_pulses
 from qfs.core.memory import require_memory
 from qfs.execution.executor import Executor
@@ -163,9 +163,12 @@ def _one_slot_for_each_angle(circuit: Circuit) -> tuple[Circuit, AngleTable]:
 class _OwnGradients(ParameterShift):
     """The backend differentiates. A row counts as one circuit, with or without its gradient."""
 
-    @cached_property
-    def _function(self) -> Differentiable:
-        return self.executor.backend.differentiable(self.circuit, self.features, self.measurement)
+    def __init__(
+        self, circuit: Circuit, features: np.ndarray, measurement: Measurement, executor: Executor
+    ) -> None:
+        super().__init__(circuit, features, measurement, executor)
+        # Now, so that a plan is refused where the training would be.
+        self._function = executor.backend.differentiable(self.circuit, features, measurement)
 
     def values_work(self, weights: np.ndarray, rows: np.ndarray) -> Work[np.ndarray]:
         shortcut = Shortcut(

@@ -148,6 +148,10 @@ def test_what_has_no_single_precision_is_refused():
         qfs.Executor({"options": {"precision": "single", "max_bond": 4}})
     with pytest.raises(UnsupportedError, match="weights in double precision only"):
         qfs.VQC(backend=SINGLE).fit(X, Y)
+    trained = qfs.FidelityKernel(qfs.CovariantFeatureMap())
+    for model in qfs.VQC(), qfs.QSVC(trained, bandwidth=1.0, train_kernel="alignment"):
+        with pytest.raises(UnsupportedError, match="weights in double precision only"):
+            qfs.plan(model.set_params(backend=SINGLE), X, Y)
     with pytest.raises(InputError, match="'double' or 'single'"):
         qfs.Executor({"options": {"precision": "half"}})
     assert qfs.Executor({"options": {"precision": "double"}, "noise": "profile:ionq_forte"})

@@ -263,3 +263,11 @@ def test_nothing_else_imports_torch():
     run_python(
         "-c", "import inspect, sys, qfs; inspect.getmembers(qfs); assert 'torch' not in sys.modules"
     )
+
+
+def test_a_plan_is_refused_where_training_would_be():
+    backend = {"options": {"precision": "single"}}
+    layer = QuantumLayer(qfs.ZZFeatureMap(), qfs.LayeredAnsatz(), 2, backend=backend)
+    for attempt in layer, lambda rows: qfs.plan(layer, rows):
+        with pytest.raises(qfs.UnsupportedError, match="double precision only"):
+            attempt(torch.ones(3, 2))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -137,7 +137,7 @@ def _of_rows(weights: np.ndarray, part: slice) -> np.ndarray:
 
 
 class Adjoint:
-    """A ``Differentiable``. The gates that no weight precedes run once, when it is made."""
+    """A ``Differentiable``. The gates that no weight precedes run once, on the first call."""
 
     def __init__(self, circuit: Circuit, features: np.ndarray, measurement: Measurement) -> None:
         n, rows = circuit.n_qubits, len(features)
@@ -147,13 +147,16 @@ class Adjoint:
             "Use fewer features, qubits or rows.",
         )
         self._features, self._program = features, _program(circuit)
-        encoding = self._program.encoding
-        if encoding.factored[1]:
-            self._encoded = state_vectors(*encoding.lowered(features))
-        else:
-            self._encoded = np.broadcast_to(_fixed_state(encoding.factored[0]), (rows, 2**n))
         terms = _small_terms if n <= 14 else _Terms
         self._terms = None if isinstance(measurement, States) else terms(measurement, n)
+
+    @cached_property
+    def _encoded(self) -> np.ndarray:
+        encoding = self._program.encoding
+        if encoding.factored[1]:
+            return state_vectors(*encoding.lowered(self._features))
+        shape = len(self._features), 2**encoding.n_qubits
+        return np.broadcast_to(_fixed_state(encoding.factored[0]), shape)
 
     def values(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return np.array([self._run(point, rows, kept=None) for point in weights])
