@@ -1,6 +1,7 @@
 """Rows as amplitudes."""
 
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class AmplitudeFeatureMap(FeatureMap):
     >>> qfs.FidelityKernel(qfs.AmplitudeFeatureMap())([[1, 0, 0]], [[1, 1, 0]]).round(6)
     array([[0.5]])
     """
+
+    cacheable: ClassVar[bool] = True
 
     @property
     def input(self) -> InputSpec:

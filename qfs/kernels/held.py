@@ -1,5 +1,6 @@
 """Keeps the states of a model's support vectors between its predictions."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -34,6 +35,8 @@ class HeldStates:
     def __init__(self) -> None:
         self._entry: _Entry | None = None
         self._lock, self._last_used = threading.Lock(), 0.0
+        with _holders_lock:
+            _holders.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HeldStates, ()
@@ -66,11 +69,22 @@ class HeldStates:
                 ) < 0:
                     other._entry = None
             self._entry = entry
-            _holders.add(self)
 
 
 _holders: WeakSet[HeldStates] = WeakSet()
 _holders_lock = threading.Lock()
+
+
+def _renew_locks() -> None:
+    """A forked child has none of the threads that would release them."""
+    global _holders_lock
+    _holders_lock = threading.Lock()
+    for each in _holders:
+        each._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from qfs.backends import Capabilities
 from qfs.backends.base import HeldOverlaps, Overlaps
 from qfs.circuits import AnyBatch, Batch, Circuit, Pairs, Result, States
 from qfs.circuits.batch import Tile
+from qfs.core.contents import is_cacheable
 from qfs.core.progress import track
 from qfs.execution import Executor, Work
 from qfs.execution.runners.cluster import ClusterRunner
@@ -82,14 +83,13 @@ def fidelities_with_held_states(
     """Prepares the support's states only once. None where none are kept, or they are too large."""
     from qfs.native.statevector.overlaps import squared_overlaps
 
-    # A user's map may depend on more than its fields, so the circuit and some angles name it.
-    circuit, values = feature_map.encode(np.vstack([X, support.values[[0, -1]]]))
-    key = type(executor.backend), executor.identity, circuit.digest, values[-2:].tobytes()
+    # A user's map may depend on more than its fields, so its circuit and angles name the states.
+    (circuit, left), rows = feature_map.encode(X), support.values
+    n, weights = circuit.n_qubits, left[0, circuit.n_features :]
+    key = type(executor.backend), executor.identity, circuit.digest, weights.tobytes()
 
     def prepare(table: np.ndarray) -> np.ndarray:
         return _states(executor.run([Batch(circuit, table, States())]))
-
-    n, rows, left = circuit.n_qubits, support.values, values[:-2]
 
     def hold() -> np.ndarray | HeldOverlaps | None:
         if executor.own_overlaps(circuit):  # they need no states
@@ -98,7 +98,8 @@ def fidelities_with_held_states(
             return executor.held_overlaps(circuit, left, feature_map.encode(rows)[1], room())
         return prepare(feature_map.encode(rows)[1]) if 16 * len(rows) << n <= room() else None
 
-    kets = support.held.states(key, rows, hold)
+    angles = rows if is_cacheable(feature_map) else feature_map.slot_values(rows)
+    kets = support.held.states(key, angles, hold)
     if isinstance(kets, HeldOverlaps):
         right, compute = feature_map.encode(rows)[1], partial(kets.of, left)
         return executor.perform(_in_one_piece(circuit, left, right, len(X) * len(rows), compute))

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import multiprocessing
 import pickle
 import tracemalloc
 import weakref
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy.sparse import issparse
-from sklearn.datasets import make_blobs, make_friedman1, make_moons
+from sklearn.datasets import make_blobs, make_classification, make_friedman1, make_moons
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
@@ -74,6 +75,31 @@ def test_held_states_follow_the_model_and_its_backend():
         assert circuits_to_predict(model.set_params(backend=backend)) >= len(model.support_)
 
 
+def test_held_states_follow_a_map_that_reads_a_global():
+    class Capped(qfs.ZZFeatureMap):
+        def slot_values(self, X):
+            return np.minimum(X, cap)
+
+    cap, rows = 9.0, X[:60].copy()
+    rows[[0, -1]] = -0.5  # the first and the last support vector will not show the change
+    model = qfs.QKernelRidge(qfs.FidelityKernel(Capped()), bandwidth=None).fit(rows, Y[:60])
+    assert [circuits_to_predict(model) for _ in range(2)] == [61, 1]
+    cap = 0.5
+    np.testing.assert_allclose(model.predict(NEW), by_reference(model), atol=1e-9)
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")
+def test_a_child_predicts_though_a_thread_was_predicting_at_the_fork():
+    model = fitted()
+    child = multiprocessing.get_context("fork").Process(target=model.predict, args=[NEW])
+    with model._held._lock, held._holders_lock:
+        child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
+
+
 def test_threads_share_one_simulation_of_the_support_vectors(batches):
     model, rows = fitted(), np.random.default_rng(0).random((64, 1, 2))
     batches.clear()
@@ -106,13 +132,15 @@ def measured(exact, shots):
 
 
 @pytest.mark.parametrize("shots", [20, 1000, 10**6])
-def test_the_quick_shift_is_near_the_least_that_makes_a_matrix_definite(shots):
-    gram = measured(rbf_kernel(X, gamma=1), shots)
-    least, repair = np.linalg.eigvalsh(gram.values)[0], repaired(gram, "auto")
-    shift = repair.matrix[0, 0] - 1
-    np.testing.assert_allclose(repair.matrix, gram.values + shift * np.eye(300), atol=1e-12)
-    assert -least <= shift < -1.4 * least
-    assert repair.negative_eigenvalues == pytest.approx([least], rel=0.1)
+def test_the_approximate_clip_is_definite_and_nearer_the_truth_than_a_shift(shots):
+    gram = measured(exact := rbf_kernel(X, gamma=1), shots)
+    before, repair = np.linalg.eigvalsh(gram.values), repaired(gram, "auto")
+    after, depth = np.linalg.eigvalsh(repair.matrix), -before[0]
+    assert 0 <= after[0] < 0.25 * depth
+    np.testing.assert_allclose(after[-5:], before[-5:], atol=0.05 * depth)
+    shifted = gram.values + depth * np.eye(300)
+    assert np.linalg.norm(repair.matrix - exact) < 0.75 * np.linalg.norm(shifted - exact)
+    assert repair.negative_eigenvalues == pytest.approx([before[0]], rel=0.1)
 
 
 def test_what_shots_cannot_explain_is_clipped():
@@ -121,16 +149,17 @@ def test_what_shots_cannot_explain_is_clipped():
     np.testing.assert_array_equal(repaired(gram, "auto").matrix, qfs.repair_psd(gram.values).matrix)
 
 
-def test_a_matrix_without_spread_needs_no_shift():
+def test_a_matrix_without_spread_needs_no_repair():
     for K in np.eye(200), np.ones((200, 200)):
         np.testing.assert_allclose(repaired(Result(K, 0 * K), "auto").matrix, K, atol=1e-3)
 
 
-def test_a_large_fit_with_shots_is_shifted_and_no_worse_for_it():
+@pytest.mark.parametrize("estimator", [qfs.QSVR, qfs.QKernelRidge])
+def test_a_large_fit_with_shots_is_clipped_approximately_and_no_worse_for_it(estimator):
     rows, values = make_friedman1(1400, 5, noise=0.5, random_state=0)
-    model = qfs.QSVR(bandwidth=1.3, backend={"shots": 300, "seed": 0})
+    model = estimator(bandwidth=1.3, backend={"shots": 300, "seed": 0})
     scores = {}
-    for repair, method in ("auto", "shift"), ("clip", "clip"):
+    for repair, method in ("auto", "approximate clip"), ("clip", "clip"):
         model.set_params(psd_repair=repair).fit(rows[:1001], values[:1001])
         assert f"repaired ({method})" in model.notes_[-1]
         scores[repair] = model.score(rows[1001:], values[1001:])
@@ -138,7 +167,18 @@ def test_a_large_fit_with_shots_is_shifted_and_no_worse_for_it():
     assert "(clip)" in model.set_params(psd_repair="auto").fit(rows[:99], values[:99]).notes_[-1]
 
 
-def test_only_a_free_fit_with_shots_and_the_plain_kernel_is_shifted():
+def test_the_approximate_clip_finds_more_of_a_rare_class_than_a_shift(recwarn):
+    shape = {"n_redundant": 0, "weights": [0.95], "flip_y": 0, "class_sep": 1.5}
+    rows, labels = make_classification(5000, 3, **shape, random_state=0)
+    model = qfs.QSVC(bandwidth=0.7, C=4, backend={"shots": 50, "seed": 0})
+    found = {}
+    for repair in "auto", "clip", "shift":
+        model.set_params(psd_repair=repair).fit(rows[:1001], labels[:1001])
+        found[repair] = model.predict(rows[1001:][labels[1001:] == 1]).mean()
+    assert found["auto"] > max(found["clip"] - 0.03, found["shift"] + 0.03)
+
+
+def test_only_a_free_fit_with_shots_and_the_plain_kernel_is_clipped_approximately():
     rows = np.random.default_rng(0).random((1001, 2))
 
     def repair(kernel=ZZ, backend=None, **settings):
@@ -151,7 +191,7 @@ def test_only_a_free_fit_with_shots_and_the_plain_kernel_is_shifted():
     assert repair("projected") is repair(backend="native") is None
 
 
-def test_a_shift_does_not_raise_the_share_of_outliers():
+def test_the_approximate_clip_does_not_raise_the_share_of_outliers():
     rows = np.random.default_rng(0).normal(size=(3001, 3))
     model = qfs.OneClassQSVM(nu=0.05, backend={"shots": 200, "seed": 0}).fit(rows[:1001])
     assert np.mean(model.predict(rows[1001:]) == -1) == pytest.approx(0.05, abs=0.025)
@@ -231,6 +271,7 @@ def test_a_pickle_leaves_out_the_matrix_and_gives_it_back(estimator, settings, b
     batches.clear()
     cache.clear()
     twin = pickle.loads(pickle.dumps(pickle.loads(pickled := pickle.dumps(model))))
+    assert " x " in repr(twin.gram_) and twin._repr_html_()
     assert len(pickled) < 40_000 and not batches
     twin.set_params(backend=None)
     for name in "values", "variances", "raw", "info":

@@ -57,6 +57,11 @@ class DeferredMatrix(Result):
         vars(deferred).update(facts, _recipe=recipe, _row_sums=sums)
         return deferred
 
+    def __repr__(self) -> str:
+        """A notebook shows this with the model, which must not start a simulation."""
+        size = len(self._row_sums)
+        return f"<Result: {size} x {size} values, simulated again when they are first read>"
+
     @cached_property
     def _matrix(self) -> Result:
         matrix = self._recipe.matrix()
