@@ -7,6 +7,7 @@ import pickle
 import signal
 import threading
 import time
+import traceback
 import zipfile
 from contextlib import contextmanager
 
@@ -156,8 +157,11 @@ def test_tls_takes_certificates_from_an_object_or_from_dasks_configuration(tmp_p
     with local_cluster(protocol="tls", security=security) as cluster:
         address = cluster.scheduler_address
         refusal = "No TLS connection.*distributed.comm.tls"
-        with pytest.raises(qfs.BackendError, match=refusal):
+        with pytest.raises(qfs.BackendError, match=refusal) as refused:
             assert_runs_on(cluster, address)
+        frames = (frame for frame, _ in traceback.walk_tb(refused.value.__cause__.__traceback__))
+        selves = [frame.f_locals.get("self") for frame in frames]
+        assert {each.status for each in selves if isinstance(each, Client)} == {"closed"}
         with (
             tls_config(Security.temporary(), tmp_path),
             pytest.raises(qfs.BackendError, match=refusal),

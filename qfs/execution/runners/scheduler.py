@@ -122,10 +122,21 @@ def _read_address(file: Path) -> str | None:
     return address if isinstance(address, str) and "://" in address else None
 
 
+class _Client(Client):
+    """Left to the garbage collector, one that failed to connect can deadlock the next one."""
+
+    def start(self, **options: Any) -> None:
+        try:
+            super().start(**options)
+        except BaseException:
+            _close(self)
+            raise
+
+
 def _connect(address: str, source: Any) -> Client:
     """``source`` is the address, or a cluster, which brings its own certificates."""
     try:
-        client = Client(source, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = _Client(source, timeout=CONNECT_SECONDS, set_as_default=False)
     except (TypeError, OSError) as error:
         if address.startswith("tls://"):
             raise BackendError(
