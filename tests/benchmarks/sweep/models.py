@@ -95,7 +95,10 @@ def time_thousand_classes():
 
 
 def time_pickles():
-    """A pickle also holds the prepared training rows, from which gram_ is made again."""
+    """A pickle also holds the prepared training rows, from which gram_ is made again.
+
+    The last line shows what that costs where few rows are support vectors.
+    """
     X, y = make_classification(2000, 10, random_state=0)
     models = {
         "QSVC": qfs.QSVC(),
@@ -110,3 +113,7 @@ def time_pickles():
         floor = model.support_rows_.nbytes + model.coefficients_.nbytes + X.nbytes
         work = f"A pickled {name}, 2,000 rows, {len(model.support_):,} support vectors"
         yield Line(work, size, "those, their coefficients and the table", floor / 1e6, 2, "MB")
+    model = qfs.QSVC(bandwidth=1.0).fit(*make_blobs(2000, 10, centers=2, random_state=0))
+    work = f"A pickled QSVC, 2,000 rows, only {len(model.support_)} support vectors"
+    ours, theirs = len(pickle.dumps(model)) / 1e6, len(saved(model)) / 1e6
+    yield Line(work, ours, "its saved file, which holds those alone", theirs, 2, "MB")
