@@ -286,16 +286,25 @@ def test_what_fits_no_method_is_refused_with_its_cause_and_cure(settings, bit_fl
         kernel(near_pi(50, 30, spread=1), backend={"noise": MILD})
 
 
-@pytest.mark.parametrize("kind", [qfs.FidelityKernel, qfs.ProjectedKernel])
+@pytest.mark.parametrize(("kind", "n"), [(qfs.FidelityKernel, 100), (qfs.ProjectedKernel, 40)])
 @pytest.mark.parametrize(
     ("backend", "cause"),
-    [({"noise": "profile:ibm_heron"}, "39 or more others"), ("qiskit:fake_fez", "on 40 qubits")],
+    [({"noise": "profile:ibm_heron"}, "9 or more others"), ("qiskit:fake_fez", "0 qubits")],
 )
-def test_all_pairs_of_many_qubits_are_refused_before_compiling(monkeypatch, kind, backend, cause):
+def test_all_pairs_of_many_qubits_are_refused_uncompiled(monkeypatch, kind, n, backend, cause):
     executor = qfs.Executor(backend)
     monkeypatch.setattr(type(executor.backend), "compile", None)
     with pytest.raises(qfs.TooLargeError, match=cause):
-        kind(qfs.ZZFeatureMap(entanglement="full"))(near_pi(2, 40), backend=executor)
+        kind(qfs.ZZFeatureMap(reps=1, entanglement="full"))(near_pi(2, n), backend=executor)
+
+
+def test_all_pairs_at_small_angles_are_not_refused():
+    """A row's circuit and its inverse give all zeros, which only the readout can lose."""
+    X = near_pi(1, 25, spread=0.01)
+    kernel = qfs.FidelityKernel(qfs.ZZFeatureMap(reps=1, entanglement="full"))
+    assert kernel(X, X, backend={"noise": {"readout": [0.01, 0.02]}}) == pytest.approx(
+        0.99**25, abs=1e-4
+    )
 
 
 def test_an_easy_first_row_does_not_put_off_a_refusal(monkeypatch):

@@ -39,6 +39,7 @@ from qfs.native.tallies import from_means
 # Up to this width nothing beats a whole density matrix by enough to repay the search.
 _ALWAYS_DENSE = 7
 _MOST_PARTNERS = 2 * MAX_OPEN_QUBITS
+_MOST_PARTNERS_IN_A_PAIR = 96  # below that, small angles may let truncated tensors through
 _WORK_IN_A_SECOND = 1e10
 _WORK_TO_PREPARE_A_GATE = 3e5
 
@@ -69,12 +70,15 @@ class NoisyNativeBackend(NoisySimulator):
 
     def check_size(self, batch: AnyBatch) -> None:
         """Where every qubit meets many others, no order of the gates keeps few of them open."""
-        half = batch.first if isinstance(batch, PairBatch) else batch.circuit
-        if half.n_qubits <= _MOST_PARTNERS or _n_measured(batch.measurement) < half.n_qubits:
+        if isinstance(batch, PairBatch):
+            half, most = batch.first, _MOST_PARTNERS_IN_A_PAIR
+        else:
+            half, most = batch.circuit, _MOST_PARTNERS
+        if half.n_qubits <= most or _n_measured(batch.measurement) < half.n_qubits:
             return
         pairs = {frozenset(op.qubits) for op in half.ops if len(op.qubits) == 2}
         partners = Counter(q for pair in pairs for q in pair)
-        if (fewest := min(partners[q] for q in range(half.n_qubits))) >= _MOST_PARTNERS:
+        if (fewest := min(partners[q] for q in range(half.n_qubits))) >= most:
             raise TooLargeError(
                 f"The noise of this circuit on {half.n_qubits} qubits cannot be simulated. Each "
                 f"qubit has gates with {fewest} or more others. Use linear entanglement or about "
