@@ -22,6 +22,7 @@ _YEARS = (1800, 2100)
 # In fewer rows, a column may count up, or follow the target, by chance.
 _ENOUGH_ROWS = 20
 _RANKED_ROWS = 2_000
+_FIRST_ROWS = 1_000
 
 
 def choose_features(
@@ -155,6 +156,8 @@ def _correlations(values: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 
 def _recodes(values: np.ndarray, classes: np.ndarray) -> bool:
     """Whether values and classes go one to one, with gaps as a value or apart from them."""
+    if len(pd.factorize(values[:_FIRST_ROWS])[1]) > classes.max() + 1:
+        return False  # which spares numbering a long column of distinct values
     for rows in (slice(None), pd.notna(values)):
         # Both are numbered in order of first appearance.
         codes = pd.factorize(values[rows], use_na_sentinel=False)[0]

@@ -18,6 +18,8 @@ _MULTIPLES = ("k", "M", "bn")
 _REGIONS = {"EMEA", "APAC", "LATAM"}
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3}|,\d{3}(e.*)?)$"
 _GAPS = pa.array(sorted(GAPS_AMONG_NUMBERS))
+_BLANKS = {"", "na", "nan", "?"}
+_FIRST_CELLS = 500
 
 
 class ParsedColumn(NamedTuple):
@@ -52,21 +54,36 @@ def parse_column(text: pa.ChunkedArray, decimal: str | None, nominal: bool = Fal
 
 def _plain_numbers(text: pa.ChunkedArray) -> ParsedColumn | None:
     """The quick way, for a column that a program wrote, with either decimal mark."""
-    lowered = pc.utf8_lower(text.combine_chunks())
-    cells = pc.if_else(pc.is_in(lowered, _GAPS), None, lowered)
-    if cells.null_count == len(cells) and {*lowered.unique().to_pylist()} - {"", "na", "nan", "?"}:
-        return None  # without a number, "none" and "-" are words
-    marked = {mark: cells.filter(pc.match_substring(cells, mark)) for mark in ".,"}
-    marks = [mark for mark in marked if len(marked[mark])]
-    if len(marks) > 1 or (
-        marks and pc.all(pc.match_substring_regex(marked[marks[0]], _MAYBE_THOUSANDS)).as_py()
-    ):
+    # Arrow is slow to fail on a long column of words, and the first cells usually tell.
+    if len(text) > _FIRST_CELLS and _floats(_without_gaps(text[:_FIRST_CELLS]), ",") is None:
         return None
+    cells = _without_gaps(text)
+    if cells.null_count == len(cells) and {*map(str.lower, text.unique().to_pylist())} - _BLANKS:
+        return None  # without a number, "none" and "-" are words
+    has_mark = {mark: pc.match_substring(cells, mark) for mark in ".,"}
+    marks = [mark for mark in has_mark if has_mark[mark].true_count]
+    if len(marks) > 1 or (marks and _may_be_thousands(cells.filter(has_mark[marks[0]]))):
+        return None
+    numbers = _floats(cells, marks)
+    return None if numbers is None else ParsedColumn(numbers, marks)
+
+
+def _without_gaps(text: pa.ChunkedArray) -> pa.Array:
+    lowered = pc.utf8_lower(text.combine_chunks())
+    return pc.if_else(pc.is_in(lowered, _GAPS), None, lowered)
+
+
+def _may_be_thousands(cells: pa.Array) -> bool:
+    parts = cells[:_FIRST_CELLS], cells[_FIRST_CELLS:]
+    return not any(pc.match_substring_regex(part, _MAYBE_THOUSANDS).false_count for part in parts)
+
+
+def _floats(cells: pa.Array, marks: Collection[str]) -> np.ndarray | None:
     try:
         numbers = (pc.replace_substring(cells, ",", ".") if "," in marks else cells).cast("float64")
     except pa.ArrowInvalid:
         return None
-    return ParsedColumn(numbers.to_numpy(zero_copy_only=False), marks)
+    return numbers.to_numpy(zero_copy_only=False)
 
 
 def _checked(column: ParsedColumn) -> ParsedColumn:

@@ -26,7 +26,7 @@ def guess_task(y: np.ndarray) -> Task:
 
 def is_whole(values: np.ndarray | pd.Series) -> bool:
     numbers = np.asarray(values)
-    return bool((np.abs(numbers) < 2**63).all() and (numbers % 1 == 0).all())
+    return bool((np.abs(numbers) < 2**63).all() and (numbers == np.floor(numbers)).all())
 
 
 def plain_labels(labels: Any) -> list:

@@ -330,3 +330,17 @@ def test_columns_are_found_by_name_or_number(read):
         table.find("lenght")
     with pytest.raises(InputError, match="from 0 to 2"):
         table.find(3)
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "expected"),
+    [
+        ("1.234", "0.5", 1.234),
+        ("1,234", "0,5", 1.234),
+        ("1.234", "1.234,5", 1234),
+        ("?", "2", np.nan),
+    ],
+)
+def test_the_last_cell_of_a_long_column_settles_how_it_is_read(read, usual, last, expected):
+    table = read("a;b\n" + f"{usual};x\n" * 600 + f"{last};y\n", header=True)
+    assert table.values("a").iloc[0] == pytest.approx(expected, nan_ok=True)
