@@ -65,7 +65,8 @@ def time_one_prediction():
         ours = median_time(model.predict, rng.uniform(-1, 1, (200, 1, 10)))
         bare = median_time(lambda state, kets=states: abs(kets @ state) ** 2, states[:200].conj())
         work = f"One row through {name}, {count:,} support vectors on {model.n_qubits_} qubits"
-        yield Line(work, ours, "the product with their states", bare, 4)
+        whose = "a fidelity kernel's" if "projected" in name else "their"  # that one has no states
+        yield Line(work, ours, f"the product with {whose} states", bare, 4)
 
 
 def fit_time(model, make_data, repeats=2):
