@@ -32,6 +32,8 @@ Evaluator = VectorEvaluator | MPSEvaluator
 ALWAYS_VECTORS = 10
 _ROWS_TO_A_TRIAL = 4  # so a failed trial of compression adds at most a quarter to the work
 _LEEWAY = 4  # other rows may take this many times what the trial was allowed
+_DEEP = 500  # with so many fused gates, laying out an MPS takes a time that shows
+_WORK_TO_LAY_OUT_A_GATE = 10**5
 
 
 def light_cone(
@@ -169,17 +171,28 @@ class Cone:
     def _vector_evaluator(self) -> VectorEvaluator:
         return VectorEvaluator(self.fused, self.qubits)
 
+    def _repays_a_search(self, work: float) -> bool:
+        """Whether an MPS could save more of this work than laying it out would take."""
+        return len(self.fused) < _DEEP or work > _WORK_TO_LAY_OUT_A_GATE * len(self.fused)
+
     def cheapest(self, n_rows: int, n_terms: int, shots: int = 0) -> tuple[float, Evaluator | None]:
-        evaluators: list[Evaluator] = [self._vector_evaluator] if self.takes_vectors else []
-        if self.mps is not None:
-            evaluators.append(MPSEvaluator(self.mps))
-        costs = [(evaluator.work(n_rows, n_terms, shots), evaluator) for evaluator in evaluators]
-        return min(costs, key=lambda cost: cost[0], default=(inf, None))
+        work: float = inf
+        best: Evaluator | None = None
+        if self.takes_vectors:
+            best = self._vector_evaluator
+            work = best.work(n_rows, n_terms, shots)
+        if self._repays_a_search(work) and self.mps is not None:
+            evaluator = MPSEvaluator(self.mps)
+            if (own := evaluator.work(n_rows, n_terms, shots)) < work:
+                return own, evaluator
+        return work, best
 
     def compressing(
         self, rows: Rows, rival: float, n_terms: int, shots: int = 0
     ) -> MPSEvaluator | None:
         """An evaluator on a compressed MPS, if that costs less than ``rival``."""
+        if not self._repays_a_search(rival):
+            return None
         n_rows, forecast = len(rows.values), self.forecast(rows.tolerance)
         if forecast is None or forecast.work(n_rows) > rival:
             return None

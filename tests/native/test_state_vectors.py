@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import qfs
-from qfs.circuits import GATES, Circuit, features, gate
+from qfs.circuits import GATES, Batch, Circuit, Probabilities, features, gate
+from qfs.native import cones
 from qfs.native.fusion import PhaseLayer, fuse
 from qfs.native.reference import reference_states
 from qfs.native.statevector import inner_products, overlaps
@@ -116,3 +117,11 @@ def test_states_beyond_the_budget_are_never_all_held(monkeypatch):
         tracemalloc.stop()
     assert peak < 13 * 2**20
     assert_allclose(matrix, expected, atol=1e-13)
+
+
+def test_a_deep_narrow_circuit_is_run_without_laying_out_an_mps(monkeypatch):
+    monkeypatch.setattr(cones, "MPSLayout", None)
+    circuit, row = random_circuit(0, 11, 1500), np.array([[0.3, -1.2, 0.8]])
+    batch = Batch(circuit, row, Probabilities(tuple(range(11))))
+    (found,) = qfs.Executor("native").run([batch])
+    assert_allclose(found.values, abs(reference_states(circuit, row)) ** 2, atol=1e-12)
