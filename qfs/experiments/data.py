@@ -201,11 +201,11 @@ class Data:
                 f"Encoding the text columns of {table.source} would pass the limit of "
                 f"{MAX_CELLS:,} cells. Leave some out with data.drop."
             )
-        X = encoding.transform(table)[table.frame.index.get_indexer(lines)]
+        X, places = encoding.transform(table), table.frame.index.get_indexer(lines)
         split = Split(
-            X_train=X[is_train],
+            X_train=X[places[is_train]],
             y_train=y[is_train],
-            X_test=X[is_test],
+            X_test=X[places[is_test]],
             y_test=y[is_test],
             task=self.task,
             test_lines=lines[is_test].to_numpy(),
