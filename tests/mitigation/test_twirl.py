@@ -1,13 +1,15 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 
 import qfs
 from qfs.backends import open_backend
-from qfs.circuits import Circuit, Expectations, Result, gate
+from qfs.circuits import GATES, Circuit, Expectations, Probabilities, Result, gate
 from qfs.mitigation.twirl import twirled
 from qfs.native.reference import ReferenceBackend, reference_states
+from tests.kraus import NOISE, PAULIS, mapping_channel, read_distribution, tensor_products
 from tests.mitigation.devices import measure, near_pi
 from tests.random_circuits import random_circuit
 
@@ -54,6 +56,31 @@ def test_the_copies_share_the_shots(batches, shots, copies):
     found = measure(PLUS_THEN_CZ, Expectations(("YI",)), shots=shots, seed=0, mitigation="twirl")
     assert (len(batches), sum(batch.shots for batch in batches)) == (copies, shots)
     assert found.variances[0, 0] == pytest.approx(1 / shots, rel=0.8)
+
+
+def test_the_mean_is_that_of_every_twirl_by_kraus_operators():
+    noise, pairs = NOISE | {"amplitude_damping": 0.05}, tensor_products(PAULIS, 2)
+    start, end = [gate("ry", 0, 1.1), gate("rx", 1, 2.0)], [gate("ry", 0, 0.7)]
+    forth, back = gate("cx", (0, 1)), gate("cz", (0, 1))
+    cx, cz = GATES["cx"].matrix(), GATES["cz"].matrix()
+
+    def as_gates(pair):
+        letters = divmod(abs(np.einsum("pab,ba->p", pairs, pair)).argmax(), 4)
+        return [gate("ixyz"[letter], q) for q, letter in enumerate(letters) if letter]
+
+    def read(ops):
+        circuit = Circuit(2, [*start, *ops, *end])
+        return read_distribution(circuit, [], mapping_channel(noise), [noise["readout"]] * 2)
+
+    twirls = (
+        [*as_gates(a), forth, *as_gates(b @ cx @ a @ cx), back, *as_gates(cz @ b @ cz)]
+        for a, b in product(pairs, repeat=2)
+    )
+    expected = np.mean([*map(read, twirls)], axis=0)
+    circuit = Circuit(2, [*start, forth, back, *end])
+    found = measure(circuit, Probabilities((0, 1)), noise=noise, mitigation="twirl")
+    assert found.values[0] == pytest.approx(expected, abs=5e-4)
+    assert abs(read([forth, back]) - expected).max() > 0.02
 
 
 def one_by_one(noise, X, mitigation):
