@@ -129,6 +129,7 @@ def time_refusal():
             raise AssertionError("It was simulated.")
 
     KERNEL(angles(2, 10), backend=FEZ)
-    ours, built = once(refused)[0], once(lambda: qfs.ZZFeatureMap(2, "full").circuit(99))[0]
+    ours = once(refused)[0]
+    built = min(once(feature_map.circuit, n)[0] for n in (97, 98, 99))  # each is built only once
     work = "Refusing all pairs of 100 qubits under a device's noise"
     yield Line(work, ours, "Building the circuit", built, 10)
