@@ -104,6 +104,9 @@ def _saved_backend(content: Mapping[str, Any]) -> tuple[dict[str, Any] | None, s
         n for n in (saved["name"], saved["noise"]) if isinstance(n, str) and _may_be_remote(n)
     ]
     backend = {key: value for key, value in saved.items() if key not in ("budget", "scheduler")}
+    for step in backend["mitigation"]:
+        if step["type"] == "twirl":
+            step.setdefault("each_copy", True)  # 0.1.0 had no other way
     if remote:
         cause = f"on {remote[0]!r}, which a file may not select"
     elif "backend_object" in content:

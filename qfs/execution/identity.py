@@ -5,7 +5,7 @@ Folders and journals of format 1 hold these names. Any change to how they are sp
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,10 +39,14 @@ def _as_named(measurement: Measurement) -> Measurement:
     return measurement
 
 
-def described(part: Settings) -> list[Any]:
+def described(part: Settings, without: Collection[str] = ()) -> list[Any]:
     """Its class, and the settings that are not defaults, so that a new setting renames nothing."""
     chosen = part.model_dump(
-        mode="json", exclude_defaults=True, serialize_as_any=True, fallback=repr
+        mode="json",
+        exclude=set(without),
+        exclude_defaults=True,
+        serialize_as_any=True,
+        fallback=repr,
     )
     return [type(part).__name__, chosen]
 
@@ -91,6 +95,9 @@ def identify(
         shots,
         None if seed is None else int(seed),
         settings.trial,
-        [described(mitigation) for mitigation in settings.mitigations_in_order],
+        [
+            described(each, each._for_simulators if backend.capabilities.journaled else ())
+            for each in settings.mitigations_in_order
+        ],
         settings.copies,
     )

@@ -30,6 +30,8 @@ class Mitigation(Component):
     kind: ClassVar[str] = "mitigation"
     order: ClassVar[int] = 50
     takes_tallies: ClassVar[bool] = False
+    # Settings that change nothing on a machine, and so must not rename its paid work.
+    _for_simulators: ClassVar[frozenset[str]] = frozenset()
 
     def calibrations(self, batch: AnyBatch) -> list[Batch]:
         """Batches that must run, unmitigated, before :meth:`expand`. Equal ones run once."""

@@ -88,6 +88,8 @@ class PauliTwirling(Mitigation):
         How many circuits take the place of each.
     seed : int, default=0
         Chooses the Paulis.
+    each_copy : bool, default=False
+        Simulate the copies one by one, as a device runs them, and never their mean.
 
     Examples
     --------
@@ -99,9 +101,11 @@ class PauliTwirling(Mitigation):
     order: ClassVar[int] = 90
     cacheable: ClassVar[bool] = True
     takes_tallies: ClassVar[bool] = True
+    _for_simulators: ClassVar[frozenset[str]] = frozenset({"each_copy"})
 
     copies: Annotated[int, Field(ge=2, le=1024)] = 16
     seed: NonNegativeInt = 0
+    each_copy: bool = False
 
     def expand(
         self, batch: AnyBatch, device: Capabilities, calibrations: Sequence[Result] | None
@@ -126,7 +130,7 @@ class PauliTwirling(Mitigation):
             rotations = partial(to_native, gates=device.gates - _CLIFFORD_GATES)
             return copy.transformed(rotations) if recompiles else copy
 
-        if device.twirling and count >= len(_PAIRS):
+        if device.twirling and count >= len(_PAIRS) and not self.each_copy:
             mean = native(batch).transformed(partial(replace, twirls=count))
             # With no Paulis between them, two gates may have become one.
             if mean.circuit.two_qubit_gates == batch.circuit.two_qubit_gates:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import qfs
+from tests.execution.devices import Queue, on
 
 HERE = Path(__file__).parent
 ROWS = np.array([[0, 1, 0.5], [1, -0.5, 0]])
@@ -28,6 +29,20 @@ def test_a_model_gives_the_outputs_that_it_gave_when_saved(name, method, outputs
     np.testing.assert_allclose(getattr(model, method)(rows), outputs, atol=1e-6)
 
 
+def test_a_twirled_model_keeps_the_copies_that_it_was_fitted_with():
+    model = qfs.load(HERE / "twirled_v1.qfs")
+    outputs = model.decision_function([[0.1, 0.2, 0.3], [1, 2, 3]])
+    np.testing.assert_allclose(outputs, [0.03743310748336791, -0.17085448572008732], atol=1e-9)
+
+
+def test_how_copies_are_simulated_does_not_rename_paid_work():
+    def keys(backend):
+        twirls = ({"type": "twirl", "each_copy": each} for each in (False, True))
+        return {qfs.Executor(backend | {"mitigation": [t]}).identity.key() for t in twirls}
+
+    assert len(keys(on(Queue()))) == 1 and len(keys({"noise": {"depolarizing_2q": 0.1}})) == 2
+
+
 def test_a_regressor_with_an_untrained_scale_trains_on():
     X = np.random.default_rng(0).normal(size=(20, 2))
     model = qfs.load(HERE / "vqr_v1.qfs").set_params(warm_start=True, max_iter=50)
@@ -44,4 +59,4 @@ def test_an_unfinished_matrix_is_resumed(tmp_path, batches):
     folder = shutil.copytree(HERE / "tiles_v1", tmp_path / "tiles")
     matrix = qfs.write_gram(folder, qfs.FidelityKernel("angle"), X, tile=2)
     np.testing.assert_allclose(matrix, np.prod(np.cos((X[:, None] - X) / 2) ** 2, axis=2))
-    assert sum(map(len, batches)) == 2  # the states of the one missing tile
+    assert sum(map(len, batches)) == 1  # the only pair of the one missing tile
