@@ -23,6 +23,8 @@ _CLIFFORD_GATES = frozenset({"cx", "cy", "cz", "ecr", "swap", "iswap"})
 # In this order, the product of two Paulis is the XOR of their numbers, up to a phase.
 _PAULIS = ("id", "x", "z", "y")
 _PAIRS = list(product(range(4), repeat=2))
+# A run is expanded twice: to be priced, and again once its calibrations have been measured.
+_to_native = lru_cache(maxsize=32)(to_native)
 
 
 @cache
@@ -121,13 +123,15 @@ class PauliTwirling(Mitigation):
         gates = (device.gates & ONE_QUBIT_GATES) | (device.gates & _CLIFFORD_GATES or {"cz"})
         recompiles = _recompiles(batch.circuit, device)
         if recompiles:  # merging nests the angles' expressions, so it begins with plain ones
-            batch = batch.lowered().transformed(partial(to_native, gates=gates)).lowered()
+            batch = (
+                batch.lowered().transformed(partial(_to_native, gates=frozenset(gates))).lowered()
+            )
         else:
             batch = batch.transformed(partial(translate, gates=gates))
         count = min(self.copies, batch.shots or self.copies)
 
         def native(copy: AnyBatch) -> AnyBatch:
-            rotations = partial(to_native, gates=device.gates - _CLIFFORD_GATES)
+            rotations = partial(_to_native, gates=frozenset(device.gates - _CLIFFORD_GATES))
             return copy.transformed(rotations) if recompiles else copy
 
         if device.twirling and count >= len(_PAIRS) and not self.each_copy:
