@@ -7,10 +7,10 @@ import atexit
 import gc
 
 from qfs.cli.app import app
+from qfs.core.processes import collect_seldom
 
 
 def main() -> None:
-    # Searching the libraries' million objects for cycles costs a command seconds, also at its end.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
+    atexit.register(gc.freeze)  # or the last collection would search them all
     app(prog_name="qfs")

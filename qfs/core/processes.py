@@ -1,5 +1,6 @@
 """Worker processes on this machine: one thread each, and none outlives the program."""
 
+import gc
 import os
 import signal
 import threading
@@ -29,6 +30,11 @@ def own_cores() -> int:
     from joblib import cpu_count
 
     return min(cores := cpu_count(), int(os.environ.get("NUMBA_NUM_THREADS") or cores))
+
+
+def collect_seldom() -> None:
+    """For a process of our own. Searching the libraries' objects for cycles costs it seconds."""
+    gc.set_threshold(20_000)
 
 
 @contextmanager
@@ -124,6 +130,7 @@ class Pool(Generic[Item]):
 def _serve(program: int) -> None:
     from joblib.externals.loky import process_executor
 
+    collect_seldom()
     # loky takes 300 MB of growth for a leak, and would start the worker again at every large fit.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the program ends its workers

@@ -162,9 +162,9 @@ class _Study:
                 advance(1)
 
     def settle(self) -> None:
-        """The baselines come last, since short fits leave no worker waiting for another."""
+        """Small tables and baselines come last, since short fits leave no worker waiting."""
         working = [cell for cell in self.cells if any(d.executor for d in cell[0].devices)]
-        for cell in working:
+        for cell in sorted(working, key=lambda cell: -len(cell[0].split.y_train)):
             self._add_exact_fits(cell)
         for cell in working:
             model = cell[0].design.model
