@@ -110,14 +110,14 @@ def test_without_a_checksum_lost_entries_and_wrong_types_are_still_found(name):
     manifest, members = members_of(name)
     manifest.pop("checksum", None)
     deletions = [(path, DELETE) for path, _ in places(manifest)]
-    # Where None stood a number may be valid, and so may any id or list of mitigations.
+    # Where None stood a number may be valid, as may any id, or list of mitigations or of scales.
     edits = [
         (path, value)
         for path, old in places(manifest)
         for value in WRONG_TYPES
         if old is not None and type(old) is not type(value) and "names" not in path[:-1]
     ]
-    deletions = [edit for edit in deletions if edit[0][-2:] != ("mitigation", 0)]
+    deletions = [edit for edit in deletions if edit[0][-2:-1] not in [("mitigation",), ("scales",)]]
     edits = random.Random(0).sample(edits, min(len(edits), EDITS_FOR_EACH))
     assert not harmful(manifest, members, deletions + edits)
 
