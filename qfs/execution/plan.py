@@ -11,6 +11,7 @@ from qfs.core.display import Displayed, Heading, Part, counted
 from qfs.core.errors import UnsupportedError
 from qfs.core.markup import Table
 from qfs.core.pictures import Picture
+from qfs.execution.alike import examples
 from qfs.execution.chunks import Chunk
 from qfs.execution.cost import Cost, amount
 from qfs.execution.jobs import Job
@@ -185,7 +186,7 @@ class Plan(Displayed):
 
     def _side_by_side(self) -> list[Circuit]:
         """The most copies that run at once, or none if circuits run one by one."""
-        jobs = (job for run in self.runs for job in run.jobs)
+        jobs = (job for run in self.runs for job, _ in examples(run.jobs))
         sets = ([p.circuit for p in each.pieces] for job in jobs for each in job.programs)
         widest = max(sets, key=lambda own: (len(own), own[0].depth), default=[])
         return widest if len(widest) > 1 else []
