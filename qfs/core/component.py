@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 else:
     ModelMetaclass = type(BaseModel)
 
+_CHECKED = ConfigDict(
+    extra="forbid", allow_inf_nan=False, defer_build=True, json_schema_extra=describe_schema
+)
+
 
 class _LooselyCalled(ModelMetaclass):
     """Keeps mypy from deriving constructors from the fields, as it does for pydantic's metaclass.
@@ -64,13 +68,7 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
     Fields may be given by position, in the order in which the class declares them.
     """
 
-    model_config = ConfigDict(
-        extra="forbid",
-        validate_assignment=True,
-        allow_inf_nan=False,
-        defer_build=True,
-        json_schema_extra=describe_schema,
-    )
+    model_config = _CHECKED | ConfigDict(validate_assignment=True)
 
     def __init__(self, *values: Any, **settings: Any) -> None:
         cls = type(self)
@@ -147,13 +145,7 @@ class Settings(BaseModel, metaclass=_LooselyCalled):
 class Record(BaseModel, metaclass=_LooselyCalled):
     """Checked facts that a setting may hold. They are not parameters, and never change."""
 
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        defer_build=True,
-        json_schema_extra=describe_schema,
-    )
+    model_config = _CHECKED | ConfigDict(frozen=True)
 
     def to_config(self) -> dict[str, Any]:
         """As plain JSON values, without the defaults."""

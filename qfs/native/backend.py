@@ -29,7 +29,7 @@ from qfs.circuits import (
 from qfs.circuits.bounds import allowed_error, with_bound
 from qfs.circuits.gradients import Differentiable
 from qfs.circuits.outcomes import from_samples
-from qfs.core.errors import InputError, QfsWarning, UnsupportedError, warn_caller
+from qfs.core.errors import InputError, UnsupportedError, warn_of
 from qfs.core.memory import require_memory
 from qfs.native.binomial import many_frequencies
 from qfs.native.cones import Evaluator, Rows, cone_of
@@ -314,10 +314,9 @@ class NativeBackend(Backend):
 
     def _stay_double(self, method: str) -> None:
         if self._is_single:
-            warn_caller(
+            warn_of(
                 f"`precision: single` is for state vectors. This circuit is cheaper as {method}, "
-                "which is simulated in double precision.",
-                QfsWarning,
+                "which is simulated in double precision."
             )
 
     def _with_bias(self, result: Result, error: float, batch: Batch) -> Result:

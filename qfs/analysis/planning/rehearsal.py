@@ -181,7 +181,7 @@ class Rehearsal:
     @property
     def counts_an_event(self) -> bool:
         """Whether the values are probabilities, and not means of shots that give 1 or -1."""
-        return isinstance(self.kernel, FidelityKernel) and self.kernel.test == "inversion"
+        return _is_inversion(self.kernel)
 
     @property
     def caveats(self) -> tuple[str, ...]:
@@ -263,7 +263,11 @@ def _expected(kernel: Kernel) -> Kernel:
     return kernel.simplest() if _snapshots(kernel) else kernel
 
 
+def _is_inversion(kernel: Kernel) -> bool:
+    return isinstance(kernel, FidelityKernel) and kernel.test == "inversion"
+
+
 def _is_binomial(kernel: Kernel, executor: Executor) -> bool:
     """Whether each value is a plain mean of shots with two outcomes, whose variance is known."""
-    is_plain = isinstance(kernel, FidelityKernel) and kernel.test == "inversion"
-    return (is_plain or isinstance(kernel, ProjectedKernel)) and not executor.settings.mitigation
+    is_plain = _is_inversion(kernel) or isinstance(kernel, ProjectedKernel)
+    return is_plain and not executor.settings.mitigation

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from qfs.core.display import counted
 from qfs.core.errors import kind_of
 from qfs.execution import BackendSettings
 from qfs.experiments.compare.judged import PLAIN_SCORES, Entry, JudgedCell
@@ -257,5 +258,5 @@ def _some(cells: list[JudgedCell]) -> str:
     common = {k: v for k, v in first.items() if all(c.settings.get(k) == v for c in cells)}
     if common and others:
         return f"{in_words(common)}, in {len(cells):,} cells"
-    more = f", and in {others:,} more cell{'s' * (others > 1)}" if others else ""
+    more = f", and in {counted(others, 'more cell')}" if others else ""
     return (in_words(first) or "the plain settings") + more

@@ -14,7 +14,7 @@ import pandas as pd
 from qfs.backends import Device
 from qfs.backends.device_files import own_facts
 from qfs.core.archive import damage_reported, read_archive, write_archive
-from qfs.core.errors import InputError, QfsError, QfsWarning, warn_caller
+from qfs.core.errors import InputError, QfsError, QfsWarning, warn_of
 from qfs.core.isolation import ignoring
 from qfs.core.locks import LocksFail, file_lock
 from qfs.estimators.base import Estimator, load
@@ -58,10 +58,9 @@ class Store:
             write_archive(self.folder / f"{key}.qfs", KIND, {"key": key, **_written(fit, split)})
         elif not self._has_warned:
             self._has_warned = True
-            warn_caller(
+            warn_of(
                 "Some runs are not stored: their model, scorer or backend holds something that "
-                "cannot be looked into, such as an open file, so a change to it would go unseen.",
-                QfsWarning,
+                "cannot be looked into, such as an open file, so a change to it would go unseen."
             )
 
 

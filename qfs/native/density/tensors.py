@@ -26,6 +26,7 @@ from qfs.native.mps.compression import (
     without_dependence,
 )
 from qfs.native.mps.layout import banded_order
+from qfs.native.mps.states import bonds_of
 
 MAX_EXACT_BOND = 256  # that a layer may make
 SHALLOWER = (
@@ -160,7 +161,7 @@ class PauliMPS:
         values = np.random.default_rng(0).uniform(1, 2, (1, self._circuit.n_columns))
         starts = diagonal_operator(np.eye(2))[:, None].repeat(len(self._order), axis=1)
         for number, tensors in enumerate(self._exact_layers(values, starts), start=1):
-            bonds = _bonds(tensors)
+            bonds = np.array(bonds_of(tensors))
             if (bonds * self._ranks(number)).max() > MAX_EXACT_BOND:
                 return None
         return bonds
@@ -191,7 +192,7 @@ class PauliMPS:
         tensors, turns = self._product(len(values), start[None]), self._turns(values)
         norms, errors, n_layers = np.ones(len(values)), np.zeros(len(values)), len(self._layers)
         for number, layer in enumerate(self._layers):
-            bonds = _bonds(tensors) * self._ranks(number)
+            bonds = self._ranks(number) * bonds_of(tensors)
             if (n_layers - number) * _layer_work(bonds) > most_work:
                 raise TooLargeError(
                     f"The noise of this circuit on {len(self._order)} qubits cannot be simulated. "
@@ -246,10 +247,6 @@ class PauliMPS:
                 yield site, factor[:, None] if site == sites[0] else factor[:, :, None]
             for site in range(sites[0] + 1, sites[1]):
                 yield site, np.multiply.outer(np.eye(piece.rank), np.eye(4))[None]
-
-
-def _bonds(tensors: list[np.ndarray]) -> np.ndarray:
-    return np.array([1, *(tensor.shape[3] for tensor in tensors)])
 
 
 def _layer_work(bonds: np.ndarray) -> float:

@@ -101,7 +101,7 @@ class Group:
 
     @property
     def bonds(self) -> list[int]:
-        return [1, *(tensor.shape[3] for tensor in self.tensors)]
+        return bonds_of(self.tensors)
 
     @property
     def nbytes(self) -> int:
@@ -135,6 +135,11 @@ class Group:
                 for tensor, (left, right) in zip(self.tensors, ends, strict=True)
             ]
             yield Group(slice(start + part.start, start + part.stop), tensors, self.angles[part])
+
+
+def bonds_of(tensors: Sequence[np.ndarray]) -> list[int]:
+    """Left of each site, and right of the last."""
+    return [1, *(tensor.shape[3] for tensor in tensors)]
 
 
 def _used(tensor: np.ndarray) -> np.ndarray:
